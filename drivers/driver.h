@@ -1,0 +1,135 @@
+/* The table that each kind of device fills, and all that a driver knows of the runtime.
+ *
+ * Only a device's worker thread calls the operations on lanes and events, so they need no lock. Any thread
+ * may call those on memory. An operation returns 0, or a status after heddle_fail(). */
+#ifndef HD_DRIVER_H
+#define HD_DRIVER_H
+
+#include <heddle.h>
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "base/topology.h"
+
+/* A device has two lanes for copies, then info.lanes for compute, of which the first has high priority if
+ * there are several. Work on one lane runs in order. heddle_lane_of() counts from HD_LANE_COMPUTE. */
+enum { HD_LANE_IN, HD_LANE_OUT, HD_LANE_COMPUTE };
+
+/* Results beside the public statuses. */
+enum {
+    HD_PENDING = -1,       /* poll: not yet */
+    HD_ALREADY_PINNED = -2 /* pin: by someone else, who will also unpin it */
+};
+
+typedef struct hd_driver hd_driver;
+
+/* A driver embeds this first in its own struct. The engine sets info.memory. */
+typedef struct hd_device {
+    const hd_driver *driver;
+    heddle_worker_info info;
+    size_t capacity;           /* what Heddle may allocate, leaving headroom for libraries */
+    size_t max_allocation;     /* of one buffer */
+    double latency, bandwidth; /* of its link to the host: first guesses, in seconds and bytes a second */
+    char bus_id[40];           /* the same for one card under any API, or empty */
+    bool only_on_request;      /* used only if the count for its kind is given */
+    bool host_memory;          /* it works in the host's memory and has none of its own */
+    struct hd_device *shares;  /* or it works in the memory of this earlier device */
+    bool opaque_buffers;       /* views give `buffer` and `offset`, not `ptr` */
+    bool wants_pinned;         /* copies from pageable memory would block */
+    bool parallel_copies;      /* copies on one lane may end in any order */
+    bool lost;                 /* set by the driver on the worker's thread: nothing will run here again */
+} hd_device;
+
+/* One end of a copy. Pitches are in bytes. On the host `device` is NULL and `buffer` is a pointer. */
+typedef struct hd_place {
+    hd_device *device;
+    void *buffer;
+    size_t offset, pitch, slice_pitch;
+} hd_place;
+
+/* No extent is 0. A dense copy has a height and depth of 1. `slice_pitch` need not be a multiple of `pitch`.
+ */
+typedef struct hd_copy {
+    hd_place from, to;
+    size_t width, height, depth; /* width is in bytes */
+} hd_copy;
+
+/* A plain value. A copy of it works with heddle_view_of() and its siblings until the task has ended. */
+struct heddle_call {
+    heddle_runtime *runtime;
+    struct heddle_job *task;
+    const heddle_codelet *codelet; /* the alternative that was chosen */
+    hd_device *device;             /* NULL in a codelet's questions */
+    int worker, lane;              /* lane counts from HD_LANE_COMPUTE */
+    void *status;                  /* the driver sets it if the body asks for a status word */
+};
+
+/* Discovery: a driver offers what it finds, and the engine opens those that the options select. */
+typedef struct hd_discovery {
+    const hd_options *options;
+    const hd_topology *topology;
+    const hd_clock *clock;
+    /* Takes the device, and discards it if this fails. */
+    int (*offer)(struct hd_discovery *discovery, hd_device *device);
+    /* Notes for `heddle info` a device or a whole API that cannot be used. Both texts are copied. */
+    int (*skip)(struct hd_discovery *discovery, const char *name, const char *reason);
+} hd_discovery;
+
+struct hd_driver {
+    const char *name;
+    /* Launches run to their end in the caller, so there are no events to record. */
+    bool synchronous;
+
+    /* Must be cheap: no contexts yet. Finding nothing is not an error. */
+    int (*discover)(const hd_driver *driver, hd_discovery *discovery);
+    int (*open)(hd_device *device);     /* optional; creates contexts and lanes, and may refine `capacity` */
+    int (*attach)(hd_device *device);   /* optional; first call on the worker's thread */
+    void (*discard)(hd_device *device); /* frees it, opened, half opened or not; nothing is in flight */
+
+    /* Buffers are aligned to 256 bytes. HEDDLE_NO_MEMORY makes the caller evict and try again. */
+    int (*allocate)(hd_device *device, size_t bytes, void **buffer);
+    void (*release)(hd_device *device, void *buffer);
+    /* Optional pairs, for a device that wants pinned memory. `token` is handed back to release_pinned. */
+    int (*pin)(hd_device *device, void *memory, size_t bytes);
+    void (*unpin)(hd_device *device, void *memory);
+    int (*allocate_pinned)(hd_device *device, size_t bytes, void **memory, void **token);
+    void (*release_pinned)(hd_device *device, void *memory, void *token);
+
+    /* Optional: whether `device` can copy straight from another of the same driver. Asked after `open`. */
+    bool (*reaches)(hd_device *device, hd_device *source);
+    /* From the host or a peer on HD_LANE_IN, to the host on HD_LANE_OUT, within the device on a compute lane.
+     */
+    int (*copy)(hd_device *device, int lane, const hd_copy *copy);
+
+    /* Whether the codelet has a body for this device, for single tasks or for batches. */
+    bool (*has_body)(const hd_device *device, const heddle_codelet *codelet, bool batch);
+    /* Calls the body of calls[0]->codelet, or the batch body if count > 1, and returns what it returned.
+     * `seconds` is the predicted duration of the whole launch. */
+    int (*launch)(hd_device *device, int lane, heddle_call *const *calls, size_t count, double seconds);
+    /* Gives the value of a call's status word, once its work has run, and frees the word. */
+    int (*take_status)(hd_device *device, void *status);
+
+    /* An event follows all that is on the lane so far, and recording it makes sure that this work starts. */
+    int (*record)(hd_device *device, int lane, void **event);
+    int (*wait)(hd_device *device, int lane, void *event); /* later work on `lane` follows the event */
+    int (*poll)(hd_device *device, void *event);           /* HD_PENDING, 0, or the failure of its work */
+    void (*forget)(hd_device *device, void *event);        /* it has been polled to its end */
+    void (*drain)(hd_device *device, int lane);            /* blocks until the lane is empty, or lost */
+
+    /* Only for simulated devices: when poll's answer can next change, or INFINITY; and the exact time of
+     * an uncontended copy, where a NULL device is the host. */
+    double (*next_event)(hd_device *device);
+    double (*copy_seconds)(hd_device *device, const hd_device *from, const hd_device *to, size_t bytes);
+};
+
+extern const hd_driver hd_cpu_driver, hd_cuda_driver, hd_opencl_driver, hd_sim_driver;
+
+/* Opens a device that has no compute lanes and keeps its buffers in an unlinked file in `directory`. */
+int hd_disk_open(const char *directory, hd_device **device);
+
+/* The engine provides these two. The first gives a worker's device, or NULL. The second is
+ * heddle_start_with() with a NULL-ended list of drivers in place of the CUDA and OpenCL ones. */
+hd_device *hd_device_at(const heddle_runtime *rt, int worker);
+int hd_start_with_drivers(heddle_runtime **rt, const heddle_setup *setup, const hd_driver *const *drivers);
+
+#endif

@@ -1,0 +1,5 @@
+subdir('cpu')
+subdir('cuda')
+subdir('opencl')
+subdir('disk')
+subdir('sim')

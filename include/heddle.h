@@ -1,0 +1,490 @@
+/* Heddle runs a graph of tasks on CPU cores, CUDA streams and OpenCL queues.
+ *
+ * Each contract says what a function does, where it may be called, and its errors. "Anywhere" means any
+ * thread, bodies and end callbacks included. "The program" means any thread outside those. A function
+ * that returns a status gives 0 for success and otherwise sets the message of heddle_error(). Any of them
+ * can give HEDDLE_BAD_ARGUMENT, HEDDLE_BAD_HANDLE, HEDDLE_BAD_CONTEXT or HEDDLE_NO_MEMORY. */
+#ifndef HEDDLE_H
+#define HEDDLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define HEDDLE_VERSION "0.1.0"
+
+#if defined(__GNUC__)
+#define HEDDLE_API __attribute__((visibility("default")))
+#define HEDDLE_PRINTF(string, first) __attribute__((format(printf, string, first)))
+#else
+#define HEDDLE_API
+#define HEDDLE_PRINTF(string, first)
+#endif
+
+/* Initialises a struct that carries its size. In C++17, write HEDDLE_INIT(type, ) and assign the fields. */
+#ifdef __cplusplus
+#define HEDDLE_INIT(type, ...) heddle_sized<type>({__VA_ARGS__})
+template <class Struct> constexpr Struct heddle_sized(Struct filled)
+{
+    filled.size = sizeof filled;
+    return filled;
+}
+extern "C" {
+#else
+// clang-format off
+#define HEDDLE_INIT(type, ...) {.size = sizeof(type), __VA_ARGS__}
+// clang-format on
+#endif
+
+/* Errors */
+
+#define HEDDLE_STATUSES(X)                                             \
+    X(HEDDLE_OK, "success")                                            \
+    X(HEDDLE_BAD_OPTION, "unknown option or value")                    \
+    X(HEDDLE_BAD_ARGUMENT, "invalid argument")                         \
+    X(HEDDLE_BAD_HANDLE, "null, stale or foreign handle")              \
+    X(HEDDLE_BAD_CONTEXT, "call not allowed from here")                \
+    X(HEDDLE_NO_MEMORY, "out of memory or threads")                    \
+    X(HEDDLE_NO_WORKER, "no worker can run the task")                  \
+    X(HEDDLE_NO_VALUE, "the datum was never written or was discarded") \
+    X(HEDDLE_UNSUPPORTED, "not supported here")                        \
+    X(HEDDLE_FAILED, "the task failed")                                \
+    X(HEDDLE_SKIPPED, "an input or predecessor failed")                \
+    X(HEDDLE_CANCELLED, "the task was cancelled")                      \
+    X(HEDDLE_POLICY_FAULT, "the policy broke a rule")                  \
+    X(HEDDLE_DEVICE_FAULT, "a device or its driver failed")            \
+    X(HEDDLE_IO_ERROR, "a file could not be read or written")
+
+#define HEDDLE_STATUS_CODE(code, text) code,
+enum heddle_status { HEDDLE_STATUSES(HEDDLE_STATUS_CODE) };
+#undef HEDDLE_STATUS_CODE
+
+/* The message of this thread's latest error, valid until its next one. Anywhere. */
+HEDDLE_API const char *heddle_error(void);
+
+/* A status in a few words. Anywhere. */
+HEDDLE_API const char *heddle_status_text(int status);
+
+/* Sets this thread's message and returns `status`. A body gives its reason for failing with
+ * `return heddle_fail(HEDDLE_FAILED, "pivot %d is zero", i)`. Anywhere. */
+HEDDLE_API int heddle_fail(int status, const char *format, ...) HEDDLE_PRINTF(2, 3);
+
+/* Workers and memories. Both are numbered from 0. CPU workers come first, and memory 0 is the host's. */
+
+typedef struct heddle_runtime heddle_runtime;
+
+enum heddle_kind { HEDDLE_CPU, HEDDLE_CUDA, HEDDLE_OPENCL, HEDDLE_KINDS };
+enum { HEDDLE_HOST = 0 };
+enum heddle_feature {
+    HEDDLE_HAS_FP64 = 1 << 0,
+    HEDDLE_HAS_SUBGROUPS = 1 << 1,
+    HEDDLE_HAS_SPIRV = 1 << 2,
+    HEDDLE_HAS_ATOMICS64 = 1 << 3,
+    HEDDLE_ON_HOST_CORES = 1 << 4, /* a CPU worker, or a device that is really the CPU */
+    HEDDLE_SIMULATED = 1 << 5
+};
+
+/* The library owns the two structs below. They grow only at the end, and last until heddle_stop(). */
+typedef struct heddle_worker_info {
+    const char *name;
+    const char *identity; /* the same for equal hardware in any run; models are keyed by it */
+    int kind, memory;
+    int lanes;     /* compute streams or queues; 1 for a CPU worker */
+    int numa_node; /* the nearest one, counting from 0 */
+    int core;      /* the operating system's number for the CPU that it is bound to, or -1 */
+    unsigned features;
+    int compute_units, warp_width;
+    size_t local_memory, max_group_items, max_group_shape[3];
+    double flops; /* nominal FP64 operations a second: a first guess, until models know better */
+} heddle_worker_info;
+
+typedef struct heddle_memory_info {
+    const char *name;
+    size_t capacity; /* the most that Heddle will allocate there; SIZE_MAX if unlimited */
+} heddle_memory_info;
+
+/* Starting and stopping */
+
+typedef struct heddle_setup {
+    size_t size;
+    const char *options;                /* as for heddle_start() */
+    const char *overrides;              /* options that win over the environment, such as a command's flags */
+    const struct heddle_policy *policy; /* the program's own, used unless an option names another */
+    /* Ranks devices for the `cuda` and `opencl` counts, highest first. A negative score skips one. */
+    double (*score)(const heddle_worker_info *device, void *user);
+    void (*warn)(const char *message, void *user); /* takes warnings and stall reports in place of stderr */
+    void *user;
+} heddle_setup;
+#define HEDDLE_SETUP(...) HEDDLE_INIT(heddle_setup, __VA_ARGS__)
+
+/* Starts a runtime. `options` is NULL or `name=value` pairs between spaces or commas, with quotes around
+ * a value that holds either. HEDDLE_NAME in the environment wins over it unless it has `env=off`.
+ * The program. HEDDLE_BAD_OPTION, HEDDLE_NO_WORKER, HEDDLE_POLICY_FAULT, HEDDLE_IO_ERROR; *rt is then NULL.
+ */
+HEDDLE_API int heddle_start(heddle_runtime **rt, const char *options);
+HEDDLE_API int heddle_start_with(heddle_runtime **rt, const heddle_setup *setup);
+
+/* Releases what is acquired, waits, brings all data home and frees the runtime, whatever it returns.
+ * The program, once its other threads are done with `rt`. Errors as heddle_wait(). */
+HEDDLE_API int heddle_stop(heddle_runtime *rt);
+
+typedef struct heddle_option {
+    const char *name, *fallback, *help;
+} heddle_option;
+
+/* The row `index` of the table of options, or NULL past its end. Anywhere. */
+HEDDLE_API const heddle_option *heddle_option_at(int index);
+
+/* The value of an option as it was given, or its default; NULL for an unknown name. Anywhere. */
+HEDDLE_API const char *heddle_option_value(const heddle_runtime *rt, const char *name);
+
+/* Counts and descriptions; the latter are NULL for a number out of range. Anywhere. */
+HEDDLE_API int heddle_worker_count(const heddle_runtime *rt);
+HEDDLE_API int heddle_memory_count(const heddle_runtime *rt);
+HEDDLE_API const heddle_worker_info *heddle_worker_at(const heddle_runtime *rt, int worker);
+HEDDLE_API const heddle_memory_info *heddle_memory_at(const heddle_runtime *rt, int memory);
+
+/* The name of the unused device `index`, with the cause in *reason, or NULL past the last. Anywhere. */
+HEDDLE_API const char *heddle_skipped_at(const heddle_runtime *rt, int index, const char **reason);
+
+enum heddle_counter {
+    HEDDLE_TASKS_SUBMITTED, /* `of` is ignored */
+    HEDDLE_TASKS_ENDED,     /* likewise */
+    HEDDLE_TASKS_RUN,       /* `of` is a worker */
+    HEDDLE_LAUNCHES,        /* likewise; a batch counts once */
+    HEDDLE_BYTES_RECEIVED,  /* `of` is a memory, from here on */
+    HEDDLE_COPIES_RECEIVED,
+    HEDDLE_EVICTIONS,
+    HEDDLE_ALLOCATIONS, /* requests to the driver or the system */
+    HEDDLE_BYTES_HELD
+};
+enum { HEDDLE_ALL = -1 };
+
+/* A running total for one worker or memory, or for HEDDLE_ALL. Anywhere. */
+HEDDLE_API uint64_t heddle_count(heddle_runtime *rt, enum heddle_counter counter, int of);
+
+/* Seconds since the start, on the virtual clock in a simulation. Anywhere. */
+HEDDLE_API double heddle_now(const heddle_runtime *rt);
+
+/* Data */
+
+/* Handles are values. One that is all zeros is null, and has a serial of 0. */
+typedef struct heddle_data {
+    uint32_t runtime, slot;
+    uint64_t serial;
+} heddle_data;
+
+typedef struct heddle_task {
+    uint32_t runtime, slot;
+    uint64_t serial;
+} heddle_task;
+
+/* One replica of a datum. Element (i, j, k) is number i + j * ld + k * plane from the first. */
+typedef struct heddle_view {
+    void *ptr;     /* the first element, in host or CUDA memory */
+    void *buffer;  /* in OpenCL memory: the cl_mem, */
+    size_t offset; /* and the first element's place in it, in bytes */
+    size_t element_size;
+    size_t rows, cols, layers;
+    size_t ld, plane;                         /* may differ between memories */
+    size_t first_row, first_col, first_layer; /* where a tile begins in its outermost parent */
+    size_t reserved[4];
+} heddle_view;
+
+/* Registers memory, which belongs to Heddle until it is unregistered, except while it is acquired. With a
+ * NULL `home` the datum has no value yet, and gets memory where it is first written. An `ld` or `plane` of
+ * 0 means no padding. Anywhere. Overlapping or overflowing ranges give a null handle, and the next wait
+ * fails too. */
+HEDDLE_API heddle_data heddle_vector(heddle_runtime *rt, void *home, size_t length, size_t element_size);
+HEDDLE_API heddle_data heddle_matrix(heddle_runtime *rt, void *home, size_t rows, size_t cols, size_t ld,
+                                     size_t element_size);
+HEDDLE_API heddle_data heddle_block(heddle_runtime *rt, void *home, size_t rows, size_t cols, size_t layers,
+                                    size_t ld, size_t plane, size_t element_size);
+
+/* As heddle_block(), for a home in any memory, such as an array that the program holds on a device. */
+HEDDLE_API heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home);
+
+/* A user's own structure. On the host a view's `ptr` is the object. On a device it is the packed image. */
+typedef struct heddle_layout {
+    size_t size;
+    const char *name;
+    size_t (*packed_size)(const void *object); /* must not change while the object is registered */
+    void (*pack)(const void *object, void *image);
+    void (*unpack)(void *object, const void *image);
+} heddle_layout;
+#define HEDDLE_LAYOUT(...) HEDDLE_INIT(heddle_layout, __VA_ARGS__)
+
+/* Registers an object of a user's layout, which must outlive it. Its view is a vector of as many bytes as
+ * its image has. Otherwise as heddle_vector(). */
+HEDDLE_API heddle_data heddle_object(heddle_runtime *rt, const heddle_layout *layout, void *object);
+
+/* Names a datum in messages and traces. The text is copied. Anywhere. */
+HEDDLE_API int heddle_name(heddle_runtime *rt, heddle_data data, const char *name);
+
+/* Gives a datum's shape and home, and if `layout` is not NULL, its layout or NULL. Anywhere. */
+HEDDLE_API int heddle_describe(heddle_runtime *rt, heddle_data data, heddle_view *home,
+                               const heddle_layout **layout);
+
+/* Cuts a datum or tile into tiles of the given extents, smaller at the far edges; 0 leaves a dimension
+ * whole. Tasks may then use the parent and its tiles in any order. Cutting again ends the earlier tiles.
+ * Anywhere. HEDDLE_UNSUPPORTED for a user's layout. */
+HEDDLE_API int heddle_partition(heddle_runtime *rt, heddle_data data, size_t rows, size_t cols,
+                                size_t layers);
+
+/* The tile at a place in its parent's grid. Anywhere. A null handle if there is none. */
+HEDDLE_API heddle_data heddle_tile(heddle_runtime *rt, heddle_data parent, size_t i, size_t j, size_t k);
+
+/* Pins a whole allocation now, so that no copy of the data registered in it afterwards pays for pinning or
+ * staging. It stays pinned until heddle_stop(), and must not be freed before. The program. */
+HEDDLE_API int heddle_pin(heddle_runtime *rt, void *memory, size_t bytes);
+
+/* Ends a datum and its tiles after the tasks submitted so far, and brings its value home. The first form
+ * blocks: the program. The second returns at once, and is complete after the next wait: anywhere.
+ * HEDDLE_SKIPPED if the value is marked failed; the datum is gone all the same. */
+HEDDLE_API int heddle_unregister(heddle_runtime *rt, heddle_data data);
+HEDDLE_API int heddle_unregister_async(heddle_runtime *rt, heddle_data data);
+
+/* Forgets a datum's value and any failure, after the tasks submitted so far. It is never copied again, and
+ * must be written before it is read. Does not block. Anywhere. */
+HEDDLE_API int heddle_discard(heddle_runtime *rt, heddle_data data);
+
+/* Hints that the value which the tasks submitted so far leave in a datum will be read in `memory`. Does
+ * not block. Anywhere. */
+HEDDLE_API int heddle_prefetch(heddle_runtime *rt, heddle_data data, int memory);
+
+/* Codelets */
+
+typedef struct heddle_call heddle_call;
+
+/* Returns 0, or anything else to fail the task. A device body only enqueues on its lane. */
+typedef int (*heddle_body)(heddle_call *call);
+
+/* Runs independent tasks that agree in codelet, shapes and values, on one lane. They fail together. */
+typedef int (*heddle_batch_body)(heddle_call *const *calls, size_t count);
+
+enum heddle_codelet_flag {
+    /* Its device bodies wait for their own work, so they start only once their predecessors have ended. */
+    HEDDLE_BLOCKING = 1 << 0,
+    /* Successors may be issued before its status word is known. If it fails, they may have run. */
+    HEDDLE_SPECULATIVE = 1 << 1,
+    /* Its CUDA body may be captured into a CUDA graph when a region is replayed. */
+    HEDDLE_CAPTURABLE = 1 << 2
+};
+
+/* A codelet outlives its tasks. The three questions may be put more than once, on any thread; they may
+ * read a call's values and shapes, not its memory, and may call nothing that changes the runtime. */
+typedef struct heddle_codelet {
+    size_t size;
+    const char *name; /* models are keyed by it */
+    heddle_body cpu, cuda, opencl;
+    heddle_batch_body cuda_batch, opencl_batch;
+    double (*flops)(const heddle_call *call);
+    double (*seconds)(const heddle_call *call, int worker); /* replaces the model, unless it is negative */
+    int (*accepts)(const heddle_call *call, int worker);    /* 0, or heddle_fail() with the reason why not */
+    /* Other bodies with the same effect, under another name. The models choose along this list. */
+    const struct heddle_codelet *alternative;
+    void *user;
+    uint64_t flags;
+} heddle_codelet;
+#define HEDDLE_CODELET(...) HEDDLE_INIT(heddle_codelet, __VA_ARGS__)
+
+/* Submission */
+
+/* Runs once when a task has ended, with 0, HEDDLE_SKIPPED, HEDDLE_CANCELLED or the status of its failure.
+ * It runs outside locks, before the task's successors are ready and before waits return. */
+typedef void (*heddle_end_callback)(int status, void *user);
+
+enum heddle_arg_type {
+    HEDDLE_ARG_NONE, /* ignored, so that an argument can be left out by a condition */
+    HEDDLE_ARG_READ,
+    HEDDLE_ARG_WRITE,
+    HEDDLE_ARG_UPDATE,
+    HEDDLE_ARG_COMMUTE,
+    HEDDLE_ARG_REDUCE,
+    HEDDLE_ARG_SCRATCH,
+    HEDDLE_ARG_UNORDERED,
+    HEDDLE_ARG_INT = 16,
+    HEDDLE_ARG_DOUBLE,
+    HEDDLE_ARG_POINTER,
+    HEDDLE_ARG_BYTES,
+    HEDDLE_ARG_PRIORITY = 32,
+    HEDDLE_ARG_FLOPS,
+    HEDDLE_ARG_LABEL,
+    HEDDLE_ARG_AFTER,
+    HEDDLE_ARG_ON_WORKER,
+    HEDDLE_ARG_ON_KIND,
+    HEDDLE_ARG_ON_END,
+    HEDDLE_ARG_HANDLE
+};
+
+/* Made by the functions below. Accesses and values are numbered from 0, in order; the rest take no number. */
+typedef struct heddle_arg {
+    uint32_t type, reserved;
+    union {
+        heddle_data data;
+        heddle_task task;
+        int64_t integer;
+        double real;
+        void *pointer;
+        const char *text;
+        struct {
+            const void *start;
+            size_t count;
+        } bytes;
+        struct {
+            heddle_end_callback callback;
+            void *user;
+        } end;
+    } as;
+} heddle_arg;
+
+#define HEDDLE_ARG_MAKER(name, tag, parameters, assignment) \
+    static inline heddle_arg name parameters                \
+    {                                                       \
+        heddle_arg arg = {tag, 0, {{0, 0, 0}}};             \
+        assignment;                                         \
+        return arg;                                         \
+    }
+
+// clang-format off
+/* Accesses. A datum named twice merges its modes. */
+HEDDLE_ARG_MAKER(heddle_read, HEDDLE_ARG_READ, (heddle_data data), arg.as.data = data)
+/* Writes all of it and reads none, so nothing is copied in. */
+HEDDLE_ARG_MAKER(heddle_write, HEDDLE_ARG_WRITE, (heddle_data data), arg.as.data = data)
+HEDDLE_ARG_MAKER(heddle_update, HEDDLE_ARG_UPDATE, (heddle_data data), arg.as.data = data)
+/* An update in any order among its commuting neighbours, one at a time. */
+HEDDLE_ARG_MAKER(heddle_commute, HEDDLE_ARG_COMMUTE, (heddle_data data), arg.as.data = data)
+/* Adds into a partial result of the reduction that heddle_begin_reduction() opened. */
+HEDDLE_ARG_MAKER(heddle_reduce, HEDDLE_ARG_REDUCE, (heddle_data data), arg.as.data = data)
+/* Private, uninitialised memory in the shape of the datum, which is not touched. */
+HEDDLE_ARG_MAKER(heddle_scratch, HEDDLE_ARG_SCRATCH, (heddle_data data), arg.as.data = data)
+/* An update with no edges. The value follows the task, and tasks in one memory may overlap. */
+HEDDLE_ARG_MAKER(heddle_unordered, HEDDLE_ARG_UNORDERED, (heddle_data data), arg.as.data = data)
+
+/* Values. Bytes are copied at submission. */
+HEDDLE_ARG_MAKER(heddle_int, HEDDLE_ARG_INT, (int64_t value), arg.as.integer = value)
+HEDDLE_ARG_MAKER(heddle_double, HEDDLE_ARG_DOUBLE, (double value), arg.as.real = value)
+HEDDLE_ARG_MAKER(heddle_pointer, HEDDLE_ARG_POINTER, (void *value), arg.as.pointer = value)
+HEDDLE_ARG_MAKER(heddle_bytes, HEDDLE_ARG_BYTES, (const void *start, size_t count),
+                 (arg.as.bytes.start = start, arg.as.bytes.count = count))
+
+/* Higher runs sooner; the default is 0. */
+HEDDLE_ARG_MAKER(heddle_priority, HEDDLE_ARG_PRIORITY, (int priority), arg.as.integer = priority)
+/* A cost hint, in place of the codelet's `flops`. */
+HEDDLE_ARG_MAKER(heddle_flops, HEDDLE_ARG_FLOPS, (double flops), arg.as.real = flops)
+/* This task's own name in messages and traces. The text is copied. */
+HEDDLE_ARG_MAKER(heddle_label, HEDDLE_ARG_LABEL, (const char *text), arg.as.text = text)
+/* Runs after an earlier task, and is skipped unless that one succeeds. */
+HEDDLE_ARG_MAKER(heddle_after, HEDDLE_ARG_AFTER, (heddle_task task), arg.as.task = task)
+HEDDLE_ARG_MAKER(heddle_on_worker, HEDDLE_ARG_ON_WORKER, (int worker), arg.as.integer = worker)
+HEDDLE_ARG_MAKER(heddle_on_kind, HEDDLE_ARG_ON_KIND, (int kind), arg.as.integer = kind)
+/* The callback does not run if the submission is refused. */
+HEDDLE_ARG_MAKER(heddle_on_end, HEDDLE_ARG_ON_END, (heddle_end_callback callback, void *user),
+                 (arg.as.end.callback = callback, arg.as.end.user = user))
+/* Stores the task's handle, or a null one if it is refused. A handle needs no freeing. */
+HEDDLE_ARG_MAKER(heddle_handle, HEDDLE_ARG_HANDLE, (heddle_task *task), arg.as.pointer = task)
+// clang-format on
+#undef HEDDLE_ARG_MAKER
+
+/* Submits a task, and may block while the window is full. From a CPU body it submits a child, which may
+ * use what its parent declared, in no stronger mode, or created. Anywhere but in a device body.
+ * HEDDLE_NO_WORKER, HEDDLE_NO_VALUE. A refusal marks what the task would write as failed, and the next
+ * wait reports it too. */
+HEDDLE_API int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args,
+                             size_t count);
+
+enum heddle_reduction_start {
+    HEDDLE_RESTART,   /* the result is the contributions alone */
+    HEDDLE_ACCUMULATE /* they are combined into the datum's value */
+};
+
+/* Opens a reduction for heddle_reduce() accesses. The next access of another kind closes it and sees the
+ * result. `identity` writes the neutral element to its argument 0. `combine` updates its argument 0 with
+ * its argument 1. Anywhere. HEDDLE_NO_VALUE when accumulating into a datum that has none. */
+HEDDLE_API int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum heddle_reduction_start start,
+                                      const heddle_codelet *identity, const heddle_codelet *combine);
+
+/* Waiting */
+
+/* Waits for the tasks submitted so far; it does not bring data home. The program, or a CPU body, where it
+ * covers that body's descendants and leaves its views up to date. Reports the first failure or refusal
+ * since the last wait, with that failure's status. */
+HEDDLE_API int heddle_wait(heddle_runtime *rt);
+
+/* Waits for one task and returns its outcome: 0, HEDDLE_FAILED, HEDDLE_SKIPPED or HEDDLE_CANCELLED.
+ * The program. */
+HEDDLE_API int heddle_wait_task(heddle_runtime *rt, heddle_task task);
+
+/* Cancels a task, or all tasks submitted so far, unless started or issued. What they would write is marked
+ * failed, and the next wait gives HEDDLE_CANCELLED. Does not block. Anywhere. */
+HEDDLE_API int heddle_cancel(heddle_runtime *rt, heddle_task task);
+HEDDLE_API int heddle_cancel_all(heddle_runtime *rt);
+
+/* Blocks until the program may use a datum as `access` says (read, write or update), on the host or in a
+ * given memory. `view` may be NULL. Later tasks on it wait for heddle_release(). The program.
+ * HEDDLE_NO_VALUE; HEDDLE_SKIPPED if the value is marked failed. After an error nothing is held. */
+HEDDLE_API int heddle_acquire(heddle_runtime *rt, heddle_arg access, heddle_view *view);
+HEDDLE_API int heddle_acquire_in(heddle_runtime *rt, heddle_arg access, int memory, heddle_view *view);
+
+/* As heddle_acquire_in(), but returns at once. `granted` runs once, like an end callback, and the datum is
+ * held from then on if its status is 0. Anywhere but in a body. */
+HEDDLE_API int heddle_acquire_async(heddle_runtime *rt, heddle_arg access, int memory,
+                                    void (*granted)(int status, heddle_view view, void *user), void *user);
+
+/* Ends one granted acquire of a datum. Anywhere. */
+HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
+
+/* Inside a body. An index out of range or of another type gives zeros and fails the task by name. */
+
+HEDDLE_API heddle_view heddle_view_of(const heddle_call *call, int index);
+HEDDLE_API heddle_data heddle_data_of(const heddle_call *call, int index);
+HEDDLE_API int64_t heddle_int_of(const heddle_call *call, int index);
+HEDDLE_API double heddle_double_of(const heddle_call *call, int index);
+HEDDLE_API void *heddle_pointer_of(const heddle_call *call, int index);
+/* Aligned for any type. `count` may be NULL. */
+HEDDLE_API const void *heddle_bytes_of(const heddle_call *call, int index, size_t *count);
+/* The type of an access or value, or HEDDLE_ARG_NONE past the last. */
+HEDDLE_API enum heddle_arg_type heddle_type_of(const heddle_call *call, int index);
+HEDDLE_API const heddle_codelet *heddle_codelet_of(const heddle_call *call);
+HEDDLE_API heddle_runtime *heddle_runtime_of(const heddle_call *call);
+HEDDLE_API int heddle_worker_of(const heddle_call *call);
+HEDDLE_API int heddle_lane_of(const heddle_call *call);
+
+/* Something that bodies keep between tasks, such as a cuBLAS handle. Its address is its key. */
+typedef struct heddle_state {
+    size_t size;
+    int (*create)(heddle_call *call, void **value); /* runs in the first body that asks */
+    void (*destroy)(void *value);                   /* runs on the worker's thread at the stop; may be NULL */
+} heddle_state;
+#define HEDDLE_STATE(...) HEDDLE_INIT(heddle_state, __VA_ARGS__)
+
+/* The value for this worker, or for this lane of it. In a body. NULL if `create` failed. */
+HEDDLE_API void *heddle_worker_state(heddle_call *call, const heddle_state *state);
+HEDDLE_API void *heddle_lane_state(heddle_call *call, const heddle_state *state);
+
+/* Keeps the task and its views alive after the body returns 0, until heddle_finish(). In a CPU body;
+ * elsewhere it gives a null handle and fails the task. */
+HEDDLE_API heddle_task heddle_defer(heddle_call *call);
+
+/* Ends a deferred task. A status other than 0 fails it, with this thread's message. Anywhere. */
+HEDDLE_API int heddle_finish(heddle_runtime *rt, heddle_task task, int status);
+
+#ifdef __cplusplus
+}
+
+template <class... Args>
+int heddle_submit_args(heddle_runtime *rt, const heddle_codelet *codelet, const Args &...args)
+{
+    const heddle_arg list[] = {args..., heddle_arg()};
+    return heddle_submit(rt, codelet, list, sizeof...(args));
+}
+#define HEDDLE_SUBMIT(...) heddle_submit_args(__VA_ARGS__)
+#else
+/* HEDDLE_SUBMIT(rt, codelet, arguments...). The last element is there so that the list is never empty. */
+#define HEDDLE_SUBMIT(...) HEDDLE_SUBMIT_LIST(__VA_ARGS__, {HEDDLE_ARG_NONE, 0, {{0, 0, 0}}})
+#define HEDDLE_SUBMIT_LIST(rt, codelet, ...)                      \
+    heddle_submit(rt, codelet, (const heddle_arg[]){__VA_ARGS__}, \
+                  sizeof((const heddle_arg[]){__VA_ARGS__}) / sizeof(heddle_arg) - 1)
+#endif
+
+#endif

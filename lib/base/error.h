@@ -1,0 +1,26 @@
+/* The per-thread message behind heddle_error(). */
+#ifndef HD_ERROR_H
+#define HD_ERROR_H
+
+#include <heddle.h>
+
+enum { HD_MESSAGE_SIZE = 4096 }; /* room for the useful part of a compiler's log */
+
+/* Puts "prefix: " before this thread's message and returns `status`. */
+int hd_fail_within(int status, const char *format, ...) HEDDLE_PRINTF(2, 3);
+
+/* Empties the message, so that a body's own reason can be told from an older one. */
+void hd_error_clear(void);
+
+static inline int hd_no_memory(void)
+{
+    heddle_fail(HEDDLE_NO_MEMORY, "out of host memory");
+    return HEDDLE_NO_MEMORY;
+}
+
+/* Fails with "unknown <what> '<name>'", the nearest valid name, and the list of all. `name_at` gives NULL
+ * past the last. */
+int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(const void *list, int index),
+                    const void *list);
+
+#endif

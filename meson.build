@@ -1,0 +1,45 @@
+project('heddle', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.0',
+        default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized', 'b_ndebug=if-release'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
+  '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wundef', '-Wvla', '-Wwrite-strings',
+  '-Wpointer-arith', '-Wimplicit-fallthrough'), language: 'c')
+
+public_include = include_directories('include')
+private_include = include_directories('include', 'lib', 'drivers')
+
+threads = dependency('threads')
+hwloc = dependency('hwloc', version: '>=2.0')
+opencl = dependency('OpenCL')
+libm = cc.find_library('m', required: false)
+libdl = cc.find_library('dl', required: false)
+
+# The library never links the toolkit. Applications, benchmarks and one test do, where it is installed.
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda_toolkit'))
+cuda_toolkit = dependency('', required: false)
+if nvcc.found()
+  cuda_root = fs.parent(fs.parent(nvcc.full_path()))
+  cuda_libdirs = [cuda_root / 'lib64', cuda_root / 'lib']
+  cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
+  cuda_parts = [cuda_headers]
+  cuda_complete = true
+  foreach name : ['cudart', 'cublas', 'cusolver']
+    cuda_parts += cc.find_library(name, dirs: cuda_libdirs, required: get_option('cuda_toolkit'))
+    cuda_complete = cuda_complete and cuda_parts[-1].found()
+  endforeach
+  if cuda_complete
+    cuda_toolkit = declare_dependency(dependencies: cuda_parts)
+  endif
+endif
+
+library_sources = []
+subdir('include')
+subdir('drivers')
+subdir('sched')
+subdir('lib')
+subdir('tools')
+subdir('bench')
+subdir('doc')
+subdir('tests')

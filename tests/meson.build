@@ -1,0 +1,9 @@
+check = dependency('check', required: get_option('tests'))
+if not check.found()
+  subdir_done()
+endif
+
+subdir('support')
+foreach area : ['drivers', 'runtime', 'command', 'kernel', 'policy', 'model', 'lab', 'mpi']
+  subdir(area)
+endforeach

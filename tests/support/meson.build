@@ -1,0 +1,15 @@
+# Check's macros use GNU extensions and format strings that the strict warnings reject.
+suite_args = cc.get_supported_arguments('-Wno-gnu-zero-variadic-macro-arguments', '-Wno-format-extra-args')
+suite_main = static_library('suite-main', 'main.c', include_directories: public_include, dependencies: check)
+suite_dep = declare_dependency(link_whole: suite_main, include_directories: include_directories('.'),
+                               compile_args: suite_args, dependencies: [check, libm])
+
+test_variables = {
+  'TEST_SHARED_FOLDER': meson.project_source_root() / '..' / 'shared',
+  'XDG_CACHE_HOME': meson.project_build_root() / 'test-cache',
+  'POCL_CACHE_DIR': meson.project_build_root() / 'test-cache' / 'pocl',
+  'POCL_SIGFPE_HANDLER': '0',
+  'CK_DEFAULT_TIMEOUT': '120',
+}
+
+subdir('device')

@@ -1,0 +1,8 @@
+if get_option('bench').disabled()
+  subdir_done()
+endif
+
+bench_include = include_directories('.')
+foreach area : ['overhead', 'chain', 'dense', 'kernel', 'policy', 'trace', 'lab', 'mpi']
+  subdir(area)
+endforeach

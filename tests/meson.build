@@ -4,6 +4,6 @@ if not check.found()
 endif
 
 subdir('support')
-foreach area : ['drivers', 'runtime', 'command', 'kernel', 'policy', 'model', 'lab', 'mpi']
+foreach area : ['drivers', 'runtime', 'command', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi']
   subdir(area)
 endforeach

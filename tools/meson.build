@@ -1,0 +1,27 @@
+jansson = dependency('jansson', required: get_option('tools'))
+heddle_command = disabler()
+if not jansson.found()
+  subdir_done()
+endif
+
+command_include = include_directories('.')
+command_sources = []
+command_needs = [heddle_dep, jansson, libm]
+command_args = []
+subcommands = []
+
+foreach part : ['cli', 'info', 'run', 'policy', 'model', 'tracing', 'lab']
+  subdir(part)
+endforeach
+
+subcommand_list = ''
+foreach name : subcommands
+  subcommand_list += 'X(@0@)'.format(name)
+endforeach
+
+if command_sources.length() > 0
+  heddle_command = executable('heddle', command_sources, include_directories: command_include,
+                              c_args: [command_args, '-DSUBCOMMANDS=' + subcommand_list],
+                              dependencies: command_needs, install: true,
+                              install_rpath: '$ORIGIN' / '..' / get_option('libdir'))
+endif

@@ -17,6 +17,7 @@ typedef struct hd_trace_machine {
     int worker_count, memory_count;
     const heddle_worker_info *const *workers;
     const heddle_memory_info *const *memories;
+    double now; /* the runtime's clock, by which the traces of several processes are aligned */
 } hd_trace_machine;
 
 typedef struct hd_trace_submission {
@@ -27,7 +28,8 @@ typedef struct hd_trace_submission {
     double time, flops;
 } hd_trace_submission;
 
-/* The stages that a task went through; the gaps between them are why it waited. */
+/* The stages that a task went through; the gaps between them are why it waited. A stage that it did not
+ * need may be left at 0. */
 typedef struct hd_trace_run {
     uint64_t task;
     int worker, lane; /* the worker is -1 if none ran it */
@@ -40,7 +42,9 @@ typedef struct hd_trace_run {
     double taken;         /* a worker had taken it, and its commute exclusions were free */
     double reserved;      /* it had its memory */
     double fetched;       /* its inputs had arrived */
-    double start, end, predicted;
+    double start, end;    /* the worker or lane was busy with it */
+    double finished;  /* later than `end` if it was deferred or outlived by children; otherwise may be 0 */
+    double predicted; /* 0 if there was no prediction */
 } hd_trace_run;
 
 typedef struct hd_trace_copy {
@@ -51,12 +55,13 @@ typedef struct hd_trace_copy {
     double start, end;
 } hd_trace_copy;
 
-/* Opens options->trace. If another runtime is writing that file, this one takes a numbered name beside it. */
+/* Opens options->trace. If that file is another runtime's, this one takes a numbered name beside it. */
 int hd_trace_open(hd_trace **trace, const hd_options *options, const hd_trace_machine *machine);
 int hd_trace_close(hd_trace *trace); /* takes NULL */
 
 /* The three calls that describe the graph are made one at a time, under the submission lock. A task's
- * accesses and edges follow its submission. `bytes` is the size of the datum read, or 0 for order alone. */
+ * accesses and edges follow its submission, before it can run. An edge's `bytes` is the size of the datum
+ * read, or 0 for order alone. */
 void hd_trace_submitted(hd_trace *trace, const hd_trace_submission *submission);
 void hd_trace_accessed(hd_trace *trace, uint64_t datum, size_t bytes, bool reads, bool writes);
 void hd_trace_edge(hd_trace *trace, uint64_t predecessor, size_t bytes);

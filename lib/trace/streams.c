@@ -1,0 +1,123 @@
+#include "trace/streams.h"
+
+#include "base/error.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { PERIOD_NANOSECONDS = 100000000, SECOND = 1000000000 };
+
+static void write_chunk(hd_streams *streams, hd_stream *stream, size_t filled)
+{
+    if (filled == stream->written)
+        return;
+    size_t count = filled - stream->written;
+    uint8_t head[2 * HD_MAX_NUMBER_BYTES];
+    uint8_t *end = hd_put_number(hd_put_number(head, (uint64_t)(stream - streams->all)), count);
+    struct iovec parts[] = {{head, (size_t)(end - head)}, {stream->bytes + stream->written, count}};
+    hd_trace_file_write(&streams->file, parts, 2);
+    stream->written = filled;
+}
+
+/* The graph goes first, as far as it had got after the stream's last record, so that no RUN in the file
+ * comes before its SUBMIT. The caller holds the lock. */
+static void write_out(hd_streams *streams, hd_stream *stream)
+{
+    size_t filled = atomic_load_explicit(&stream->filled, memory_order_acquire);
+    hd_stream *graph = &streams->all[HEDDLE_TRACE_GRAPH_STREAM];
+    if (stream != graph && filled != stream->written)
+        write_chunk(streams, graph, atomic_load_explicit(&graph->filled, memory_order_acquire));
+    write_chunk(streams, stream, filled);
+}
+
+static void write_out_all(hd_streams *streams)
+{
+    for (int i = 0; i < streams->count; i++)
+        write_out(streams, &streams->all[i]);
+}
+
+void hd_stream_empty(hd_streams *streams, hd_stream *stream)
+{
+    pthread_mutex_lock(&streams->lock);
+    write_out(streams, stream);
+    stream->written = 0;
+    atomic_store_explicit(&stream->filled, 0, memory_order_relaxed);
+    pthread_mutex_unlock(&streams->lock);
+}
+
+static void *write_periodically(void *argument)
+{
+    hd_streams *streams = argument;
+    pthread_mutex_lock(&streams->lock);
+    while (!streams->stopping) {
+        struct timespec until;
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        until.tv_nsec += PERIOD_NANOSECONDS;
+        until.tv_sec += until.tv_nsec / SECOND;
+        until.tv_nsec %= SECOND;
+        pthread_cond_timedwait(&streams->stop, &streams->lock, &until);
+        write_out_all(streams);
+    }
+    pthread_mutex_unlock(&streams->lock);
+    return NULL;
+}
+
+/* The thread blocks all signals, which are the program's to handle. */
+static bool start_thread(hd_streams *streams)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    streams->has_thread = !pthread_create(&streams->thread, NULL, write_periodically, streams);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return streams->has_thread;
+}
+
+static int release(hd_streams *streams)
+{
+    pthread_cond_destroy(&streams->stop);
+    pthread_mutex_destroy(&streams->lock);
+    free(streams->all);
+    return hd_trace_file_close(&streams->file);
+}
+
+int hd_streams_open(hd_streams *streams, const hd_options *options, int count, bool periodic)
+{
+    *streams = (hd_streams){.all = calloc((size_t)count, sizeof *streams->all), .count = count};
+    if (!streams->all)
+        return hd_no_memory();
+    int status = hd_trace_file_open(&streams->file, options);
+    if (status) {
+        free(streams->all);
+        return status;
+    }
+    pthread_mutex_init(&streams->lock, NULL);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&streams->stop, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    if (periodic && !start_thread(streams)) {
+        release(streams);
+        heddle_fail(HEDDLE_NO_MEMORY, "cannot create the thread that writes the trace");
+        return HEDDLE_NO_MEMORY;
+    }
+    return 0;
+}
+
+int hd_streams_close(hd_streams *streams)
+{
+    pthread_mutex_lock(&streams->lock);
+    streams->stopping = true;
+    pthread_cond_signal(&streams->stop);
+    pthread_mutex_unlock(&streams->lock);
+    if (streams->has_thread)
+        pthread_join(streams->thread, NULL);
+
+    write_out_all(streams);
+    hd_stream *graph = &streams->all[HEDDLE_TRACE_GRAPH_STREAM];
+    hd_record_end(graph, hd_record_begin(streams, graph, HEDDLE_TRACE_END, 0));
+    hd_stream_empty(streams, graph);
+    return release(streams);
+}

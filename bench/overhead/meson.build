@@ -1,0 +1,31 @@
+overhead_sources = files('graphs.c', 'measure.c')
+
+executable('overhead', 'compare.c', 'results.c', dependencies: [hwloc, libm])
+executable('overhead-heddle', overhead_sources, 'with_heddle.c', include_directories: bench_include,
+           dependencies: [heddle_dep, libm])
+shared_module('serial-policy', 'serial_policy.c', name_prefix: '', dependencies: heddle_dep)
+
+overhead_starpu = dependency('starpu-1.4', 'starpu-1.3', required: false, include_type: 'system')
+if overhead_starpu.found()
+  executable('overhead-starpu', overhead_sources, 'with_starpu.c', include_directories: bench_include,
+             dependencies: [overhead_starpu, libm])
+endif
+
+overhead_openmp = dependency('openmp', required: false)
+if overhead_openmp.found()
+  executable(cc.get_id() == 'gcc' ? 'overhead-gcc-openmp' : 'overhead-llvm-openmp', overhead_sources,
+             'with_openmp.c', include_directories: bench_include, dependencies: [overhead_openmp, libm])
+endif
+
+# LLVM's runtime needs its own compiler.
+overhead_clang = find_program('clang', required: false)
+if cc.get_id() == 'gcc' and overhead_clang.found()
+  overhead_libomp = run_command(overhead_clang, '-fopenmp', '-shared', '-x', 'c', '/dev/null', '-o',
+                                meson.current_build_dir() / 'libomp-probe.so', check: false)
+  if overhead_libomp.returncode() == 0
+    custom_target(input: [overhead_sources, 'with_openmp.c'], output: 'overhead-llvm-openmp',
+                  depend_files: ['graphs.h', 'runtime.h', '../timing.h'], build_by_default: true,
+                  command: [overhead_clang, '-O2', '-fopenmp', '-I', meson.current_source_dir() / '..', '@INPUT@',
+                            '-lm', '-o', '@OUTPUT@'])
+  endif
+endif

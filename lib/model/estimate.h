@@ -1,0 +1,49 @@
+/* A running mean of timings that shrugs off a lone spike and follows a lasting change. */
+#ifndef HD_ESTIMATE_H
+#define HD_ESTIMATE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* What predictions read. It is rewritten only when it has moved, so that readers keep it in their caches. */
+typedef struct hd_estimate {
+    _Atomic double seconds;
+    atomic_uint samples; /* stops counting at HD_MANY_SAMPLES */
+} hd_estimate;
+
+enum { HD_MANY_SAMPLES = 1000 };
+
+/* What recording writes. All zeros is empty. */
+typedef struct hd_learner {
+    atomic_bool busy;
+    bool timed;    /* in this run */
+    int streak;    /* consecutive timings far above the mean, or if negative, far below */
+    int suspicion; /* timings to go until a spike counts as a lone one again */
+    unsigned weight;
+    unsigned stored_samples;
+    double mean, stored_mean;
+    double total; /* of this run's timings */
+} hd_learner;
+
+/* Starts from what an earlier run stored. */
+void hd_estimate_restore(hd_estimate *estimate, hd_learner *learner, double seconds, unsigned samples);
+
+/* Adds a timing, or drops it if another thread is adding one. A `cold` one may include loading a library, so
+ * it is used only for want of any other from this run. */
+void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, bool cold);
+
+/* Whether it differs enough from what was stored to be worth writing. */
+bool hd_estimate_is_news(const hd_estimate *estimate, const hd_learner *learner);
+
+static inline double hd_estimate_seconds(const hd_estimate *estimate)
+{
+    return atomic_load_explicit(&estimate->seconds, memory_order_relaxed);
+}
+
+/* Pairs with the release in estimate.c: after a count above 0, the seconds are set. */
+static inline unsigned hd_estimate_samples(const hd_estimate *estimate)
+{
+    return atomic_load_explicit(&estimate->samples, memory_order_acquire);
+}
+
+#endif

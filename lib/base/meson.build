@@ -1,0 +1,1 @@
+library_sources += files('error.c', 'options.c', 'quota.c', 'ranges.c', 'sync.c', 'topology.c', 'values.c')

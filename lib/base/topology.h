@@ -7,10 +7,11 @@
 
 typedef struct hd_topology {
     struct hwloc_topology *hwloc;
+    struct hwloc_bitmap_s *share;
+    struct hwloc_obj **core_objects;
     int cores;      /* in the share, at least 1 */
     int usable;     /* how many of them the CPU quota can keep busy */
     int numa_nodes; /* at least 1 */
-    int core_type;  /* the hwloc type that stands for a core */
     char cpu_name[96];
 } hd_topology;
 

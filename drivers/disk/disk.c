@@ -1,0 +1,130 @@
+/* The memory that host data spills to: an unlinked file, so that a crash leaves nothing behind. */
+#include "driver.h"
+
+#include "base/error.h"
+#include "base/sync.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct disk {
+    hd_device base;
+    int file;
+    _Atomic off_t end; /* offsets are never reused: freed extents become holes */
+    char name[PATH_MAX + 32];
+} disk;
+
+typedef struct extent {
+    off_t start, length;
+} extent;
+
+static int fail_with_errno(const disk *self, const char *action)
+{
+    return heddle_fail(HEDDLE_IO_ERROR, "cannot %s the %s: %s", action, self->name, strerror(errno));
+}
+
+static void discard(hd_device *device)
+{
+    disk *self = (disk *)device;
+    if (self->file >= 0)
+        close(self->file);
+    free(self);
+}
+
+static int allocate(hd_device *device, size_t bytes, void **buffer)
+{
+    disk *self = (disk *)device;
+    extent *place = malloc(sizeof *place);
+    if (!place)
+        return hd_no_memory();
+    place->length = (off_t)((bytes + 4095) & ~(size_t)4095);
+    place->start = hd_add(self->end, place->length, relaxed);
+    *buffer = place;
+    return 0;
+}
+
+static void release(hd_device *device, void *buffer)
+{
+    extent *place = buffer;
+    fallocate(((disk *)device)->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, place->start,
+              place->length);
+    free(place);
+}
+
+static int move_run(const disk *self, bool writing, char *memory, size_t bytes, off_t offset)
+{
+    while (bytes) {
+        ssize_t moved =
+            writing ? pwrite(self->file, memory, bytes, offset) : pread(self->file, memory, bytes, offset);
+        if (moved < 0 && errno == EINTR)
+            continue;
+        if (moved == 0)
+            errno = EIO;
+        if (moved <= 0)
+            return fail_with_errno(self, writing ? "write" : "read");
+        memory += moved;
+        offset += moved;
+        bytes -= (size_t)moved;
+    }
+    return 0;
+}
+
+static size_t run_offset(const hd_place *place, size_t run, size_t slice)
+{
+    return place->offset + run * place->pitch + slice * place->slice_pitch;
+}
+
+static int copy_now(hd_device *device, int lane, const hd_copy *copy)
+{
+    bool writing = lane == HD_LANE_IN;
+    const hd_place *host = writing ? &copy->from : &copy->to, *file = writing ? &copy->to : &copy->from;
+    int status = 0;
+    for (size_t slice = 0; slice < copy->depth && !status; slice++)
+        for (size_t run = 0; run < copy->height && !status; run++)
+            status =
+                move_run((disk *)device, writing, (char *)host->buffer + run_offset(host, run, slice),
+                         copy->width, ((extent *)file->buffer)->start + (off_t)run_offset(file, run, slice));
+    return status;
+}
+
+static const hd_driver disk_driver = {
+    .name = "disk",
+    .synchronous = true,
+    .discard = discard,
+    .allocate = allocate,
+    .release = release,
+    .copy = copy_now,
+};
+
+int hd_disk_open(const char *directory, hd_device **device)
+{
+    disk *self = calloc(1, sizeof *self);
+    if (!self)
+        return hd_no_memory();
+    char path[PATH_MAX];
+    snprintf(self->name, sizeof self->name, "spill file in %s", directory);
+    snprintf(path, sizeof path, "%s/heddle-spill-XXXXXX", directory);
+    self->file = mkostemp(path, O_CLOEXEC);
+    if (self->file < 0) {
+        int status = fail_with_errno(self, "create");
+        discard(&self->base);
+        return status;
+    }
+    unlink(path);
+    self->base = (hd_device){
+        .driver = &disk_driver,
+        .info = {.name = self->name, .identity = "disk", .kind = HEDDLE_KINDS, .core = -1},
+        .capacity = SIZE_MAX,
+        .max_allocation = SIZE_MAX,
+        .latency = 1e-4,
+        .bandwidth = 1e9,
+        .opaque_buffers = true,
+    };
+    *device = &self->base;
+    return 0;
+}

@@ -1,0 +1,89 @@
+#include "base/error.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char message[HD_MESSAGE_SIZE];
+
+const char *heddle_error(void)
+{
+    return message;
+}
+
+const char *heddle_status_text(int status)
+{
+#define STATUS_TEXT(code, text) text,
+    static const char *const texts[] = {HEDDLE_STATUSES(STATUS_TEXT)};
+    return status >= 0 && (size_t)status < sizeof texts / sizeof *texts ? texts[status] : "unknown status";
+}
+
+int heddle_fail(int status, const char *format, ...)
+{
+    char text[HD_MESSAGE_SIZE]; /* the old message may be among the arguments */
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    memcpy(message, text, strlen(text) + 1);
+    return status;
+}
+
+int hd_fail_within(int status, const char *format, ...)
+{
+    char prefix[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(prefix, sizeof prefix, format, args);
+    va_end(args);
+    return heddle_fail(status, "%s: %s", prefix, message);
+}
+
+void hd_error_clear(void)
+{
+    message[0] = '\0';
+}
+
+enum { LONGEST_NAME = 63 };
+
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[LONGEST_NAME + 1];
+    size_t a_length = strnlen(a, LONGEST_NAME), b_length = strnlen(b, LONGEST_NAME);
+    for (size_t j = 0; j <= b_length; j++)
+        row[j] = j;
+    for (size_t i = 1; i <= a_length; i++) {
+        size_t diagonal = row[0];
+        row[0] = i;
+        for (size_t j = 1; j <= b_length; j++) {
+            size_t replace = diagonal + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
+            size_t insert = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
+            diagonal = row[j];
+            row[j] = replace < insert ? replace : insert;
+        }
+    }
+    return row[b_length];
+}
+
+int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(const void *list, int index),
+                    const void *list)
+{
+    char all[1024] = "";
+    const char *nearest = NULL;
+    size_t least = strlen(name) / 2 + 2;
+    for (int i = 0; name_at(list, i); i++) {
+        const char *valid = name_at(list, i);
+        size_t used = strlen(all), distance = edit_distance(name, valid);
+        snprintf(all + used, sizeof all - used, "%s%s", i ? ", " : "", valid);
+        if (distance < least) {
+            least = distance;
+            nearest = valid;
+        }
+    }
+    if (nearest)
+        return heddle_fail(HEDDLE_BAD_OPTION, "unknown %s '%.200s'; did you mean '%s'? Valid ones: %s", what,
+                           name, nearest, all);
+    return heddle_fail(HEDDLE_BAD_OPTION, "unknown %s '%.200s'. Valid ones: %s", what, name,
+                       all[0] ? all : "none");
+}

@@ -1,0 +1,68 @@
+/* Intrusive doubly linked lists, and growable arrays. */
+#ifndef HD_LIST_H
+#define HD_LIST_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+/* All zeros is an empty list, and a link that is in none. */
+typedef struct hd_link {
+    struct hd_link *next, *previous;
+} hd_link;
+
+typedef struct hd_list {
+    hd_link *first, *last;
+} hd_list;
+
+#define hd_container(link, type, member) ((type *)(void *)((char *)(link)-offsetof(type, member)))
+
+static inline bool hd_list_has(const hd_list *list, const hd_link *link)
+{
+    return link->previous || list->first == link;
+}
+
+/* A NULL `after` puts it first. */
+static inline void hd_list_insert(hd_list *list, hd_link *after, hd_link *link)
+{
+    *link = (hd_link){.next = after ? after->next : list->first, .previous = after};
+    *(link->next ? &link->next->previous : &list->last) = link;
+    *(after ? &after->next : &list->first) = link;
+}
+
+static inline void hd_list_append(hd_list *list, hd_link *link)
+{
+    hd_list_insert(list, list->last, link);
+}
+
+static inline void hd_list_remove(hd_list *list, hd_link *link)
+{
+    *(link->previous ? &link->previous->next : &list->first) = link->next;
+    *(link->next ? &link->next->previous : &list->last) = link->previous;
+    *link = (hd_link){0};
+}
+
+#define HD_ARRAY(type)      \
+    struct {                \
+        type *at;           \
+        size_t count, room; \
+    }
+
+/* Gives `items` back, with *room unchanged, if memory is short. New items are not cleared. */
+static inline void *hd_array_grown(void *items, size_t *room, size_t needed, size_t item_size)
+{
+    size_t wanted = needed > 2 * *room ? needed + 3 : 2 * *room;
+    void *grown = wanted <= SIZE_MAX / item_size ? realloc(items, wanted * item_size) : NULL;
+    if (grown)
+        *room = wanted;
+    return grown ? grown : items;
+}
+
+/* Whether an HD_ARRAY has, or could be given, room for `extra` more items. */
+#define hd_array_reserve(array, extra)                                                                     \
+    ((array).count + (extra) <= (array).room ||                                                            \
+     ((array).at = hd_array_grown((array).at, &(array).room, (array).count + (extra), sizeof *(array).at), \
+      (array).count + (extra) <= (array).room))
+
+#endif

@@ -1,0 +1,55 @@
+/* The built-in machines. A data sheet gives peak rates, which real kernels fall short of, and no latencies,
+ * so those are round guesses. */
+#include <heddle/sim.h>
+
+#define PRESET(name, source, summary, body)                                                    \
+    {                                                                                          \
+        name, summary, source, "heddle-machine 1\n# " summary "\nsource \"" source "\"\n" body \
+    }
+
+// clang-format off
+static const heddle_preset presets[] = {
+    PRESET("laptop", "data sheet", "4 cores of a Core i7-1165G7",
+           "memory host\n"
+           "worker cpu count=4 kind=cpu flops=44.8G identity=\"Core i7-1165G7\"\n"),
+    PRESET("workstation", "data sheet", "16 cores of a Ryzen 9 5950X and a GeForce RTX 4090",
+           "memory host\n"
+           "memory gpu capacity=24GiB\n"
+           "worker cpu count=15 kind=cpu flops=54.4G identity=\"Ryzen 9 5950X\"\n"
+           "worker gpu kind=cuda memory=gpu flops=1.29T identity=\"GeForce RTX 4090\"\n"
+           "link host gpu bandwidth=31.5GB/s latency=10us\n"),
+    PRESET("h100", "measured", "16 cores and one H100",
+           "memory host\n"
+           "memory gpu capacity=74GiB\n"
+           "worker cpu count=15 kind=cpu flops=17G\n"
+           "worker gpu kind=cuda memory=gpu flops=54T\n"
+           "link host gpu bandwidth=50GB/s latency=10us\n"),
+    PRESET("dgx-a100", "data sheet", "128 cores and eight A100, two to a PCIe switch, all on NVLink",
+           "memory host\n"
+           "memory gpu count=8 capacity=80GB\n"
+           "worker cpu count=120 kind=cpu flops=36G identity=\"EPYC 7742\"\n"
+           "worker gpu count=8 kind=cuda memory=gpu flops=19.5T identity=\"A100 SXM\"\n"
+           "bus pcie of=gpu count=4 bandwidth=31.5GB/s\n"
+           "bus nvlink of=gpu count=8 bandwidth=300GB/s\n"
+           "link host gpu via=pcie bandwidth=31.5GB/s latency=10us\n"
+           "link gpu gpu via=nvlink bandwidth=300GB/s latency=5us\n"),
+    PRESET("dgx-h100", "data sheet", "112 cores and eight H100, all on NVLink",
+           "memory host\n"
+           "memory gpu count=8 capacity=80GB\n"
+           "worker cpu count=104 kind=cpu flops=64G identity=\"Xeon Platinum 8480C\"\n"
+           "worker gpu count=8 kind=cuda memory=gpu flops=67T identity=\"H100 SXM\"\n"
+           "bus nvlink of=gpu count=8 bandwidth=450GB/s\n"
+           "link host gpu bandwidth=63GB/s latency=10us\n"
+           "link gpu gpu via=nvlink bandwidth=450GB/s latency=5us\n"),
+    PRESET("cluster", "data sheet", "16 nodes, each with 16 cores of an EPYC 7302, on a 100 Gb/s network",
+           "memory node count=16\n"
+           "worker cpu count=256 kind=cpu memory=node flops=48G identity=\"EPYC 7302\"\n"
+           "bus nic count=16 bandwidth=12.5GB/s\n"
+           "link node node via=nic bandwidth=12.5GB/s latency=2us\n"),
+};
+// clang-format on
+
+const heddle_preset *heddle_preset_at(int index)
+{
+    return index >= 0 && index < (int)(sizeof presets / sizeof *presets) ? &presets[index] : NULL;
+}

@@ -4,6 +4,7 @@
 #include "driver.h"
 
 #include <heddle/policy.h>
+#include <heddle/sim.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +24,8 @@ typedef struct simulation {
     const hd_clock *clock;
     int references;
     hd_bookings (*buses)[2]; /* out of the memories that a bus serves, and into them */
+    heddle_watcher watcher;
+    void *watcher_user;
 } simulation;
 
 typedef struct sim_lane {
@@ -161,7 +164,7 @@ static int sim_copy(hd_device *device, int lane, const hd_copy *copy)
     const hd_link *link = same_site(ends[0], ends[1]) ? NULL : hd_machine_link(machine, ends[0], ends[1]);
     size_t bytes = copy->width * copy->height * copy->depth;
     double start = later(l->free_at, now_at(d)), end = start + link_seconds(machine, link, bytes);
-    int status = link ? cross_buses(d->sim, link, ends, bytes, start, &end) : 0;
+    int status = link && machine->contention ? cross_buses(d->sim, link, ends, bytes, start, &end) : 0;
     if (status)
         return status;
     l->done_at = later(l->done_at, end);
@@ -212,12 +215,27 @@ static int sim_launch(hd_device *device, int lane, heddle_call *const *calls, si
         seconds *= noise_factor(options, calls[0], spread);
     if (!(seconds >= 0 && seconds < INFINITY))
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "its predicted duration is %g seconds", seconds);
-    l->done_at = l->free_at = later(l->free_at, now_at(d)) + d->overhead + seconds;
+    double start = later(l->free_at, now_at(d)) + d->overhead;
+    l->done_at = l->free_at = start + seconds;
+    for (size_t i = 0; d->sim->watcher && i < count; i++)
+        d->sim->watcher(calls[i], start, seconds, d->sim->watcher_user);
 
     int status = 0;
     for (size_t i = 0; options->bodies && i < count && !status; i++)
         status = calls[i]->codelet->cpu(calls[i]);
     return status;
+}
+
+int heddle_watch(heddle_runtime *rt, heddle_watcher watcher, void *user)
+{
+    if (!rt)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_watch needs a runtime");
+    hd_device *device = hd_device_at(rt, 0);
+    if (!device || device->driver != &hd_sim_driver)
+        return heddle_fail(HEDDLE_UNSUPPORTED, "only a simulation can be watched; trace a real run");
+    own(device)->sim->watcher = watcher;
+    own(device)->sim->watcher_user = user;
+    return 0;
 }
 
 static int sim_take_status(hd_device *device, void *status)

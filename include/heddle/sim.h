@@ -1,4 +1,4 @@
-/* Machines for the `simulate` option. doc/machines.md gives their format. */
+/* Simulation: the machines that the `simulate` option takes, and the schedules that it gives. */
 #ifndef HEDDLE_SIM_H
 #define HEDDLE_SIM_H
 
@@ -20,6 +20,14 @@ HEDDLE_API const heddle_preset *heddle_preset_at(int index);
 /* Writes a runtime's workers, memories and links as a machine file, timing a few copies over each link.
  * The program, while no task runs. HEDDLE_IO_ERROR, and those of heddle_acquire_in(). */
 HEDDLE_API int heddle_save_machine(heddle_runtime *rt, const char *path);
+
+/* Learns that a task occupies heddle_worker_of(call) for `seconds` from `start`, which may lie ahead of the
+ * clock. The tasks of a batch share one span. It may do what a codelet's questions may. */
+typedef void (*heddle_watcher)(const heddle_call *call, double start, double seconds, void *user);
+
+/* Has a simulation tell `watcher` of each task that it launches from now on; NULL ends that. The program.
+ * HEDDLE_UNSUPPORTED on a real machine. */
+HEDDLE_API int heddle_watch(heddle_runtime *rt, heddle_watcher watcher, void *user);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,32 @@
+/* What a test's program calls: starting on a rig, and the ready-made bodies. */
+#include "rig.h"
+
+int test_rig_start_with(test_rig *rig, heddle_runtime **rt, const heddle_setup *setup)
+{
+    const hd_driver *drivers[] = {&rig->driver, NULL};
+    return hd_start_with_drivers(rt, setup, drivers);
+}
+
+int test_rig_start(test_rig *rig, heddle_runtime **rt, const char *options)
+{
+    const heddle_setup setup = HEDDLE_SETUP(.options = options);
+    return test_rig_start_with(rig, rt, &setup);
+}
+
+int test_body(heddle_call *call)
+{
+    return test_enqueue(call, call->codelet->cpu);
+}
+
+int test_body_with_status(heddle_call *call)
+{
+    return test_status(call) ? test_body(call) : HEDDLE_NO_MEMORY;
+}
+
+int test_batch_body(heddle_call *const *calls, size_t count)
+{
+    int status = 0;
+    for (size_t i = 0; i < count && !status; i++)
+        status = test_body(calls[i]);
+    return status;
+}

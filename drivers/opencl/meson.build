@@ -1,0 +1,2 @@
+library_sources += files('device.c', 'discover.c', 'errors.c', 'memory.c', 'status.c')
+subdir('kernel')

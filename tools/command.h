@@ -38,11 +38,23 @@ const char *command_options(const command_line *line);
 /* The whole command line, quoted for a POSIX shell. */
 const char *command_text(const command_line *line);
 
+/* Finds the name that a misspelt word most likely meant. Start from {.word = word} and offer each name. */
+typedef struct command_guess {
+    const char *word, *nearest; /* `nearest` stays NULL while no name is close */
+    size_t distance;
+} command_guess;
+void command_offer(command_guess *guess, const char *name);
+
 /* Prints "heddle: message" on stderr, and with --json also {"error": message} on stdout. Returns `status`. */
 int command_fail(int status, const char *format, ...) HEDDLE_PRINTF(2, 3);
 /* command_fail() with heddle_error(), and the exit status that suits a status of the library. */
 int command_fail_with(int heddle_status);
+/* Drops all later output of these functions, so that of several processes only one speaks. */
+void command_silence(void);
 void command_warn(const char *format, ...) HEDDLE_PRINTF(1, 2);
+/* A JSON string, in which bytes that are not UTF-8 become '?'; and a number, or null if it is not finite. */
+json_t *command_json_text(const char *text);
+json_t *command_json_number(double number);
 /* Prints the one JSON object of a run and frees it. Returns the exit status. */
 int command_print_json(json_t *object);
 /* Redraws a line of progress on stderr, if that is a terminal and the work has taken a while. It is cleared

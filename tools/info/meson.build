@@ -1,0 +1,2 @@
+subcommands += 'info'
+command_sources += files('info.c')

@@ -1,0 +1,21 @@
+app_include = include_directories('.')
+app_framework = static_library('app', 'host.c', 'matrix_market.c', 'measure.c', 'transport.c',
+                               dependencies: cli_dep)
+app_dep = declare_dependency(link_with: app_framework, include_directories: app_include, dependencies: cli_dep)
+matrix_market_sources = files('matrix_market.c')
+
+# Each folder adds to `applications`, and to command_sources, command_needs and command_args.
+applications = []
+foreach folder : ['dense', 'csr', 'cg', 'heat', 'fft', 'mpi']
+  subdir(folder)
+endforeach
+
+application_list = ''
+foreach name : applications
+  application_list += 'X(@0@)'.format(name)
+endforeach
+
+subcommands += 'run'
+command_sources += files('run.c')
+command_needs += app_dep
+command_args += ['-DAPPLICATIONS=' + application_list, '-DAPPLICATION_NAMES="@0@"'.format(', '.join(applications))]

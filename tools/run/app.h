@@ -1,0 +1,107 @@
+/* What an application of `heddle run` is, and what it may call.
+ *
+ * With --mpi every rank runs the same application and makes the same calls in the same order. So an
+ * application gives a home only to the data that is app_mine(), registers the rest with a NULL home, and
+ * uses the app_ functions below in place of their heddle_ namesakes. In one process they are the same. */
+#ifndef TOOLS_RUN_APP_H
+#define TOOLS_RUN_APP_H
+
+#include "command.h"
+#include "matrix_market.h"
+
+typedef struct app_run app_run;
+
+/* An application NAME defines `const app NAME_app`, and its meson.build adds NAME to `applications`. The
+ * steps return 0 or heddle_fail(). `prepare` runs once; `fill`, `compute` and `check` run for each
+ * repetition. */
+typedef struct app {
+    const char *name, *summary;
+    bool takes_file, takes_iterations, takes_mpi;
+    size_t state_size; /* run->state starts as this many zero bytes */
+    /* Reads the input, settles run->size and run->tile, registers data. A failure here is bad input. */
+    int (*prepare)(app_run *run);
+    /* Gives the data their first values. Not timed. Without run->computes it must not touch them. */
+    int (*fill)(app_run *run);
+    /* Timed: submits the work, and returns once it has ended and the result is home. Sets run->flops. */
+    int (*compute)(app_run *run);
+    /* Sets run->residual and run->tolerance. Called only if run->computes. */
+    int (*check)(app_run *run);
+    /* Frees what `prepare` made, even if that failed, after the runtime has stopped. May be NULL. */
+    void (*destroy)(app_run *run);
+} app;
+
+struct app_run {
+    const app *app;
+    heddle_runtime *rt;
+    void *state;
+    const char *file;              /* or NULL */
+    size_t size, tile, iterations; /* from the flags; 0 leaves one to the application */
+    /* False in a simulation that runs no bodies. Data is then never touched, so there is nothing to fill or
+     * check, and an iteration runs a fixed number of times. */
+    bool computes;
+    int rank, ranks;
+
+    uint64_t expected_tasks; /* in one `compute`, for the progress line; 0 if that is not known */
+    double flops;
+    double residual, tolerance; /* a relative error, and the most that passes */
+
+    /* The framework's own. */
+    json_t *reported;
+    const struct app_transport *transport;
+    void *transport_state;
+    struct app_block *blocks;
+    char *lent; /* pinned memory that app_allocate() hands out first */
+    size_t lent_bytes;
+};
+
+/* Adds a key to the output, such as "logdet". It takes over `value`. */
+void app_report(app_run *run, const char *key, json_t *value);
+
+/* Zeroed, page-aligned memory for the homes of data, pinned if there are devices, and freed after the runtime
+ * has stopped. Without run->computes it costs nothing. NULL, with a message, if it does not fit. */
+void *app_allocate(app_run *run, size_t count, size_t element_size);
+
+/* Reads run->file and sets run->size. The caller frees the matrix, whatever this returns. */
+int app_read_matrix(app_run *run, enum matrix_shape shape, sparse_matrix *matrix);
+
+/* A number in [-0.5, 0.5) that depends only on the arguments, for inputs that any thread or rank can make. */
+static inline double app_random(uint64_t seed, uint64_t index)
+{
+    uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15 + seed * 0xd1b54a32d192ed03;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return (double)(int64_t)(bits >> 11) * 0x1p-53 - 0.5;
+}
+
+/* Calls work(user, item, thread) for each item, on threads numbered below app_thread_count(). Item i always
+ * goes to thread i modulo that count. It serves filling and checking, which must work with no CPU worker. */
+void app_parallel(size_t items, void (*work)(void *user, size_t item, size_t thread), void *user);
+size_t app_thread_count(void);
+
+/* One process or several */
+
+/* As `j` below, it makes `i` a place in a row of blocks, dealt over all the ranks. */
+#define APP_1D SIZE_MAX
+
+/* Whether place (i, j) of a grid of data belongs to this rank. */
+bool app_mine(const app_run *run, size_t i, size_t j);
+/* Says that a datum just registered belongs at (i, j), and returns it. An error shows at the next wait. */
+heddle_data app_place(app_run *run, heddle_data data, size_t i, size_t j);
+
+int app_submit(app_run *run, const heddle_codelet *codelet, const heddle_arg *args, size_t count);
+#define APP_SUBMIT(run, codelet, ...)                           \
+    app_submit(run, codelet, (const heddle_arg[]){__VA_ARGS__}, \
+               sizeof((const heddle_arg[]){__VA_ARGS__}) / sizeof(heddle_arg))
+
+int app_begin_reduction(app_run *run, heddle_data data, enum heddle_reduction_start start,
+                        const heddle_codelet *identity, const heddle_codelet *combine);
+int app_discard(app_run *run, heddle_data data);
+/* Waits for the tasks of every rank. */
+int app_wait(app_run *run);
+/* Copies the first `bytes` of a vector's value to `to`, on every rank. A rank fills or reads its own data
+ * with heddle_acquire(), after an app_wait(). */
+int app_read(app_run *run, heddle_data data, void *to, size_t bytes);
+/* Replaces each number by its sum over the ranks. */
+int app_sum(app_run *run, double *numbers, size_t count);
+
+#endif

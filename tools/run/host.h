@@ -1,0 +1,13 @@
+/* The host's memory, as the framework sees it. */
+#ifndef TOOLS_RUN_HOST_H
+#define TOOLS_RUN_HOST_H
+
+#include "app.h"
+
+/* Bytes that this process could still fill without swapping or being killed. */
+size_t app_free_memory(void);
+
+/* Frees all that app_allocate() gave. */
+void app_free_blocks(app_run *run);
+
+#endif

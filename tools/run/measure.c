@@ -1,0 +1,135 @@
+#include "measure.h"
+#include "host.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <time.h>
+#include <unistd.h>
+
+void app_report(app_run *run, const char *key, json_t *value)
+{
+    if (!run->reported)
+        run->reported = json_object();
+    json_object_set_new(run->reported, key, value);
+}
+
+static bool runs_bodies(const heddle_runtime *rt)
+{
+    if (!*heddle_option_value(rt, "simulate"))
+        return true;
+    const char *bodies = heddle_option_value(rt, "bodies");
+    return !strcasecmp(bodies, "on") || !strcasecmp(bodies, "yes") || !strcasecmp(bodies, "true") ||
+           !strcasecmp(bodies, "1");
+}
+
+int app_open(app_run *run, const char *options)
+{
+    const heddle_setup setup = HEDDLE_SETUP(.overrides = options);
+    int status = run->transport->start(run, &setup);
+    if (run->rank > 0)
+        command_silence();
+    if (status) {
+        run->rt = NULL;
+        return status;
+    }
+    run->computes = runs_bodies(run->rt);
+    run->state = calloc(1, run->app->state_size + 1);
+    status = run->state ? run->app->prepare(run) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    return run->transport->agree(run, status);
+}
+
+int app_close(app_run *run)
+{
+    int status = run->rt ? run->transport->stop(run) : 0;
+    if (run->state && run->app->destroy)
+        run->app->destroy(run);
+    free(run->state);
+    app_free_blocks(run);
+    run->rt = NULL;
+    run->state = NULL;
+    return status;
+}
+
+/* The submitting thread blocks for long stretches, so another draws the progress line. */
+typedef struct watcher {
+    const app_run *run;
+    uint64_t ended_before, expected;
+    sem_t finished;
+    pthread_t thread;
+} watcher;
+
+static void *watch(void *argument)
+{
+    watcher *self = argument;
+    struct timespec until;
+    do {
+        heddle_runtime *rt = self->run->rt;
+        uint64_t done = heddle_count(rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL) - self->ended_before;
+        uint64_t known = heddle_count(rt, HEDDLE_TASKS_SUBMITTED, HEDDLE_ALL) - self->ended_before;
+        uint64_t total = known > self->expected ? known : self->expected;
+        if (done < total)
+            command_progress(self->run->app->name, done, total);
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += 200000000;
+        until.tv_sec += until.tv_nsec / 1000000000;
+        until.tv_nsec %= 1000000000;
+    } while (sem_timedwait(&self->finished, &until) != 0);
+    command_progress(self->run->app->name, 1, 1);
+    return NULL;
+}
+
+static int time_compute(app_run *run, double *seconds)
+{
+    watcher progress = {.run = run,
+                        .ended_before = heddle_count(run->rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL),
+                        .expected = run->expected_tasks / (uint64_t)run->ranks};
+    sem_init(&progress.finished, 0, 0);
+    bool watched = isatty(STDERR_FILENO) && pthread_create(&progress.thread, NULL, watch, &progress) == 0;
+    double start = heddle_now(run->rt);
+    int status = run->transport->agree(run, run->app->compute(run));
+    *seconds = heddle_now(run->rt) - start;
+    sem_post(&progress.finished);
+    if (watched)
+        pthread_join(progress.thread, NULL);
+    sem_destroy(&progress.finished);
+    return status;
+}
+
+enum { LAUNCHES = HEDDLE_KINDS, BYTES_MOVED, EVICTIONS, COUNTS };
+
+static void add_counts(heddle_runtime *rt, double sign, double counts[COUNTS])
+{
+    for (int i = 0; i < heddle_worker_count(rt); i++)
+        counts[heddle_worker_at(rt, i)->kind] += sign * (double)heddle_count(rt, HEDDLE_TASKS_RUN, i);
+    counts[LAUNCHES] += sign * (double)heddle_count(rt, HEDDLE_LAUNCHES, HEDDLE_ALL);
+    counts[BYTES_MOVED] += sign * (double)heddle_count(rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL);
+    counts[EVICTIONS] += sign * (double)heddle_count(rt, HEDDLE_EVICTIONS, HEDDLE_ALL);
+}
+
+int app_measure(app_run *run, app_sample *sample)
+{
+    *sample = (app_sample){.residual = NAN};
+    double counts[COUNTS] = {0};
+    int status = run->transport->agree(run, run->app->fill(run));
+    if (status || (status = app_wait(run)))
+        return status;
+    add_counts(run->rt, -1, counts);
+    if ((status = time_compute(run, &sample->seconds)))
+        return status;
+    add_counts(run->rt, 1, counts);
+    if ((status = app_sum(run, counts, COUNTS)))
+        return status;
+    for (int kind = 0; kind < HEDDLE_KINDS; kind++)
+        sample->tasks[kind] = counts[kind];
+    sample->launches = counts[LAUNCHES];
+    sample->bytes_moved = counts[BYTES_MOVED];
+    sample->evictions = counts[EVICTIONS];
+    if (!run->computes)
+        return 0;
+    status = run->transport->agree(run, run->app->check(run));
+    sample->residual = run->residual;
+    return status;
+}

@@ -1,8 +1,8 @@
 /* `heddle info`: the workers and memories that a run with the same options would have. */
 #include "command.h"
 
+#include <heddle/sim.h>
 #include <stdio.h>
-#include <string.h>
 
 static const char *const kind_names[HEDDLE_KINDS] = {"cpu", "cuda", "opencl"};
 
@@ -117,15 +117,20 @@ static int run_info(const command_line *line)
     if (heddle_start_with(&rt, &setup))
         return command_fail(EXIT_BAD_INPUT, "%s", heddle_error());
     int exit_status = EXIT_OK;
-    if (command_wants_json(line))
+    const char *path = command_value(line, "save");
+    int status = path ? heddle_save_machine(rt, path) : 0;
+    if (status)
+        exit_status = command_fail_with(status);
+    else if (command_wants_json(line))
         exit_status = command_print_json(describe(rt));
     else
         print(rt);
-    int status = heddle_stop(rt);
-    return status ? command_fail_with(status) : exit_status;
+    status = heddle_stop(rt);
+    return status && exit_status == EXIT_OK ? command_fail_with(status) : exit_status;
 }
 
-static const command_flag flags[] = {{0}};
+static const command_flag flags[] = {
+    {"save", "FILE", "measure the links, and write a machine file for --simulate", 0}, {0}};
 
 const command info_command = {.name = "info",
                               .usage = "[FLAG...]",

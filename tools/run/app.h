@@ -96,6 +96,9 @@ int app_submit(app_run *run, const heddle_codelet *codelet, const heddle_arg *ar
 int app_begin_reduction(app_run *run, heddle_data data, enum heddle_reduction_start start,
                         const heddle_codelet *identity, const heddle_codelet *combine);
 int app_discard(app_run *run, heddle_data data);
+/* Frees other ranks' copies of a datum. Call it after the last task that reads a value, and after an owner
+ * has changed one in an acquire. In one process it does nothing. */
+int app_drop_copies(app_run *run, heddle_data data);
 /* Waits for the tasks of every rank. */
 int app_wait(app_run *run);
 /* Copies the first `bytes` of a vector's value to `to`, on every rank. A rank fills or reads its own data

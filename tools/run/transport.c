@@ -30,6 +30,11 @@ int app_discard(app_run *run, heddle_data data)
     return run->transport->discard(run, data);
 }
 
+int app_drop_copies(app_run *run, heddle_data data)
+{
+    return run->transport->drop_copies(run, data);
+}
+
 int app_wait(app_run *run)
 {
     return run->transport->wait(run);
@@ -91,6 +96,12 @@ static int local_discard(app_run *run, heddle_data data)
     return heddle_discard(run->rt, data);
 }
 
+static int local_drop_copies(app_run *run, heddle_data data)
+{
+    (void)run, (void)data;
+    return 0;
+}
+
 static int local_wait(app_run *run)
 {
     return heddle_wait(run->rt);
@@ -121,6 +132,7 @@ const app_transport app_one_process = {.start = local_start,
                                        .submit = local_submit,
                                        .begin_reduction = local_begin_reduction,
                                        .discard = local_discard,
+                                       .drop_copies = local_drop_copies,
                                        .wait = local_wait,
                                        .read = local_read,
                                        .sum = local_sum};

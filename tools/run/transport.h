@@ -16,6 +16,7 @@ typedef struct app_transport {
     int (*begin_reduction)(app_run *run, heddle_data data, enum heddle_reduction_start start,
                            const heddle_codelet *identity, const heddle_codelet *combine);
     int (*discard)(app_run *run, heddle_data data);
+    int (*drop_copies)(app_run *run, heddle_data data);
     int (*wait)(app_run *run);
     int (*read)(app_run *run, heddle_data data, void *to, size_t bytes);
     int (*sum)(app_run *run, double *numbers, size_t count);

@@ -115,20 +115,25 @@ static int parse_flag(const command *chosen, char *const *words, argument *parse
     return 2;
 }
 
-static void write_shell_word(FILE *to, const char *word)
+/* A shell and the parser of options both read this form. */
+static void write_quoted(FILE *to, const char *word)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-    if (*word && !word[strspn(word, plain)]) {
-        fputs(word, to);
-        return;
-    }
     fputc('\'', to);
     for (; *word; word++)
         if (*word == '\'')
-            fputs("'\\''", to);
+            fputs("'\"'\"'", to);
         else
             fputc(*word, to);
     fputc('\'', to);
+}
+
+static void write_shell_word(FILE *to, const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
+    if (*word && !word[strspn(word, plain)])
+        fputs(word, to);
+    else
+        write_quoted(to, word);
 }
 
 static bool make_text(command_line *line, int argc, char **argv)
@@ -153,8 +158,8 @@ static bool make_options(command_line *line)
         return false;
     for (const argument *given = line->arguments; given < line->arguments + line->count; given++)
         if (given->is_option) {
-            char quote = strchr(given->value, '"') ? '\'' : '"';
-            fprintf(to, "%s=%c%s%c ", given->flag, quote, given->value, quote);
+            fprintf(to, " %s=", given->flag);
+            write_quoted(to, given->value);
         }
     return fclose(to) == 0;
 }
@@ -173,10 +178,6 @@ static bool parse_arguments(command_line *line, const command *chosen, int argc,
             taken = parse_flag(chosen, argv + i, &parsed);
         if (!taken)
             return false;
-        if (parsed.is_option && strchr(parsed.value, '"') && strchr(parsed.value, '\'')) {
-            command_fail(EXIT_BAD_INPUT, "the value of --%s cannot hold both kinds of quote", parsed.flag);
-            return false;
-        }
         line->arguments[line->count++] = parsed;
     }
     return true;

@@ -344,6 +344,8 @@ static int offer_worker(simulation *sim, hd_discovery *discovery, const hd_worke
                  .identity = workers->identity,
                  .kind = workers->kind,
                  .lanes = 1,
+                 .numa_node =
+                     hd_part_of(&memories->group, d->site.member, sim->machine.memories[0].group.count),
                  .core = -1,
                  .features = HEDDLE_SIMULATED | HEDDLE_HAS_FP64 | HEDDLE_HAS_ATOMICS64 |
                              (workers->kind == HEDDLE_CPU ? HEDDLE_ON_HOST_CORES : HEDDLE_HAS_SUBGROUPS),

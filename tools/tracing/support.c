@@ -1,0 +1,113 @@
+#include "support.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, size_t item_size)
+{
+    if (length <= *count)
+        return true;
+    char *at;
+    memcpy(&at, items, sizeof at);
+    if (length > *room) {
+        size_t wanted = length > 2 * *room ? length : 2 * *room;
+        at = reallocarray(at, wanted, item_size);
+        if (!at) {
+            trace_no_memory();
+            return false;
+        }
+        memcpy(items, &at, sizeof at);
+        *room = wanted;
+    }
+    memset(at + *count * item_size, 0, (length - *count) * item_size);
+    *count = length;
+    return true;
+}
+
+static size_t home_of(const trace_table *table, uint64_t key)
+{
+    return (size_t)(((key ^ key >> 32) * 0x9e3779b97f4a7c15U) >> 32) & (table->room - 1);
+}
+
+/* The key's cell, or the empty one where it would go. */
+static struct trace_cell *cell_of(const trace_table *table, uint64_t key)
+{
+    size_t i = home_of(table, key);
+    while (table->cells[i].value && table->cells[i].key != key)
+        i = (i + 1) & (table->room - 1);
+    return &table->cells[i];
+}
+
+uint64_t trace_table_get(const trace_table *table, uint64_t key)
+{
+    return table->room ? cell_of(table, key)->value : 0;
+}
+
+static bool grow(trace_table *table)
+{
+    trace_table larger = {.count = table->count, .room = table->room ? 2 * table->room : 64};
+    larger.cells = calloc(larger.room, sizeof *larger.cells);
+    if (!larger.cells) {
+        trace_no_memory();
+        return false;
+    }
+    for (size_t i = 0; i < table->room; i++)
+        if (table->cells[i].value)
+            *cell_of(&larger, table->cells[i].key) = table->cells[i];
+    free(table->cells);
+    *table = larger;
+    return true;
+}
+
+bool trace_table_put(trace_table *table, uint64_t key, uint64_t value)
+{
+    if (2 * table->count >= table->room && !grow(table))
+        return false;
+    struct trace_cell *cell = cell_of(table, key);
+    table->count += !cell->value;
+    *cell = (struct trace_cell){key, value};
+    return true;
+}
+
+void trace_table_remove(trace_table *table, uint64_t key)
+{
+    if (!trace_table_get(table, key))
+        return;
+    size_t mask = table->room - 1, hole = (size_t)(cell_of(table, key) - table->cells);
+    /* Later cells of the run move up, unless that would put them before their home. */
+    for (size_t i = (hole + 1) & mask; table->cells[i].value; i = (i + 1) & mask) {
+        if (((i - home_of(table, table->cells[i].key)) & mask) >= ((i - hole) & mask)) {
+            table->cells[hole] = table->cells[i];
+            hole = i;
+        }
+    }
+    table->cells[hole].value = 0;
+    table->count--;
+}
+
+bool trace_names_add(trace_names *names, const char *text, uint32_t *number)
+{
+    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
+    for (const char *c = text; *c; c++)
+        hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
+    for (uint64_t found; (found = trace_table_get(&names->by_hash, hash)); hash++) {
+        if (!strcmp(names->texts.at[found - 1], text)) {
+            *number = (uint32_t)(found - 1);
+            return true;
+        }
+    }
+    *number = (uint32_t)names->texts.count;
+    char **copy = LIST_ADD(names->texts);
+    if (copy && (*copy = strdup(text)))
+        return trace_table_put(&names->by_hash, hash, names->texts.count);
+    trace_no_memory();
+    return false;
+}
+
+void trace_names_free(trace_names *names)
+{
+    for (size_t i = 0; i < names->texts.count; i++)
+        free(names->texts.at[i]);
+    free(names->texts.at);
+    free(names->by_hash.cells);
+}

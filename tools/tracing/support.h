@@ -1,0 +1,50 @@
+/* Two containers for the trace tools. A failed allocation sets heddle_error(). */
+#ifndef TRACING_SUPPORT_H
+#define TRACING_SUPPORT_H
+
+#include <heddle.h>
+
+static inline int trace_no_memory(void)
+{
+    heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the trace");
+    return HEDDLE_NO_MEMORY;
+}
+
+/* A growing array. It starts as zeros and ends with free(list.at). */
+#define LIST_OF(type)       \
+    struct {                \
+        type *at;           \
+        size_t count, room; \
+    }
+
+/* Makes the list at least `length` long, filling with zeros. False without memory. */
+#define LIST_REACH(list, length) \
+    trace_list_reach(&(list).at, &(list).count, &(list).room, length, sizeof *(list).at)
+/* Adds a zeroed item and points to it, or gives NULL. */
+#define LIST_ADD(list) (LIST_REACH(list, (list).count + 1) ? &(list).at[(list).count - 1] : NULL)
+
+bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, size_t item_size);
+
+/* Maps numbers to numbers other than 0. It starts as zeros and ends with free(table.cells). */
+typedef struct trace_table {
+    struct trace_cell {
+        uint64_t key, value;
+    } * cells;
+    size_t count, room;
+} trace_table;
+
+uint64_t trace_table_get(const trace_table *table, uint64_t key); /* 0 if it is absent */
+bool trace_table_put(trace_table *table, uint64_t key, uint64_t value);
+void trace_table_remove(trace_table *table, uint64_t key);
+
+/* Numbers distinct texts from 0. It starts as zeros. */
+typedef struct trace_names {
+    LIST_OF(char *) texts;
+    trace_table by_hash;
+} trace_names;
+
+/* Gives the text's number, copying it if it is new. False without memory. */
+bool trace_names_add(trace_names *names, const char *text, uint32_t *number);
+void trace_names_free(trace_names *names);
+
+#endif

@@ -17,7 +17,7 @@ libm = cc.find_library('m', required: false)
 libdl = cc.find_library('dl', required: false)
 
 # The library never links the toolkit. Applications, benchmarks and one test do, where it is installed.
-nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda_toolkit'))
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('toolkit'))
 cuda_toolkit = dependency('', required: false)
 if nvcc.found()
   cuda_root = fs.parent(fs.parent(nvcc.full_path()))
@@ -26,7 +26,7 @@ if nvcc.found()
   cuda_parts = [cuda_headers]
   cuda_complete = true
   foreach name : ['cudart', 'cublas', 'cusolver']
-    cuda_parts += cc.find_library(name, dirs: cuda_libdirs, required: get_option('cuda_toolkit'))
+    cuda_parts += cc.find_library(name, dirs: cuda_libdirs, required: get_option('toolkit'))
     cuda_complete = cuda_complete and cuda_parts[-1].found()
   endforeach
   if cuda_complete

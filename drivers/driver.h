@@ -127,9 +127,13 @@ extern const hd_driver hd_cpu_driver, hd_cuda_driver, hd_opencl_driver, hd_sim_d
 /* Opens a device that has no compute lanes and keeps its buffers in an unlinked file in `directory`. */
 int hd_disk_open(const char *directory, hd_device **device);
 
-/* The engine provides these two. The first gives a worker's device, or NULL. The second is
- * heddle_start_with() with a NULL-ended list of drivers in place of the CUDA and OpenCL ones. */
-hd_device *hd_device_at(const heddle_runtime *rt, int worker);
+/* The engine provides the rest. */
+
+hd_device *hd_device_at(const heddle_runtime *rt, int worker); /* NULL for a number out of range */
+const hd_options *hd_options_of(const heddle_runtime *rt);
+/* Calls `cleanup` in heddle_stop(), latest first, once all tasks have ended and while devices are open. */
+int hd_at_stop(heddle_runtime *rt, void (*cleanup)(void *), void *argument);
+/* heddle_start_with(), with a NULL-ended list of drivers in place of the CUDA and OpenCL ones. */
 int hd_start_with_drivers(heddle_runtime **rt, const heddle_setup *setup, const hd_driver *const *drivers);
 
 #endif

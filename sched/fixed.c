@@ -1,0 +1,114 @@
+/* Follows a schedule from a file: each task's worker, and each worker's order. */
+#include "builtin.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "support/follower.h"
+#include "support/schedule_file.h"
+
+typedef struct fixed {
+    hd_follower follower;
+    hd_schedule schedule;
+    bool share_unlisted;
+    uint64_t submissions;
+} fixed;
+
+static int start(heddle_sched *s)
+{
+    fixed *self = heddle_sched_state(s);
+    const char *path = heddle_sched_option(s, "file"), *unlisted = heddle_sched_option(s, "unlisted");
+    if (!*path)
+        return heddle_fail(HEDDLE_BAD_OPTION, "fixed needs a schedule, as in fixed:file=schedule.csv");
+    self->share_unlisted = strcmp(unlisted, "share") == 0;
+    if (!self->share_unlisted && strcmp(unlisted, "fail") != 0)
+        return heddle_fail(HEDDLE_BAD_OPTION, "unlisted is '%s', but must be fail or share", unlisted);
+    int status = hd_follower_start(s);
+    return status ? status : hd_schedule_read(&self->schedule, path, self->follower.costs.workers);
+}
+
+static void stop(heddle_sched *s)
+{
+    fixed *self = heddle_sched_state(s);
+    hd_schedule_free(&self->schedule);
+    hd_follower_stop(s);
+}
+
+static const hd_schedule_row *claim_row(fixed *self, const heddle_job_info *info, uint64_t number)
+{
+    const hd_schedule_row *row = info->label ? hd_schedule_claim(&self->schedule, info->label) : NULL;
+    if (!row && info->codelet->name)
+        row = hd_schedule_claim(&self->schedule, info->codelet->name);
+    if (row || info->label)
+        return row;
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, number);
+    return hd_schedule_claim(&self->schedule, text);
+}
+
+static void refuse_unlisted(heddle_sched *s, const heddle_job_info *info, uint64_t number)
+{
+    fixed *self = heddle_sched_state(s);
+    char reason[512];
+    snprintf(reason, sizeof reason,
+             "%.200s has no row for task %" PRIu64 ", '%.200s'; unlisted=share would run it",
+             heddle_sched_option(s, "file"), number, info->label ? info->label : info->codelet->name);
+    self->follower.failed = true;
+    heddle_sched_fail(s, reason);
+}
+
+static bool arrange_deliveries(hd_follower *follower, const heddle_sched *s, heddle_job *job, int uses)
+{
+    const hd_step *step = heddle_job_state(job);
+    for (int i = 0; i < uses; i++) {
+        heddle_use use = heddle_job_use(s, job, i);
+        hd_producer from = hd_follower_producer(follower, use.data);
+        if (step->scheduled && use.reads && from.job && !hd_follower_deliver(follower, from, step->worker))
+            return false;
+        if (use.writes &&
+            !hd_follower_note_write(follower, use.data, (hd_producer){step->scheduled ? job : NULL, i}))
+            return false;
+    }
+    return true;
+}
+
+static void submitted(heddle_sched *s, heddle_job *job)
+{
+    fixed *self = heddle_sched_state(s);
+    if (self->follower.failed)
+        return;
+    heddle_job_info info = heddle_job_describe(job);
+    uint64_t number = self->submissions++;
+    const hd_schedule_row *row = claim_row(self, &info, number);
+    if (row) {
+        *(hd_step *)heddle_job_state(job) =
+            (hd_step){.start = row->start, .turn = row->turn, .worker = row->worker};
+        hd_follower_add(s, job);
+    } else if (!self->share_unlisted) {
+        refuse_unlisted(s, &info, number);
+        return;
+    }
+    if (!arrange_deliveries(&self->follower, s, job, info.uses))
+        hd_follower_give_up(s);
+}
+
+static void ready(heddle_sched *s, heddle_job *job)
+{
+    const fixed *self = heddle_sched_state(s);
+    const hd_step *step = heddle_job_state(job);
+    if (step->scheduled)
+        hd_follower_ready(s, job);
+    else if (!self->follower.failed)
+        heddle_place(s, job, HEDDLE_SHARED, 0);
+}
+
+static const heddle_option options[] = {
+    {"file", "", "a CSV file with the columns task, worker and start"},
+    {"unlisted", "fail", "for a task that the file lacks: fail, or share it among the workers"},
+    {0}};
+
+const heddle_policy hd_policy_fixed =
+    HEDDLE_POLICY(.name = "fixed", .summary = "follows a schedule from a file", .options = options,
+                  .state_size = sizeof(fixed), .start = start, .stop = stop, .submitted = submitted,
+                  .ready = ready, .blocked = hd_follower_blocked, HD_FOLLOWER_CALLBACKS);

@@ -1,0 +1,157 @@
+/* Ready jobs wait in a bucket for each codelet, and an idle worker takes from the bucket that it speeds up
+ * most. A bucket is judged by the job at its head. */
+#include "builtin.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "support/costs.h"
+#include "support/heap.h"
+
+/* How a bucket looks to one worker. */
+typedef struct appeal {
+    double speedup; /* over the fastest worker unlike it; 0 if it cannot run the job */
+    double backlog; /* how many jobs the faster workers would run while it runs one */
+} appeal;
+
+typedef struct bucket {
+    const heddle_codelet *codelet;
+    hd_job_heap jobs;
+    appeal *appeals; /* by worker */
+    bool judged;     /* the appeals are those of the present head */
+} bucket;
+
+typedef struct heteroprio {
+    hd_costs costs;
+    HD_ARRAY(bucket) buckets; /* those past the count are empty, and kept for reuse */
+    uint64_t arrivals;
+} heteroprio;
+
+static int start(heddle_sched *s)
+{
+    heteroprio *self = heddle_sched_state(s);
+    return hd_costs_start(&self->costs, s);
+}
+
+static void stop(heddle_sched *s)
+{
+    heteroprio *self = heddle_sched_state(s);
+    for (size_t i = 0; i < self->buckets.room; i++) {
+        free(self->buckets.at[i].jobs.at);
+        free(self->buckets.at[i].appeals);
+    }
+    free(self->buckets.at);
+    free(self->costs.on);
+}
+
+static bucket *bucket_for(heteroprio *self, const heddle_codelet *codelet)
+{
+    for (size_t i = 0; i < self->buckets.count; i++)
+        if (self->buckets.at[i].codelet == codelet)
+            return &self->buckets.at[i];
+    if (!HD_RESERVE(self->buckets, self->buckets.count + 1))
+        return NULL;
+    bucket *fresh = &self->buckets.at[self->buckets.count];
+    if (!fresh->appeals)
+        fresh->appeals = calloc((size_t)self->costs.workers, sizeof *fresh->appeals);
+    if (!fresh->appeals || !HD_RESERVE(fresh->jobs, 1))
+        return NULL;
+    fresh->codelet = codelet;
+    self->buckets.count++;
+    return fresh;
+}
+
+static void ready(heddle_sched *s, heddle_job *job)
+{
+    heteroprio *self = heddle_sched_state(s);
+    heddle_job_info info = heddle_job_describe(job);
+    double key = -(double)info.priority;
+    if (info.worker >= 0) {
+        heddle_place(s, job, info.worker, key);
+        return;
+    }
+    bucket *home = bucket_for(self, info.codelet);
+    if (!home || !hd_job_heap_push(&home->jobs, (hd_held){key, self->arrivals++, job}))
+        hd_policy_give_up(s);
+    else if (home->jobs.at[0].job == job)
+        home->judged = false;
+}
+
+static appeal appeal_to(const hd_costs *costs, const hd_seat *seat)
+{
+    if (seat->seconds == INFINITY)
+        return (appeal){0};
+    double own = fmax(seat->seconds, 1e-12), rival = INFINITY, backlog = 0;
+    for (const hd_seat *other = costs->on; other < costs->on + costs->workers; other++) {
+        if (other->seconds != seat->seconds || other->twin != seat->twin)
+            rival = fmin(rival, fmax(other->seconds, 1e-12));
+        if (other->seconds < seat->seconds)
+            backlog += own / fmax(other->seconds, 1e-12);
+    }
+    return (appeal){rival / own, backlog};
+}
+
+static void judge(heteroprio *self, const heddle_sched *s, bucket *which)
+{
+    hd_costs_price(&self->costs, s, which->jobs.at[0].job);
+    for (int worker = 0; worker < self->costs.workers; worker++) {
+        const hd_seat *seat = &self->costs.on[worker];
+        bool same = seat->twin < worker && self->costs.on[seat->twin].seconds == seat->seconds;
+        which->appeals[worker] = same ? which->appeals[seat->twin] : appeal_to(&self->costs, seat);
+    }
+    which->judged = true;
+}
+
+static bool is_better(const bucket *a, const bucket *b, int worker)
+{
+    double x = a->appeals[worker].speedup, y = b->appeals[worker].speedup;
+    if (hd_clearly_less(x, y) || hd_clearly_less(y, x))
+        return x > y;
+    const hd_held *first = a->jobs.at, *second = b->jobs.at;
+    return first->key != second->key ? first->key < second->key : first->order < second->order;
+}
+
+static void idle(heddle_sched *s, int worker)
+{
+    heteroprio *self = heddle_sched_state(s);
+    bucket *best = NULL;
+    for (size_t i = 0; i < self->buckets.count; i++) {
+        bucket *each = &self->buckets.at[i];
+        if (!each->judged)
+            judge(self, s, each);
+        const appeal *mine = &each->appeals[worker];
+        if (mine->speedup > 0 && (double)each->jobs.count > mine->backlog &&
+            (!best || is_better(each, best, worker)))
+            best = each;
+    }
+    if (!best)
+        return;
+    hd_held head = hd_job_heap_take(&best->jobs, 0);
+    best->judged = false;
+    if (best->jobs.count == 0) {
+        bucket emptied = *best;
+        *best = self->buckets.at[--self->buckets.count];
+        self->buckets.at[self->buckets.count] = emptied;
+    }
+    heddle_place(s, head.job, worker, head.key);
+}
+
+/* With the buckets empty, the fastest worker would get the job anyway. */
+static void early(heddle_sched *s, heddle_job *job, int worker)
+{
+    heteroprio *self = heddle_sched_state(s);
+    if (self->buckets.count > 0)
+        return;
+    double fastest = self->costs.on[hd_costs_price(&self->costs, s, job)].seconds;
+    int rivals = 0;
+    for (int other = 0; other < self->costs.workers; other++)
+        rivals += other != worker && self->costs.on[other].seconds == fastest;
+    if (rivals == 0 && self->costs.on[worker].seconds == fastest)
+        heddle_place(s, job, worker, -(double)heddle_job_priority(job));
+}
+
+const heddle_policy hd_policy_heteroprio =
+    HEDDLE_POLICY(.name = "heteroprio",
+                  .summary = "each kind of worker takes the codelets that it speeds up most",
+                  .state_size = sizeof(heteroprio), .start = start, .stop = stop, .ready = ready,
+                  .idle = idle, .early = early);

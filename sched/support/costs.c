@@ -1,0 +1,60 @@
+#include "costs.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+int hd_policy_cannot_start(void)
+{
+    heddle_fail(HEDDLE_NO_MEMORY, "out of host memory");
+    return HEDDLE_NO_MEMORY;
+}
+
+void hd_policy_give_up(heddle_sched *s)
+{
+    heddle_sched_fail(s, "out of host memory");
+}
+
+int hd_costs_start(hd_costs *costs, const heddle_sched *s)
+{
+    costs->runtime = heddle_sched_runtime(s);
+    int workers = heddle_worker_count(costs->runtime);
+    costs->on = calloc((size_t)workers, sizeof *costs->on);
+    if (!costs->on)
+        return hd_policy_cannot_start();
+    costs->workers = workers;
+    costs->memories = heddle_memory_count(costs->runtime);
+    for (int worker = 0; worker < workers; worker++) {
+        const heddle_worker_info *info = heddle_worker_at(costs->runtime, worker);
+        int twin = 0;
+        while (twin < worker &&
+               (costs->on[twin].kind != info->kind ||
+                strcmp(heddle_worker_at(costs->runtime, twin)->identity, info->identity) != 0))
+            twin++;
+        costs->on[worker] = (hd_seat){.kind = info->kind, .memory = info->memory, .twin = twin};
+    }
+    return 0;
+}
+
+/* Whether the codelet could tell two workers of one identity apart. */
+static bool knows_workers(const heddle_codelet *codelet)
+{
+    for (; codelet; codelet = codelet->alternative)
+        if (codelet->seconds || codelet->accepts)
+            return true;
+    return false;
+}
+
+int hd_costs_price(hd_costs *costs, const heddle_sched *s, heddle_job *job)
+{
+    heddle_job_info info = heddle_job_describe(job);
+    unsigned alike = info.worker >= 0 || knows_workers(info.codelet) ? 0 : info.kinds;
+    int fastest = 0;
+    for (int worker = 0; worker < costs->workers; worker++) {
+        hd_seat *seat = &costs->on[worker];
+        bool priced = seat->twin < worker && (alike >> seat->kind & 1);
+        seat->seconds = priced ? costs->on[seat->twin].seconds : heddle_job_seconds(s, job, worker, NULL);
+        if (seat->seconds < costs->on[fastest].seconds)
+            fastest = worker;
+    }
+    return fastest;
+}

@@ -16,6 +16,28 @@ const char *shared_file(const char *name)
     return NULL;
 }
 
+long test_setting(const char *name, long fallback)
+{
+    const char *text = getenv(name);
+    return text && *text ? strtol(text, NULL, 0) : fallback;
+}
+
+long test_size(long quick, long full)
+{
+    return test_setting("TEST_FULL", 0) ? full : quick;
+}
+
+Suite *suite_of(const char *name, const suite_entry *entries, size_t count)
+{
+    Suite *suite = suite_create(name);
+    for (const suite_entry *entry = entries; entry < entries + count; entry++) {
+        TCase *own = tcase_create(entry->test->name);
+        tcase_add_loop_test(own, entry->test, 0, entry->rounds);
+        suite_add_tcase(suite, own);
+    }
+    return suite;
+}
+
 int main(void)
 {
     SRunner *runner = srunner_create(make_suite());

@@ -12,6 +12,29 @@ Suite *make_suite(void);
  * absent it prints that the test is skipped and gives NULL. */
 const char *shared_file(const char *name);
 
+/* A number from the environment, or `fallback`. */
+long test_setting(const char *name, long fallback);
+
+/* The size of a long test: `full` under TEST_FULL=1, else `quick`. */
+long test_size(long quick, long full);
+
+/* DEFINE_SUITE("name", ONCE(a), TIMES(b, 3)) defines make_suite(). A repeated test gets its round in `_i`.
+ * Each test is a case of its own, so that CK_RUN_CASE picks it by name. */
+typedef struct suite_entry {
+    const TTest *test;
+    int rounds;
+} suite_entry;
+Suite *suite_of(const char *name, const suite_entry *entries, size_t count);
+
+#define TIMES(test, rounds) ((suite_entry){test, rounds})
+#define ONCE(test) TIMES(test, 1)
+#define DEFINE_SUITE(name, ...)                                           \
+    Suite *make_suite(void)                                               \
+    {                                                                     \
+        const suite_entry entries[] = {__VA_ARGS__};                      \
+        return suite_of(name, entries, sizeof entries / sizeof *entries); \
+    }
+
 #define assert_ok(call)                                                                    \
     do {                                                                                   \
         int status_ = (call);                                                              \

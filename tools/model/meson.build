@@ -1,0 +1,2 @@
+subcommands += 'model'
+command_sources += files('model.c')

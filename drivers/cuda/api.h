@@ -166,8 +166,9 @@ typedef struct hd_cu_copy {
     X(GraphExecDestroy, , (hd_cu_graph_exec exec))                                                           \
     X(GraphDestroy, , (hd_cu_graph graph))
 
-/* NULL in a driver before CUDA 12.4. */
+/* Kernels can do without these. The last is NULL in a driver before CUDA 12.4. */
 #define HD_CUDA_OPTIONAL_FUNCTIONS(X)                                                                        \
+    X(StreamIsCapturing, , (hd_cu_stream stream, unsigned *status))                                          \
     X(FuncGetParamInfo, , (hd_cu_function function, size_t index, size_t *offset, size_t *bytes))
 // clang-format on
 

@@ -13,11 +13,12 @@
  *
  * A task's accesses and values go to the kernel's parameters, in order:
  *
- *     __global const T *, __constant T *   any access to elements of T's size; `void` takes any size
- *     __global T *                         the same, but not heddle_read()
- *     __local T *                          heddle_int(), the number of elements for each group
- *     an integer; float or double          heddle_int() within its range; heddle_double()
- *     a short vector                       heddle_bytes() of its size
+ *     __global T *        any access but heddle_read(), to elements of T's size; `void` takes any size
+ *     __global const T *  any access but heddle_write(), likewise
+ *     __local T *         heddle_int(), the number of elements for each group
+ *     an integer          heddle_int(), within its range
+ *     float or double     heddle_double()
+ *     a short vector      heddle_bytes() of its size
  *
  * An integer parameter that is named after an earlier pointer `x` takes no argument. Heddle fills it from
  * the view: x_rows, x_cols, x_layers, x_ld, x_plane, x_first_row, x_first_col or x_first_layer.

@@ -1,2 +1,3 @@
-library_sources += files('api.c', 'device.c', 'lanes.c', 'memory.c')
+cuda_loader = files('api.c')
+library_sources += cuda_loader + files('device.c', 'lanes.c', 'memory.c')
 subdir('kernel')

@@ -1,0 +1,181 @@
+/* Programs on the CUDA and OpenCL drivers that this machine has, or lacks. */
+#include <heddle/cuda.h>
+#include <heddle/opencl.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "skipped.h"
+#include "subject.h"
+#include "test_device.h"
+
+static heddle_runtime *rt;
+
+static void start(const char *options)
+{
+    assert_ok(heddle_start_with(
+        &rt, &(heddle_setup)HEDDLE_SETUP(.options = options, .overrides = "cpus=1 models=off")));
+}
+
+static int workers_of_kind(int kind)
+{
+    int count = 0;
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++)
+        count += heddle_worker_at(rt, worker)->kind == kind;
+    return count;
+}
+
+/* Starts on the CPU and up to two devices of a kind. False if there is none. */
+static bool start_with_kind(int kind)
+{
+    start(kind == HEDDLE_CUDA ? "cuda=2 opencl=0" : "cuda=0 opencl=2");
+    if (workers_of_kind(kind) > 0) {
+        step_prepare_workers(rt);
+        return true;
+    }
+    skip_without(kind == HEDDLE_CUDA ? "cuda" : "opencl",
+                 reason_for_skipping(rt, kind == HEDDLE_CUDA ? "CUDA" : "OpenCL"));
+    assert_ok(heddle_stop(rt));
+    return false;
+}
+
+START_TEST(chains_wander_over_all_workers)
+{
+    if (!start_with_kind(_i))
+        return;
+    enum { CHAINS = 5, STEPS = 1000 };
+    uint32_t values[CHAINS] = {0}, expected[CHAINS] = {0};
+    heddle_data data[CHAINS];
+    for (int c = 0; c < CHAINS; c++)
+        data[c] = heddle_vector(rt, &values[c], 1, sizeof *values);
+    for (int i = 0; i < STEPS; i++) {
+        int c = i % CHAINS, worker = (i / 37 + c) % heddle_worker_count(rt);
+        HEDDLE_SUBMIT(rt, &step_codelet, heddle_update(data[c]), heddle_int(i), heddle_on_worker(worker));
+        expected[c] = step_result(expected[c], (uint32_t)i);
+    }
+    assert_ok(heddle_stop(rt));
+    ck_assert_mem_eq(values, expected, sizeof values);
+}
+END_TEST
+
+START_TEST(a_status_word_fails_its_task_and_skips_the_next)
+{
+    if (!start_with_kind(_i))
+        return;
+    uint32_t value = 0;
+    heddle_data data = heddle_vector(rt, &value, 1, sizeof value);
+    heddle_task tasks[3];
+    for (int i = 0; i < 3; i++)
+        HEDDLE_SUBMIT(rt, &step_codelet, heddle_update(data), heddle_int(1), heddle_int(i == 1 ? 4711 : 0),
+                      heddle_on_kind(_i), heddle_handle(&tasks[i]));
+    assert_fails(heddle_wait(rt), HEDDLE_FAILED, "4711");
+    assert_ok(heddle_wait_task(rt, tasks[0]));
+    ck_assert_int_eq(heddle_wait_task(rt, tasks[2]), HEDDLE_SKIPPED);
+    assert_ok(heddle_discard(rt, data));
+    assert_ok(heddle_stop(rt));
+}
+END_TEST
+
+static int check_handles(heddle_call *call)
+{
+    int worker = heddle_worker_of(call), kind = heddle_worker_at(rt, worker)->kind;
+    bool cuda = kind == HEDDLE_CUDA, opencl = kind == HEDDLE_OPENCL;
+    bool right = !!heddle_cuda_stream(call) == cuda && !!heddle_cuda_context(rt, worker) == cuda &&
+                 (heddle_cuda_device(rt, worker) >= 0) == cuda && !!heddle_cuda_status(call) == cuda &&
+                 !!heddle_opencl_queue(call) == opencl && !!heddle_opencl_context(rt, worker) == opencl &&
+                 !!heddle_opencl_device(rt, worker) == opencl && !!heddle_opencl_status(call) == opencl;
+    return right ? 0 : heddle_fail(HEDDLE_FAILED, "worker %d has the handles of another kind", worker);
+}
+
+START_TEST(a_body_gets_the_handles_of_its_own_api_only)
+{
+    static const heddle_codelet codelet = HEDDLE_CODELET(.name = "handles", .cpu = check_handles,
+                                                         .cuda = check_handles, .opencl = check_handles);
+    if (!start_with_kind(_i))
+        return;
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++)
+        HEDDLE_SUBMIT(rt, &codelet, heddle_on_worker(worker));
+    ck_assert(!heddle_cuda_context(rt, 99) && !heddle_opencl_context(rt, -1) && !heddle_cuda_stream(NULL));
+    assert_ok(heddle_stop(rt));
+}
+END_TEST
+
+START_TEST(a_missing_api_is_explained)
+{
+    setenv("OCL_ICD_VENDORS", "/no/such/folder/", 1);
+    unsetenv("OCL_ICD_FILENAMES");
+    start("opencl=1");
+    assert_mentions(reason_for_skipping(rt, "OpenCL"), "no OpenCL platform");
+    ck_assert(workers_of_kind(HEDDLE_CUDA) > 0 || reason_for_skipping(rt, "CUDA")[0]);
+    uint32_t value = 0;
+    HEDDLE_SUBMIT(rt, &step_codelet, heddle_update(heddle_vector(rt, &value, 1, sizeof value)), heddle_int(6),
+                  heddle_on_kind(HEDDLE_CPU));
+    assert_ok(heddle_stop(rt));
+    ck_assert_uint_eq(value, 6);
+}
+END_TEST
+
+START_TEST(the_cpu_is_no_opencl_device_unless_asked_for)
+{
+    struct sigaction before, after;
+    unsetenv("POCL_SIGFPE_HANDLER");
+    sigaction(SIGFPE, NULL, &before);
+    start("");
+    sigaction(SIGFPE, NULL, &after);
+    ck_assert(before.sa_handler == after.sa_handler);
+    for (int worker = 1; worker < heddle_worker_count(rt); worker++)
+        ck_assert(!(heddle_worker_at(rt, worker)->features & HEDDLE_ON_HOST_CORES));
+    const char *reason = reason_for_skipping(rt, "Portable Computing Language");
+    if (reason[0])
+        assert_mentions(reason, "opencl=1");
+    assert_ok(heddle_stop(rt));
+}
+END_TEST
+
+START_TEST(a_card_under_both_apis_is_used_once)
+{
+    test_rig *cuda = test_rig_create((test_config){.bus = "slot"});
+    test_rig *opencl = test_rig_create((test_config){.bus = "slot", .devices = 2, .kind = HEDDLE_OPENCL});
+    const hd_driver *drivers[] = {test_rig_driver(cuda), test_rig_driver(opencl), NULL};
+    const heddle_setup setup = HEDDLE_SETUP(.options = _i ? "cpus=1 cuda=0" : "cpus=1");
+    assert_ok(hd_start_with_drivers(&rt, &setup, drivers));
+    ck_assert_int_eq(workers_of_kind(HEDDLE_CUDA), _i ? 0 : 1);
+    ck_assert_int_eq(workers_of_kind(HEDDLE_OPENCL), _i ? 2 : 1);
+    ck_assert_str_ne(reason_for_skipping(rt, "test0"), "");
+    assert_ok(heddle_stop(rt));
+    ck_assert_uint_eq(test_rig_destroy(cuda) + test_rig_destroy(opencl), 0);
+}
+END_TEST
+
+START_TEST(a_real_card_has_one_bus_id_under_both_apis)
+{
+    start("");
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++) {
+        const heddle_worker_info *info = heddle_worker_at(rt, worker);
+        bool nvidia_by_opencl = info->kind == HEDDLE_OPENCL && strstr(info->name, "NVIDIA");
+        ck_assert(!nvidia_by_opencl || workers_of_kind(HEDDLE_CUDA) == 0);
+    }
+    if (workers_of_kind(HEDDLE_CUDA) == 0)
+        skip_without("cuda", reason_for_skipping(rt, "CUDA"));
+    assert_ok(heddle_stop(rt));
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    Suite *suite = suite_create("installed drivers");
+    for (int kind = HEDDLE_CUDA; kind <= HEDDLE_OPENCL; kind++) {
+        TCase *tests = tcase_create(kind == HEDDLE_CUDA ? "cuda" : "opencl");
+        tcase_add_checked_fixture(tests, NULL, step_release_all);
+        tcase_add_loop_test(tests, chains_wander_over_all_workers, kind, kind + 1);
+        tcase_add_loop_test(tests, a_status_word_fails_its_task_and_skips_the_next, kind, kind + 1);
+        tcase_add_loop_test(tests, a_body_gets_the_handles_of_its_own_api_only, kind, kind + 1);
+        suite_add_tcase(suite, tests);
+    }
+    TCase *tests = tcase_create("discovery");
+    tcase_add_test(tests, a_missing_api_is_explained);
+    tcase_add_test(tests, the_cpu_is_no_opencl_device_unless_asked_for);
+    tcase_add_loop_test(tests, a_card_under_both_apis_is_used_once, 0, 2);
+    tcase_add_test(tests, a_real_card_has_one_bus_id_under_both_apis);
+    suite_add_tcase(suite, tests);
+    return suite;
+}

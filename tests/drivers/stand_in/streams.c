@@ -1,0 +1,256 @@
+/* The stand-in's streams, events, copies and kernel. */
+#include "inside.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../step.h"
+
+/* The point on a stream after `count` pieces of work. */
+typedef struct point {
+    hd_cu_stream stream;
+    uint64_t count;
+} point;
+
+typedef struct work {
+    struct work *next;
+    enum { COPY, KERNEL, WAIT } type;
+    hd_cu_copy copy;
+    step step;
+    int *status;
+    point awaited;
+} work;
+
+struct CUstream_st {
+    hd_cu_context context;
+    work *first, **end;
+    uint64_t enqueued, done;
+};
+
+struct CUevent_st {
+    hd_cu_context context;
+    point recorded;
+    bool queried;
+};
+
+static size_t span(const hd_cu_copy *copy, const hd_cu_copy_end *end)
+{
+    return ((copy->depth - 1) * end->rows_per_slice + copy->height - 1) * end->pitch + copy->width;
+}
+
+static unsigned run_copy(const hd_cu_copy *copy)
+{
+    const char *from = locate(copy->from.address, span(copy, &copy->from)).bytes;
+    char *to = locate(copy->to.address, span(copy, &copy->to)).bytes;
+    if (!from || !to)
+        return misuse(HD_CUDA_ERROR_ILLEGAL_ADDRESS, __func__, "memory was freed under a copy");
+    for (size_t z = 0; z < copy->depth; z++)
+        for (size_t y = 0; y < copy->height; y++)
+            memcpy(to + (z * copy->to.rows_per_slice + y) * copy->to.pitch,
+                   from + (z * copy->from.rows_per_slice + y) * copy->from.pitch, copy->width);
+    return 0;
+}
+
+static unsigned run_kernel(hd_cu_context context, const step *what, int *status)
+{
+    located value = locate((uintptr_t)what->buffer, sizeof(uint32_t));
+    located word = locate((uintptr_t)status, sizeof(int));
+    if (value.owner != context || !value.bytes || (what->verdict && !word.known))
+        return HD_CUDA_ERROR_ILLEGAL_ADDRESS;
+    *(uint32_t *)value.bytes = step_result(*(uint32_t *)value.bytes, what->addend);
+    if (what->verdict)
+        *(int *)word.bytes = what->verdict;
+    return 0;
+}
+
+static void run_to(point goal)
+{
+    hd_cu_stream stream = goal.stream;
+    while (stream && stream->done < goal.count) {
+        work *next = stream->first;
+        hd_cu_context context = stream->context;
+        if (next->type == WAIT)
+            run_to(next->awaited);
+        else if (!context->fault)
+            context->fault =
+                next->type == COPY ? run_copy(&next->copy) : run_kernel(context, &next->step, next->status);
+        stream->first = next->next;
+        if (!stream->first)
+            stream->end = &stream->first;
+        stream->done++;
+        free(next);
+    }
+}
+
+static unsigned enqueue(hd_cu_stream stream, work item, const char *function)
+{
+    if (!stream || stream->context != stand_in_current())
+        return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, function, "the stream is not of the current context");
+    work *copy = malloc(sizeof *copy);
+    if (!copy)
+        abort();
+    *copy = item;
+    *stream->end = copy;
+    stream->end = &copy->next;
+    stream->enqueued++;
+    return 0;
+}
+
+static point end_of(hd_cu_stream stream)
+{
+    return (point){stream, stream->enqueued};
+}
+
+unsigned cuStreamCreateWithPriority(hd_cu_stream *stream, unsigned flags, int priority)
+{
+    IN_CONTEXT();
+    if (flags != HD_CU_STREAM_NON_BLOCKING || priority > 0)
+        return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "a blocking stream, or no such priority");
+    if (!(*stream = calloc(1, sizeof **stream)))
+        return HD_CUDA_ERROR_OUT_OF_MEMORY;
+    (*stream)->context = context;
+    (*stream)->end = &(*stream)->first;
+    stand_in.live++;
+    return 0;
+}
+
+unsigned cuStreamDestroy_v2(hd_cu_stream stream)
+{
+    LOCKED();
+    if (stream->first && !stream->context->fault)
+        misuse(0, __func__, "work is left on the stream");
+    for (work *item = stream->first, *next; item; item = next) {
+        next = item->next;
+        free(item);
+    }
+    free(stream);
+    stand_in.live--;
+    return 0;
+}
+
+unsigned cuStreamQuery(hd_cu_stream stream)
+{
+    IN_CONTEXT();
+    return stream->first ? HD_CUDA_ERROR_NOT_READY : 0;
+}
+
+unsigned cuStreamSynchronize(hd_cu_stream stream)
+{
+    LOCKED();
+    run_to(end_of(stream));
+    return stream->context->fault;
+}
+
+unsigned cuStreamWaitEvent(hd_cu_stream stream, hd_cu_event event, unsigned flags)
+{
+    IN_CONTEXT();
+    if (flags || !event->recorded.stream)
+        return misuse(0, __func__, "the event was never recorded, so nothing is ordered");
+    return enqueue(stream, (work){.type = WAIT, .awaited = event->recorded}, __func__);
+}
+
+unsigned cuEventCreate(hd_cu_event *event, unsigned flags)
+{
+    (void)flags;
+    IN_CONTEXT();
+    if (!(*event = calloc(1, sizeof **event)))
+        return HD_CUDA_ERROR_OUT_OF_MEMORY;
+    (*event)->context = context;
+    stand_in.live++;
+    return 0;
+}
+
+unsigned cuEventDestroy_v2(hd_cu_event event)
+{
+    LOCKED();
+    free(event);
+    stand_in.live--;
+    return 0;
+}
+
+unsigned cuEventRecord(hd_cu_event event, hd_cu_stream stream)
+{
+    IN_CONTEXT();
+    if (event->context != stream->context)
+        return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, __func__, "the event is of another context");
+    event->recorded = end_of(stream);
+    event->queried = false;
+    return 0;
+}
+
+/* The first question always finds the work unfinished. */
+unsigned cuEventQuery(hd_cu_event event)
+{
+    LOCKED();
+    if (!event->queried && !event->context->fault) {
+        event->queried = true;
+        return HD_CUDA_ERROR_NOT_READY;
+    }
+    run_to(event->recorded);
+    return event->context->fault;
+}
+
+static bool pitch_is_valid(const hd_cu_copy *copy, const hd_cu_copy_end *end)
+{
+    return copy->height * copy->depth == 1 ||
+           (end->memory_type == HD_CU_MEMORYTYPE_UNIFIED && copy->width <= end->pitch &&
+            end->pitch <= MAX_PITCH && copy->height <= end->rows_per_slice);
+}
+
+unsigned cuMemcpy3DAsync_v2(const hd_cu_copy *copy, hd_cu_stream stream)
+{
+    IN_CONTEXT();
+    if (!pitch_is_valid(copy, &copy->from) || !pitch_is_valid(copy, &copy->to))
+        return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "a pitch is out of range");
+    located from = locate(copy->from.address, span(copy, &copy->from));
+    located to = locate(copy->to.address, span(copy, &copy->to));
+    if (!from.bytes || !to.bytes)
+        return HD_CUDA_ERROR_INVALID_VALUE;
+    if (from.owner && to.owner && from.owner != to.owner) {
+        if (!context->reaches[ordinal_of(from.owner == context ? to.owner : from.owner)])
+            misuse(0, __func__, "a copy between GPUs without peer access");
+        stand_in.peer_copies++;
+    }
+    stand_in.host_copies += !from.owner || !to.owner;
+    unsigned result = enqueue(stream, (work){.type = COPY, .copy = *copy}, __func__);
+    if (!result && (!from.known || !to.known)) {
+        stand_in.pageable_copies++;
+        run_to(end_of(stream));
+    }
+    return result;
+}
+
+unsigned cuMemcpyAsync(hd_cu_pointer to, hd_cu_pointer from, size_t bytes, hd_cu_stream stream)
+{
+    return cuMemcpy3DAsync_v2(&(hd_cu_copy){{.address = from}, {.address = to}, bytes, 1, 1}, stream);
+}
+
+unsigned cuModuleLoadDataEx(hd_cu_module *module, const void *image, unsigned count, unsigned *options,
+                            void **values)
+{
+    (void)image, (void)count, (void)options, (void)values;
+    IN_CONTEXT();
+    *module = (hd_cu_module)context;
+    return 0;
+}
+
+unsigned cuModuleGetFunction(hd_cu_function *function, hd_cu_module module, const char *name)
+{
+    *function = (hd_cu_function)module;
+    return strcmp(name, "take_step") == 0 ? 0 : HD_CUDA_ERROR_NOT_FOUND;
+}
+
+unsigned cuLaunchKernel(hd_cu_function function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        hd_cu_stream stream, void **parameters, void **extra)
+{
+    IN_CONTEXT();
+    if (function != (hd_cu_function)context || grid_x * grid_y * grid_z * block_x * block_y * block_z != 1 ||
+        shared_bytes || extra)
+        return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "not this context's kernel, or not one item");
+    step what = {.buffer = *(void **)parameters[0],
+                 .addend = *(uint32_t *)parameters[1],
+                 .verdict = *(int *)parameters[4]};
+    return enqueue(stream, (work){.type = KERNEL, .step = what, .status = *(int **)parameters[3]}, __func__);
+}

@@ -57,6 +57,9 @@ struct app_run {
 /* Adds a key to the output, such as "logdet". It takes over `value`. */
 void app_report(app_run *run, const char *key, json_t *value);
 
+/* Puts what a failure means to the user before the runtime's message about it. Returns `status`. */
+int app_explain(int status, const char *meaning);
+
 /* Zeroed, page-aligned memory for the homes of data, pinned if there are devices, and freed after the runtime
  * has stopped. Without run->computes it costs nothing. NULL, with a message, if it does not fit. */
 void *app_allocate(app_run *run, size_t count, size_t element_size);
@@ -104,6 +107,8 @@ int app_wait(app_run *run);
 /* Copies the first `bytes` of a vector's value to `to`, on every rank. A rank fills or reads its own data
  * with heddle_acquire(), after an app_wait(). */
 int app_read(app_run *run, heddle_data data, void *to, size_t bytes);
+/* 0 if `status` is 0 on every rank; otherwise all get the status and message of one that failed. */
+int app_agree(app_run *run, int status);
 /* Replaces each number by its sum over the ranks. */
 int app_sum(app_run *run, double *numbers, size_t count);
 

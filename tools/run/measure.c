@@ -16,6 +16,13 @@ void app_report(app_run *run, const char *key, json_t *value)
     json_object_set_new(run->reported, key, value);
 }
 
+int app_explain(int status, const char *meaning)
+{
+    char detail[1024];
+    snprintf(detail, sizeof detail, "%s", heddle_error());
+    return heddle_fail(status, "%s (%s)", meaning, detail);
+}
+
 static bool runs_bodies(const heddle_runtime *rt)
 {
     if (!*heddle_option_value(rt, "simulate"))
@@ -27,7 +34,7 @@ static bool runs_bodies(const heddle_runtime *rt)
 
 int app_open(app_run *run, const char *options)
 {
-    const heddle_setup setup = HEDDLE_SETUP(.overrides = options);
+    const heddle_setup setup = HEDDLE_SETUP(.options = "require=fp64", .overrides = options);
     int status = run->transport->start(run, &setup);
     if (run->rank > 0)
         command_silence();
@@ -38,7 +45,7 @@ int app_open(app_run *run, const char *options)
     run->computes = runs_bodies(run->rt);
     run->state = calloc(1, run->app->state_size + 1);
     status = run->state ? run->app->prepare(run) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
-    return run->transport->agree(run, status);
+    return app_agree(run, status);
 }
 
 int app_close(app_run *run)
@@ -89,7 +96,7 @@ static int time_compute(app_run *run, double *seconds)
     sem_init(&progress.finished, 0, 0);
     bool watched = isatty(STDERR_FILENO) && pthread_create(&progress.thread, NULL, watch, &progress) == 0;
     double start = heddle_now(run->rt);
-    int status = run->transport->agree(run, run->app->compute(run));
+    int status = app_agree(run, run->app->compute(run));
     *seconds = heddle_now(run->rt) - start;
     sem_post(&progress.finished);
     if (watched)
@@ -113,7 +120,7 @@ int app_measure(app_run *run, app_sample *sample)
 {
     *sample = (app_sample){.residual = NAN};
     double counts[COUNTS] = {0};
-    int status = run->transport->agree(run, run->app->fill(run));
+    int status = app_agree(run, run->app->fill(run));
     if (status || (status = app_wait(run)))
         return status;
     add_counts(run->rt, -1, counts);
@@ -129,7 +136,7 @@ int app_measure(app_run *run, app_sample *sample)
     sample->evictions = counts[EVICTIONS];
     if (!run->computes)
         return 0;
-    status = run->transport->agree(run, run->app->check(run));
+    status = app_agree(run, run->app->check(run));
     sample->residual = run->residual;
     return status;
 }

@@ -45,6 +45,11 @@ int app_read(app_run *run, heddle_data data, void *to, size_t bytes)
     return run->transport->read(run, data, to, bytes);
 }
 
+int app_agree(app_run *run, int status)
+{
+    return run->transport->agree(run, status);
+}
+
 int app_sum(app_run *run, double *numbers, size_t count)
 {
     return run->transport->sum(run, numbers, count);

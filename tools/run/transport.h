@@ -8,7 +8,6 @@ typedef struct app_transport {
     /* Sets run->rt, rank and ranks, and may keep something in run->transport_state. */
     int (*start)(app_run *run, const heddle_setup *setup);
     int (*stop)(app_run *run);
-    /* Gives 0 if `status` is 0 on every rank, and otherwise one rank's status and message on all of them. */
     int (*agree)(app_run *run, int status);
     int (*owner)(const app_run *run, size_t i, size_t j); /* `j` may be APP_1D */
     int (*place)(app_run *run, heddle_data data, int rank);

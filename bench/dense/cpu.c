@@ -1,0 +1,94 @@
+#include "yardsticks.h"
+
+#include "app.h"
+#include "timing.h"
+
+#include <cblas.h>
+#include <lapacke.h>
+#include <math.h>
+#include <omp.h>
+
+static void subtract_product(int b, const double *left, const double *right, double *result)
+{
+    cblas_dgemm(CblasColMajor, CblasNoTrans, CblasTrans, b, b, b, -1, left, b, right, b, 1, result, b);
+}
+
+static void fill_random(double *numbers, size_t count, int threads)
+{
+#pragma omp parallel for num_threads(threads)
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = app_random(1, i);
+}
+
+double cpu_ceiling(int tile, int threads)
+{
+    const size_t area = (size_t)tile * (size_t)tile, calls = (size_t)(4e9 / pow(tile, 3)) + 1;
+    double *tiles = malloc(3 * area * (size_t)threads * sizeof *tiles);
+    if (!tiles)
+        return 0;
+    fill_random(tiles, 3 * area * (size_t)threads, threads);
+    double start = bench_now();
+#pragma omp parallel num_threads(threads)
+    {
+        double *mine = tiles + 3 * area * (size_t)omp_get_thread_num();
+        for (size_t call = 0; call < calls; call++)
+            subtract_product(tile, mine, mine + area, mine + 2 * area);
+    }
+    double seconds = bench_now() - start;
+    free(tiles);
+    omp_pause_resource_all(omp_pause_soft);
+    return 2 * pow(tile, 3) * (double)calls * threads / seconds;
+}
+
+/* The lower tiles lie column by column. */
+static double *tile_of(double *a, size_t across, int b, size_t i, size_t j)
+{
+    return a + (j * (2 * across - j - 1) / 2 + i) * (size_t)b * (size_t)b;
+}
+
+static void submit_step(double *a, size_t across, int b, size_t k)
+{
+    double *pivot = tile_of(a, across, b, k, k);
+#pragma omp task depend(inout : *pivot)
+    LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'L', b, pivot, b);
+    for (size_t i = k + 1; i < across; i++) {
+        double *below = tile_of(a, across, b, i, k);
+#pragma omp task depend(in : *pivot) depend(inout : *below)
+        cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, b, b, 1, pivot, b, below,
+                    b);
+    }
+    for (size_t j = k + 1; j < across; j++) {
+        double *right = tile_of(a, across, b, j, k), *diagonal = tile_of(a, across, b, j, j);
+#pragma omp task depend(in : *right) depend(inout : *diagonal)
+        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, b, b, -1, right, b, 1, diagonal, b);
+        for (size_t i = j + 1; i < across; i++) {
+            double *left = tile_of(a, across, b, i, k), *result = tile_of(a, across, b, i, j);
+#pragma omp task depend(in : *left, *right) depend(inout : *result)
+            subtract_product(b, left, right, result);
+        }
+    }
+}
+
+double openmp_cholesky(int order, int tile, int threads, int repeats)
+{
+    const size_t across = (size_t)(order / tile), b = (size_t)tile, count = across * (across + 1) / 2 * b * b;
+    double *a = order % tile ? NULL : malloc((count + (size_t)repeats) * sizeof *a);
+    if (!a)
+        return 0;
+    double *seconds = a + count;
+    for (int run = 0; run < repeats; run++) {
+        fill_random(a, count, threads);
+        for (size_t i = 0; i < (size_t)order; i++)
+            tile_of(a, across, tile, i / b, i / b)[i % b * (b + 1)] += order;
+        double start = bench_now();
+#pragma omp parallel num_threads(threads)
+#pragma omp single
+        for (size_t k = 0; k < across; k++)
+            submit_step(a, across, tile, k);
+        seconds[run] = bench_now() - start;
+    }
+    double rate = pow(order, 3) / 3 / bench_median(seconds, (size_t)repeats);
+    free(a);
+    omp_pause_resource_all(omp_pause_soft);
+    return rate;
+}

@@ -1,0 +1,104 @@
+/* A = L L' for a symmetric positive definite matrix, by the right-looking algorithm on tiles. */
+#include "codelets.h"
+#include "tiles.h"
+
+#include <math.h>
+
+typedef struct cholesky {
+    sparse_matrix file;
+    tiled_matrix a;
+    probe check;
+} cholesky;
+
+static int prepare(app_run *run)
+{
+    cholesky *self = run->state;
+    int status = run->file ? app_read_matrix(run, MATRIX_SYMMETRIC, &self->file) : 0;
+    if (status || (status = tiled_plan(run, LOWER_TILES, 1, &self->file)) ||
+        (status = tiled_create(&self->a, run, LOWER_TILES, "A")) ||
+        (status = probe_create(&self->check, run)))
+        return status;
+    uint64_t across = self->a.cols;
+    run->expected_tasks = across * (across + 1) * (across + 2) / 6;
+    run->flops = pow((double)run->size, 3) / 3;
+    return dense_warm_up(run, CHOLESKY_FAMILY);
+}
+
+static int fill(app_run *run)
+{
+    cholesky *self = run->state;
+    int status = app_agree(run, tiled_fill(&self->a, &self->file, 1));
+    if (status || !run->computes || (status = tiled_norm(&self->a, SYMMETRIC, &self->check.norm)))
+        return status;
+    return tiled_multiply(&self->a, SYMMETRIC, self->check.x, self->check.expected);
+}
+
+/* Earlier columns come first, so a device can finish them and send them home while later ones still arrive.
+ * Within a column, the diagonal tile is ahead of those that wait for it. */
+static heddle_arg priority(size_t i, size_t j)
+{
+    return heddle_priority(-2 * (int)j - (i != j));
+}
+
+static void submit_step(app_run *run, const tiled_matrix *a, size_t k)
+{
+    APP_SUBMIT(run, &potrf_codelet, heddle_update(tile_at(a, k, k)), priority(k, k));
+    for (size_t i = k + 1; i < a->rows; i++)
+        APP_SUBMIT(run, &trsm_codelet, heddle_read(tile_at(a, k, k)), heddle_update(tile_at(a, i, k)),
+                   priority(i, k));
+    for (size_t i = k; i < a->rows; i++)
+        tiled_send_home(a, i, k);
+
+    for (size_t j = k + 1; j < a->cols; j++) {
+        APP_SUBMIT(run, &syrk_codelet, heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, j, j)),
+                   priority(j, j));
+        for (size_t i = j + 1; i < a->rows; i++)
+            APP_SUBMIT(run, &gemm_subtract_transposed_codelet, heddle_read(tile_at(a, i, k)),
+                       heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, i, j)), priority(i, j));
+    }
+    for (size_t i = k; i < a->rows; i++)
+        app_drop_copies(run, tile_at(a, i, k));
+}
+
+static int compute(app_run *run)
+{
+    const cholesky *self = run->state;
+    for (size_t k = 0; k < self->a.cols; k++)
+        submit_step(run, &self->a, k);
+    int status = tiled_bring_home(&self->a);
+    return status == HEDDLE_FAILED ? app_explain(status, "the matrix is not positive definite") : status;
+}
+
+static int check(app_run *run)
+{
+    cholesky *self = run->state;
+    double *y = self->check.computed, logdet = 0;
+    int status = tiled_diagonal(&self->a, y);
+    for (size_t i = 0; i < run->size; i++)
+        logdet += 2 * log(y[i]);
+    app_report(run, "logdet", command_json_number(logdet));
+    if (status || (status = tiled_multiply(&self->a, LOWER_TRANSPOSED, self->check.x, y)) ||
+        (status = tiled_multiply(&self->a, LOWER, y, y)))
+        return status;
+    probe_conclude(&self->check, run);
+    return 0;
+}
+
+static void destroy(app_run *run)
+{
+    cholesky *self = run->state;
+    sparse_matrix_free(&self->file);
+    tiled_free(&self->a);
+    probe_free(&self->check);
+}
+
+const app cholesky_app = {.name = "cholesky",
+                          .summary = "factorise a symmetric positive definite matrix",
+                          .takes_file = true,
+                          .takes_mpi = true,
+                          .state_size = sizeof(cholesky),
+                          .prepare = prepare,
+                          .fill = fill,
+                          .compute = compute,
+                          .check = check,
+                          .destroy = destroy};

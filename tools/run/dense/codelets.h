@@ -1,0 +1,29 @@
+/* The tile operations of the dense applications. Their arguments are in the order of the comments. */
+#ifndef DENSE_CODELETS_H
+#define DENSE_CODELETS_H
+
+#include "app.h"
+
+/* A: its lower triangle becomes its Cholesky factor. Fails with HEDDLE_FAILED if there is none. */
+extern const heddle_codelet potrf_codelet;
+/* L, B: B = B inv(L') */
+extern const heddle_codelet trsm_codelet;
+/* A, C: C -= A A' in the lower triangle. The upper one may change too. */
+extern const heddle_codelet syrk_codelet;
+/* A, B, C: C -= A B', C -= A B, C += A B and C = A B */
+extern const heddle_codelet gemm_subtract_transposed_codelet, gemm_subtract_codelet, gemm_add_codelet,
+    gemm_set_codelet;
+/* panel, pivots, first row: factorises the panel from that row down. The pivots are ints that count from 1
+ * there. Fails with HEDDLE_FAILED at a zero pivot. */
+extern const heddle_codelet getrf_codelet;
+/* pivots, panel, first row: makes the same exchanges of rows in another panel */
+extern const heddle_codelet laswp_codelet;
+/* L, B: B = inv(L) B, where L has ones on its diagonal */
+extern const heddle_codelet trsm_unit_codelet;
+
+enum dense_family { CHOLESKY_FAMILY, GEMM_FAMILY, LU_FAMILY };
+
+/* Has each device load its libraries and kernels, which would otherwise take most of a first run. */
+int dense_warm_up(app_run *run, enum dense_family family);
+
+#endif

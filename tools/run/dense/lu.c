@@ -1,0 +1,173 @@
+/* P A = L U with partial pivoting. Each block of columns is one datum, cut into tiles: choosing pivots and
+ * exchanging rows use the whole block, and the updates use its tiles, with no call in between. */
+#include "codelets.h"
+#include "tiles.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct lu {
+    sparse_matrix file;
+    tiled_matrix a;
+    heddle_data *pivots; /* one vector for each block of columns */
+    probe check;
+} lu;
+
+static size_t width_of(const app_run *run, size_t k)
+{
+    size_t rest = run->size - k * run->tile;
+    return rest < run->tile ? rest : run->tile;
+}
+
+static int prepare(app_run *run)
+{
+    lu *self = run->state;
+    int status = run->file ? app_read_matrix(run, MATRIX_SQUARE, &self->file) : 0;
+    if (status || (status = tiled_plan(run, COLUMN_PANELS, 1, &self->file)) ||
+        (status = tiled_create(&self->a, run, COLUMN_PANELS, "A")) ||
+        (status = probe_create(&self->check, run)))
+        return status;
+    uint64_t across = self->a.cols;
+    if (!(self->pivots = calloc(across, sizeof *self->pivots)))
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    for (size_t k = 0; k < across && !status; k++) {
+        self->pivots[k] = heddle_vector(run->rt, NULL, width_of(run, k), sizeof(int));
+        status = heddle_partition(run->rt, tile_at(&self->a, 0, k), run->tile, 0, 0);
+    }
+    run->expected_tasks = across * across + (across - 1) * across * (across + 1) / 3;
+    run->flops = 2 * pow((double)run->size, 3) / 3;
+    return status ? status : dense_warm_up(run, LU_FAMILY);
+}
+
+static int fill(app_run *run)
+{
+    lu *self = run->state;
+    int status = tiled_fill(&self->a, &self->file, 1);
+    if (status || !run->computes || (status = tiled_norm(&self->a, WHOLE, &self->check.norm)))
+        return status;
+    return tiled_multiply(&self->a, WHOLE, self->check.x, self->check.expected);
+}
+
+static void submit_step(const app_run *run, const lu *self, size_t k)
+{
+    heddle_runtime *rt = run->rt;
+    size_t across = self->a.cols;
+    heddle_data panel = tile_at(&self->a, 0, k), pivots = self->pivots[k];
+    heddle_arg first_row = heddle_int((int64_t)(k * run->tile));
+    HEDDLE_SUBMIT(rt, &getrf_codelet, heddle_update(panel), heddle_write(pivots), first_row,
+                  heddle_priority(-(int)k));
+
+    for (size_t j = k + 1; j < across; j++) {
+        heddle_data block = tile_at(&self->a, 0, j), u = heddle_tile(rt, block, k, 0, 0);
+        heddle_arg priority = heddle_priority(-(int)j);
+        HEDDLE_SUBMIT(rt, &laswp_codelet, heddle_read(pivots), heddle_update(block), first_row, priority);
+        HEDDLE_SUBMIT(rt, &trsm_unit_codelet, heddle_read(heddle_tile(rt, panel, k, 0, 0)), heddle_update(u),
+                      priority);
+        for (size_t i = k + 1; i < across; i++)
+            HEDDLE_SUBMIT(rt, &gemm_subtract_codelet, heddle_read(heddle_tile(rt, panel, i, 0, 0)),
+                          heddle_read(u), heddle_update(heddle_tile(rt, block, i, 0, 0)), priority);
+    }
+}
+
+/* Later exchanges reach the finished columns of L last, one block at a time, since nothing waits for them. */
+static void submit_late_exchanges(const app_run *run, const lu *self, size_t j)
+{
+    for (size_t k = j + 1; k < self->a.cols; k++)
+        HEDDLE_SUBMIT(run->rt, &laswp_codelet, heddle_read(self->pivots[k]),
+                      heddle_update(tile_at(&self->a, 0, j)), heddle_int((int64_t)(k * run->tile)),
+                      heddle_priority(-(int)(self->a.cols + j)));
+    tiled_send_home(&self->a, 0, j);
+}
+
+static int compute(app_run *run)
+{
+    const lu *self = run->state;
+    for (size_t k = 0; k < self->a.cols; k++)
+        submit_step(run, self, k);
+    for (size_t j = 0; j < self->a.cols; j++)
+        submit_late_exchanges(run, self, j);
+    int status = tiled_bring_home(&self->a);
+    return status == HEDDLE_FAILED ? app_explain(status, "the matrix is singular") : status;
+}
+
+static int permute(app_run *run, const lu *self, double *vector)
+{
+    for (size_t k = 0; k < self->a.cols; k++, vector += run->tile) {
+        heddle_view view;
+        int status = heddle_acquire(run->rt, heddle_read(self->pivots[k]), &view);
+        if (status)
+            return status;
+        const int *pivots = view.ptr;
+        for (size_t i = 0; i < view.rows; i++) {
+            double kept = vector[i];
+            vector[i] = vector[pivots[i] - 1];
+            vector[pivots[i] - 1] = kept;
+        }
+        heddle_release(run->rt, self->pivots[k]);
+    }
+    return 0;
+}
+
+/* Rounding seldom leaves the pivot of a singular matrix at exactly zero. This refuses pivot j if it is within
+ * the rounding error of the products that were subtracted to make it, which no scaling of A changes. */
+static int check_pivot(const lu *self, size_t order, size_t j)
+{
+    double *row = calloc(2 * order, sizeof *row), subtracted = 0;
+    if (!row)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    double *column = row + order;
+    row[j] = column[j] = 1;
+    int status = tiled_multiply(&self->a, UNIT_LOWER_TRANSPOSED, row, row);
+    if (!status)
+        status = tiled_multiply(&self->a, UPPER, column, column);
+    for (size_t k = 0; k < j; k++)
+        subtracted += fabs(row[k] * column[k]);
+    if (!status && fabs(column[j]) <= 4 * (double)order * DBL_EPSILON * subtracted)
+        status = heddle_fail(HEDDLE_FAILED,
+                             "the matrix is singular to working precision: the pivot of column %zu, %.3g, is "
+                             "only rounding error",
+                             j + 1, column[j]);
+    free(row);
+    return status;
+}
+
+/* The residual is ||P A x - L (U x)|| / (||A|| ||x||). */
+static int check(app_run *run)
+{
+    lu *self = run->state;
+    double *y = self->check.computed, logdet = 0;
+    int status = tiled_diagonal(&self->a, y);
+    size_t smallest = 0;
+    for (size_t i = 0; i < run->size; i++) {
+        logdet += log(fabs(y[i]));
+        smallest = fabs(y[i]) < fabs(y[smallest]) ? i : smallest;
+    }
+    app_report(run, "logdet", command_json_number(logdet));
+    if (status || (status = check_pivot(self, run->size, smallest)) ||
+        (status = permute(run, self, self->check.expected)) ||
+        (status = tiled_multiply(&self->a, UPPER, self->check.x, y)) ||
+        (status = tiled_multiply(&self->a, UNIT_LOWER, y, y)))
+        return status;
+    probe_conclude(&self->check, run);
+    return 0;
+}
+
+static void destroy(app_run *run)
+{
+    lu *self = run->state;
+    sparse_matrix_free(&self->file);
+    tiled_free(&self->a);
+    probe_free(&self->check);
+    free(self->pivots);
+}
+
+const app lu_app = {.name = "lu",
+                    .summary = "factorise any square matrix, with partial pivoting",
+                    .takes_file = true,
+                    .state_size = sizeof(lu),
+                    .prepare = prepare,
+                    .fill = fill,
+                    .compute = compute,
+                    .check = check,
+                    .destroy = destroy};

@@ -136,3 +136,13 @@ const char *text_at(outcome run, const char *path)
     ck_assert_msg(json_is_string(value_at(run, path)), "'%s' is no string in: %.900s", path, run.out);
     return json_string_value(value_at(run, path));
 }
+
+bool has_devices(const char *flag)
+{
+    outcome run = run_heddle("info --cpus 1 --cuda 0 --opencl 0 %s --json", flag);
+    size_t wanted = strtoul(strchr(flag, ' '), NULL, 10);
+    if (json_array_size(json_object_get(run.json, "workers")) > wanted)
+        return true;
+    printf("skipped: there is no device for %s\n", flag);
+    return false;
+}

@@ -24,6 +24,9 @@ json_t *value_at(outcome run, const char *path);
 double number_at(outcome run, const char *path);
 const char *text_at(outcome run, const char *path);
 
+/* Whether a flag such as "--opencl 2" gets that many devices. If not, it prints that the test is skipped. */
+bool has_devices(const char *flag);
+
 /* A folder of this test's own, removed when it passes. */
 const char *scratch_folder(void);
 void write_scratch_file(const char *name, const char *contents);

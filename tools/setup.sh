@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# What tools/demo, tools/test and the checks in .ci share: the packages, and the build. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# shellcheck disable=SC2034 # the scripts that source this file use the lists
+{
+    build_packages=(build-essential meson ninja-build pkg-config libhwloc-dev ocl-icd-opencl-dev libjansson-dev
+        libopenblas-pthread-dev liblapacke-dev libclblast-dev libgraphviz-dev libexpat1-dev)
+    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin)
+    check_packages=(git clang clang-format clang-tidy shellcheck mypy)
+}
+
+# Installs those of the given Debian packages that are missing. If it cannot, it says so and lets the build find
+# out whether they were needed.
+install_missing() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. Their packages are: $*" >&2
+        return
+    fi
+    for package; do
+        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *'ok installed'* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo "Installing ${missing[*]}" >&2
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
+        echo "Could not install ${missing[*]}; trying without." >&2
+}
+
+# configure FOLDER [OPTION...] sets up a build folder of the checkout, or looks again for what is installed.
+configure() {
+    local folder=$root/$1 again=() log
+    shift
+    [[ ! -f $folder/build.ninja ]] || again=(--reconfigure)
+    log=$(meson setup "${again[@]}" "$@" "$folder" "$root" 2>&1) || {
+        echo "$log" >&2
+        return 1
+    }
+}

@@ -7,8 +7,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
     build_packages=(build-essential meson ninja-build pkg-config libhwloc-dev ocl-icd-opencl-dev libjansson-dev
         libopenblas-pthread-dev liblapacke-dev libclblast-dev libgraphviz-dev libexpat1-dev)
-    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin)
-    check_packages=(git clang clang-format clang-tidy shellcheck mypy)
+    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz)
+    check_packages=(git clang clang-format clang-tidy shellcheck mypy chromium cmake gfortran debhelper dpkg-dev
+        xz-utils)
 }
 
 # Installs those of the given Debian packages that are missing. If it cannot, it says so and lets the build find

@@ -121,20 +121,10 @@ START_TEST(a_saved_machine_can_be_simulated)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("cli");
-    TCase *cases = tcase_create("cli");
-    tcase_add_test(cases, prints_its_version_and_help);
-    tcase_add_loop_test(cases, bad_usage_exits_with_2_and_names_the_cause, 0,
-                        sizeof misuses / sizeof *misuses);
-    tcase_add_test(cases, an_error_is_json_even_if_a_name_is_not_utf8);
-    tcase_add_test(cases, output_that_cannot_be_written_fails_the_run);
-    tcase_add_test(cases, info_lists_workers_and_memories);
-    tcase_add_test(cases, flags_win_over_the_environment);
-    tcase_add_test(cases, a_value_may_hold_spaces_commas_and_quotes);
-    tcase_add_test(cases, an_opencl_device_that_is_the_cpu_is_skipped_until_asked_for);
-    tcase_add_test(cases, a_saved_machine_can_be_simulated);
-    suite_add_tcase(suite, cases);
-    return suite;
-}
+DEFINE_SUITE("cli", ONCE(prints_its_version_and_help),
+             TIMES(bad_usage_exits_with_2_and_names_the_cause, sizeof misuses / sizeof *misuses),
+             ONCE(an_error_is_json_even_if_a_name_is_not_utf8),
+             ONCE(output_that_cannot_be_written_fails_the_run), ONCE(info_lists_workers_and_memories),
+             ONCE(flags_win_over_the_environment), ONCE(a_value_may_hold_spaces_commas_and_quotes),
+             ONCE(an_opencl_device_that_is_the_cpu_is_skipped_until_asked_for),
+             ONCE(a_saved_machine_can_be_simulated))

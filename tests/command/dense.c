@@ -211,23 +211,12 @@ START_TEST(a_simulation_predicts_without_touching_the_data)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("dense");
-    TCase *cases = tcase_create("dense");
-    tcase_set_timeout(cases, 300); /* CLBlast's kernels are slow to compile */
-    tcase_add_loop_test(cases, published_matrices_give_their_log_determinants, 0, HEDDLE_KINDS * KNOWN);
-    tcase_add_loop_test(cases, the_determinant_is_right_at_any_order_and_tile, 0, HEDDLE_KINDS);
-    tcase_add_loop_test(cases, generated_problems_with_ragged_tiles_are_right, 0, HEDDLE_KINDS * 3);
-    tcase_add_loop_test(cases, two_opencl_devices_and_the_cpu_share_the_work, 0, 3);
-    tcase_add_loop_test(cases, a_small_device_memory_evicts, 0, 3);
-    tcase_add_loop_test(cases, a_matrix_with_no_factors_exits_with_1, 0, HEDDLE_KINDS);
-    tcase_add_test(cases, bad_scaling_is_not_taken_for_singularity);
-    tcase_add_test(cases, a_wrong_answer_fails_the_check);
-    tcase_add_test(cases, an_unfit_file_exits_with_2_and_names_the_line);
-    tcase_add_loop_test(cases, a_host_cap_bounds_the_memory, 0, 3);
-    tcase_add_test(cases, more_workers_than_openblas_has_buffers);
-    tcase_add_loop_test(cases, a_simulation_predicts_without_touching_the_data, 0, 3);
-    suite_add_tcase(suite, cases);
-    return suite;
-}
+DEFINE_SUITE("dense", TIMES(published_matrices_give_their_log_determinants, HEDDLE_KINDS *KNOWN),
+             TIMES(the_determinant_is_right_at_any_order_and_tile, HEDDLE_KINDS),
+             TIMES(generated_problems_with_ragged_tiles_are_right, HEDDLE_KINDS * 3),
+             TIMES(two_opencl_devices_and_the_cpu_share_the_work, 3), TIMES(a_small_device_memory_evicts, 3),
+             TIMES(a_matrix_with_no_factors_exits_with_1, HEDDLE_KINDS),
+             ONCE(bad_scaling_is_not_taken_for_singularity), ONCE(a_wrong_answer_fails_the_check),
+             ONCE(an_unfit_file_exits_with_2_and_names_the_line), TIMES(a_host_cap_bounds_the_memory, 3),
+             ONCE(more_workers_than_openblas_has_buffers),
+             TIMES(a_simulation_predicts_without_touching_the_data, 3))

@@ -151,16 +151,9 @@ START_TEST(no_cut_before_the_last_value_goes_unnoticed)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("matrix market");
-    TCase *cases = tcase_create("reader");
-    tcase_add_loop_test(cases, every_spelling_gives_the_same_matrix, 0, sizeof spellings / sizeof *spellings);
-    tcase_add_test(cases, unsymmetric_matrices_keep_their_orientation);
-    tcase_add_test(cases, symmetry_allows_for_rounding);
-    tcase_add_loop_test(cases, a_fault_is_named_with_its_line, 0, sizeof faults / sizeof *faults);
-    tcase_add_test(cases, binary_files_and_endless_lines_are_refused);
-    tcase_add_test(cases, no_cut_before_the_last_value_goes_unnoticed);
-    suite_add_tcase(suite, cases);
-    return suite;
-}
+DEFINE_SUITE("matrix market",
+             TIMES(every_spelling_gives_the_same_matrix, sizeof spellings / sizeof *spellings),
+             ONCE(unsymmetric_matrices_keep_their_orientation), ONCE(symmetry_allows_for_rounding),
+             TIMES(a_fault_is_named_with_its_line, sizeof faults / sizeof *faults),
+             ONCE(binary_files_and_endless_lines_are_refused),
+             ONCE(no_cut_before_the_last_value_goes_unnoticed))

@@ -17,6 +17,7 @@ typedef struct app_run app_run;
 typedef struct app {
     const char *name, *summary;
     bool takes_file, takes_iterations, takes_mpi;
+    bool needs_device; /* with no other device, it gets an OpenCL one that is really the CPU */
     size_t state_size; /* run->state starts as this many zero bytes */
     /* Reads the input, settles run->size and run->tile, registers data. A failure here is bad input. */
     int (*prepare)(app_run *run);

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,16 +33,34 @@ static bool runs_bodies(const heddle_runtime *rt)
            !strcasecmp(bodies, "1");
 }
 
-int app_open(app_run *run, const char *options)
+static int start(app_run *run, const char *defaults, const char *options)
 {
-    const heddle_setup setup = HEDDLE_SETUP(.options = "require=fp64", .overrides = options);
+    const heddle_setup setup = HEDDLE_SETUP(.options = defaults, .overrides = options);
     int status = run->transport->start(run, &setup);
     if (run->rank > 0)
         command_silence();
-    if (status) {
+    if (status)
         run->rt = NULL;
-        return status;
+    return status;
+}
+
+static bool lacks_device(const app_run *run)
+{
+    const heddle_runtime *rt = run->rt;
+    return run->app->needs_device && heddle_worker_at(rt, heddle_worker_count(rt) - 1)->kind == HEDDLE_CPU &&
+           !*heddle_option_value(rt, "simulate") && strcmp(heddle_option_value(rt, "opencl"), "auto") == 0;
+}
+
+int app_open(app_run *run, const char *options)
+{
+    int status = start(run, "require=fp64", options);
+    if (!status && lacks_device(run)) {
+        run->transport->stop(run);
+        if (start(run, "require=fp64 opencl=1", options))
+            status = start(run, "require=fp64", options);
     }
+    if (status)
+        return status;
     run->computes = runs_bodies(run->rt);
     run->state = calloc(1, run->app->state_size + 1);
     status = run->state ? run->app->prepare(run) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
@@ -95,9 +114,9 @@ static int time_compute(app_run *run, double *seconds)
                         .expected = run->expected_tasks / (uint64_t)run->ranks};
     sem_init(&progress.finished, 0, 0);
     bool watched = isatty(STDERR_FILENO) && pthread_create(&progress.thread, NULL, watch, &progress) == 0;
-    double start = heddle_now(run->rt);
+    double began = heddle_now(run->rt);
     int status = app_agree(run, run->app->compute(run));
-    *seconds = heddle_now(run->rt) - start;
+    *seconds = heddle_now(run->rt) - began;
     sem_post(&progress.finished);
     if (watched)
         pthread_join(progress.thread, NULL);

@@ -1,1 +1,1 @@
-library_sources += files('machine.c', 'machine_file.c', 'presets.c', 'save.c', 'sim.c', 'timeline.c')
+library_sources += files('digest.c', 'machine.c', 'machine_file.c', 'presets.c', 'save.c', 'sim.c', 'timeline.c')

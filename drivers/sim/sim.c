@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "digest.h"
 #include "machine.h"
 #include "timeline.h"
 
@@ -26,6 +27,7 @@ typedef struct simulation {
     hd_bookings (*buses)[2]; /* out of the memories that a bus serves, and into them */
     heddle_watcher watcher;
     void *watcher_user;
+    FILE *digests;
 } simulation;
 
 typedef struct sim_lane {
@@ -222,7 +224,8 @@ static int sim_launch(hd_device *device, int lane, heddle_call *const *calls, si
 
     int status = 0;
     for (size_t i = 0; options->bodies && i < count && !status; i++)
-        status = calls[i]->codelet->cpu(calls[i]);
+        status = d->sim->digests ? hd_digest_run(d->sim->digests, calls[i], hd_mix(options->seed))
+                                 : calls[i]->codelet->cpu(calls[i]);
     return status;
 }
 
@@ -308,6 +311,8 @@ static void drop_simulation(simulation *sim)
         free(sim->buses[i][1].spans);
     }
     free(sim->buses);
+    if (sim->digests)
+        fclose(sim->digests);
     hd_machine_free(&sim->machine);
     free(sim);
 }
@@ -388,6 +393,8 @@ static int sim_discover(const hd_driver *driver, hd_discovery *discovery)
     sim->clock = discovery->clock;
     sim->references = 1;
     int status = hd_machine_load(&sim->machine, sim->options->simulate);
+    if (!status && sim->options->bodies && *sim->options->digests)
+        status = hd_digest_open(&sim->digests, sim->options->digests);
     if (!status)
         status = offer_workers(sim, discovery);
     drop_simulation(sim);

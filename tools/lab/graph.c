@@ -1,0 +1,179 @@
+/* Collects what readers and generators find, and refuses what no graph may hold. */
+#include "graph.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+void graph_free(graph *g)
+{
+    free(g->source);
+    trace_names_free(&g->names);
+    trace_names_free(&g->kinds);
+    free(g->tasks.at);
+    free(g->edges.at);
+    free(g->data.at);
+    free(g->uses.at);
+    free(g->file_uses.at);
+    free(g->costs.at);
+    free(g->defined_order.at);
+    free(g->order);
+}
+
+void graph_warn(const graph *g, const char *format, ...)
+{
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (!g->quiet)
+        command_warn("%s: %s", g->source, message);
+}
+
+bool graph_parse_number(const char *text, double *number)
+{
+    char *end;
+    *number = strtod(text, &end);
+    return end != text && !end[strspn(end, " \t\r\n")] && !isnan(*number);
+}
+
+int graph_admit(double tasks, double edges)
+{
+    if (tasks > GRAPH_MAX_TASKS)
+        return GRAPH_ERROR("%.15g tasks are past the limit of %d", tasks, GRAPH_MAX_TASKS);
+    if (edges > GRAPH_MAX_EDGES)
+        return GRAPH_ERROR("%.15g edges are past the limit of %d", edges, GRAPH_MAX_EDGES);
+    return 0;
+}
+
+static bool is_utf8(const char *text)
+{
+    const char *c = text;
+    while (*c && !(*c & 0x80))
+        c++;
+    if (!*c)
+        return true;
+    json_t *string = json_string(text);
+    bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}
+
+int graph_mention(graph *g, const char *name, uint32_t *task)
+{
+    if (!trace_names_add(&g->names, name, task))
+        return HEDDLE_NO_MEMORY;
+    if (*task < g->tasks.count)
+        return 0;
+    if (!is_utf8(name))
+        return GRAPH_ERROR("the name of task number %u is not UTF-8", *task + 1);
+    /* Two to spare, for the dummies of a Standard Task Graph. */
+    if (*task >= GRAPH_MAX_TASKS + 2)
+        return graph_admit(*task + 1, 0);
+    return LIST_ADD(g->tasks) ? 0 : HEDDLE_NO_MEMORY;
+}
+
+static int check_cost(const char *name, const char *what, double cost)
+{
+    if (cost < 0)
+        return GRAPH_ERROR("task '%s' has a negative %s, %g", name, what, cost);
+    if (!(cost <= GRAPH_MAX_COST))
+        return GRAPH_ERROR("task '%s' has a %s of %g, past the limit of %g", name, what, cost,
+                           GRAPH_MAX_COST);
+    return 0;
+}
+
+int graph_define(graph *g, const char *name, const char *kind, double seconds, double flops, uint32_t *task)
+{
+    int status = graph_mention(g, name, task);
+    status = status ? status : check_cost(name, "duration", seconds);
+    status = status ? status : check_cost(name, "count of flops", flops);
+    if (status)
+        return status;
+    graph_task *t = &g->tasks.at[*task];
+    if (t->defined)
+        return GRAPH_ERROR("task '%s' is defined twice", name);
+    *t = (graph_task){.seconds = seconds, .flops = flops, .defined = true};
+    if (!LIST_ADD(g->defined_order) ||
+        !trace_names_add(&g->kinds, kind && *kind && is_utf8(kind) ? kind : "task", &t->kind))
+        return HEDDLE_NO_MEMORY;
+    g->defined_order.at[g->defined_order.count - 1] = *task;
+    return 0;
+}
+
+int graph_set_costs(graph *g, uint32_t task, const double *costs)
+{
+    size_t row = (size_t)g->processors;
+    for (size_t i = 0; i < row; i++)
+        if (check_cost(graph_name(g, task), "duration", costs[i]))
+            return HEDDLE_BAD_ARGUMENT;
+    if (!LIST_REACH(g->costs, (task + (size_t)1) * row))
+        return HEDDLE_NO_MEMORY;
+    memcpy(g->costs.at + task * row, costs, row * sizeof *costs);
+    return 0;
+}
+
+static uint64_t sound_size(graph *g, double bytes)
+{
+    if (bytes >= 0 && bytes <= GRAPH_MAX_BYTES)
+        return (uint64_t)llround(bytes);
+    g->bad_sizes++;
+    return 0;
+}
+
+int graph_add_edge(graph *g, uint32_t from, uint32_t to, double bytes)
+{
+    if (graph_admit(0, (double)g->edges.count + 1))
+        return HEDDLE_BAD_ARGUMENT;
+    graph_edge *edge = LIST_ADD(g->edges);
+    if (!edge)
+        return HEDDLE_NO_MEMORY;
+    *edge = (graph_edge){.from = from, .to = to, .bytes = sound_size(g, bytes)};
+    return 0;
+}
+
+int graph_add_delay(graph *g, uint32_t from, uint32_t to, double delay)
+{
+    if (delay < 0)
+        return GRAPH_ERROR("the edge from '%s' to '%s' has a negative duration, %g", graph_name(g, from),
+                           graph_name(g, to), delay);
+    if (delay * GRAPH_BYTES_PER_DELAY > GRAPH_MAX_BYTES)
+        return GRAPH_ERROR("the edge from '%s' to '%s' has a delay of %g, past the limit of %g",
+                           graph_name(g, from), graph_name(g, to), delay,
+                           GRAPH_MAX_BYTES / GRAPH_BYTES_PER_DELAY);
+    return graph_add_edge(g, from, to, delay * GRAPH_BYTES_PER_DELAY);
+}
+
+int graph_add_file_use(graph *g, uint32_t task, uint32_t file, double bytes, bool writes)
+{
+    if (g->file_uses.count >= GRAPH_MAX_EDGES)
+        return GRAPH_ERROR("tasks use files more than %d times, which is the limit", GRAPH_MAX_EDGES);
+    graph_file_use *use = LIST_ADD(g->file_uses);
+    if (!use)
+        return HEDDLE_NO_MEMORY;
+    *use = (graph_file_use){.task = task, .file = file, .bytes = sound_size(g, bytes), .writes = writes};
+    return 0;
+}
+
+int graph_add_datum(graph *g, uint64_t bytes, bool initial, uint32_t *datum)
+{
+    *datum = (uint32_t)g->data.count;
+    if (!LIST_ADD(g->data))
+        return HEDDLE_NO_MEMORY;
+    g->data.at[*datum] = (graph_datum){.bytes = bytes, .initial = initial};
+    return 0;
+}
+
+int graph_add_use(graph *g, graph_use use)
+{
+    if (g->uses.count >= 4 * (size_t)GRAPH_MAX_EDGES)
+        return GRAPH_ERROR("tasks use data more than %zu times, which is the limit", g->uses.count);
+    if (!LIST_ADD(g->uses))
+        return HEDDLE_NO_MEMORY;
+    g->uses.at[g->uses.count - 1] = use;
+    return 0;
+}

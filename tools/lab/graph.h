@@ -1,0 +1,117 @@
+/* A task graph with costs, as read from a file or made by a generator. */
+#ifndef LAB_GRAPH_H
+#define LAB_GRAPH_H
+
+#include <stdio.h>
+
+#include "tracing/support.h"
+
+enum { GRAPH_MAX_TASKS = 16000000, GRAPH_MAX_EDGES = 256000000, GRAPH_MAX_PROCESSORS = 4096 };
+#define GRAPH_MAX_BYTES 0x1p50 /* of one datum */
+#define GRAPH_MAX_COST 1e30
+
+/* The links of a classic machine carry this much a second, so a delay is stored as so many bytes. */
+#define GRAPH_BYTES_PER_DELAY 0x1p20
+
+typedef struct graph_task {
+    double seconds, flops; /* its cost is the time on one CPU worker, or operations; one of them is 0 */
+    uint32_t kind;         /* tasks of one kind share a codelet */
+    uint32_t first_edge, first_use; /* where its own begin; they end where the next task's do */
+    bool defined;                   /* and not only named by an edge */
+    bool hidden;                    /* it only carries order, and is left out of counts and schedules */
+} graph_task;
+
+typedef struct graph_edge {
+    uint32_t from, to;
+    uint64_t bytes; /* that travel along this edge alone */
+    bool implied;   /* by the data that the two tasks use */
+} graph_edge;
+
+typedef struct graph_datum {
+    uint64_t bytes;
+    bool initial;       /* it has a value in the host's memory from the start */
+    uint32_t last_user; /* a task */
+} graph_datum;
+
+typedef struct graph_use {
+    uint32_t task, datum;
+    bool reads, writes;
+} graph_use;
+
+/* A task's mention of a file. Many tasks may write files of one name; a task reads its predecessors'. */
+typedef struct graph_file_use {
+    uint32_t task, file;
+    uint64_t bytes;
+    bool writes;
+    uint32_t datum; /* plus 1; graph_finish() sets it */
+} graph_file_use;
+
+/* It starts as zeros. Tasks are numbered as they are first named. */
+typedef struct graph {
+    char *source; /* the path, or the generator with its parameters */
+    bool seeded;  /* another seed would give another graph */
+    bool quiet;   /* no warnings */
+    trace_names names, kinds;
+    LIST_OF(graph_task) tasks;
+    LIST_OF(graph_edge) edges;
+    LIST_OF(graph_datum) data;
+    LIST_OF(graph_use) uses;
+    LIST_OF(graph_file_use) file_uses;
+    int processors;        /* if not 0, the graph brings its own machine, */
+    LIST_OF(double) costs; /* with a row of durations for each task */
+    LIST_OF(uint32_t) defined_order;
+    size_t bad_sizes;
+
+    /* Set by graph_finish(). */
+    uint32_t *order; /* predecessors first, and otherwise as in the file; without the hidden ends */
+    size_t order_count;
+    size_t task_count, edge_count; /* of the tasks that are not hidden */
+} graph;
+
+/* Each function that gives a status puts its message in heddle_error(). */
+
+/* Reads a file in any format, or runs a generator such as "cholesky:tiles=8", and finishes the graph.
+ * Call graph_free() whatever it returns. */
+int graph_load(graph *g, const char *source, uint64_t seed);
+void graph_free(graph *g);
+
+static inline const char *graph_name(const graph *g, uint32_t task)
+{
+    return g->names.texts.at[task];
+}
+
+/* For readers and generators */
+
+#define GRAPH_ERROR(...) (heddle_fail(HEDDLE_BAD_ARGUMENT, __VA_ARGS__), HEDDLE_BAD_ARGUMENT)
+void graph_warn(const graph *g, const char *format, ...) HEDDLE_PRINTF(2, 3);
+
+/* Refuses counts past the limits. */
+int graph_admit(double tasks, double edges);
+/* Gives the number of a task, which may be defined later. */
+int graph_mention(graph *g, const char *name, uint32_t *task);
+int graph_define(graph *g, const char *name, const char *kind, double seconds, double flops, uint32_t *task);
+int graph_set_costs(graph *g, uint32_t task, const double *costs);
+/* Sizes that are negative or absurd count as 0, with one warning for all. */
+int graph_add_edge(graph *g, uint32_t from, uint32_t to, double bytes);
+int graph_add_delay(graph *g, uint32_t from, uint32_t to, double delay);
+int graph_add_file_use(graph *g, uint32_t task, uint32_t file, double bytes, bool writes);
+int graph_add_datum(graph *g, uint64_t bytes, bool initial, uint32_t *datum);
+int graph_add_use(graph *g, graph_use use);
+/* Whether all of a text, blanks aside, is one number. */
+bool graph_parse_number(const char *text, double *number);
+
+/* Checks the graph, orders it, and turns the sizes of edges and files into data. */
+int graph_finish(graph *g);
+
+/* Chooses the reader by the first bytes of a file that can be rewound. */
+int graph_read(graph *g, FILE *file);
+int graph_read_dot(graph *g, FILE *file);
+int graph_read_stg(graph *g, FILE *file);
+int graph_read_dax(graph *g, FILE *file);
+int graph_read_wfformat(graph *g, FILE *file);
+int graph_read_trace(graph *g, const char *path);
+
+bool graph_is_generator(const char *source);
+int graph_generate(graph *g, const char *source, uint64_t seed);
+
+#endif

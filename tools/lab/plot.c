@@ -1,0 +1,216 @@
+#include "plot.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "text.h"
+
+enum { WIDTH = 560, TOP = 34, ROW = 22, AXIS = 42, LETTER = 7, MAX_LABEL = 26 };
+
+/* Okabe and Ito's colours, which readers with any common colour blindness can tell apart. */
+static const char *const colours[] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
+                                      "#56b4e9", "#d55e00", "#f0e442", "#999999"};
+enum { BLUE, ORANGE, GREEN, PURPLE, SKY, RED, COLOURS = 8 };
+
+static void open_svg(FILE *out, int width, int height)
+{
+    fprintf(out,
+            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
+            "font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" fill=\"#222\">"
+            "<rect width=\"%d\" height=\"%d\" fill=\"#fff\"/>\n",
+            width, height, width, height, width, height);
+}
+
+static void draw_text(FILE *out, double x, double y, const char *anchor, const char *text)
+{
+    fprintf(out, "<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
+    lab_write_html(out, text);
+    fputs("</text>\n", out);
+}
+
+static void draw_title(FILE *out, const char *text, const char *more)
+{
+    fputs("<text x=\"8\" y=\"18\" font-size=\"13\" font-weight=\"bold\">", out);
+    lab_write_html(out, text);
+    fprintf(out, "%s</text>\n", more);
+}
+
+static void draw_line(FILE *out, double x1, double y1, double x2, double y2, const char *colour,
+                      const char *style)
+{
+    fprintf(out, "<path d=\"M%.1f %.1fL%.1f %.1f\" stroke=\"%s\"%s/>\n", x1, y1, x2, y2, colour, style);
+}
+
+static void draw_bound(FILE *out, double x, double bottom)
+{
+    draw_line(out, x, TOP - 4, x, bottom, colours[RED], " stroke-width=\"1.5\" stroke-dasharray=\"5 3\"");
+}
+
+/* The end of a long name says more than its start, which is a directory. */
+static const char *label_of(const study *s, size_t policy)
+{
+    const char *name = s->policies.at[policy];
+    name += strlen(name) > MAX_LABEL ? strlen(name) - MAX_LABEL : 0;
+    while ((*name & 0xc0) == 0x80)
+        name++;
+    return name;
+}
+
+static int label_width(const study *s)
+{
+    size_t longest = 0;
+    for (size_t p = 0; p < s->policies.count; p++)
+        longest = strlen(label_of(s, p)) > longest ? strlen(label_of(s, p)) : longest;
+    return (int)longest * LETTER + 16;
+}
+
+/* Maps values from 0 on to places across a plot. */
+typedef struct axis {
+    double left, right, bottom, most;
+    bool bytes;
+} axis;
+
+static double place(const axis *a, double value)
+{
+    return a->left + (a->right - a->left) * (a->most > 0 ? fmax(value, 0) / a->most : 0);
+}
+
+static lab_word format_value(const axis *a, double value)
+{
+    lab_word word = lab_bytes(value);
+    if (!a->bytes)
+        snprintf(word.text, sizeof word.text, "%.*g", value >= 1e4 && value < 1e7 ? (int)log10(value) + 1 : 4,
+                 value);
+    return word;
+}
+
+static void draw_axis(FILE *out, const axis *a, const char *caption)
+{
+    double step = a->most > 1e-300 ? pow(10, floor(log10(a->most / 3))) : 1;
+    step *= a->most / step > 16 ? 5 : a->most / step > 7 ? 2 : 1;
+    for (int tick = 0; tick * step <= a->most; tick++) {
+        double x = place(a, tick * step);
+        draw_line(out, x, TOP - 4, x, a->bottom + 4, tick ? "#ddd" : "#888", "");
+        draw_text(out, x, a->bottom + 17, "middle", format_value(a, tick * step).text);
+    }
+    draw_text(out, (a->left + a->right) / 2, a->bottom + 34, "middle", caption);
+}
+
+static void draw_bar(FILE *out, const axis *a, double y, estimate e, const char *colour)
+{
+    if (!e.samples) {
+        draw_text(out, a->left + 6, y + 15, "start", "failed");
+        return;
+    }
+    fprintf(out, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%d\" fill=\"%s\"/>\n", a->left, y + 3,
+            place(a, e.mean) - a->left, ROW - 6, colour);
+    double low = place(a, e.mean - e.margin), high = place(a, e.mean + e.margin);
+    if (e.margin > 0)
+        fprintf(out, "<path d=\"M%.1f %.1fv8m0 -4H%.1fm0 -4v8\" stroke=\"#222\" fill=\"none\"/>\n", low,
+                y + 7, high);
+    draw_text(out, high + 5, y + 15, "start", format_value(a, e.mean).text);
+}
+
+void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure measure)
+{
+    axis a = {label_width(s), WIDTH - 64, TOP + ROW * (double)s->policies.count, 0, measure == MEASURE_BYTES};
+    double best = INFINITY, bound = measure == MEASURE_RATIO ? 1 : INFINITY;
+    for (size_t p = 0; p < s->policies.count; p++) {
+        estimate e = study_estimate(s, which_case, p, measure);
+        a.most = fmax(a.most, e.mean + e.margin);
+        best = e.samples ? fmin(best, e.mean) : best;
+        if (e.samples && measure == MEASURE_MAKESPAN)
+            bound = fmin(bound, study_estimate(s, which_case, p, MEASURE_BOUND).mean);
+    }
+    open_svg(out, WIDTH, (int)a.bottom + AXIS);
+    draw_title(out,
+               a.bytes                    ? "Bytes moved"
+               : measure == MEASURE_RATIO ? "Makespan over the lower bound"
+                                          : "Makespan",
+               which_case == STUDY_ALL_CASES && s->cases.count > 1 ? ", mean of all cases" : "");
+    char caption[96];
+    snprintf(caption, sizeof caption, "%s%s",
+             a.bytes                    ? "between memories"
+             : measure == MEASURE_RATIO ? "ratio; dashed: the lower bound"
+                                        : "seconds; dashed: the lower bound",
+             s->seeds > 1 ? "; whiskers: 95% confidence" : "");
+    draw_axis(out, &a, caption);
+    for (size_t p = 0; p < s->policies.count; p++) {
+        estimate e = study_estimate(s, which_case, p, measure);
+        double y = TOP + ROW * (double)p;
+        draw_text(out, a.left - 6, y + 15, "end", label_of(s, p));
+        draw_bar(out, &a, y, e, colours[e.mean <= best * (1 + 1e-9) ? GREEN : SKY]);
+    }
+    if (bound <= a.most)
+        draw_bound(out, place(&a, bound), a.bottom);
+    fputs("</svg>", out);
+}
+
+void plot_duels(FILE *out, const study *s)
+{
+    int count = (int)s->policies.count, left = label_width(s), top = TOP + left / 2 + 4;
+    int digits = snprintf(NULL, 0, "%zu", s->cases.count * s->seeds);
+    int cell = (int)fmax((2 * digits + 1) * LETTER + 8, fmin((double)(WIDTH - 2 * left) / count, 80));
+    open_svg(out, (int)fmax(WIDTH, 2 * left + count * cell), top + count * ROW + AXIS - 14);
+    draw_title(out, "Wins and losses by pair", "");
+    for (int row = 0; row < count; row++) {
+        fprintf(out, "<g transform=\"translate(%d %d) rotate(-30)\">", left + row * cell + cell / 3, top - 5);
+        draw_text(out, 0, 0, "start", label_of(s, (size_t)row));
+        fputs("</g>", out);
+        draw_text(out, left - 6, top + row * ROW + 15, "end", label_of(s, (size_t)row));
+        for (int column = 0; column < count; column++) {
+            study_score score = study_duel(s, (size_t)row, (size_t)column);
+            double games = (double)(score.wins + score.ties + score.losses);
+            double lead = games > 0 ? ((double)score.wins - (double)score.losses) / games : 0;
+            fprintf(
+                out,
+                "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\" fill-opacity=\"%.2f\"/>\n",
+                left + column * cell, top + row * ROW, cell - 1, ROW - 1,
+                lead == 0 ? "#888" : colours[lead > 0 ? GREEN : ORANGE], 0.1 + 0.6 * fabs(lead));
+            char text[48];
+            snprintf(text, sizeof text, "%zu:%zu", score.wins, score.losses);
+            if (row != column)
+                draw_text(out, left + (column + 0.5) * cell, top + row * ROW + 15, "middle", text);
+        }
+    }
+    draw_text(out, left, top + count * ROW + 18, "start",
+              "the row's wins : losses against the column; the rest are ties");
+    fputs("</svg>", out);
+}
+
+static void draw_task(FILE *out, const axis *a, const graph *g, uint32_t task, trial_slot slot, double pitch)
+{
+    double x = place(a, slot.start), width = place(a, slot.end) - x, y = TOP + pitch * slot.worker;
+    uint32_t shade = g->kinds.texts.count > 1 ? g->tasks.at[task].kind : task;
+    fprintf(
+        out,
+        "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"%s\" fill-opacity=\".75\"><title>",
+        x, y, width > 2 ? width - 0.5 : fmax(width, 0.2), 0.88 * pitch, colours[shade % COLOURS]);
+    lab_write_html(out, graph_name(g, task));
+    fprintf(out, ": %.6g to %.6g</title></rect>\n", slot.start, slot.end);
+    if (pitch >= 14 && width > (double)strlen(graph_name(g, task)) * LETTER + 2)
+        draw_text(out, x + width / 2, y + 0.44 * pitch + 4, "middle", graph_name(g, task));
+}
+
+void plot_gantt(FILE *out, const study *s, size_t which_case, size_t policy, double horizon)
+{
+    const study_case *c = &s->cases.at[which_case];
+    const trial_figures *f = &study_run_at(s, which_case, policy, 0)->figures;
+    double pitch = fmin(ROW, 360.0 / f->workers);
+    axis a = {40, WIDTH - 24, TOP + pitch * f->workers, horizon, false};
+    char more[48];
+    snprintf(more, sizeof more, ": %.6g s", f->makespan);
+    open_svg(out, WIDTH, (int)a.bottom + AXIS);
+    draw_title(out, label_of(s, policy), more);
+    draw_axis(out, &a, "seconds, on each worker; dashed: the lower bound");
+    for (int worker = 0; worker < f->workers; worker += (int)ceil(13 / pitch)) {
+        snprintf(more, sizeof more, "%d", worker);
+        draw_text(out, a.left - 6, TOP + pitch * (worker + 0.44) + 4, "end", more);
+    }
+    const graph *g = c->graph;
+    for (size_t i = 0; i < g->order_count; i++)
+        if (!g->tasks.at[g->order[i]].hidden)
+            draw_task(out, &a, g, g->order[i], c->schedules[policy * g->tasks.count + g->order[i]], pitch);
+    draw_bound(out, place(&a, f->lower_bound), a.bottom);
+    fputs("</svg>", out);
+}

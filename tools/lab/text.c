@@ -1,0 +1,94 @@
+#include "text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "command.h"
+
+static FILE *open_or_complain(const char *path, const char *mode)
+{
+    FILE *file = fopen(path, mode);
+    if (!file)
+        command_fail(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    return file;
+}
+
+FILE *lab_create(const char *path)
+{
+    return open_or_complain(path, "we");
+}
+
+bool lab_close(FILE *file, const char *path)
+{
+    bool failed = ferror(file);
+    if (fclose(file) == 0 && !failed)
+        return true;
+    command_fail(EXIT_RUN_FAILED, "cannot write %s: %s", path, strerror(errno));
+    return false;
+}
+
+bool lab_can_write(const char *path)
+{
+    FILE *probe = path ? open_or_complain(path, "ae") : NULL;
+    return !path || (probe && lab_close(probe, path));
+}
+
+void lab_write_csv(FILE *out, const char *text)
+{
+    /* A spreadsheet would take these for the start of a formula, quoted or not. */
+    bool formula = *text && strchr("=+-@\t\r", *text);
+    if (!formula && !strpbrk(text, ",;\"\r\n")) {
+        fputs(text, out);
+        return;
+    }
+    fputs(formula ? "\"'" : "\"", out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputc('"', out);
+}
+
+void lab_write_html(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else /* XML, and so an exported plot, may hold no control characters. */
+            fputc((unsigned char)*text < ' ' && *text != '\n' ? ' ' : *text, out);
+    }
+}
+
+void lab_write_quoted(FILE *out, const char *text)
+{
+    bool plain = *text != 0;
+    for (const char *c = text; *c; c++)
+        plain &= isalnum((unsigned char)*c) || strchr("_-+./", *c);
+    fputs(plain ? "" : "'", out);
+    for (; *text; text++)
+        fprintf(out, *text == '\'' ? "%c\"'\"'" : "%c", *text);
+    fputs(plain ? "" : "'", out);
+}
+
+lab_word lab_exact(double number)
+{
+    lab_word word;
+    snprintf(word.text, sizeof word.text, "%.15g", number);
+    if (strtod(word.text, NULL) != number)
+        snprintf(word.text, sizeof word.text, "%.17g", number);
+    return word;
+}
+
+lab_word lab_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB", "EB"};
+    size_t unit = 0;
+    for (; bytes >= 999.5 && unit + 1 < sizeof units / sizeof *units; unit++)
+        bytes /= 1000;
+    lab_word word;
+    snprintf(word.text, sizeof word.text, "%.3g %s", bytes, units[unit]);
+    return word;
+}

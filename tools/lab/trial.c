@@ -1,0 +1,254 @@
+#include "trial.h"
+
+#include <heddle/sim.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "command.h"
+#include "text.h"
+
+/* Stands in for a CPU worker on a machine that has none. It is the rate of one in "cpu=N". */
+#define USUAL_CPU_FLOPS 20e9
+
+typedef struct trial {
+    const graph *g;
+    heddle_runtime *rt;
+    int workers;
+    double *rates, cpu_rate;
+    bool scarce; /* some memory has a limit, so data should go as soon as it is dead */
+    trial_slot *slots;
+    double *luck; /* of each task: the factor that noise put on its duration */
+    heddle_codelet *codelets;
+    heddle_task *tasks;
+    heddle_data *data;
+    uintptr_t next_home;
+    LIST_OF(heddle_arg) args;
+} trial;
+
+static double duration_on(const trial *t, uint32_t task, int worker)
+{
+    if (t->g->processors)
+        return t->g->costs.at[(size_t)task * (size_t)t->g->processors + (size_t)worker];
+    const graph_task *cost = &t->g->tasks.at[task];
+    return cost->seconds * (t->cpu_rate / t->rates[worker]) + cost->flops / t->rates[worker];
+}
+
+static double task_seconds(const heddle_call *call, int worker)
+{
+    return duration_on(heddle_codelet_of(call)->user, (uint32_t)heddle_int_of(call, 0), worker);
+}
+
+static int never_called(heddle_call *call)
+{
+    (void)call;
+    return heddle_fail(HEDDLE_UNSUPPORTED, "the tasks of a graph file have no bodies");
+}
+
+static void note_launch(const heddle_call *call, double start, double seconds, void *user)
+{
+    trial *t = user;
+    if (heddle_codelet_of(call)->cpu != never_called)
+        return;
+    uint32_t task = (uint32_t)heddle_int_of(call, 0);
+    int worker = heddle_worker_of(call);
+    double planned = duration_on(t, task, worker);
+    t->slots[task] = (trial_slot){start, start + seconds, worker};
+    t->luck[task] = planned > 0 ? seconds / planned : 0;
+}
+
+/* Submission */
+
+/* A simulation never touches a home, so it only needs an address of its own. */
+static heddle_data datum_for(trial *t, uint32_t datum)
+{
+    const graph_datum *d = &t->g->data.at[datum];
+    if (!t->data[datum].serial) {
+        t->data[datum] = heddle_vector(t->rt, d->initial ? (void *)t->next_home : NULL, d->bytes, 1);
+        t->next_home += d->initial ? (d->bytes / 4096 + 1) * 4096 : 0;
+    }
+    return t->data[datum];
+}
+
+static int submit_task(trial *t, uint32_t task)
+{
+    const graph *g = t->g;
+    const graph_task *own = &g->tasks.at[task];
+    if (!LIST_REACH(t->args,
+                    3 + (size_t)(own[1].first_use - own->first_use) + own[1].first_edge - own->first_edge))
+        return HEDDLE_NO_MEMORY;
+    heddle_arg *arg = t->args.at;
+    *arg++ = heddle_int(task);
+    *arg++ = heddle_label(graph_name(g, task));
+    *arg++ = heddle_handle(&t->tasks[task]);
+    for (uint32_t u = own->first_use; u < own[1].first_use; u++) {
+        graph_use use = g->uses.at[u];
+        heddle_data data = datum_for(t, use.datum);
+        if (!data.serial)
+            return HEDDLE_BAD_ARGUMENT;
+        *arg++ = !use.writes ? heddle_read(data) : use.reads ? heddle_update(data) : heddle_write(data);
+    }
+    for (uint32_t e = own->first_edge; e < own[1].first_edge; e++)
+        if (!g->edges.at[e].implied)
+            *arg++ = heddle_after(t->tasks[g->edges.at[e].from]);
+    int status = heddle_submit(t->rt, &t->codelets[own->kind], t->args.at, (size_t)(arg - t->args.at));
+
+    for (uint32_t u = own->first_use; t->scarce && u < own[1].first_use && !status; u++) {
+        uint32_t datum = g->uses.at[u].datum;
+        if (g->data.at[datum].initial || g->data.at[datum].last_user != task || !t->data[datum].serial)
+            continue;
+        status = heddle_unregister_async(t->rt, t->data[datum]);
+        t->data[datum].serial = 0;
+    }
+    return status;
+}
+
+static int prepare(trial *t)
+{
+    const graph *g = t->g;
+    t->workers = heddle_worker_count(t->rt);
+    if (g->processors && t->workers != g->processors)
+        return heddle_fail(HEDDLE_BAD_OPTION, "%s has costs for %d processors, but the options leave %d",
+                           g->source, g->processors, t->workers);
+    t->rates = calloc((size_t)t->workers, sizeof *t->rates);
+    t->luck = calloc(g->tasks.count, sizeof *t->luck);
+    t->codelets = calloc(g->kinds.texts.count + 1, sizeof *t->codelets);
+    t->tasks = calloc(g->tasks.count, sizeof *t->tasks);
+    t->data = calloc(g->data.count + 1, sizeof *t->data);
+    if (!t->rates || !t->luck || !t->codelets || !t->tasks || !t->data)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the simulation");
+    for (int worker = 0; worker < t->workers; worker++) {
+        const heddle_worker_info *info = heddle_worker_at(t->rt, worker);
+        t->rates[worker] = info->flops;
+        t->scarce |= heddle_memory_at(t->rt, info->memory)->capacity != SIZE_MAX;
+    }
+    t->cpu_rate = heddle_worker_at(t->rt, 0)->kind == HEDDLE_CPU ? t->rates[0] : USUAL_CPU_FLOPS;
+    for (size_t kind = 0; kind < g->kinds.texts.count; kind++)
+        t->codelets[kind] =
+            (heddle_codelet)HEDDLE_CODELET(.name = g->kinds.texts.at[kind], .cpu = never_called,
+                                           .cuda = never_called, .opencl = never_called,
+                                           .seconds = task_seconds, .user = t);
+    return heddle_watch(t->rt, note_launch, t);
+}
+
+/* Figures */
+
+/* No schedule beats the longest path with each task on its fastest worker, nor the time in which all the
+ * workers together do the least possible number of operations. Both use the durations after noise. */
+static int sum_up(const trial *t, trial_figures *f)
+{
+    const graph *g = t->g;
+    double *finish = calloc(g->tasks.count, sizeof *finish);
+    if (!finish)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the simulation");
+    int fastest = 0;
+    double total_rate = 0, least_flops = 0, busy = 0;
+    for (int worker = 0; worker < t->workers; worker++) {
+        fastest = t->rates[worker] > t->rates[fastest] ? worker : fastest;
+        total_rate += t->rates[worker];
+    }
+    for (size_t i = 0; i < g->order_count; i++) {
+        uint32_t task = g->order[i];
+        double shortest = duration_on(t, task, fastest), ready = 0;
+        for (int worker = 0; worker < g->processors; worker++)
+            shortest = fmin(shortest, duration_on(t, task, worker));
+        shortest *= t->luck[task];
+        for (uint32_t e = g->tasks.at[task].first_edge; e < g->tasks.at[task + 1].first_edge; e++)
+            ready = fmax(ready, finish[g->edges.at[e].from]);
+        finish[task] = ready + shortest;
+        least_flops += shortest * t->rates[fastest];
+        busy += t->slots[task].end - t->slots[task].start;
+        f->work +=
+            duration_on(t, task, 0) * (duration_on(t, task, t->slots[task].worker) > 0 ? t->luck[task] : 1);
+        f->critical_path = fmax(f->critical_path, finish[task]);
+        f->makespan = fmax(f->makespan, t->slots[task].end);
+    }
+    free(finish);
+    f->busy = f->makespan > 0 ? busy / f->makespan / t->workers : 0;
+    f->lower_bound = fmax(f->critical_path, least_flops / total_rate);
+
+    /* An optimal schedule adds the same numbers in another order, which can round the other way. */
+    if (f->lower_bound > f->makespan * (1 + 1e-8))
+        return heddle_fail(HEDDLE_FAILED,
+                           "the makespan %.17g is under the lower bound %.17g, which is a bug in Heddle",
+                           f->makespan, f->lower_bound);
+    f->lower_bound = fmin(f->lower_bound, f->makespan);
+    return 0;
+}
+
+/* Starting and stopping */
+
+static void write_option(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, " %s=", name);
+    lab_write_quoted(out, value);
+}
+
+static void pass_warning(const char *message, void *unused)
+{
+    (void)unused;
+    command_warn("%s", message);
+}
+
+static int start(heddle_runtime **rt, const trial_setup *setup, const char *machine, const char *forced)
+{
+    char *overrides = NULL;
+    size_t length;
+    FILE *out = open_memstream(&overrides, &length);
+    if (out) {
+        fprintf(out, "%s seed=%" PRIu64 " bodies=off %s", setup->options, setup->seed, forced);
+        write_option(out, "simulate", *machine ? machine : DEFAULT_MACHINE);
+        if (setup->policy)
+            write_option(out, "policy", setup->policy);
+    }
+    *rt = NULL;
+    int status = HEDDLE_NO_MEMORY;
+    if (out && fclose(out) == 0)
+        status =
+            heddle_start_with(rt, &(heddle_setup)HEDDLE_SETUP(.options = "window=0 models=off",
+                                                              .overrides = overrides, .warn = pass_warning));
+    else
+        heddle_fail(status, "out of memory for the simulation");
+    free(overrides);
+    return status;
+}
+
+const char *trial_machine(const graph *g, const char *asked, char buffer[static 32])
+{
+    snprintf(buffer, 32, "classic=%d", g->processors);
+    return g->processors ? buffer : asked;
+}
+
+int trial_check(const trial_setup *setup)
+{
+    heddle_runtime *rt;
+    int status = start(&rt, setup, setup->machine, "trace=''");
+    return status ? status : heddle_stop(rt);
+}
+
+int trial_run(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures)
+{
+    char buffer[32];
+    trial t = {.g = g, .slots = slots, .next_home = 4096};
+    int status = start(&t.rt, setup, trial_machine(g, setup->machine, buffer), "");
+    if (status)
+        return status;
+    status = prepare(&t);
+    for (size_t i = 0; i < g->order_count && !status; i++)
+        status = submit_task(&t, g->order[i]);
+    status = status ? status : heddle_wait(t.rt);
+    *figures = (trial_figures){.workers = t.workers,
+                               .bytes_moved = heddle_count(t.rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL)};
+    status = status ? status : sum_up(&t, figures);
+
+    char message[4096];
+    snprintf(message, sizeof message, "%s", heddle_error());
+    int stopped = heddle_stop(t.rt);
+    free(t.rates);
+    free(t.luck);
+    free(t.codelets);
+    free(t.tasks);
+    free(t.data);
+    free(t.args.at);
+    return status ? heddle_fail(status, "%s", message) : stopped;
+}

@@ -1,0 +1,38 @@
+/* One simulated run of a graph, under the same engine and policies as a real one. */
+#ifndef LAB_TRIAL_H
+#define LAB_TRIAL_H
+
+#include "graph.h"
+
+#define DEFAULT_MACHINE "cpu=4"
+
+typedef struct trial_setup {
+    const char *machine; /* ignored if the graph brings its own */
+    const char *policy;  /* or NULL, to leave it to the options */
+    uint64_t seed;
+    const char *options; /* any others, as for heddle_setup.overrides */
+} trial_setup;
+
+typedef struct trial_slot {
+    double start, end;
+    int worker;
+} trial_slot;
+
+typedef struct trial_figures {
+    double makespan, lower_bound;
+    double work, critical_path; /* of the durations on worker 0, and on each task's fastest worker */
+    double busy;                /* the share of the workers' time spent in tasks */
+    uint64_t bytes_moved;
+    int workers;
+} trial_figures;
+
+/* Runs the graph and fills the slots, one for each of g->tasks. Returns a status of the library. */
+int trial_run(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures);
+
+/* Only starts and stops, to find a bad machine, policy or option early. */
+int trial_check(const trial_setup *setup);
+
+/* The machine that a graph runs on. The result may be `buffer`. */
+const char *trial_machine(const graph *g, const char *asked, char buffer[static 32]);
+
+#endif

@@ -1,0 +1,27 @@
+lab_samples = '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples')
+test('lab-machine', executable('machine', 'machine.c', c_args: lab_samples,
+                               dependencies: [suite_dep, heddle_internal_dep]), env: test_variables)
+
+if is_disabler(heddle_command) or is_disabler(lab_dep)
+  subdir_done()
+endif
+
+subject = executable('subject', 'subject.c', dependencies: heddle_dep)
+plugin = shared_module('plugin', 'plugin.c', name_prefix: '', dependencies: heddle_dep)
+lab_support = static_library('lab-support', 'checker.c', trace_reader_sources, dependencies: [run_heddle_dep, lab_dep])
+foreach name : ['readers', 'simulate', 'compare', 'explore']
+  program = executable(name, name + '.c', link_with: lab_support, dependencies: [run_heddle_dep, lab_dep],
+                       c_args: ['-DSUBJECT="@0@"'.format(subject.full_path()),
+                                '-DPLUGIN="@0@"'.format(plugin.full_path())])
+  test('lab-' + name, program, env: test_variables, depends: [heddle_command, subject, plugin], timeout: 300)
+endforeach
+
+# With clang: ninja tests/lab/fuzz-graph tests/lab/fuzz-machine
+if cc.get_id() == 'clang'
+  fuzzing = '-fsanitize=fuzzer,address,undefined'
+  executable('fuzz-graph', 'fuzz_graph.c', graph_sources, trace_reader_sources, dependencies: lab_needs,
+             c_args: fuzzing, link_args: fuzzing, build_by_default: false)
+  executable('fuzz-machine', 'fuzz_machine.c', '../../drivers/sim/machine.c', '../../drivers/sim/machine_file.c',
+             '../../drivers/sim/presets.c', '../../lib/base/error.c', include_directories: private_include,
+             c_args: fuzzing, link_args: fuzzing, build_by_default: false)
+endif

@@ -74,7 +74,7 @@ int graph_mention(graph *g, const char *name, uint32_t *task)
     /* Two to spare, for the dummies of a Standard Task Graph. */
     if (*task >= GRAPH_MAX_TASKS + 2)
         return graph_admit(*task + 1, 0);
-    return LIST_ADD(g->tasks) ? 0 : HEDDLE_NO_MEMORY;
+    return LIST_PUSH(g->tasks, (graph_task){0});
 }
 
 static int check_cost(const char *name, const char *what, double cost)
@@ -98,11 +98,9 @@ int graph_define(graph *g, const char *name, const char *kind, double seconds, d
     if (t->defined)
         return GRAPH_ERROR("task '%s' is defined twice", name);
     *t = (graph_task){.seconds = seconds, .flops = flops, .defined = true};
-    if (!LIST_ADD(g->defined_order) ||
-        !trace_names_add(&g->kinds, kind && *kind && is_utf8(kind) ? kind : "task", &t->kind))
+    if (!trace_names_add(&g->kinds, kind && *kind && is_utf8(kind) ? kind : "task", &t->kind))
         return HEDDLE_NO_MEMORY;
-    g->defined_order.at[g->defined_order.count - 1] = *task;
-    return 0;
+    return LIST_PUSH(g->defined_order, *task);
 }
 
 int graph_set_costs(graph *g, uint32_t task, const double *costs)
@@ -129,11 +127,7 @@ int graph_add_edge(graph *g, uint32_t from, uint32_t to, double bytes)
 {
     if (graph_admit(0, (double)g->edges.count + 1))
         return HEDDLE_BAD_ARGUMENT;
-    graph_edge *edge = LIST_ADD(g->edges);
-    if (!edge)
-        return HEDDLE_NO_MEMORY;
-    *edge = (graph_edge){.from = from, .to = to, .bytes = sound_size(g, bytes)};
-    return 0;
+    return LIST_PUSH(g->edges, (graph_edge){.from = from, .to = to, .bytes = sound_size(g, bytes)});
 }
 
 int graph_add_delay(graph *g, uint32_t from, uint32_t to, double delay)
@@ -152,28 +146,20 @@ int graph_add_file_use(graph *g, uint32_t task, uint32_t file, double bytes, boo
 {
     if (g->file_uses.count >= GRAPH_MAX_EDGES)
         return GRAPH_ERROR("tasks use files more than %d times, which is the limit", GRAPH_MAX_EDGES);
-    graph_file_use *use = LIST_ADD(g->file_uses);
-    if (!use)
-        return HEDDLE_NO_MEMORY;
-    *use = (graph_file_use){.task = task, .file = file, .bytes = sound_size(g, bytes), .writes = writes};
-    return 0;
+    return LIST_PUSH(
+        g->file_uses,
+        (graph_file_use){.task = task, .file = file, .bytes = sound_size(g, bytes), .writes = writes});
 }
 
 int graph_add_datum(graph *g, uint64_t bytes, bool initial, uint32_t *datum)
 {
     *datum = (uint32_t)g->data.count;
-    if (!LIST_ADD(g->data))
-        return HEDDLE_NO_MEMORY;
-    g->data.at[*datum] = (graph_datum){.bytes = bytes, .initial = initial};
-    return 0;
+    return LIST_PUSH(g->data, (graph_datum){.bytes = bytes, .initial = initial});
 }
 
 int graph_add_use(graph *g, graph_use use)
 {
     if (g->uses.count >= 4 * (size_t)GRAPH_MAX_EDGES)
         return GRAPH_ERROR("tasks use data more than %zu times, which is the limit", g->uses.count);
-    if (!LIST_ADD(g->uses))
-        return HEDDLE_NO_MEMORY;
-    g->uses.at[g->uses.count - 1] = use;
-    return 0;
+    return LIST_PUSH(g->uses, use);
 }

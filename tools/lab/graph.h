@@ -68,6 +68,10 @@ typedef struct graph {
     size_t task_count, edge_count; /* of the tasks that are not hidden */
 } graph;
 
+/* Appends a value to a list, and gives a status. */
+#define LIST_PUSH(list, ...) \
+    (LIST_REACH(list, (list).count + 1) ? ((list).at[(list).count - 1] = (__VA_ARGS__), 0) : HEDDLE_NO_MEMORY)
+
 /* Each function that gives a status puts its message in heddle_error(). */
 
 /* Reads a file in any format, or runs a generator such as "cholesky:tiles=8", and finishes the graph.

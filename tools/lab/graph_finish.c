@@ -317,7 +317,8 @@ static int index_uses(graph *g)
 int graph_finish(graph *g)
 {
     /* One more task marks the end of the last one's edges and uses. */
-    int status = LIST_ADD(g->tasks) ? check_defined(g) : HEDDLE_NO_MEMORY;
+    int status = LIST_PUSH(g->tasks, (graph_task){0});
+    status = status ? status : check_defined(g);
     status = status ? status : index_edges(g);
     status = status ? status : order_tasks(g);
     status = status ? status : drop_hidden_ends(g);

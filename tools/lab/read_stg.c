@@ -19,13 +19,13 @@ static int end_word(stg_reader *r)
 {
     if (!r->word.count)
         return 0;
-    double *field = LIST_ADD(r->word) ? LIST_ADD(r->fields) : NULL;
-    if (!field)
+    if (LIST_PUSH(r->word, '\0'))
         return HEDDLE_NO_MEMORY;
     r->word.count = 0;
-    if (!graph_parse_number(r->word.at, field))
+    double field;
+    if (!graph_parse_number(r->word.at, &field))
         return GRAPH_ERROR("line %zu: '%.40s' is not a number", r->line, r->word.at);
-    return 0;
+    return LIST_PUSH(r->fields, field);
 }
 
 /* Only the first word of the header is read, since some files add others. */
@@ -42,10 +42,8 @@ static int next_line(stg_reader *r, bool header)
                 if (status)
                     return status;
                 skipping |= c == '#' || (header && r->fields.count);
-            } else if (!skipping) {
-                if (!LIST_ADD(r->word))
-                    return HEDDLE_NO_MEMORY;
-                r->word.at[r->word.count - 1] = (char)(c ? c : '?');
+            } else if (!skipping && LIST_PUSH(r->word, (char)(c ? c : '?'))) {
+                return HEDDLE_NO_MEMORY;
             }
             if (ends_line)
                 break;

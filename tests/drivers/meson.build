@@ -13,6 +13,8 @@ foreach name : ['conformance', 'installed']
   test(name + '-stand-in', program, env: on_stand_in, depends: stand_in, suite: 'drivers', timeout: 300)
 endforeach
 
+test('injection', executable('injection', 'injection.c', dependencies: driver_needs), env: test_variables,
+     suite: 'drivers')
 test('two-gpus', executable('two-gpus', 'two_gpus.c', link_with: stand_in, dependencies: driver_needs),
      env: test_variables, suite: 'drivers', timeout: 300)
 

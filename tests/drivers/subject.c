@@ -8,10 +8,10 @@
 
 const char *const subject_names[SUBJECTS] = {"cpu", "test", "opencl", "cuda"};
 hd_device *device, *neighbour;
+test_rig *rig;
 
 static hd_options options;
 static hd_topology topology;
-static test_rig *rig;
 static char skip_reason[256];
 static struct held {
     hd_device *owner;

@@ -11,6 +11,8 @@ extern const char *const subject_names[SUBJECTS];
 
 /* The driver's first device, and its second or NULL. */
 extern hd_device *device, *neighbour;
+/* The test devices, whichever the subject is. */
+extern struct test_rig *rig;
 
 /* Says that a test is skipped for want of a kind of device; or fails it, if TEST_NEEDS names that kind. */
 void skip_without(const char *kind, const char *reason);

@@ -1,0 +1,2 @@
+applications += 'cg'
+command_sources += files('cg.c', 'kernels.c', 'system.c')

@@ -1,0 +1,2 @@
+csr_sources = files('csr.c')
+command_sources += csr_sources

@@ -1,0 +1,2 @@
+applications += 'heat'
+command_sources += files('heat.c', 'kernels.c')

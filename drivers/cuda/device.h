@@ -49,24 +49,24 @@ static inline void hd_cuda_leave(void)
 }
 
 /* memory.c */
-int hd_cuda_allocate(hd_device *device, size_t bytes, void **buffer);
-void hd_cuda_release(hd_device *device, void *buffer);
-int hd_cuda_pin(hd_device *device, void *memory, size_t bytes);
-void hd_cuda_unpin(hd_device *device, void *memory);
-int hd_cuda_allocate_pinned(hd_device *device, size_t bytes, void **memory, void **token);
-void hd_cuda_release_pinned(hd_device *device, void *memory, void *token);
-bool hd_cuda_reaches(hd_device *device, hd_device *source);
+int hd_cuda_allocate(hd_device *base, size_t bytes, void **buffer);
+void hd_cuda_release(hd_device *base, void *buffer);
+int hd_cuda_pin(hd_device *base, void *memory, size_t bytes);
+void hd_cuda_unpin(hd_device *base, void *memory);
+int hd_cuda_allocate_pinned(hd_device *base, size_t bytes, void **memory, void **token);
+void hd_cuda_release_pinned(hd_device *base, void *memory, void *token);
+bool hd_cuda_reaches(hd_device *base, hd_device *source);
 int hd_cuda_copy(hd_device *device, int lane, const hd_copy *copy);
 
 /* lanes.c. The first two need the context to be current. */
 int hd_cuda_open_lanes(hd_cuda_device *device);
 void hd_cuda_close_lanes(hd_cuda_device *device);
-int hd_cuda_launch(hd_device *device, int lane, heddle_call *const *calls, size_t count, double seconds);
-int hd_cuda_take_status(hd_device *device, void *status);
-int hd_cuda_record(hd_device *device, int lane, void **event);
-int hd_cuda_wait(hd_device *device, int lane, void *event);
-int hd_cuda_poll(hd_device *device, void *event);
-void hd_cuda_forget(hd_device *device, void *event);
-void hd_cuda_drain(hd_device *device, int lane);
+int hd_cuda_launch(hd_device *base, int lane, heddle_call *const *calls, size_t count, double seconds);
+int hd_cuda_take_status(hd_device *base, void *status);
+int hd_cuda_record(hd_device *base, int lane, void **event);
+int hd_cuda_wait(hd_device *base, int lane, void *event);
+int hd_cuda_poll(hd_device *base, void *event);
+void hd_cuda_forget(hd_device *base, void *event);
+void hd_cuda_drain(hd_device *base, int lane);
 
 #endif

@@ -43,10 +43,10 @@ int hd_opencl_discover(const hd_driver *driver, hd_discovery *discovery);
 
 /* memory.c. The first makes a buffer and has the device touch it. */
 cl_mem hd_opencl_resident_buffer(const hd_opencl_device *device, size_t bytes, cl_int *error);
-int hd_opencl_allocate(hd_device *device, size_t bytes, void **buffer);
+int hd_opencl_allocate(hd_device *base, size_t bytes, void **buffer);
 void hd_opencl_release(hd_device *device, void *buffer);
-int hd_opencl_allocate_pinned(hd_device *device, size_t bytes, void **memory, void **token);
-void hd_opencl_release_pinned(hd_device *device, void *memory, void *token);
+int hd_opencl_allocate_pinned(hd_device *base, size_t bytes, void **memory, void **token);
+void hd_opencl_release_pinned(hd_device *base, void *memory, void *token);
 int hd_opencl_copy(hd_device *device, int lane, const hd_copy *copy);
 
 /* status.c. The first enqueues the copy of a word to the host. */

@@ -67,7 +67,7 @@ static unsigned run_kernel(hd_cu_context context, const step *what, int *status)
 static void run_to(point goal)
 {
     hd_cu_stream stream = goal.stream;
-    while (stream && stream->done < goal.count) {
+    while (stream && stream->first && stream->done < goal.count) {
         work *next = stream->first;
         hd_cu_context context = stream->context;
         if (next->type == WAIT)

@@ -72,10 +72,10 @@ bool rig_strikes(rig_device *device, enum test_fault fault);
 int rig_violation(rig_device *device, const char *rule);
 
 /* memory.c */
-int rig_allocate(hd_device *device, size_t bytes, void **buffer);
-void rig_release(hd_device *device, void *buffer);
-int rig_pin_memory(hd_device *device, void *memory, size_t bytes);
-void rig_unpin_memory(hd_device *device, void *memory);
+int rig_allocate(hd_device *base, size_t bytes, void **buffer);
+void rig_release(hd_device *base, void *buffer);
+int rig_pin_memory(hd_device *base, void *memory, size_t bytes);
+void rig_unpin_memory(hd_device *base, void *memory);
 int rig_allocate_pinned(hd_device *device, size_t bytes, void **memory, void **token);
 void rig_release_pinned(hd_device *device, void *memory, void *token);
 /* Checks a copy against the rules, and counts it. */
@@ -83,15 +83,15 @@ int rig_admit_copy(rig_device *device, int lane, const hd_copy *copy);
 void rig_run_copy(const hd_copy *copy);
 
 /* lanes.c */
-int rig_open(hd_device *device);
+int rig_open(hd_device *base);
 void rig_close(rig_device *device);
-int rig_copy(hd_device *device, int lane, const hd_copy *copy);
-int rig_launch(hd_device *device, int lane, heddle_call *const *calls, size_t count, double seconds);
+int rig_copy(hd_device *base, int lane, const hd_copy *copy);
+int rig_launch(hd_device *base, int lane, heddle_call *const *calls, size_t count, double seconds);
 int rig_take_status(hd_device *device, void *status);
-int rig_record(hd_device *device, int lane, void **event);
-int rig_wait(hd_device *device, int lane, void *event);
-int rig_poll(hd_device *device, void *event);
-void rig_forget(hd_device *device, void *event);
-void rig_drain(hd_device *device, int lane);
+int rig_record(hd_device *base, int lane, void **event);
+int rig_wait(hd_device *base, int lane, void *handle);
+int rig_poll(hd_device *base, void *handle);
+void rig_forget(hd_device *base, void *handle);
+void rig_drain(hd_device *base, int lane);
 
 #endif

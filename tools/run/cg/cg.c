@@ -265,7 +265,7 @@ static int fill(app_run *run)
 static int check(app_run *run)
 {
     const solver *s = run->state;
-    double *x = malloc(run->size * sizeof *x), error = 0, norm = 0;
+    double *x = calloc(run->size, sizeof *x), error = 0, norm = 0;
     int status = app_agree(run, x ? 0 : heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the check"));
     if (!x)
         return status;

@@ -39,7 +39,8 @@ static inline uint8_t *hd_put_change(uint8_t *at, uint64_t *last, uint64_t value
 
 static inline uint8_t *hd_put_text(uint8_t *at, const char *text)
 {
-    size_t length = text ? strnlen(text, HEDDLE_TRACE_MAX_TEXT) : 0;
+    size_t length = text ? strlen(text) : 0;
+    length = length < HEDDLE_TRACE_MAX_TEXT ? length : HEDDLE_TRACE_MAX_TEXT;
     at = hd_put_number(at, length);
     if (length)
         memcpy(at, text, length);

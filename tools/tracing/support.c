@@ -85,11 +85,17 @@ void trace_table_remove(trace_table *table, uint64_t key)
     table->count--;
 }
 
-bool trace_names_add(trace_names *names, const char *text, uint32_t *number)
+uint64_t trace_hash(const char *text)
 {
     uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
-    for (const char *c = text; *c; c++)
-        hash = (hash ^ (unsigned char)*c) * 0x100000001b3U;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3U;
+    return hash;
+}
+
+bool trace_names_add(trace_names *names, const char *text, uint32_t *number)
+{
+    uint64_t hash = trace_hash(text);
     for (uint64_t found; (found = trace_table_get(&names->by_hash, hash)); hash++) {
         if (!strcmp(names->texts.at[found - 1], text)) {
             *number = (uint32_t)(found - 1);

@@ -1,4 +1,4 @@
-/* Two containers for the trace tools. A failed allocation sets heddle_error(). */
+/* Containers for the trace tools. A failed allocation sets heddle_error(). */
 #ifndef TRACING_SUPPORT_H
 #define TRACING_SUPPORT_H
 
@@ -36,6 +36,8 @@ typedef struct trace_table {
 uint64_t trace_table_get(const trace_table *table, uint64_t key); /* 0 if it is absent */
 bool trace_table_put(trace_table *table, uint64_t key, uint64_t value);
 void trace_table_remove(trace_table *table, uint64_t key);
+
+uint64_t trace_hash(const char *text);
 
 /* Numbers distinct texts from 0. It starts as zeros. */
 typedef struct trace_names {

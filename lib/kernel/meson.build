@@ -1,2 +1,3 @@
-library_sources += files('bind.c', 'cache.c', 'create.c', 'native.c', 'outline.c', 'parameters.c', 'rewrite.c', 'run.c',
-                         'source.c', 'split.c', 'text.c', 'tokens.c', 'tune.c')
+kernel_reader_sources = files('outline.c', 'parameters.c', 'rewrite.c', 'source.c', 'text.c', 'tokens.c', 'tune.c')
+library_sources += kernel_reader_sources
+library_sources += files('bind.c', 'cache.c', 'create.c', 'native.c', 'run.c', 'split.c')

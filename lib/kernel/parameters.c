@@ -58,15 +58,20 @@ static int scalar_named(const hd_token *word, size_t *width)
 
 static int read_words(reading *r, const hd_token *first, const hd_token *end);
 
-/* Follows a typedef or a macro. A name with several definitions depends on conditions, and stays unknown. */
+/* Follows a typedef, a macro or a struct's tag. Conditions are the compilers' to decide, so none may matter.
+ */
 static int read_alias(reading *r, const hd_token *word)
 {
     const hd_outline *outline = r->outline;
     const hd_item *alias = NULL;
+    bool is_tag = hd_token_is(word - 1, "struct");
     for (size_t i = hd_outline_find(outline, word);
          i < outline->named_count && hd_token_compare(outline->by_name[i]->name, word) == 0; i++) {
+        if (hd_token_is(outline->by_name[i]->first, "struct") != is_tag)
+            continue;
         if (alias)
-            return 0;
+            return refuse(r,
+                          "has a type with several definitions; choose one outside #if, or with -DNAME=TYPE");
         alias = outline->by_name[i];
     }
     if (!alias || alias->sort == HD_FUNCTION || ++r->aliases > MAX_ALIASES)

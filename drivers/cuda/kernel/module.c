@@ -1,4 +1,5 @@
 /* Kernels on a CUDA device: loading, launching and timing. */
+#include <elf.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -51,7 +52,7 @@ static int compile_or_recall(hd_build *build, const hd_text *source, hd_text *op
 /* A cubin, a fat binary or PTX, which begins with its version once comments are left aside. */
 static int is_image(const hd_text *content, bool *image)
 {
-    *image = content->length >= 4 && (memcmp(content->bytes, "\177ELF", 4) == 0 ||
+    *image = content->length >= 4 && (memcmp(content->bytes, ELFMAG, SELFMAG) == 0 ||
                                       memcmp(content->bytes, "\x50\xed\x55\xba", 4) == 0);
     if (*image || !content->length)
         return 0;
@@ -89,8 +90,23 @@ static int make_image(hd_build *build, hd_text *image)
     return status;
 }
 
+/* The driver is given no length, and believes a cubin's header. Its tables come last. */
+static bool is_cut_short(const hd_text *image)
+{
+    Elf64_Ehdr header;
+    if (memcmp(image->bytes, ELFMAG, SELFMAG) != 0)
+        return false;
+    if (image->length < sizeof header)
+        return true;
+    memcpy(&header, image->bytes, sizeof header);
+    return header.e_shoff + (size_t)header.e_shnum * header.e_shentsize > image->length ||
+           header.e_phoff + (size_t)header.e_phnum * header.e_phentsize > image->length;
+}
+
 static int load(cuda_kernel *kernel, const hd_text *image, const heddle_kernel *spec)
 {
+    if (is_cut_short(image))
+        return heddle_fail(HEDDLE_FAILED, "the cubin is cut short at %zu bytes", image->length);
     char log[LOG_BYTES] = "";
     unsigned options[] = {HD_CU_JIT_ERROR_LOG_BUFFER, HD_CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)sizeof log};

@@ -1,6 +1,6 @@
 """How long the HTML of a large trace takes to open, to zoom and to select in, in headless Chromium.
 
-Usage: page.py HEDDLE [SCREENSHOT.png]. The trace is of a Cholesky factorisation of a million tasks.
+Usage: zoom.py HEDDLE [SCREENSHOT.png]. The trace is of a Cholesky factorisation of a million tasks.
 """
 
 import statistics

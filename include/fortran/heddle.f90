@@ -61,29 +61,29 @@ module heddle
             import
             type(c_ptr), value :: call
         end function
-        integer(c_int) function of_runtime(rt) bind(c)
+        integer(c_int) function heddle_of_runtime(rt) bind(c)
             import
             type(c_ptr), value :: rt
         end function
-        integer(c_int) function of_datum(rt, data) bind(c)
+        integer(c_int) function heddle_of_datum(rt, data) bind(c)
             import
             type(c_ptr), value :: rt
             type(heddle_data), value :: data
         end function
-        integer(c_int) function of_task(rt, task) bind(c)
+        integer(c_int) function heddle_of_task(rt, task) bind(c)
             import
             type(c_ptr), value :: rt
             type(heddle_task), value :: task
         end function
-        type(c_ptr) function of_call(call) bind(c)
+        type(c_ptr) function heddle_of_call(call) bind(c)
             import
             type(c_ptr), value :: call
         end function
     end interface
-    procedure(of_runtime), bind(c) :: heddle_stop, heddle_worker_count, heddle_wait, heddle_cancel_all
-    procedure(of_datum), bind(c) :: heddle_unregister, heddle_unregister_async, heddle_discard, heddle_release
-    procedure(of_task), bind(c) :: heddle_wait_task, heddle_cancel
-    procedure(of_call), bind(c) :: heddle_runtime_of, heddle_cuda_stream, heddle_opencl_queue
+    procedure(heddle_of_runtime), bind(c) :: heddle_stop, heddle_worker_count, heddle_wait, heddle_cancel_all
+    procedure(heddle_of_datum), bind(c) :: heddle_unregister, heddle_unregister_async, heddle_discard, heddle_release
+    procedure(heddle_of_task), bind(c) :: heddle_wait_task, heddle_cancel
+    procedure(heddle_of_call), bind(c) :: heddle_runtime_of, heddle_cuda_stream, heddle_opencl_queue
 
     ! heddle_array(rt, a) registers a contiguous array of up to three dimensions, which must be a `target`.
     interface heddle_array
@@ -100,7 +100,7 @@ module heddle
     end interface
 
     private :: array_double, array_float, vector_of_double, matrix_of_double, vector_of_float, matrix_of_float
-    private :: int_32, int_64, register_array, tagged, with_address, given, of_runtime, of_datum, of_task, of_call
+    private :: int_32, int_64, register_array, tagged, with_address, given
 
     interface
         integer(c_int64_t) function heddle_count(rt, counter, of) bind(c)

@@ -36,17 +36,17 @@ static int read_item(const hd_outline *outline, const hd_token *first, hd_item *
         }
         initialised |= depth == 0 && c == '=';
         depth += (c == '(' || c == '{' || c == '[') - (c == ')' || c == '}' || c == ']');
-        if (depth < 0)
-            return hd_fail_at(&outline->tokens, token, "'%c' closes nothing", c);
-        ended = depth == 0 && (c == ';' || (c == '}' && item->body));
+        ended = depth < 0 || (depth == 0 && (c == ';' || (c == '}' && item->body)));
         if (depth == 0 && c == ')' && item->name == first) { /* no return type: a macro's invocation */
             *item = (hd_item){.first = first, .sort = HD_OTHER};
             ended = true;
         }
     }
+    item->end = previous + 1;
+    if (depth < 0)
+        return hd_fail_at(&outline->tokens, previous, "'%c' closes nothing", *previous->at);
     if (depth > 0)
         return hd_fail_at(&outline->tokens, first, "a bracket in what begins here is never closed");
-    item->end = previous + 1;
     return 0;
 }
 

@@ -29,7 +29,8 @@ static uint spread(uint place)
 static void pass(float2 *v, uint item, uint span, __local float2 *points, __global const float2 *roots)
 {
     uint before = span / 4, first = item / before * span + item % before;
-    float2 root = roots[item % span * (FFT_ITEMS / span)], square = times(root, root);
+    uint turn = item % span * (FFT_ITEMS / span);
+    float2 root = roots[turn], square = times(root, root);
     for (uint r = 0; r < 4; r++)
         points[spread(first + r * before)] = v[r];
     barrier(CLK_LOCAL_MEM_FENCE);

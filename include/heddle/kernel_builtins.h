@@ -181,13 +181,26 @@ static inline int heddle_leading_zeros(ulong x, int bits)
 #define mul_hi(a, b) \
     (__extension__(__typeof__((a) * (b)))((unsigned __int128)(a) * (unsigned __int128)(b) >> 8 * sizeof((a) * (b))))
 
-#define HEDDLE_BITS_AS(type, x) (((union { __typeof__(+(x)) from; type to; }){x}).to)
-#define as_int(x) HEDDLE_BITS_AS(int, x)
-#define as_uint(x) HEDDLE_BITS_AS(uint, x)
-#define as_long(x) HEDDLE_BITS_AS(long, x)
-#define as_ulong(x) HEDDLE_BITS_AS(ulong, x)
-#define as_float(x) HEDDLE_BITS_AS(float, x)
-#define as_double(x) HEDDLE_BITS_AS(double, x)
+#define HEDDLE_BIT_CAST(name, to, from)     \
+    static inline to name(from value)       \
+    {                                       \
+        to same;                            \
+        memcpy(&same, &value, sizeof same); \
+        return same;                        \
+    }
+HEDDLE_BIT_CAST(heddle_bits_of_float, uint, float)
+HEDDLE_BIT_CAST(heddle_bits_of_double, ulong, double)
+HEDDLE_BIT_CAST(heddle_bits_of_integer, ulong, ulong)
+HEDDLE_BIT_CAST(heddle_float_of_bits, float, uint)
+HEDDLE_BIT_CAST(heddle_double_of_bits, double, ulong)
+#define as_ulong(x) \
+    ((ulong)_Generic((x), float: heddle_bits_of_float, double: heddle_bits_of_double, \
+                     default: heddle_bits_of_integer)(x))
+#define as_long(x) ((long)as_ulong(x))
+#define as_uint(x) ((uint)as_ulong(x))
+#define as_int(x) ((int)as_ulong(x))
+#define as_float(x) heddle_float_of_bits(as_uint(x))
+#define as_double(x) heddle_double_of_bits(as_ulong(x))
 
 /* Atomics. Items of one task run in turn, but tasks with unordered access may overlap. */
 

@@ -40,7 +40,7 @@ __kernel void integers(__global long *results, long results_ld, __global const i
     uint u = scramble((word)a);
     long wide = a * 1000003L + large;
     ulong huge = (ulong)wide * 0x9e3779b97f4a7c15UL;
-    PUT(tiny), PUT(small), PUT(middle), PUT(large);
+    PUT(tiny * 1L), PUT(small), PUT(middle), PUT(large);
     PUT(a / 7 + a % 7), PUT(u >> 3), PUT((long)(huge >> 1)), PUT((uchar)a + (short)u);
     PUT(abs(a)), PUT((long)abs(wide)), PUT(clamp(a, -100, 100));
     PUT(min(u, 1U << 31)), PUT(max(wide, 0L)), PUT((long)(min(huge, ULONG_MAX / 3)));

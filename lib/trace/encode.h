@@ -42,9 +42,7 @@ static inline uint8_t *hd_put_text(uint8_t *at, const char *text)
     size_t length = text ? strlen(text) : 0;
     length = length < HEDDLE_TRACE_MAX_TEXT ? length : HEDDLE_TRACE_MAX_TEXT;
     at = hd_put_number(at, length);
-    if (length)
-        memcpy(at, text, length);
-    return at + length;
+    return length ? mempcpy(at, text, length) : at;
 }
 
 /* What is negative or not a number becomes 0, and what is past a century stops there. */

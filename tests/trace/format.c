@@ -168,11 +168,11 @@ START_TEST(threads_record_at_once)
 
     trace_reader *reader;
     assert_ok(trace_open(&reader, "threads"));
-    int right = 0;
+    long right = 0;
     for (trace_event event; trace_next(reader, &event);)
         right += event.type == TRACE_ENDED && follows_from_serial(event.task);
     assert_ok(trace_status(reader));
-    ck_assert_int_eq(right, THREADS * TASKS_A_THREAD);
+    ck_assert_int_eq(right, (long)THREADS * TASKS_A_THREAD);
     trace_close(reader);
 }
 END_TEST

@@ -123,7 +123,7 @@ END_TEST
 START_TEST(a_small_device_shows_copies_evictions_and_waits)
 {
     static char tiles[TILES][TILE_BYTES];
-    test_rig *rig = test_rig_create((test_config){.capacity = 4 * TILE_BYTES, .delay_us = 200});
+    test_rig *rig = test_rig_create((test_config){.capacity = 4UL * TILE_BYTES, .delay_us = 200});
     heddle_runtime *rt;
     assert_ok(test_rig_start(rig, &rt, _i ? "cpus=1 trace=live policy=dmda" : "cpus=1 trace=live"));
     heddle_data data[TILES];

@@ -155,7 +155,7 @@ const char *rec_datum_name(recording *rec, uint32_t source, uint64_t datum, rec_
 uint64_t rec_task_bytes(recording *rec, const rec_task *task);
 
 /* At one time, ends come first and starts last, so that neighbours on a track never overlap. */
-int rec_moment_order(const void *a, const void *b);
+int rec_moment_order(const void *left, const void *right);
 void rec_add_start(spool *moments, enum moment_kind kind, uint64_t index, double start, double end);
 
 static inline const char *rec_codelet(const recording *rec, const rec_task *task)

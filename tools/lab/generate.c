@@ -149,7 +149,7 @@ static void make_stencil(recipe *r)
     if ((r->status = graph_admit(count, 5 * count)))
         return;
     uint32_t width = (uint32_t)r->width, height = (uint32_t)r->height, plane = width * height;
-    for (uint32_t task = 0; task < count && !r->status; task++) {
+    for (uint32_t task = 0; width && plane && task < count && !r->status; task++) {
         uint32_t x = task % width, y = task % plane / width, step = task / plane;
         add_producer(r, add_task(r, "cell", around(r, r->cost, r->spread), 0, "cell(%u,%u,%u)", step, x, y));
         const bool exists[] = {true, x > 0, x + 1 < width, y > 0, y + 1 < height};

@@ -9,7 +9,7 @@
 static void *group_by(const void *items, size_t count, size_t size, size_t field, size_t keys,
                       uint32_t **starts)
 {
-    char *sorted = malloc(count * size + 1);
+    char *sorted = calloc(count + 1, size);
     uint32_t *at = calloc(keys + 2, sizeof *at), key;
     *starts = at;
     if (!sorted || !at) {

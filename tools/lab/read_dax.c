@@ -144,7 +144,7 @@ static void XMLCALL on_text(void *user, const char *text, int length)
     size_t used = strlen(r->runtime);
     for (int i = 0; r->in_runtime_profile && i < length && used + 1 < sizeof r->runtime; i++)
         if (!strchr(" \t\n", text[i]) || (used && r->runtime[used - 1] != ' ')) {
-            r->runtime[used++] = strchr("\t\n", text[i]) ? ' ' : text[i];
+            r->runtime[used++] = (char)(strchr("\t\n", text[i]) ? ' ' : text[i]);
             r->runtime[used] = 0;
         }
 }

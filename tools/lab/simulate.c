@@ -101,7 +101,7 @@ static int simulate(const command_line *line)
                    g.processors, asked);
     if (!status && !(slots = calloc(g.tasks.count, sizeof *slots)))
         status = trace_no_memory();
-    status = status ? status : trial_run(&g, &setup, slots, &figures);
+    status = status ? status : trial_simulate(&g, &setup, slots, &figures);
     int exit_status = status ? command_fail_with(status) : show(line, &g, &setup, &figures, slots);
     free(slots);
     graph_free(&g);

@@ -49,7 +49,7 @@ static void perform_run(const study *s, size_t index)
         kept ? c->schedules + policy * g->tasks.count : calloc(g->tasks.count + 1, sizeof *slots);
     study_run *run = &s->runs[index];
     if (!status)
-        status = slots ? trial_run(g, &setup, slots, &run->figures) : trace_no_memory();
+        status = slots ? trial_simulate(g, &setup, slots, &run->figures) : trace_no_memory();
     run->done = status == 0;
     if (status)
         snprintf(run->error, sizeof run->error, "%s", heddle_error());

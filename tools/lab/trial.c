@@ -226,7 +226,7 @@ int trial_check(const trial_setup *setup)
     return status ? status : heddle_stop(rt);
 }
 
-int trial_run(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures)
+int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures)
 {
     char buffer[32];
     trial t = {.g = g, .slots = slots, .next_home = 4096};

@@ -27,7 +27,7 @@ typedef struct trial_figures {
 } trial_figures;
 
 /* Runs the graph and fills the slots, one for each of g->tasks. Returns a status of the library. */
-int trial_run(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures);
+int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures);
 
 /* Only starts and stops, to find a bad machine, policy or option early. */
 int trial_check(const trial_setup *setup);

@@ -18,14 +18,12 @@ static words duration(double seconds)
 {
     static const char *const units[] = {"s", "ms", "us", "ns"};
     int unit = 0;
-    for (; unit < 3 && seconds > 0 && seconds < 1; unit++)
+    for (; unit < 3 && seconds < 0.99995; unit++)
         seconds *= 1000;
-    words w;
-    snprintf(w.text, sizeof w.text, "%.*f %s",
-             seconds < 10    ? 3
-             : seconds < 100 ? 2
-                             : 1,
-             seconds, units[unit]);
+    words w = {"0"};
+    if (seconds > 0)
+        snprintf(w.text, sizeof w.text, "%.*f %s", 1 + (seconds < 100) + (seconds < 10), seconds,
+                 units[unit]);
     return w;
 }
 

@@ -76,6 +76,14 @@ static void match_messages(recording *rec)
     spool_sort(&rec->messages, index_order);
 }
 
+static bool has_messages(const recording *rec)
+{
+    for (size_t i = 0; i < rec->codelets.texts.count; i++)
+        if (!strncmp(rec->codelets.texts.at[i], "mpi_", 4))
+            return true;
+    return false;
+}
+
 static void align_by_time_of_day(recording *rec)
 {
     uint64_t earliest = UINT64_MAX;
@@ -123,7 +131,8 @@ static void apply_shifts(recording *rec)
 void rec_join_ranks(recording *rec)
 {
     enum { MOST_ROUNDS = 8 }; /* clocks that drift apart never settle */
-    match_messages(rec);
+    if (has_messages(rec))
+        match_messages(rec);
     if (rec->sources.count == 1)
         return;
     align_by_time_of_day(rec);

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { PAGE_SIZE = 8192, SET_BITS = 8, SORTED_IN_MEMORY = 4 << 20 };
+enum { PAGE_SIZE = 16384, SET_BITS = 7, SORTED_IN_MEMORY = 4 << 20 };
 
 typedef struct page {
     uint64_t number;

@@ -27,3 +27,5 @@ if cc.get_id() == 'clang'
              c_args: '-fsanitize=fuzzer,address,undefined', link_args: '-fsanitize=fuzzer,address,undefined',
              dependencies: [heddle_dep, libm], build_by_default: false)
 endif
+
+subdir('iterative')

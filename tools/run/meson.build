@@ -11,9 +11,13 @@ endif
 
 # Each folder adds to `applications`, and to command_sources, command_needs and command_args.
 applications = []
+other_sources = command_sources
+command_sources = []
 foreach folder : ['dense', 'csr', 'cg', 'heat', 'fft', 'mpi']
   subdir(folder)
 endforeach
+application_sources = command_sources # the benchmark of policies links them too
+command_sources += other_sources
 
 application_list = ''
 foreach name : applications

@@ -114,6 +114,9 @@ typedef struct heddle_setup {
     double (*score)(const heddle_worker_info *device, void *user);
     void (*warn)(const char *message, void *user); /* takes warnings and stall reports in place of stderr */
     void *user;
+    /* For processes side by side: this one takes share `core_share`, from 0, of `core_shares` equal shares of
+     * its cores, and likewise of the devices. Where there are fewer than shares, processes double up. */
+    int core_share, core_shares, device_share, device_shares;
 } heddle_setup;
 #define HEDDLE_SETUP(...) HEDDLE_INIT(heddle_setup, __VA_ARGS__)
 
@@ -268,7 +271,10 @@ enum heddle_codelet_flag {
     /* Successors may be issued before its status word is known. If it fails, they may have run. */
     HEDDLE_SPECULATIVE = 1 << 1,
     /* Its CUDA body may be captured into a CUDA graph when a region is replayed. */
-    HEDDLE_CAPTURABLE = 1 << 2
+    HEDDLE_CAPTURABLE = 1 << 2,
+    /* Its CPU body only hands work to another thread. It runs as soon as it is ready, on any thread and
+     * even with no CPU workers. The policy never sees it, and it has no worker: heddle_worker_of() is -1. */
+    HEDDLE_PROMPT = 1 << 3
 };
 
 /* A codelet outlives its tasks. The three questions may be put more than once, on any thread; they may
@@ -462,8 +468,8 @@ typedef struct heddle_state {
 HEDDLE_API void *heddle_worker_state(heddle_call *call, const heddle_state *state);
 HEDDLE_API void *heddle_lane_state(heddle_call *call, const heddle_state *state);
 
-/* Keeps the task and its views alive after the body returns 0, until heddle_finish(). In a CPU body;
- * elsewhere it gives a null handle and fails the task. */
+/* Keeps the task and its views alive after the body returns 0, until heddle_finish(). In a CPU body or a
+ * HEDDLE_BLOCKING one; elsewhere it gives a null handle and fails the task. */
 HEDDLE_API heddle_task heddle_defer(heddle_call *call);
 
 /* Ends a deferred task. A status other than 0 fails it, with this thread's message. Anywhere. */

@@ -4,6 +4,6 @@ if not check.found()
 endif
 
 subdir('support')
-foreach area : ['drivers', 'runtime', 'command', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi']
+foreach area : ['command', 'drivers', 'runtime', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi', 'package']
   subdir(area)
 endforeach

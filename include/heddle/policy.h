@@ -66,8 +66,17 @@ typedef struct heddle_policy {
 } heddle_policy;
 
 /* A plug-in defines `const heddle_policy heddle_plugin = HEDDLE_POLICY(.name = ..., .ready = ...);` */
+#ifdef __cplusplus
+#define HEDDLE_POLICY(...) heddle_versioned(HEDDLE_INIT(heddle_policy, __VA_ARGS__))
+constexpr heddle_policy heddle_versioned(heddle_policy filled)
+{
+    filled.interface_version = HEDDLE_POLICY_INTERFACE;
+    return filled;
+}
+#else
 #define HEDDLE_POLICY(...) \
     HEDDLE_INIT(heddle_policy, .interface_version = HEDDLE_POLICY_INTERFACE, __VA_ARGS__)
+#endif
 HEDDLE_API extern const heddle_policy heddle_plugin;
 
 /* The built-in policy `index`, or NULL past the last. Anywhere. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 static _Thread_local char message[HD_MESSAGE_SIZE];
+static _Thread_local int latest_status;
 
 const char *heddle_error(void)
 {
@@ -27,7 +28,7 @@ int heddle_fail(int status, const char *format, ...)
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     memcpy(message, text, strlen(text) + 1);
-    return status;
+    return latest_status = status;
 }
 
 int hd_fail_within(int status, const char *format, ...)
@@ -43,6 +44,12 @@ int hd_fail_within(int status, const char *format, ...)
 void hd_error_clear(void)
 {
     message[0] = '\0';
+    latest_status = 0;
+}
+
+int hd_error_status(void)
+{
+    return latest_status;
 }
 
 enum { LONGEST_NAME = 63 };

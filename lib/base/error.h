@@ -9,6 +9,9 @@ enum { HD_MESSAGE_SIZE = 4096 }; /* room for the useful part of a compiler's log
 /* Puts "prefix: " before this thread's message and returns `status`. */
 int hd_fail_within(int status, const char *format, ...) HEDDLE_PRINTF(2, 3);
 
+/* The status of the latest heddle_fail(), or 0 after hd_error_clear(). */
+int hd_error_status(void);
+
 /* Empties the message, so that a body's own reason can be told from an older one. */
 void hd_error_clear(void);
 

@@ -34,6 +34,7 @@ enum { HD_AUTO = -1 }; /* a count that was left to Heddle */
     X(simulate, "simulate", text, "",                                                                     \
       "run on a simulated machine: a file, a preset, or counts such as cpu=8,gpu=2")                      \
     X(bodies, "bodies", flag, "off", "in a simulation, run the CPU bodies in a seeded order")             \
+    X(digests, "digests", text, "", "with bodies, write a digest of each task's data to this file")       \
     X(noise, "noise", real, "0", "in a simulation, the relative spread of durations")                     \
     X(env, "env", flag, "on", "let HEDDLE_ variables in the environment set options")
 

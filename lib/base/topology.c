@@ -52,7 +52,24 @@ static void name_cpu(hd_topology *topology)
         topology->cpu_name[end - 1] = '\0';
 }
 
-int hd_topology_load(hd_topology *topology)
+static void keep_part(hd_topology *topology, int sibling, int siblings)
+{
+    int all = topology->cores;
+    int first = siblings > all ? sibling % all : sibling * all / siblings;
+    topology->cores = siblings > all ? 1 : (sibling + 1) * all / siblings - first;
+    for (int core = 0; core < all; core++)
+        if (core < first || core >= first + topology->cores)
+            hwloc_bitmap_andnot(topology->share, topology->share, topology->core_objects[core]->cpuset);
+    memmove(topology->core_objects, topology->core_objects + first,
+            (size_t)topology->cores * sizeof(hwloc_obj_t));
+    if (topology->usable < all || siblings > all)
+        topology->usable = topology->usable > siblings ? topology->usable / siblings : 1;
+    else
+        topology->usable = topology->cores;
+    topology->contended = siblings > all;
+}
+
+int hd_topology_load(hd_topology *topology, int sibling, int siblings)
 {
     *topology = (hd_topology){.hwloc = load_machine()};
     if (!topology->hwloc)
@@ -76,6 +93,8 @@ int hd_topology_load(hd_topology *topology)
 
     int quota = hd_cgroup_cpus("/sys/fs/cgroup", "/proc/self/cgroup");
     topology->usable = quota && quota < topology->cores ? quota : topology->cores;
+    if (siblings > 1)
+        keep_part(topology, sibling, siblings);
     topology->numa_nodes = hwloc_get_nbobjs_by_type(topology->hwloc, HWLOC_OBJ_NUMANODE);
     name_cpu(topology);
     return 0;

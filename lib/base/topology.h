@@ -12,10 +12,12 @@ typedef struct hd_topology {
     int cores;      /* in the share, at least 1 */
     int usable;     /* how many of them the CPU quota can keep busy */
     int numa_nodes; /* at least 1 */
+    bool contended; /* sibling processes have the same cores */
     char cpu_name[96];
 } hd_topology;
 
-int hd_topology_load(hd_topology *topology);
+/* Keeps part `sibling` of `siblings` of the share, or all of it if there are fewer than two. */
+int hd_topology_load(hd_topology *topology, int sibling, int siblings);
 void hd_topology_free(hd_topology *topology);
 
 int hd_core_numa_node(const hd_topology *topology, int core);

@@ -1,0 +1,36 @@
+#include "base/table.h"
+
+#include <stdlib.h>
+
+bool hd_table_grow(hd_table *table)
+{
+    enum { ALIGNMENT = 128 };
+    if (table->chunk_count == HD_CHUNKS)
+        return false;
+    uint32_t slots = 1U << (HD_FIRST_CHUNK_BITS + table->chunk_count);
+    char *memory = calloc(1, slots * table->item_size + ALIGNMENT);
+    if (!memory)
+        return false;
+    table->allocations[table->chunk_count] = memory;
+    table->chunks[table->chunk_count++] = memory + (-(uintptr_t)memory & (ALIGNMENT - 1));
+    hd_bump(table->capacity, slots);
+    return true;
+}
+
+void hd_table_free(hd_table *table)
+{
+    for (int i = 0; i < table->chunk_count; i++)
+        free(table->allocations[i]);
+}
+
+uint32_t hd_table_slot_of(const hd_table *table, const void *item)
+{
+    uint32_t first = 0;
+    for (int chunk = 0;; chunk++) {
+        uint32_t slots = 1U << (HD_FIRST_CHUNK_BITS + chunk);
+        uintptr_t index = ((uintptr_t)item - (uintptr_t)table->chunks[chunk]) / table->item_size;
+        if (index < slots)
+            return first + (uint32_t)index;
+        first += slots;
+    }
+}

@@ -1,0 +1,125 @@
+/* A datum, its replicas, and how a task names them. The store's lock guards what is not atomic or constant.
+ */
+#ifndef HD_DATUM_H
+#define HD_DATUM_H
+
+#include "base/sync.h"
+#include "data/pool.h"
+
+#include <heddle.h>
+
+typedef struct hd_datum hd_datum;
+
+/* A writer changes states when it is enqueued. A copy is ordered against writers by the host: it starts
+ * only while the datum has no writer, and a writer starts only while the datum has no copy. */
+enum hd_replica_state { HD_STALE, HD_ARRIVING, HD_VALID };
+
+typedef struct hd_replica {
+    hd_datum *datum;
+    hd_block block; /* a home has no slab */
+    _Atomic uint8_t state;
+    bool placed;  /* it has a block */
+    bool leaving; /* it is being written back, to be evicted */
+    int memory;
+    int pins;                           /* tasks and copies that need the block */
+    int fault;                          /* why the latest copy into it failed, until a task has reported it */
+    hd_link resident, wanted, finished; /* in its memory's lists */
+
+    /* The copy into it, while it is arriving. */
+    struct hd_replica *source;
+    hd_link moving;
+    hd_block staging;
+    void *event;
+    double departure;
+    bool demanded;
+} hd_replica;
+
+enum hd_pinning { HD_PIN_UNTRIED, HD_PIN_OURS, HD_PIN_THEIRS, HD_PIN_NONE };
+
+struct hd_datum {
+    /* While it is false the host has the only value, so CPU tasks skip the store. It becomes true only for
+     * a task or hint that no running writer conflicts with, and false only for a writer on the host. */
+    atomic_bool tracked;
+    atomic_bool failed;
+    int home; /* a memory, or -1 */
+    hd_replica *replicas;
+    size_t bytes;
+    const heddle_layout *layout;
+    heddle_data handle;
+    hd_datum *parent;
+    heddle_view shape; /* with the home's address and strides */
+
+    char *name;
+    size_t place[3]; /* of a tile, in its parent's grid */
+    atomic_int numa_node;
+    _Atomic uint8_t pinning; /* of a root's home */
+
+    atomic_int copies; /* planned or in flight */
+    int writers, writer_memory;
+    bool exclusive;    /* a commuting task has it */
+    hd_list excluded;  /* the claims that wait for that */
+    hd_list future;    /* the hd_future of each task that will use it, when memory is scarce */
+    bool written_back; /* early, and the host has not used it since */
+    unsigned wasted_write_backs;
+
+    /* Set at submission, to tell a finished result from one that will change again. */
+    HD_APART _Atomic uint64_t last_writer; /* a task's serial, or 0 for a commuting group */
+    atomic_int commuters;
+};
+
+enum hd_mode {
+    HD_READ = 1 << 0,
+    HD_WRITE = 1 << 1,
+    HD_DROP = 1 << 2,      /* leaves no replica valid */
+    HD_ORDER = 1 << 3,     /* is ordered as a writer, and does nothing to the data */
+    HD_COMMUTE = 1 << 4,   /* with READ and WRITE */
+    HD_UNORDERED = 1 << 5, /* likewise */
+    HD_SCRATCH = 1 << 6,
+    HD_NEEDS_BLOCK = HD_READ | HD_WRITE | HD_SCRATCH,
+    HD_CHANGES = HD_WRITE | HD_DROP
+};
+
+/* One numbered argument of a task. */
+typedef struct hd_slot {
+    union {
+        hd_datum *datum;
+        hd_replica *scratch; /* private to the task */
+        int64_t integer;
+        double real;
+        void *pointer;
+    } as;
+    uint8_t type; /* as submitted */
+    uint8_t mode; /* merged into the first slot that names the datum; 0 in later ones and in values */
+    uint32_t size;
+} hd_slot;
+
+static inline bool hd_slot_is_access(const hd_slot *slot)
+{
+    return slot->type < HEDDLE_ARG_INT;
+}
+
+static inline hd_datum *hd_slot_datum(const hd_slot *slot)
+{
+    return slot->type == HEDDLE_ARG_SCRATCH ? slot->as.scratch->datum : slot->as.datum;
+}
+
+static inline hd_replica *hd_slot_replica(const hd_slot *slot, int memory)
+{
+    return slot->type == HEDDLE_ARG_SCRATCH ? slot->as.scratch : &slot->as.datum->replicas[memory];
+}
+
+static inline bool hd_replica_is(hd_replica *replica, enum hd_replica_state state)
+{
+    return hd_load(replica->state, relaxed) == state;
+}
+
+/* Checks a shape, fills in strides of 0, and gives the bytes of its elements and of its span. */
+int hd_shape_complete(heddle_view *shape, size_t *bytes, size_t *span);
+/* The shape of the part of `parent` that starts at `first` and has `extents`, with the same strides. */
+heddle_view hd_shape_part(const heddle_view *parent, const size_t first[3], const size_t extents[3]);
+/* The same extents with no address and no padding. */
+heddle_view hd_shape_dense(const heddle_view *shape);
+/* Copies between two host views of equal extents. */
+void hd_shape_copy(const heddle_view *to, const heddle_view *from);
+
+#endif

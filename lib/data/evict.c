@@ -1,0 +1,171 @@
+/* Makes room in a full memory by evicting what is needed last. */
+#include "data/internal.h"
+
+#include <string.h>
+
+/* The best of a sample this large is close to the best of all, and keeps an eviction's cost flat. */
+enum { SAMPLE = 96 };
+
+typedef struct candidate {
+    hd_replica *replica;
+    uint64_t next_use;
+    bool dirty;
+} candidate;
+
+static bool is_dirty(const hd_store *store, hd_replica *replica)
+{
+    return hd_replica_is(replica, HD_VALID) && !hd_valid_replica(store, replica->datum, replica);
+}
+
+static candidate describe(const hd_store *store, hd_replica *replica)
+{
+    hd_link *first = replica->datum->future.first;
+    hd_future *next = first ? hd_container(first, hd_future, link) : NULL;
+    return (candidate){replica, next && next->reads ? next->serial : UINT64_MAX, is_dirty(store, replica)};
+}
+
+static bool goes_before(const candidate *a, const candidate *b)
+{
+    return a->next_use != b->next_use ? a->next_use > b->next_use : a->dirty < b->dirty;
+}
+
+/* A sample that is cut short moves to the back, so that the next one sees other replicas. */
+static size_t sample(hd_store *store, hd_memory *memory, candidate candidates[SAMPLE])
+{
+    size_t count = 0;
+    hd_link *link = memory->residents.first;
+    for (; link && count < SAMPLE; link = link->next) {
+        hd_replica *replica = hd_container(link, hd_replica, resident);
+        if (replica->pins)
+            continue;
+        candidate found = describe(store, replica);
+        if (hd_replica_is(replica, HD_STALE)) {
+            candidates[0] = found;
+            return 1;
+        }
+        size_t place = count++;
+        for (; place && goes_before(&found, &candidates[place - 1]); place--)
+            candidates[place] = candidates[place - 1];
+        candidates[place] = found;
+    }
+    while (link && candidates[0].next_use != UINT64_MAX && memory->residents.first != link) {
+        hd_link *first = memory->residents.first;
+        hd_list_remove(&memory->residents, first);
+        hd_list_append(&memory->residents, first);
+    }
+    return count;
+}
+
+static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
+{
+    const hd_store_hooks *hooks = &store->hooks;
+    if (hooks->victim) {
+        hd_store_unlock(store);
+        hooks->choosing(hooks->engine, true);
+        hd_store_lock(store);
+    }
+    candidate candidates[SAMPLE];
+    size_t count = sample(store, memory, candidates), chosen = 0;
+    if (hooks->victim && count > 1) {
+        heddle_use uses[SAMPLE];
+        for (size_t i = 0; i < count; i++)
+            uses[i] = (heddle_use){.data = candidates[i].replica->datum->handle,
+                                   .bytes = candidates[i].replica->datum->bytes,
+                                   .reads = candidates[i].next_use != UINT64_MAX,
+                                   .writes = candidates[i].dirty};
+        chosen = hooks->victim(hooks->engine, (int)(memory - store->memories), uses, count);
+    }
+    if (hooks->victim)
+        hooks->choosing(hooks->engine, false);
+    return count ? candidates[chosen].replica : NULL;
+}
+
+static void drop(hd_store *store, hd_replica *replica)
+{
+    hd_memory *memory = &store->memories[replica->memory];
+    if (hd_replica_is(replica, HD_VALID)) {
+        hd_bump(memory->evictions, 1);
+        if (store->trace)
+            hd_trace_evicted(store->trace, hd_clock_now(store->clock), replica->memory,
+                             replica->datum->handle.serial, replica->datum->bytes);
+    }
+    hd_unplace(store, replica);
+}
+
+/* Devices write back to the host, and the host to the disk. */
+static int write_back(hd_store *store, hd_replica *victim)
+{
+    hd_memory *memory = &store->memories[victim->memory];
+    hd_replica *refuge = &victim->datum->replicas[victim->memory == HEDDLE_HOST ? store->disk : HEDDLE_HOST];
+    victim->pins++;
+    refuge->pins++;
+    int status = hd_obtain(store, refuge, 0);
+    victim->pins--;
+    refuge->pins--;
+    if (status || victim->pins || !is_dirty(store, victim)) /* the lock may have been dropped */
+        return status;
+    hd_plan_copy(store, victim, refuge, false);
+    victim->leaving = true;
+    memory->leaving_bytes += victim->datum->bytes;
+    return 0;
+}
+
+static int evict(hd_store *store, hd_replica *victim)
+{
+    if (is_dirty(store, victim))
+        return write_back(store, victim);
+    drop(store, victim);
+    return 0;
+}
+
+int hd_obtain(hd_store *store, hd_replica *replica, int own_users)
+{
+    enum { EVICTIONS_BETWEEN_PROBES = 256 };
+    hd_memory *memory = &store->memories[replica->memory];
+    size_t capacity = memory->info.capacity;
+    bool probed = false;
+    for (int status; (status = hd_place_if_room(store, replica));) {
+        if (status != HD_WAIT)
+            return status;
+        if (memory->fault)
+            return hd_take_fault(store, &memory->fault);
+        memory->starved = true;
+        if (memory->leaving_bytes >= replica->datum->bytes)
+            return HD_WAIT;
+        hd_replica *victim = choose_victim(store, memory);
+        if (victim && (status = evict(store, victim)))
+            return status;
+        if (!victim && (memory->users > own_users || memory->pool.idle.first))
+            return HD_WAIT;
+        if (!victim && (probed || hd_load(memory->ceiling, relaxed) == capacity))
+            return heddle_fail(HEDDLE_NO_MEMORY,
+                               "%s has no room for %zu bytes beside the %zu that are in use",
+                               memory->info.name, replica->datum->bytes, memory->pool.used);
+        /* Whoever took the device's memory may have given it back. */
+        if (!probed && (!victim || hd_load(memory->evictions, relaxed) % EVICTIONS_BETWEEN_PROBES == 0)) {
+            hd_store(memory->ceiling, capacity, relaxed);
+            probed = true;
+        }
+    }
+    return 0;
+}
+
+int hd_evict_all(hd_store *store, hd_memory *memory)
+{
+    if (memory->fault)
+        return hd_take_fault(store, &memory->fault);
+    for (hd_link *link = memory->residents.first; link;) {
+        hd_replica *replica = hd_container(link, hd_replica, resident);
+        if (replica->pins) {
+            link = link->next;
+            continue;
+        }
+        int status = evict(store, replica);
+        if (status)
+            return status;
+        link = memory->residents.first;
+    }
+    while (hd_shrink(store, memory))
+        continue;
+    return memory->users ? HD_WAIT : 0;
+}

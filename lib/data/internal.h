@@ -1,0 +1,78 @@
+/* What the store's files share. Unless it says otherwise, a function needs the store's lock. */
+#ifndef HD_DATA_INTERNAL_H
+#define HD_DATA_INTERNAL_H
+
+#include "data/store.h"
+
+#include <assert.h>
+
+static inline void hd_store_lock(hd_store *store)
+{
+    hd_lock_take(&store->lock);
+}
+
+static inline void hd_store_unlock(hd_store *store)
+{
+    bool news = store->has_news;
+    store->has_news = false;
+    hd_unlock(&store->lock);
+    if (news) {
+        hd_add(store->epoch, 1, seq_cst); /* pairs with a worker's announcing that it will sleep */
+        store->hooks.news(store->hooks.engine);
+    }
+}
+
+static inline void hd_store_errand(hd_store *store, hd_memory *memory)
+{
+    hd_store(memory->has_errands, true, relaxed);
+    store->has_news = true;
+}
+
+static inline void hd_list_forget(hd_list *list, hd_link *link)
+{
+    if (hd_list_has(list, link))
+        hd_list_remove(list, link);
+}
+
+/* store.c */
+
+/* A valid replica other than `except`, the nearest to the host first; or NULL. */
+hd_replica *hd_valid_replica(const hd_store *store, hd_datum *datum, const hd_replica *except);
+void hd_make_stale(hd_store *store, hd_replica *replica);
+void hd_unplace(hd_store *store, hd_replica *replica);
+void hd_check_replicas(const hd_store *store, hd_datum *datum);
+/* Takes a block from a pool, which grows within its ceiling if need be. It may drop the lock meanwhile.
+ * HD_WAIT means that the memory is full. */
+int hd_take_block(hd_store *store, hd_memory *memory, size_t size, hd_block *block);
+/* Returns an idle slab's memory, dropping the lock meanwhile. False if there is none. */
+bool hd_shrink(hd_store *store, hd_memory *memory);
+/* As hd_take_block(), for a pinned replica that may be placed already. */
+int hd_place_if_room(hd_store *store, hd_replica *replica);
+
+/* evict.c; all may drop the lock meanwhile */
+
+/* Gives a pinned replica a block, evicting others. HD_WAIT if room is on its way or held by users beyond
+ * the caller's `own_users`; HEDDLE_NO_MEMORY if neither. */
+int hd_obtain(hd_store *store, hd_replica *replica, int own_users);
+/* Evicts all that is not pinned. Gives 0 once it is gone. */
+int hd_evict_all(hd_store *store, hd_memory *memory);
+
+/* transfer.c */
+
+void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded);
+/* Plans the next copy that brings the value towards a placed, pinned, stale replica. It may drop the lock.
+ * Gives 0 if a copy is under way or none is needed any more. */
+int hd_request(hd_store *store, hd_replica *to, bool demanded);
+/* Reports a stored fault to the caller and clears it. */
+int hd_take_fault(hd_store *store, int *fault);
+hd_place hd_place_of(const hd_store *store, int memory, const heddle_view *view); /* needs no lock */
+hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape);    /* likewise */
+
+/* pinning.c; call without the lock */
+
+/* Whether a device can copy straight to and from a host replica. It pins a home on first use. */
+bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *host);
+void hd_unpin_home(hd_store *store, hd_datum *datum);
+void hd_unpin_all(hd_store *store);
+
+#endif

@@ -1,0 +1,374 @@
+/* The life of data and of the blocks that hold their replicas. */
+#include "data/internal.h"
+
+#include <sched.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+void hd_store_open(hd_store *store)
+{
+    size_t least = SIZE_MAX;
+    for (int m = 0; m < store->memory_count; m++) {
+        hd_memory *memory = &store->memories[m];
+        atomic_init(&memory->ceiling, memory->info.capacity);
+        least = memory->info.capacity < least ? memory->info.capacity : least;
+        if (!store->pinner && memory->device && memory->device->wants_pinned)
+            store->pinner = memory->device;
+    }
+    atomic_init(&store->least_ceiling, least);
+    store->staging.info = (heddle_memory_info){"staging memory", SIZE_MAX};
+    atomic_init(&store->staging.ceiling, SIZE_MAX);
+}
+
+bool hd_store_wind_down(hd_store *store)
+{
+    int users = 0;
+    hd_store_lock(store);
+    store->closing = true;
+    for (int m = 0; m < store->memory_count; m++)
+        users += store->memories[m].users;
+    hd_store_unlock(store);
+    return !users;
+}
+
+void hd_store_close(hd_store *store)
+{
+    hd_store_lock(store);
+    for (int m = 0; m < store->memory_count; m++)
+        while (hd_shrink(store, &store->memories[m]))
+            continue;
+    while (hd_shrink(store, &store->staging))
+        continue;
+    hd_unlock(&store->lock);
+    hd_unpin_all(store);
+}
+
+int hd_store_add(hd_store *store, hd_datum *datum)
+{
+    if (!datum->replicas && !(datum->replicas = malloc((size_t)store->memory_count * sizeof(hd_replica))))
+        return hd_no_memory();
+    for (int m = 0; m < store->memory_count; m++)
+        datum->replicas[m] = (hd_replica){.datum = datum, .memory = m};
+    if (datum->home >= 0) {
+        datum->replicas[datum->home].placed = true;
+        hd_store(datum->replicas[datum->home].state, HD_VALID, relaxed);
+    }
+    bool on_host = datum->home == HEDDLE_HOST;
+    hd_store(datum->tracked, !on_host, relaxed);
+    hd_store(datum->failed, false, relaxed);
+    hd_store(datum->pinning, HD_PIN_UNTRIED, relaxed);
+    hd_store(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1,
+             relaxed);
+    datum->writers = 0;
+    datum->written_back = false;
+    datum->wasted_write_backs = 0;
+    if (!datum->parent)
+        hd_add(store->registered_bytes, datum->bytes, relaxed);
+    return 0;
+}
+
+void hd_store_remove(hd_store *store, hd_datum *datum)
+{
+    hd_store_lock(store);
+    hd_store(datum->tracked, false, relaxed); /* so that no copy of it is planned from here on */
+    for (int m = 0; m < store->memory_count; m++) {
+        hd_replica *replica = &datum->replicas[m];
+        while (replica->pins) { /* an eviction or prefetch has dropped the lock to allocate */
+            hd_store_unlock(store);
+            sched_yield();
+            hd_store_lock(store);
+        }
+        hd_list_forget(&store->memories[m].wanted, &replica->wanted);
+        hd_unplace(store, replica);
+    }
+    hd_store_unlock(store);
+    hd_unpin_home(store, datum);
+    hd_store_name(store, datum, NULL);
+    if (!datum->parent)
+        hd_subtract(store->registered_bytes, datum->bytes, relaxed);
+}
+
+int hd_store_name(hd_store *store, hd_datum *datum, const char *name)
+{
+    char *copy = name ? strdup(name) : NULL;
+    if (name && !copy)
+        return hd_no_memory();
+    hd_lock_take(&store->names_lock);
+    char *old = datum->name;
+    datum->name = copy;
+    hd_unlock(&store->names_lock);
+    free(old);
+    return 0;
+}
+
+const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE])
+{
+    size_t used = 0;
+    hd_lock_take(&store->names_lock);
+    for (; !datum->name && datum->parent && used < HD_LABEL_SIZE / 2; datum = datum->parent)
+        used += (size_t)snprintf(label + used, HD_LABEL_SIZE - used, "tile (%zu, %zu, %zu) of ",
+                                 datum->place[0], datum->place[1], datum->place[2]);
+    if (datum->name)
+        snprintf(label + used, HD_LABEL_SIZE - used, "datum '%s'", datum->name);
+    else
+        snprintf(label + used, HD_LABEL_SIZE - used, "datum %llu", (unsigned long long)datum->handle.serial);
+    hd_unlock(&store->names_lock);
+    return label;
+}
+
+heddle_view hd_store_view(const hd_store *store, const hd_replica *replica)
+{
+    const hd_datum *datum = replica->datum;
+    if (datum->home >= 0 && replica == &datum->replicas[datum->home])
+        return datum->shape;
+    heddle_view view = hd_shape_dense(&datum->shape);
+    const hd_device *device = store->memories[replica->memory].device;
+    if (device && device->opaque_buffers) {
+        view.buffer = replica->block.buffer;
+        view.offset = replica->block.offset;
+    } else if (replica->block.buffer) {
+        view.ptr = (char *)replica->block.buffer + replica->block.offset;
+    }
+    return view;
+}
+
+uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index)
+{
+    hd_memory *memory = &store->memories[index];
+    switch (counter) {
+    case HEDDLE_BYTES_RECEIVED:
+        return hd_load(memory->bytes_received, relaxed);
+    case HEDDLE_COPIES_RECEIVED:
+        return hd_load(memory->copies_received, relaxed);
+    case HEDDLE_EVICTIONS:
+        return hd_load(memory->evictions, relaxed);
+    case HEDDLE_ALLOCATIONS:
+        return hd_load(memory->allocations, relaxed);
+    default:
+        hd_store_lock(store);
+        size_t held = memory->pool.held;
+        hd_store_unlock(store);
+        return held;
+    }
+}
+
+hd_replica *hd_valid_replica(const hd_store *store, hd_datum *datum, const hd_replica *except)
+{
+    for (int m = 0; m < store->memory_count; m++)
+        if (&datum->replicas[m] != except && hd_replica_is(&datum->replicas[m], HD_VALID))
+            return &datum->replicas[m];
+    return NULL;
+}
+
+void hd_make_stale(hd_store *store, hd_replica *replica)
+{
+    hd_memory *memory = &store->memories[replica->memory];
+    hd_store(replica->state, HD_STALE, relaxed);
+    hd_list_forget(&memory->finished, &replica->finished);
+    if (hd_list_has(&memory->residents, &replica->resident)) {
+        hd_list_remove(&memory->residents, &replica->resident);
+        hd_list_insert(&memory->residents, NULL, &replica->resident);
+    }
+}
+
+static void trace_use(hd_store *store, int memory)
+{
+    if (store->trace)
+        hd_trace_memory_used(store->trace, hd_clock_now(store->clock), memory,
+                             store->memories[memory].pool.used);
+}
+
+void hd_unplace(hd_store *store, hd_replica *replica)
+{
+    hd_memory *memory = &store->memories[replica->memory];
+    assert(hd_is_locked(&store->lock) && !replica->pins);
+    hd_make_stale(store, replica);
+    hd_list_forget(&memory->residents, &replica->resident);
+    replica->placed = false;
+    if (replica->block.slab) {
+        hd_pool_give(&memory->pool, &replica->block);
+        store->has_news |= memory->starved;
+        trace_use(store, replica->memory);
+    }
+}
+
+void hd_check_replicas(const hd_store *store, hd_datum *datum)
+{
+    int arriving = 0;
+    for (int m = 0; m < store->memory_count; m++) {
+        hd_replica *replica = &datum->replicas[m];
+        assert(replica->pins >= 0);
+        assert(replica->placed || hd_replica_is(replica, HD_STALE));
+        assert(hd_load(datum->tracked, relaxed) ||
+               hd_replica_is(replica, m == HEDDLE_HOST ? HD_VALID : HD_STALE));
+        if (hd_replica_is(replica, HD_ARRIVING)) {
+            assert(replica->pins && replica->source->pins);
+            arriving++;
+        }
+    }
+    assert(arriving == hd_load(datum->copies, relaxed) && datum->writers >= 0);
+    (void)arriving;
+}
+
+static int allocate_host(hd_store *store, hd_slab *slab, int node)
+{
+    hd_device *pinner = store->pinner;
+    if (store->hollow) {
+        slab->buffer = slab; /* any address will do */
+        return 0;
+    }
+    if (pinner && pinner->driver->allocate_pinned &&
+        pinner->driver->allocate_pinned(pinner, slab->bytes, &slab->buffer, &slab->pin_token) == 0) {
+        slab->pinned = true;
+        return 0;
+    }
+    /* Not malloc(), which might keep what is freed, past a cap on the host's memory. */
+    slab->buffer = mmap(NULL, slab->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (slab->buffer == MAP_FAILED)
+        return heddle_fail(HEDDLE_NO_MEMORY, "the system refused %zu bytes of host memory", slab->bytes);
+    hd_prefer_numa_node(store->topology, slab->buffer, slab->bytes, node);
+    return 0;
+}
+
+bool hd_shrink(hd_store *store, hd_memory *memory)
+{
+    hd_slab *slab = hd_pool_take_idle(&memory->pool);
+    if (!slab)
+        return false;
+    memory->users++;
+    hd_store_unlock(store);
+    if (memory->device)
+        memory->device->driver->release(memory->device, slab->buffer);
+    else if (slab->pinned)
+        store->pinner->driver->release_pinned(store->pinner, slab->buffer, slab->pin_token);
+    else if (!store->hollow)
+        munmap(slab->buffer, slab->bytes);
+    hd_store_lock(store);
+    memory->users--;
+    hd_pool_retire(&memory->pool, slab);
+    return true;
+}
+
+static size_t least_of(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+/* Small slabs under a low ceiling, since one pinned block keeps its whole slab from other sizes. */
+static size_t largest_slab(hd_memory *memory)
+{
+    size_t ceiling = hd_load(memory->ceiling, relaxed);
+    if (memory->tight || ceiling < memory->info.capacity)
+        return 0;
+    size_t most = memory->device ? least_of(memory->device->max_allocation, 1 << 30) : 64 << 20;
+    return least_of(most, least_of(ceiling / 16, ceiling - memory->pool.held));
+}
+
+static int grow(hd_store *store, hd_memory *memory, size_t size, int node, size_t most)
+{
+    hd_slab *slab = hd_pool_plan(&memory->pool, size, node, most);
+    if (!slab)
+        return hd_no_memory();
+    hd_bump(memory->allocations, 1);
+    hd_store_unlock(store);
+    int status = memory->device ? memory->device->driver->allocate(memory->device, slab->bytes, &slab->buffer)
+                                : allocate_host(store, slab, node);
+    hd_store_lock(store);
+    if (!status) {
+        hd_pool_add(&memory->pool, slab);
+        return 0;
+    }
+    bool single = slab->blocks == 1;
+    hd_pool_retire(&memory->pool, slab);
+    if (status != HEDDLE_NO_MEMORY)
+        return status;
+    if (!single)
+        return grow(store, memory, size, node, 0);
+    if (!memory->device)
+        return hd_shrink(store, memory) ? 0 : status;
+    /* Someone else has the rest of the device, so live within what we hold. */
+    hd_store(memory->ceiling, memory->pool.held, relaxed);
+    hd_store(store->least_ceiling, least_of(memory->pool.held, hd_load(store->least_ceiling, relaxed)),
+             relaxed);
+    return 0;
+}
+
+static int calling_numa_node(const hd_store *store)
+{
+    int core = store->topology->numa_nodes > 1 ? hd_current_core(store->topology) : -1;
+    return core >= 0 ? hd_core_numa_node(store->topology, core) : 0;
+}
+
+int hd_take_block(hd_store *store, hd_memory *memory, size_t size, hd_block *block)
+{
+    enum { IDLE_ALLOWANCE = 64 << 20 };
+    hd_pool *pool = &memory->pool;
+    int node = memory->device ? 0 : calling_numa_node(store);
+    assert(hd_is_locked(&store->lock));
+    while (!hd_pool_take(pool, size, node, block)) {
+        bool fits = pool->held + size <= hd_load(memory->ceiling, relaxed);
+        if ((!fits || pool->idle_bytes > IDLE_ALLOWANCE + pool->used) && hd_shrink(store, memory))
+            continue;
+        for (int other = 0; !fits && !memory->device && other < store->topology->numa_nodes; other++)
+            if (hd_pool_take(pool, size, other, block))
+                return 0;
+        int status = fits ? grow(store, memory, size, node, largest_slab(memory)) : HD_WAIT;
+        if (status)
+            return status;
+    }
+    return 0;
+}
+
+int hd_place_if_room(hd_store *store, hd_replica *replica)
+{
+    hd_memory *memory = &store->memories[replica->memory];
+    hd_datum *datum = replica->datum;
+    assert(replica->pins);
+    if (replica->placed || !datum->bytes) {
+        replica->placed = true;
+        return 0;
+    }
+    hd_block block;
+    int status = hd_take_block(store, memory, datum->bytes, &block);
+    if (status)
+        return status;
+    if (replica->placed) { /* by another thread, while the lock was dropped */
+        hd_pool_give(&memory->pool, &block);
+        return 0;
+    }
+    replica->block = block;
+    replica->placed = true;
+    hd_list_append(&memory->residents, &replica->resident);
+    if (replica == &datum->replicas[HEDDLE_HOST])
+        hd_store(datum->numa_node, calling_numa_node(store), relaxed);
+    trace_use(store, replica->memory);
+    return 0;
+}
+
+hd_datum *hd_store_lose(hd_store *store, int index)
+{
+    hd_memory *memory = &store->memories[index];
+    hd_datum *casualty = NULL;
+    hd_store_lock(store);
+    memory->lost = true;
+    for (hd_link *link = memory->residents.first; link; link = link->next) {
+        hd_replica *replica = hd_container(link, hd_replica, resident);
+        if (!hd_replica_is(replica, HD_VALID))
+            continue;
+        hd_store(replica->state, HD_STALE, relaxed);
+        hd_list_forget(&memory->finished, &replica->finished);
+        if (!hd_valid_replica(store, replica->datum, NULL)) {
+            casualty = replica->datum;
+            hd_store(casualty->failed, true, relaxed);
+        }
+    }
+    if (casualty) {
+        char label[HD_LABEL_SIZE];
+        heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the only value of %s", memory->info.name,
+                    hd_store_label(store, casualty, label));
+    }
+    store->has_news = true;
+    hd_store_unlock(store);
+    return casualty;
+}

@@ -1,0 +1,170 @@
+/* Keeps replicas coherent across memories. Nothing here blocks on a device: a call that cannot finish gives
+ * HD_WAIT, and the engine calls again once `epoch` has changed. */
+#ifndef HD_STORE_H
+#define HD_STORE_H
+
+#include "base/error.h"
+#include "data/datum.h"
+#include "driver.h"
+#include "model/model.h"
+#include "trace/trace.h"
+
+#include <heddle/policy.h>
+
+enum {
+    HD_WAIT = -10,    /* for copies, or for room */
+    HD_EXCLUDED = -11 /* the store keeps the claim, and a later release hands it back */
+};
+
+enum { HD_COPY_LANES = HD_LANE_COMPUTE, HD_LABEL_SIZE = 160 };
+
+typedef struct hd_copy_lane {
+    hd_list planned; /* under the lock */
+    hd_list flying;  /* this and the rest belong to the mover's thread */
+    size_t flying_bytes, flying_count;
+    double last_arrival;
+} hd_copy_lane;
+
+typedef struct hd_memory {
+    heddle_memory_info info;
+    hd_device *device; /* NULL for the host's */
+    int mover;         /* the worker that issues its copies */
+    hd_pool pool;
+    _Atomic size_t ceiling; /* the capacity, or less while the driver refuses more */
+    hd_list residents;      /* replicas with a block of the pool; the stale and least used come first */
+    hd_list wanted;         /* replicas to prefetch */
+    hd_list finished;       /* replicas to write home while the link is idle */
+    hd_copy_lane lanes[HD_COPY_LANES];
+    atomic_bool has_errands; /* one of those lists may hold something */
+    int users;               /* claims and copies that hold pins here, and so will give room back */
+    size_t leaving_bytes;
+    bool starved; /* a claim waits for room */
+    bool tight;   /* everything was evicted for one task, which now gets slabs of a single block */
+    bool lost;
+    int fault; /* why a write-back from here failed, until a task has reported it */
+    _Atomic size_t arriving_bytes;
+    _Atomic uint64_t bytes_received, copies_received, evictions, allocations;
+} hd_memory;
+
+/* Tells eviction when a task will use a datum. */
+typedef struct hd_future {
+    hd_link link;
+    heddle_job *job; /* NULL for the runtime's own tasks */
+    uint64_t serial;
+    bool reads;
+} hd_future;
+
+enum hd_claim_stage { HD_UNCLAIMED, HD_RESERVED, HD_GRANTED };
+
+/* A task's hold on its data in one memory. */
+typedef struct hd_claim {
+    hd_link link; /* the store's while it is excluded; otherwise the engine's */
+    hd_slot *slots;
+    hd_future *futures; /* one for each slot, or NULL */
+    hd_datum *awaited;  /* a retry is pointless while this has copies; or its copy failed */
+    uint64_t serial;
+    uint32_t count;
+    int memory;
+    uint8_t stage;
+    bool nested;             /* a child's, whose parent may hold a host block without a pin */
+    uint8_t exclusive_modes; /* slots with one of these modes take their datum's exclusion */
+} hd_claim;
+
+typedef struct hd_store_hooks {
+    void *engine;
+    void (*news)(void *engine); /* the epoch changed; called with no lock held */
+    /* Optional. `choosing` takes and drops whatever lock `victim` needs, which comes before the store's. */
+    void (*choosing)(void *engine, bool begin);
+    size_t (*victim)(void *engine, int memory, const heddle_use *candidates, size_t count);
+} hd_store_hooks;
+
+typedef struct hd_pinned_range {
+    char *start;
+    size_t bytes;
+    bool ours;
+} hd_pinned_range;
+
+typedef struct hd_store {
+    hd_memory *memories;
+    int memory_count;
+    int disk;          /* the memory that the host spills to, or -1 */
+    bool hollow;       /* a simulation with no bodies: nothing is allocated or touched */
+    hd_device *pinner; /* the first device that wants pinned memory */
+    hd_store_hooks hooks;
+    const hd_topology *topology;
+    const hd_clock *clock;
+    hd_models *models;
+    hd_trace *trace;
+
+    HD_APART _Atomic size_t registered_bytes;
+    _Atomic size_t least_ceiling;
+    HD_APART atomic_uint epoch;
+    HD_APART hd_lock lock;
+    bool has_news, closing;
+    hd_memory staging; /* pinned buffers for copies that cannot use their host replica directly */
+    HD_ARRAY(hd_pinned_range) pinned;
+    char fault_text[HD_MESSAGE_SIZE / 4];
+    hd_lock names_lock;
+} hd_store;
+
+/* The engine fills in `memories` (info, device and mover) and the fields above them first. */
+void hd_store_open(hd_store *store);
+/* Stops prefetching and writing back, and gives whether the last copy is over. */
+bool hd_store_wind_down(hd_store *store);
+void hd_store_close(hd_store *store); /* once all data are removed */
+
+/* Starts a datum whose handle, shape, bytes, layout, parent and home are set. */
+int hd_store_add(hd_store *store, hd_datum *datum);
+/* Ends one that no task uses and that has no copies. `replicas` stays allocated, for the slot's next datum.
+ */
+void hd_store_remove(hd_store *store, hd_datum *datum);
+int hd_store_name(hd_store *store, hd_datum *datum, const char *name);
+const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE]);
+heddle_view hd_store_view(const hd_store *store, const hd_replica *replica);
+int hd_store_pin(hd_store *store, void *memory, size_t bytes);
+uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int memory);
+
+static inline bool hd_store_scarce(hd_store *store, int memory)
+{
+    return hd_load(store->registered_bytes, relaxed) > hd_load(store->memories[memory].ceiling, relaxed);
+}
+
+static inline bool hd_store_needs_futures(hd_store *store)
+{
+    return hd_load(store->registered_bytes, relaxed) > hd_load(store->least_ceiling, relaxed);
+}
+
+/* Announces a submitted task's futures, whose job and serial are set. */
+void hd_store_expect(hd_store *store, hd_claim *claim);
+
+/* Moves a claim towards HD_GRANTED: it takes its exclusions and blocks together or not at all, then waits
+ * for its inputs. Gives 0, HD_WAIT, HD_EXCLUDED or an error.
+ * Claims that may now get their exclusions are added to `woken`. */
+int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken);
+/* Gives back what a claim holds, at any stage. */
+void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken);
+
+/* Hints that a datum will be read in a memory. No untracked writer of it may be running. */
+void hd_store_want(hd_store *store, hd_datum *datum, int memory);
+
+/* Issues and completes the copies of a memory, on its mover's thread. Gives whether anything happened. */
+bool hd_store_pump(hd_store *store, int memory);
+
+static inline bool hd_store_copying(const hd_memory *memory)
+{
+    return memory->lanes[HD_LANE_IN].flying_count || memory->lanes[HD_LANE_OUT].flying_count;
+}
+
+/* Copies between a parent in slot 0 and its tiles, for a granted claim: on a device's lane, or at once on
+ * the host. */
+int hd_store_retile(hd_store *store, const hd_slot *slots, size_t count, int memory, hd_device *device,
+                    int lane);
+
+/* Fails each datum whose only value was in a memory, and stops using that memory. Gives one, or NULL. */
+hd_datum *hd_store_lose(hd_store *store, int memory);
+
+/* A hash of a pinned replica's contents. For a device's, call on its mover's thread with its lanes drained.
+ */
+int hd_store_checksum(hd_store *store, hd_replica *replica, uint64_t *sum);
+
+#endif

@@ -1,0 +1,338 @@
+/* Copies between memories. Any thread plans one; the device's own worker issues and completes it. */
+#include "data/internal.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Little enough is put on a lane that a copy which a task needs never queues behind much. */
+enum { FLYING_COPIES = 64, FLYING_BYTES = 64 << 20, SPECULATIVE_COPIES = 16, SPECULATIVE_BYTES = 16 << 20 };
+
+hd_place hd_place_of(const hd_store *store, int memory, const heddle_view *view)
+{
+    return (hd_place){store->memories[memory].device, view->ptr ? view->ptr : view->buffer, view->offset,
+                      view->ld * view->element_size, view->plane * view->element_size};
+}
+
+hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape)
+{
+    hd_copy copy = {from, to, shape->rows * shape->element_size, shape->cols, shape->layers};
+    /* Fold each dimension that both ends hold without padding into the width. */
+    for (int folds = 0; folds < 2; folds++) {
+        if (copy.height > 1 && (copy.from.pitch != copy.width || copy.to.pitch != copy.width))
+            break;
+        copy.width *= copy.height;
+        copy.height = copy.depth;
+        copy.depth = 1;
+        copy.from.pitch = copy.height > 1 ? copy.from.slice_pitch : copy.width;
+        copy.to.pitch = copy.height > 1 ? copy.to.slice_pitch : copy.width;
+    }
+    if (copy.depth == 1) {
+        copy.from.slice_pitch = copy.from.pitch * copy.height;
+        copy.to.slice_pitch = copy.to.pitch * copy.height;
+    }
+    return copy;
+}
+
+int hd_take_fault(hd_store *store, int *fault)
+{
+    int status = heddle_fail(*fault, "%s", store->fault_text);
+    *fault = 0;
+    return status;
+}
+
+void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded)
+{
+    bool outward = to->memory == HEDDLE_HOST;
+    hd_memory *port = &store->memories[outward ? from->memory : to->memory];
+    hd_store(to->state, HD_ARRIVING, relaxed);
+    to->source = from;
+    to->demanded = demanded;
+    from->pins++;
+    to->pins++;
+    store->memories[from->memory].users++;
+    store->memories[to->memory].users++;
+    hd_bump(to->datum->copies, 1);
+    hd_bump(store->memories[to->memory].arriving_bytes, to->datum->bytes);
+    hd_list_append(&port->lanes[outward ? HD_LANE_OUT : HD_LANE_IN].planned, &to->moving);
+    hd_store_errand(store, port);
+}
+
+static bool reaches(const hd_store *store, int to, int from)
+{
+    hd_device *a = store->memories[to].device, *b = store->memories[from].device;
+    return !a || !b || (a->driver == b->driver && a->driver->reaches && a->driver->reaches(a, b));
+}
+
+/* A peer before the host, since links between devices are faster where they exist; the disk last. */
+static hd_replica *direct_source(const hd_store *store, hd_replica *to)
+{
+    for (int turn = 1; turn <= store->memory_count; turn++) {
+        hd_replica *from = &to->datum->replicas[turn % store->memory_count];
+        if (hd_replica_is(from, HD_VALID) && reaches(store, to->memory, from->memory))
+            return from;
+    }
+    return NULL;
+}
+
+int hd_request(hd_store *store, hd_replica *to, bool demanded)
+{
+    hd_datum *datum = to->datum;
+    assert(hd_is_locked(&store->lock) && to->placed && to->pins);
+    to->demanded |= demanded;
+    if (!hd_replica_is(to, HD_STALE) || !hd_load(datum->tracked, relaxed) || (!demanded && datum->writers))
+        return 0;
+    if (demanded && to->fault)
+        return hd_take_fault(store, &to->fault);
+    if (!hd_valid_replica(store, datum, NULL))
+        return 0;
+    if (!datum->bytes) {
+        hd_store(to->state, HD_VALID, relaxed);
+        return 0;
+    }
+    hd_replica *from = direct_source(store, to);
+    if (from) {
+        hd_plan_copy(store, from, to, demanded);
+        return 0;
+    }
+    hd_replica *stopover = &datum->replicas[HEDDLE_HOST];
+    stopover->pins++;
+    int status = demanded ? hd_obtain(store, stopover, 0) : hd_place_if_room(store, stopover);
+    if (!status)
+        status = hd_request(store, stopover, demanded);
+    stopover->pins--;
+    return status;
+}
+
+void hd_store_want(hd_store *store, hd_datum *datum, int index)
+{
+    hd_memory *memory = &store->memories[index];
+    hd_replica *replica = &datum->replicas[index];
+    if (!hd_replica_is(replica, HD_STALE))
+        return;
+    hd_store_lock(store);
+    hd_store(datum->tracked, true, relaxed);
+    hd_replica *source = hd_valid_replica(store, datum, NULL);
+    if (index != HEDDLE_HOST && !hd_list_has(&memory->wanted, &replica->wanted)) {
+        hd_list_append(&memory->wanted, &replica->wanted);
+        hd_store_errand(store, memory);
+    } else if (index == HEDDLE_HOST && source && source != replica) {
+        hd_memory *holder = &store->memories[source->memory];
+        if (!hd_list_has(&holder->finished, &source->finished))
+            hd_list_append(&holder->finished, &source->finished);
+        hd_store_errand(store, holder);
+    }
+    hd_store_unlock(store);
+}
+
+/* A copy that no task waits for yet never evicts. */
+static void speculate(hd_store *store, hd_replica *to)
+{
+    hd_memory *memory = &store->memories[to->memory];
+    if (!hd_replica_is(to, HD_STALE) || to->datum->writers || memory->lost || store->closing ||
+        (!to->placed && memory->starved) || !hd_valid_replica(store, to->datum, NULL))
+        return;
+    to->pins++;
+    memory->users++;
+    if (hd_place_if_room(store, to) == 0 && hd_request(store, to, false) == 0 && to->memory == HEDDLE_HOST)
+        to->datum->written_back = hd_replica_is(to, HD_ARRIVING);
+    memory->users--;
+    to->pins--;
+    store->has_news |= memory->starved;
+}
+
+static bool has_room(const hd_memory *memory, int index, size_t copies, size_t bytes)
+{
+    const hd_copy_lane *lane = &memory->lanes[index];
+    return lane->flying_count < 2 || (lane->flying_count < copies && lane->flying_bytes < bytes) ||
+           memory->device->parallel_copies;
+}
+
+static hd_replica *next_copy(hd_store *store, hd_memory *memory, int index)
+{
+    hd_copy_lane *lane = &memory->lanes[index];
+    hd_list *hints = index == HD_LANE_IN ? &memory->wanted : &memory->finished;
+    while (!lane->planned.first && hints->first &&
+           has_room(memory, index, SPECULATIVE_COPIES, SPECULATIVE_BYTES)) {
+        hd_link *hint = hints->first;
+        hd_list_remove(hints, hint);
+        speculate(store, index == HD_LANE_IN
+                             ? hd_container(hint, hd_replica, wanted)
+                             : &hd_container(hint, hd_replica, finished)->datum->replicas[HEDDLE_HOST]);
+    }
+    if (!lane->planned.first || !has_room(memory, index, FLYING_COPIES, FLYING_BYTES))
+        return NULL;
+    hd_replica *to = hd_container(lane->planned.first, hd_replica, moving);
+    hd_list_remove(&lane->planned, &to->moving);
+    return to;
+}
+
+static heddle_view staging_view(const hd_replica *to)
+{
+    heddle_view view = hd_shape_dense(&to->datum->shape);
+    view.ptr = (char *)to->staging.buffer + to->staging.offset;
+    return view;
+}
+
+/* Replaces the view of a copy's host end with a staging buffer, filled if the host is the source. */
+static int stage(hd_store *store, hd_replica *to, heddle_view *host)
+{
+    hd_store_lock(store);
+    int status = hd_take_block(store, &store->staging, to->datum->bytes, &to->staging);
+    hd_store_unlock(store);
+    if (status)
+        return status;
+    heddle_view buffer = staging_view(to);
+    if (to->memory != HEDDLE_HOST && to->datum->layout)
+        to->datum->layout->pack(host->ptr, buffer.ptr);
+    else if (to->memory != HEDDLE_HOST)
+        hd_shape_copy(&buffer, host);
+    *host = buffer;
+    return 0;
+}
+
+static void unstage(hd_store *store, hd_replica *to)
+{
+    heddle_view buffer = staging_view(to), host = hd_store_view(store, to);
+    if (to->datum->layout)
+        to->datum->layout->unpack(host.ptr, buffer.ptr);
+    else
+        hd_shape_copy(&host, &buffer);
+}
+
+static int issue(hd_store *store, hd_device *device, int lane, hd_replica *to)
+{
+    hd_replica *from = to->source;
+    heddle_view source = hd_store_view(store, from), target = hd_store_view(store, to);
+    hd_replica *host = to->memory == HEDDLE_HOST ? to : from->memory == HEDDLE_HOST ? from : NULL;
+    int status = device->lost ? heddle_fail(HEDDLE_DEVICE_FAULT, "the device was lost") : 0;
+    if (!status && host && !hd_copies_directly(store, device, host))
+        status = stage(store, to, host == to ? &target : &source);
+    if (status)
+        return status;
+    hd_copy copy = hd_copy_between(hd_place_of(store, from->memory, &source),
+                                   hd_place_of(store, to->memory, &target), &source);
+    to->departure = hd_clock_now(store->clock);
+    status = device->driver->copy(device, lane, &copy);
+    if (device->driver->synchronous)
+        return status;
+    if (!status)
+        status = device->driver->record(device, lane, &to->event);
+    if (status)
+        device->driver->drain(device, lane); /* part of it may be on the lane, with no event to tell */
+    return status ? status : HD_PENDING;
+}
+
+static void note_fault(hd_store *store, hd_replica *to, int status)
+{
+    char label[HD_LABEL_SIZE];
+    hd_memory *origin = &store->memories[to->source->memory];
+    hd_fail_within(status, "copying %s from %s to %s", hd_store_label(store, to->datum, label),
+                   origin->info.name, store->memories[to->memory].info.name);
+    snprintf(store->fault_text, sizeof store->fault_text, "%s", heddle_error());
+    to->fault = to->demanded ? status : 0;
+    if (to->source->leaving)
+        origin->fault = status;
+}
+
+static void complete(hd_store *store, hd_replica *to, int status, double start, double end)
+{
+    hd_replica *from = to->source;
+    hd_datum *datum = to->datum;
+    hd_memory *origin = &store->memories[from->memory], *target = &store->memories[to->memory];
+    if (!status && to->staging.slab && to->memory == HEDDLE_HOST)
+        unstage(store, to);
+
+    hd_store_lock(store);
+    if (status) {
+        note_fault(store, to, status);
+    } else {
+        hd_bump(target->bytes_received, datum->bytes);
+        hd_bump(target->copies_received, 1);
+    }
+    if (!status && store->trace)
+        hd_trace_copied(store->trace, &(hd_trace_copy){datum->handle.serial, from->memory, to->memory,
+                                                       datum->bytes, to->demanded, start, end});
+    if (to->staging.slab)
+        hd_pool_give(&store->staging.pool, &to->staging);
+    hd_store(to->state, status || target->lost ? HD_STALE : HD_VALID, relaxed);
+    hd_bump(datum->copies, -1);
+    hd_bump(target->arriving_bytes, -datum->bytes);
+    from->pins--;
+    to->pins--;
+    origin->users--;
+    target->users--;
+    if (from->leaving) { /* it is clean now, so the next search for a victim finds it at the front */
+        from->leaving = false;
+        origin->leaving_bytes -= datum->bytes;
+        hd_list_remove(&origin->residents, &from->resident);
+        hd_list_insert(&origin->residents, NULL, &from->resident);
+    }
+    store->has_news = true;
+    hd_store_unlock(store);
+}
+
+static bool issue_all(hd_store *store, hd_memory *memory, int index)
+{
+    hd_copy_lane *lane = &memory->lanes[index];
+    for (bool issued = false;; issued = true) {
+        hd_store_lock(store);
+        hd_replica *to = next_copy(store, memory, index);
+        hd_store(memory->has_errands,
+                 memory->wanted.first || memory->finished.first || memory->lanes[HD_LANE_IN].planned.first ||
+                     memory->lanes[HD_LANE_OUT].planned.first,
+                 relaxed);
+        hd_store_unlock(store);
+        if (!to)
+            return issued;
+        int status = issue(store, memory->device, index, to);
+        if (status != HD_PENDING) {
+            complete(store, to, status, to->departure, hd_clock_now(store->clock));
+            continue;
+        }
+        hd_list_append(&lane->flying, &to->moving);
+        lane->flying_count++;
+        lane->flying_bytes += to->datum->bytes;
+    }
+}
+
+static bool complete_all(hd_store *store, hd_memory *memory, int index)
+{
+    hd_copy_lane *lane = &memory->lanes[index];
+    hd_device *device = memory->device;
+    size_t count = 0, bytes = 0;
+    double began = 0;
+    for (hd_link *link = lane->flying.first, *next; link; link = next) {
+        hd_replica *to = hd_container(link, hd_replica, moving);
+        next = link->next;
+        int status = device->driver->poll(device, to->event);
+        if (status == HD_PENDING && device->parallel_copies)
+            continue;
+        if (status == HD_PENDING)
+            break;
+        device->driver->forget(device, to->event);
+        hd_list_remove(&lane->flying, link);
+        lane->flying_count--;
+        lane->flying_bytes -= to->datum->bytes;
+        double start = device->parallel_copies ? to->departure : fmax(to->departure, lane->last_arrival);
+        began = count++ ? began : start;
+        bytes += to->datum->bytes;
+        lane->last_arrival = hd_clock_now(store->clock);
+        complete(store, to, status, start, lane->last_arrival);
+    }
+    if (count && !store->clock->simulated && !device->lost)
+        hd_link_record(store->models, memory->mover, index == HD_LANE_OUT, bytes / count,
+                       (lane->last_arrival - began) / (double)count);
+    return count > 0;
+}
+
+bool hd_store_pump(hd_store *store, int index)
+{
+    hd_memory *memory = &store->memories[index];
+    bool progress = false;
+    for (int lane = 0; lane < HD_COPY_LANES; lane++) {
+        progress |= complete_all(store, memory, lane);
+        if (hd_load(memory->has_errands, relaxed) && has_room(memory, lane, FLYING_COPIES, FLYING_BYTES))
+            progress |= issue_all(store, memory, lane);
+    }
+    return progress;
+}

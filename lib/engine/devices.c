@@ -1,0 +1,168 @@
+/* Chooses among the devices that the drivers offer, and notes why the others are not used. */
+#include "engine/engine.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+typedef struct offer {
+    hd_device *device; /* NULL once it is opened or discarded */
+    double score;
+} offer;
+
+typedef struct search {
+    hd_discovery discovery;
+    heddle_runtime *rt;
+    const heddle_setup *setup;
+    HD_ARRAY(offer) offers;
+} search;
+
+static const char *const kind_names[] = {"cpus", "cuda", "opencl"};
+
+static int count_option(const hd_options *options, int kind)
+{
+    return kind == HEDDLE_CPU ? options->cpus : kind == HEDDLE_CUDA ? options->cuda : options->opencl;
+}
+
+static int note_skipped(hd_discovery *discovery, const char *name, const char *reason)
+{
+    heddle_runtime *rt = ((search *)discovery)->rt;
+    if (!hd_array_reserve(rt->skipped, 1))
+        return hd_no_memory();
+    hd_skipped *skipped = &rt->skipped.at[rt->skipped.count++];
+    *skipped = (hd_skipped){strdup(name), strdup(reason)};
+    return skipped->name && skipped->reason ? 0 : hd_no_memory();
+}
+
+/* Offers stay in order of falling score. */
+static int take_offer(hd_discovery *discovery, hd_device *device)
+{
+    search *found = (search *)discovery;
+    if (!hd_array_reserve(found->offers, 1)) {
+        device->driver->discard(device);
+        return hd_no_memory();
+    }
+    const heddle_setup *setup = found->setup;
+    bool scored = setup->score && device->info.kind != HEDDLE_CPU && !found->rt->clock.simulated;
+    offer added = {device, scored ? setup->score(&device->info, setup->user) : 0};
+    size_t place = found->offers.count++;
+    for (; place && found->offers.at[place - 1].score < added.score; place--)
+        found->offers.at[place] = found->offers.at[place - 1];
+    found->offers.at[place] = added;
+    return 0;
+}
+
+static int reject(search *found, offer *rejected, const char *reason)
+{
+    hd_device *device = rejected->device;
+    int status = note_skipped(&found->discovery, device->info.name, reason);
+    if (found->rt->clock.simulated) /* others may share its memory or links, so it lasts until the stop */
+        return status;
+    rejected->device = NULL;
+    device->driver->discard(device);
+    return status;
+}
+
+static const char *objection(const search *found, const offer *candidate)
+{
+    const hd_options *options = &found->rt->options;
+    const hd_device *device = candidate->device;
+    if (device->info.kind == HEDDLE_CPU)
+        return NULL;
+    if (!(candidate->score >= 0))
+        return "the program's score rejects it";
+    if (!strcasestr(device->info.name, options->devices))
+        return "its name does not hold what the option `devices` asks for";
+    if (options->require & ~device->info.features)
+        return "it lacks a feature that the option `require` asks for";
+    if (device->only_on_request && count_option(options, device->info.kind) == HD_AUTO)
+        return "it is really the CPU, and is used only when asked for, as with opencl=1";
+    for (size_t i = 0; i < found->rt->devices.count && *device->bus_id; i++)
+        if (strcasecmp(found->rt->devices.at[i]->bus_id, device->bus_id) == 0)
+            return "the same card is used through another API";
+    return NULL;
+}
+
+/* Processes that have the same devices deal them out, or share them if there are too few. */
+static bool is_ours(const heddle_setup *setup, int number, int total)
+{
+    if (setup->device_shares < 2)
+        return true;
+    return total >= setup->device_shares ? number % setup->device_shares == setup->device_share
+                                         : number == setup->device_share % total;
+}
+
+static int open_device(search *found, offer *chosen, int *opened)
+{
+    heddle_runtime *rt = found->rt;
+    hd_device *device = chosen->device;
+    if (!hd_array_reserve(rt->devices, 1))
+        return hd_no_memory();
+    int status = device->driver->open ? device->driver->open(device) : 0;
+    if (status)
+        return status == HEDDLE_NO_MEMORY && strstr(heddle_error(), "host memory")
+                   ? status
+                   : reject(found, chosen, heddle_error());
+    rt->devices.at[rt->devices.count++] = device;
+    chosen->device = NULL;
+    ++*opened;
+    return 0;
+}
+
+static bool is_of_kind(const offer *candidate, int kind)
+{
+    return candidate->device && candidate->device->info.kind == kind;
+}
+
+static int open_kind(search *found, int kind)
+{
+    heddle_runtime *rt = found->rt;
+    int wanted = count_option(&rt->options, kind), opened = 0, usable = 0, number = 0, status = 0;
+    for (size_t i = 0; i < found->offers.count; i++)
+        usable += is_of_kind(&found->offers.at[i], kind) && !objection(found, &found->offers.at[i]);
+    /* Real devices come before those that are really the CPU. */
+    for (int on_request = 0; on_request < 2; on_request++)
+        for (offer *next = found->offers.at; next < found->offers.at + found->offers.count && !status;
+             next++) {
+            if (!is_of_kind(next, kind) || next->device->only_on_request != on_request)
+                continue;
+            const char *reason = objection(found, next);
+            if (!reason && kind != HEDDLE_CPU && !is_ours(found->setup, number++, usable))
+                reason = "it is left to another process on this node";
+            if (!reason && opened == wanted)
+                reason = "the option that counts such devices asks for no more";
+            if (reason && kind == HEDDLE_CPU)
+                continue;
+            status = reason ? reject(found, next, reason) : open_device(found, next, &opened);
+        }
+    if (status || wanted <= opened || (kind == HEDDLE_CPU && !rt->clock.simulated))
+        return status;
+    const hd_skipped *last = rt->skipped.count ? &rt->skipped.at[rt->skipped.count - 1] : NULL;
+    for (size_t i = 0; i < rt->skipped.count; i++)
+        if (strcasestr(rt->skipped.at[i].name, kind_names[kind]))
+            last = &rt->skipped.at[i];
+    return heddle_fail(HEDDLE_NO_WORKER, "option %s asks for %d, and %d can be used%s%s%s%s",
+                       kind_names[kind], wanted, opened, last ? "; " : "", last ? last->name : "",
+                       last ? ": " : "", last ? last->reason : "");
+}
+
+int hd_devices_open(heddle_runtime *rt, const heddle_setup *setup, const hd_driver *const *drivers)
+{
+    search found = {{&rt->options, &rt->topology, &rt->clock, take_offer, note_skipped}, rt, setup, {0}};
+    const hd_driver *first = rt->clock.simulated ? &hd_sim_driver : &hd_cpu_driver;
+    int status = first->discover(first, &found.discovery);
+    for (; !status && !rt->clock.simulated && *drivers; drivers++)
+        status = (*drivers)->discover(*drivers, &found.discovery);
+    for (int kind = 0; kind < HEDDLE_KINDS && !status; kind++)
+        status = open_kind(&found, kind);
+    rt->used_devices = rt->devices.count;
+    for (size_t i = 0; i < found.offers.count; i++) {
+        hd_device *left = found.offers.at[i].device;
+        if (left && rt->clock.simulated && hd_array_reserve(rt->devices, 1))
+            rt->devices.at[rt->devices.count++] = left;
+        else if (left)
+            left->driver->discard(left);
+    }
+    free(found.offers.at);
+    return status;
+}

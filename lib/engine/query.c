@@ -1,0 +1,186 @@
+/* What a policy can ask about jobs, data and the machine. */
+#include "base/random.h"
+#include "engine/engine.h"
+
+static hd_worker *worker_at(const heddle_sched *s, int worker)
+{
+    return worker >= 0 && worker < s->rt->worker_count ? &s->rt->workers[worker] : NULL;
+}
+
+static bool is_memory(const heddle_sched *s, int memory)
+{
+    return memory >= 0 && memory < s->rt->store.memory_count;
+}
+
+heddle_runtime *heddle_sched_runtime(const heddle_sched *s)
+{
+    return s->rt;
+}
+
+void *heddle_sched_state(const heddle_sched *s)
+{
+    return s->rt->policy.state;
+}
+
+int heddle_sched_worker(const heddle_sched *s)
+{
+    return s->worker && s->worker->role != HD_STEWARD ? s->worker->index : -1;
+}
+
+double heddle_sched_random(heddle_sched *s)
+{
+    uint64_t state = hd_mix(s->rt->options.seed) + hd_mix(hd_add(s->rt->policy.draws, 1, relaxed));
+    return hd_random_unit(&state);
+}
+
+bool heddle_sched_scarce(const heddle_sched *s, int memory)
+{
+    return is_memory(s, memory) && hd_store_scarce(&s->rt->store, memory);
+}
+
+static double host_link_seconds(heddle_runtime *rt, int index, bool to_host, size_t bytes)
+{
+    const hd_memory *memory = &rt->store.memories[index];
+    if (index == rt->store.disk)
+        return memory->device->latency + (double)bytes / memory->device->bandwidth;
+    return memory->device ? hd_link_predict(rt->models, memory->mover, to_host, bytes) : 0;
+}
+
+double heddle_link_seconds(const heddle_sched *s, int from, int to, size_t bytes)
+{
+    heddle_runtime *rt = s->rt;
+    if (from == to || !is_memory(s, from) || !is_memory(s, to))
+        return 0;
+    hd_device *source = rt->store.memories[from].device, *target = rt->store.memories[to].device;
+    hd_device *port = target ? target : source;
+    bool direct =
+        !source || !target ||
+        (source->driver == target->driver && port->driver->reaches && port->driver->reaches(target, source));
+    if (!direct)
+        return heddle_link_seconds(s, from, HEDDLE_HOST, bytes) +
+               heddle_link_seconds(s, HEDDLE_HOST, to, bytes);
+    if (port->driver->copy_seconds)
+        return port->driver->copy_seconds(port, source, target, bytes);
+    return fmax(host_link_seconds(rt, from, true, bytes), host_link_seconds(rt, to, false, bytes));
+}
+
+static bool is_use(const hd_slot *slot)
+{
+    return slot->mode & (HD_READ | HD_WRITE);
+}
+
+heddle_job_info heddle_job_describe(const heddle_job *job)
+{
+    const hd_extras *extras = hd_task_extras(job);
+    heddle_job_info info = {hd_task_serial(job), job->codelet, extras->label, job->priority, 0, job->kinds,
+                            extras->worker,      {0}};
+    for (uint32_t i = 0; i < job->slot_count; i++)
+        info.uses += is_use(&job->slots[i]);
+    return info;
+}
+
+int heddle_job_priority(const heddle_job *job)
+{
+    return job->priority;
+}
+
+void *heddle_job_state(const heddle_job *job)
+{
+    return job->flags & HD_OVERFLOWS ? job->overflow : (void *)job->tail;
+}
+
+bool heddle_job_runs_on(const heddle_sched *s, const heddle_job *job, int worker)
+{
+    return worker_at(s, worker) && hd_can_run(s->rt, job, worker_at(s, worker));
+}
+
+static const hd_slot *use_at(const hd_task *job, int use)
+{
+    for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count; slot++)
+        if (is_use(slot) && use-- == 0)
+            return slot;
+    return NULL;
+}
+
+heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *job, int use)
+{
+    (void)s;
+    const hd_slot *slot = use_at(job, use);
+    if (!slot)
+        return (heddle_use){.bytes = 0};
+    return (heddle_use){
+        slot->as.datum->handle, slot->as.datum->bytes, slot->mode & HD_READ, slot->mode & HD_WRITE, {0}};
+}
+
+void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker)
+{
+    if (!worker_at(s, worker) || s->choosing_victim ||
+        (job != s->subject && hd_load(job->state, relaxed) != HD_HELD)) {
+        hd_blame_policy(s->rt, job, "prefetched for no worker, or for a task that it does not hold");
+        return;
+    }
+    const hd_slot *only = use_at(job, use);
+    for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count; slot++)
+        if (use == HEDDLE_ALL ? slot->mode & HD_READ : slot == only)
+            hd_store_want(&s->rt->store, slot->as.datum, worker_at(s, worker)->info.memory);
+}
+
+double heddle_job_seconds(const heddle_sched *s, heddle_job *job, int worker, bool *known)
+{
+    bool unused;
+    known = known ? known : &unused;
+    *known = true;
+    return heddle_job_runs_on(s, job, worker) ? hd_predict(s->rt, job, worker_at(s, worker), known, NULL)
+                                              : INFINITY;
+}
+
+double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, int worker, size_t *bytes)
+{
+    int memories = s->rt->store.memory_count,
+        to = worker_at(s, worker) ? worker_at(s, worker)->info.memory : -1;
+    double seconds = 0;
+    size_t missing = 0;
+    for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count && to >= 0; slot++) {
+        if (!(slot->mode & HD_READ) || !hd_replica_is(&slot->as.datum->replicas[to], HD_STALE))
+            continue;
+        double least = INFINITY;
+        for (int from = 0; from < memories; from++)
+            if (hd_replica_is(&slot->as.datum->replicas[from], HD_VALID))
+                least = fmin(least, heddle_link_seconds(s, from, to, slot->as.datum->bytes));
+        seconds += least < INFINITY ? least : 0;
+        missing += slot->as.datum->bytes;
+    }
+    if (bytes)
+        *bytes = missing;
+    return seconds;
+}
+
+static const hd_datum *datum_of(const heddle_sched *s, heddle_data data)
+{
+    const hd_node *node = hd_graph_node(&s->rt->graph, data);
+    return node ? &node->datum : NULL;
+}
+
+bool heddle_data_is_in(const heddle_sched *s, heddle_data data, int memory)
+{
+    const hd_datum *datum = datum_of(s, data);
+    return datum && is_memory(s, memory) && !hd_replica_is(&datum->replicas[memory], HD_STALE);
+}
+
+int heddle_data_numa_node(const heddle_sched *s, heddle_data data)
+{
+    hd_datum *datum = (hd_datum *)datum_of(s, data);
+    return datum ? hd_load(datum->numa_node, relaxed) : -1;
+}
+
+size_t heddle_data_jobs(const heddle_sched *s, heddle_data data, heddle_job **jobs, size_t room)
+{
+    const hd_datum *datum = s->choosing_victim ? datum_of(s, data) : NULL;
+    size_t count = 0;
+    for (hd_link *link = datum ? datum->future.first : NULL; link && count < room; link = link->next) {
+        hd_task *job = hd_container(link, hd_future, link)->job;
+        if (job && hd_load(job->state, acquire) != HD_BUILDING)
+            jobs[count++] = job;
+    }
+    return count;
+}

@@ -1,0 +1,107 @@
+#include "engine/queue.h"
+
+void hd_queue_open(hd_queue *queue)
+{
+    for (int kind = 0; kind < HEDDLE_KINDS; kind++)
+        atomic_init(&queue->best[kind], INFINITY);
+}
+
+void hd_queue_close(hd_queue *queue)
+{
+    for (unsigned kinds = 0; kinds < 1 << HEDDLE_KINDS; kinds++)
+        free(queue->lines[kinds].heap.at);
+}
+
+static bool precedes(const hd_entry *a, const hd_entry *b)
+{
+    return a->key != b->key ? a->key < b->key : a->arrival < b->arrival;
+}
+
+static const hd_entry *front(const hd_line *line)
+{
+    bool from_list = line->in_order.first && (!line->heap.count || precedes(&line->first, line->heap.at));
+    return from_list ? &line->first : line->heap.at;
+}
+
+static hd_line *best_line(hd_queue *queue, int kind)
+{
+    hd_line *best = NULL;
+    for (unsigned left = queue->filled; left; left &= left - 1) {
+        int kinds = __builtin_ctz(left);
+        if (kinds & 1 << kind && (!best || precedes(front(&queue->lines[kinds]), front(best))))
+            best = &queue->lines[kinds];
+    }
+    return best;
+}
+
+/* Spinning workers read `best`, so it is written only when it changes. */
+static void publish(hd_queue *queue, unsigned kinds)
+{
+    for (; kinds; kinds &= kinds - 1) {
+        int kind = __builtin_ctz(kinds);
+        const hd_line *line = best_line(queue, kind);
+        double key = line ? front(line)->key : INFINITY;
+        if (key != hd_load(queue->best[kind], relaxed))
+            hd_store(queue->best[kind], key,
+                     seq_cst); /* pairs with a worker's announcing that it will sleep */
+    }
+}
+
+void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds)
+{
+    hd_line *line = &queue->lines[kinds];
+    hd_lock_take(&queue->lock);
+    hd_entry entry = {task->key, task->arrival = queue->arrivals++, task};
+    /* If the heap cannot grow, the task goes out of turn, which is better than not at all. */
+    if (!line->in_order.first || entry.key >= line->last.key || !hd_array_reserve(line->heap, 1)) {
+        if (!line->in_order.first)
+            line->first = entry;
+        line->last = entry;
+        hd_list_append(&line->in_order, &task->claim.link);
+    } else {
+        size_t place = line->heap.count++;
+        for (; place && precedes(&entry, &line->heap.at[(place - 1) / 2]); place = (place - 1) / 2)
+            line->heap.at[place] = line->heap.at[(place - 1) / 2];
+        line->heap.at[place] = entry;
+    }
+    queue->filled |= 1U << kinds;
+    publish(queue, kinds);
+    hd_unlock(&queue->lock);
+}
+
+static void remove_front(hd_line *line)
+{
+    if (front(line) == &line->first) {
+        hd_list_remove(&line->in_order, line->in_order.first);
+        if (line->in_order.first) {
+            hd_task *next = hd_task_of_link(line->in_order.first);
+            line->first = (hd_entry){next->key, next->arrival, next};
+        }
+        return;
+    }
+    hd_entry *heap = line->heap.at, moved = heap[--line->heap.count];
+    size_t place = 0;
+    for (size_t child = 1; child < line->heap.count; place = child, child = 2 * child + 1) {
+        child += child + 1 < line->heap.count && precedes(&heap[child + 1], &heap[child]);
+        if (!precedes(&heap[child], &moved))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = moved;
+}
+
+hd_task *hd_queue_pop(hd_queue *queue, int kind)
+{
+    hd_lock_take(&queue->lock);
+    hd_line *line = best_line(queue, kind);
+    hd_task *task = line ? front(line)->task : NULL;
+    if (task) {
+        unsigned kinds = (unsigned)(line - queue->lines);
+        remove_front(line);
+        if (!line->in_order.first && !line->heap.count)
+            queue->filled &= ~(1U << kinds);
+        publish(queue, kinds);
+    }
+    hd_unlock(&queue->lock);
+    return task;
+}

@@ -1,0 +1,41 @@
+/* A locked queue in order of keys, from which each kind of worker takes only what it can run. */
+#ifndef HD_QUEUE_H
+#define HD_QUEUE_H
+
+#include "graph/task.h"
+
+#include <math.h>
+
+typedef struct hd_entry {
+    double key;
+    uint64_t arrival;
+    hd_task *task;
+} hd_entry;
+
+/* Tasks that arrive in order, as equal keys do, stay in a list and cost the heap nothing. */
+typedef struct hd_line {
+    hd_list in_order;
+    hd_entry first, last; /* of the list */
+    HD_ARRAY(hd_entry) heap;
+} hd_line;
+
+typedef struct hd_queue {
+    HD_APART _Atomic double best[HEDDLE_KINDS]; /* the lowest key for each kind, or INFINITY */
+    HD_APART hd_lock lock;
+    unsigned filled; /* a bit for each line that has tasks */
+    uint64_t arrivals;
+    hd_line lines[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
+} hd_queue;
+
+void hd_queue_open(hd_queue *queue);
+void hd_queue_close(hd_queue *queue);
+/* Uses task->key, which is finite. */
+void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds);
+hd_task *hd_queue_pop(hd_queue *queue, int kind);
+
+static inline double hd_queue_best(hd_queue *queue, int kind)
+{
+    return hd_load(queue->best[kind], seq_cst);
+}
+
+#endif

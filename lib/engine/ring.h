@@ -1,0 +1,58 @@
+/* A bounded queue with one producer and many consumers, who can take several tasks with one exchange. */
+#ifndef HD_RING_H
+#define HD_RING_H
+
+#include "graph/task.h"
+
+typedef struct hd_ring {
+    _Atomic(hd_task *) *slots;
+    uint64_t size; /* a power of two */
+
+    HD_APART _Atomic uint64_t head;
+    /* For a ring whose producer should rarely lose its cache line: the tail as last read, and when. */
+    _Atomic uint64_t known_tail;
+    _Atomic double looked;
+
+    HD_APART _Atomic uint64_t tail;
+    uint64_t known_head;
+} hd_ring;
+
+static inline bool hd_ring_open(hd_ring *ring, uint64_t size)
+{
+    ring->size = size;
+    return (ring->slots = calloc(size, sizeof *ring->slots));
+}
+
+/* False if they do not all fit. */
+static inline bool hd_ring_push(hd_ring *ring, hd_task *const *tasks, size_t count)
+{
+    uint64_t tail = hd_load(ring->tail, relaxed);
+    if (tail + count - ring->known_head > ring->size &&
+        tail + count - (ring->known_head = hd_load(ring->head, acquire)) > ring->size)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        hd_store(ring->slots[(tail + i) & (ring->size - 1)], tasks[i], relaxed);
+    hd_store(ring->tail, tail + count, seq_cst); /* pairs with a worker's announcing that it will sleep */
+    return true;
+}
+
+/* Takes half of what lies before `tail`, rounded up, and at most `most`. */
+static inline size_t hd_ring_take(hd_ring *ring, uint64_t tail, hd_task **tasks, size_t most)
+{
+    for (uint64_t head = hd_load(ring->head, acquire); head < tail;) {
+        size_t count = (tail - head + 1) / 2 < most ? (tail - head + 1) / 2 : most;
+        /* The producer may be overwriting these, but only if the head has moved, and then we try again. */
+        for (size_t i = 0; i < count; i++)
+            tasks[i] = hd_load(ring->slots[(head + i) & (ring->size - 1)], relaxed);
+        if (hd_replace(ring->head, &head, head + count, acq_rel, acquire))
+            return count;
+    }
+    return 0;
+}
+
+static inline bool hd_ring_is_empty(hd_ring *ring)
+{
+    return hd_load(ring->tail, seq_cst) <= hd_load(ring->head, relaxed);
+}
+
+#endif

@@ -1,0 +1,187 @@
+/* Submission, the window, and cancellation. */
+#include "engine/engine.h"
+
+#include <stdio.h>
+
+static int vet(void *context, hd_task *task)
+{
+    return hd_vet(((heddle_sched *)context)->rt, task);
+}
+
+static void admit(void *context, hd_task *task, uint64_t bias)
+{
+    heddle_sched *s = context;
+    heddle_runtime *rt = s->rt;
+    hd_family *family = hd_parent_family(task);
+    if (hd_unlikely(family)) {
+        hd_add(family->holds, 1, relaxed);
+        hd_add(family->children, 1, relaxed);
+    }
+    /* Most tasks are not ready yet, and then only a policy that hears of submissions needs its lock. */
+    bool tells = rt->policy.table->submitted && hd_task_role(task) == HD_JOB;
+    if (tells)
+        hd_policy_lock(rt);
+    hd_store(task->state, HD_WAITING, release);
+    if (tells && hd_policy_listens(rt))
+        rt->policy.table->submitted(s, task);
+    enum hd_progress progress = bias ? hd_task_count_down(task, bias) : HD_NOW_READY;
+    if (!tells && progress == HD_STILL_WAITS)
+        return;
+    if (!tells)
+        hd_policy_lock(rt);
+    hd_advance(s, task, progress);
+    hd_policy_unlock(rt);
+}
+
+const hd_graph_hooks hd_engine_graph_hooks = {vet, admit};
+
+static inline void open_turn(hd_turn *turn, heddle_runtime *rt, hd_scope *scope)
+{
+    turn->sched = (heddle_sched){.rt = rt, .ring = rt->cpu_count ? &rt->inbox_ring : NULL};
+    turn->by = (hd_submitter){&rt->graph, scope, &turn->sched};
+    hd_enter(&turn->frame, rt, HD_UNDER_LOCK, NULL);
+    hd_lock_take(&rt->graph.lock);
+}
+
+static inline void close_turn(hd_turn *turn)
+{
+    hd_unlock(&turn->by.graph->lock);
+    hd_leave(&turn->frame);
+    turn->sched.ring = NULL;
+    hd_flush(&turn->sched);
+}
+
+void hd_turn_open_for(hd_turn *turn, heddle_runtime *rt, hd_scope *scope)
+{
+    open_turn(turn, rt, scope);
+}
+
+int hd_turn_open(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char *function)
+{
+    int status = hd_check_context(rt, allowed, function);
+    if (status)
+        return status;
+    const hd_frame *frame = hd_frame_in(rt);
+    hd_family *family = NULL;
+    if (frame && frame->kind == HD_IN_BODY && !(family = hd_family_of(frame->call)))
+        return hd_no_memory();
+    open_turn(turn, rt, family ? &family->scope : NULL);
+    return 0;
+}
+
+int hd_turn_close(hd_turn *turn, int status)
+{
+    if (hd_likely(!status || !turn->sched.chores.first)) {
+        close_turn(turn);
+        return status;
+    }
+    char message[HD_MESSAGE_SIZE]; /* the chores may run callbacks, which have errors of their own */
+    snprintf(message, sizeof message, "%s", heddle_error());
+    close_turn(turn);
+    return heddle_fail(status, "%s", message);
+}
+
+int hd_note_refusal(heddle_runtime *rt, int status)
+{
+    if (!rt || rt->generation != hd_load(hd_generation, relaxed))
+        return status;
+    const hd_frame *frame = hd_frame_in(rt);
+    hd_family *family = frame && frame->kind == HD_IN_BODY ? hd_family_of(frame->call) : NULL;
+    hd_keep_failure(rt, family, status);
+    return status;
+}
+
+static bool window_has_room(heddle_runtime *rt, const hd_goal *goal, bool patient)
+{
+    uint64_t ended = hd_ended(rt);
+    return ended >= goal->ended || (!patient && hd_load(rt->graph.submitted, relaxed) - ended < rt->window);
+}
+
+/* Runs every so many submissions, so that the others read nothing that workers write. Gives the count of
+ * ended tasks to wait for, or 0 if the window has room. */
+static uint64_t pass_checkpoint(heddle_runtime *rt, bool is_program)
+{
+    enum { INTERVAL = 64 };
+    hd_graph *graph = &rt->graph;
+    uint64_t submitted = hd_load(graph->submitted, relaxed), capacity = hd_table_capacity(&graph->tasks);
+    uint64_t limit = capacity - capacity / 8 < rt->window ? capacity - capacity / 8 : rt->window;
+    if (submitted - rt->ended_seen + INTERVAL > limit) {
+        rt->ended_seen = hd_ended(rt);
+        if (submitted - rt->ended_seen > capacity - capacity / 5)
+            hd_table_grow(&graph->tasks); /* or the search for a free slot gets long */
+    }
+    uint64_t in_flight = submitted - rt->ended_seen;
+    if (in_flight >= rt->window && is_program && !hd_thread_holds(rt))
+        return submitted - rt->window / 2;
+    rt->checkpoint =
+        submitted +
+        (in_flight < rt->window && rt->window - in_flight < INTERVAL ? rt->window - in_flight : INTERVAL);
+    if (is_program)
+        hd_store(rt->submitted_by_program, submitted, relaxed);
+    if (rt->cpu_count && rt->workers[0].bound && rt->crowded && submitted && is_program)
+        hd_submitter_moves(rt, hd_current_core(&rt->topology));
+    return 0;
+}
+
+static void wait_for_window(hd_turn *turn)
+{
+    heddle_runtime *rt = turn->sched.rt;
+    bool is_program = !hd_frame_from(turn->frame.outer, rt);
+    for (uint64_t ended; (ended = pass_checkpoint(rt, is_program)); open_turn(turn, rt, NULL)) {
+        close_turn(turn);
+        hd_block_until(rt, &(hd_goal){window_has_room, ended, NULL, "a submission into a full window"});
+    }
+}
+
+int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
+{
+    hd_turn turn;
+    int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
+    if (hd_unlikely(status))
+        return hd_note_refusal(rt, status);
+    if (hd_unlikely(hd_load(rt->graph.submitted, relaxed) >= rt->checkpoint))
+        wait_for_window(&turn);
+    status = hd_graph_submit(&turn.by, codelet, args, count);
+    if (hd_likely(!status)) {
+        close_turn(&turn);
+        return 0;
+    }
+    hd_keep_failure(rt, (hd_family *)turn.by.scope, status); /* before anything that it poisons is skipped */
+    return hd_turn_close(&turn, status);
+}
+
+/* The task still goes through its queue, since its successors must keep their order. */
+static void cancel(hd_task *task)
+{
+    uint8_t none = 0;
+    if (!hd_task_is_internal(task))
+        hd_replace(task->doom, &none, HEDDLE_CANCELLED, relaxed, relaxed);
+}
+
+int heddle_cancel(heddle_runtime *rt, heddle_task handle)
+{
+    hd_turn turn;
+    hd_task *task;
+    int status = hd_check_context(rt, HD_ANYWHERE, __func__);
+    if (status)
+        return status;
+    open_turn(&turn, rt, NULL);
+    if (!(status = hd_graph_find_task(&rt->graph, handle, &task)) && task)
+        cancel(task);
+    return hd_turn_close(&turn, status);
+}
+
+int heddle_cancel_all(heddle_runtime *rt)
+{
+    hd_turn turn;
+    int status = hd_check_context(rt, HD_ANYWHERE, __func__);
+    if (status)
+        return status;
+    open_turn(&turn, rt, NULL);
+    for (uint32_t slot = 0; slot < hd_table_capacity(&rt->graph.tasks); slot++) {
+        hd_task *task = hd_table_at(&rt->graph.tasks, slot);
+        if (hd_load(task->successors, acquire))
+            cancel(task);
+    }
+    return hd_turn_close(&turn, 0);
+}

@@ -1,0 +1,372 @@
+/* Creates a task, and infers its edges from the histories of its data. */
+#include "graph/internal.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* More than any task has predecessors. It keeps `pending` above zero while edges are being linked. */
+#define BIAS ((uint64_t)1 << 30)
+
+enum { KEPT_OVERFLOW = 2048 }; /* a slot keeps a tail up to this size for its next task */
+enum { ORDERS_AS_WRITER = HD_CHANGES | HD_ORDER, LOOSE = HD_UNORDERED | HD_SCRATCH };
+
+const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE])
+{
+    const char *own = hd_task_extras(task)->label, *name = task->codelet ? task->codelet->name : NULL;
+    unsigned long long serial = hd_task_serial(task);
+    if (own && name)
+        snprintf(label, HD_LABEL_SIZE, "task '%.80s' (%.40s, number %llu)", own, name, serial);
+    else if (name)
+        snprintf(label, HD_LABEL_SIZE, "task '%.120s' (number %llu)", name, serial);
+    else
+        snprintf(label, HD_LABEL_SIZE, "%s (number %llu)", own, serial);
+    return label;
+}
+
+static bool has_ended(const hd_ref *ref)
+{
+    return !ref->task || hd_task_serial(ref->task) != ref->serial || !hd_load(ref->task->successors, acquire);
+}
+
+/* Ended tasks are dropped before the list grows, so a datum with a million readers stays small. A trace
+ * wants their edges, so it gets as many as is reasonable. */
+static bool make_room_for_one(const hd_graph *graph, hd_refs *refs)
+{
+    enum { KEPT_FOR_TRACE = 1 << 16, NOT_WORTH_PRUNING = 64 };
+    if (hd_likely(refs->count < refs->room))
+        return true;
+    if (refs->count < (graph->trace ? KEPT_FOR_TRACE : NOT_WORTH_PRUNING))
+        return hd_array_reserve(*refs, 1);
+    size_t kept = 0;
+    for (size_t i = 0; i < refs->count; i++)
+        if (!has_ended(&refs->at[i]))
+            refs->at[kept++] = refs->at[i];
+    refs->count = kept;
+    return hd_array_reserve(*refs, kept + 1);
+}
+
+/* Between readers and commuters, one task stands for the earlier group, in place of an edge for each pair. */
+static int seal_group(hd_submitter *by, hd_node *node, hd_history *history)
+{
+    if (history->group.count > 1)
+        return hd_create_internal(by, HD_SETTLE, "a join", (hd_slot[]){hd_access(node, HD_ORDER)}, 1, NULL);
+    history->writer = history->group.at[0];
+    history->group.count = 0;
+    return 0;
+}
+
+static hd_history *history_for(const hd_submitter *by, hd_node *node, unsigned mode)
+{
+    return mode & HD_SCRATCH ? &node->history : hd_history_of(by, node);
+}
+
+static bool joins_group(unsigned mode)
+{
+    return mode & HD_COMMUTE || !(mode & ORDERS_AS_WRITER);
+}
+
+/* Does all that can fail in the histories, and bounds the number of edges. */
+static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
+{
+    *edges = draft->explicit_count;
+    for (const hd_slot *slot = draft->slots; slot < draft->slots + draft->count; slot++) {
+        if (!slot->mode)
+            continue;
+        hd_node *node = hd_node_of(slot->as.datum);
+        hd_history *history = history_for(by, node, slot->mode);
+        if (hd_unlikely(slot->mode & LOOSE)) {
+            *edges += 1;
+            if (!make_room_for_one(by->graph, &history->loose))
+                return hd_no_memory();
+        } else if (joins_group(slot->mode)) {
+            bool other_kind = history->group.count && history->commuting != !!(slot->mode & HD_COMMUTE);
+            int status = hd_unlikely(other_kind) ? seal_group(by, node, history) : 0;
+            if (status || !make_room_for_one(by->graph, &history->group))
+                return status ? status : hd_no_memory();
+            *edges += 1;
+        } else {
+            *edges += history->group.count ? history->group.count : 1;
+            *edges += draft->role > HD_PROMPT ? history->loose.count : 0;
+        }
+        if (history->writer.task)
+            __builtin_prefetch(history->writer.task, 0);
+    }
+    return 0;
+}
+
+/* Slots are taken in turn, so the next ones can be fetched from the workers' caches ahead of time. */
+static hd_task *find_free_task(hd_graph *graph)
+{
+    enum { AHEAD = 6 };
+    uint32_t capacity = hd_table_capacity(&graph->tasks);
+    for (uint32_t passed = 0; passed < capacity; passed++) {
+        if (++graph->hand >= capacity)
+            graph->hand = 0;
+        if (graph->hand + AHEAD < capacity) {
+            char *coming = hd_table_at(&graph->tasks, graph->hand + AHEAD);
+            __builtin_prefetch(coming, 1);
+            __builtin_prefetch(coming + 64, 1);
+            __builtin_prefetch(coming + 128, 1);
+        }
+        hd_task *task = hd_table_at(&graph->tasks, graph->hand);
+        if (hd_likely(!hd_load(task->successors, acquire)))
+            return task;
+    }
+    return hd_table_grow(&graph->tasks) ? hd_table_at(&graph->tasks, graph->hand = capacity) : NULL;
+}
+
+static char *tail_of_size(hd_task *task, size_t size)
+{
+    if (hd_likely(size <= HD_INLINE_TAIL))
+        return task->tail;
+    if (size > task->overflow_size) {
+        free(task->overflow);
+        task->overflow = malloc(size);
+        task->overflow_size = task->overflow ? size : 0;
+    }
+    task->flags |= HD_OVERFLOWS;
+    return task->overflow;
+}
+
+static char *copy_into_tail(hd_task *task, char *room)
+{
+    for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
+        if (slot->type == HEDDLE_ARG_BYTES) {
+            slot->as.pointer = slot->size ? memcpy(room, slot->as.pointer, slot->size) : room;
+            room += hd_aligned(slot->size);
+        } else if (slot->type == HEDDLE_ARG_SCRATCH) {
+            hd_replica *scratch = (hd_replica *)(void *)room;
+            *scratch = (hd_replica){.datum = slot->as.datum};
+            slot->as.scratch = scratch;
+            room += hd_aligned(sizeof *scratch);
+        }
+    }
+    return room;
+}
+
+static void attach_extras(hd_submitter *by, const hd_draft *draft, hd_task *task, char *label_room)
+{
+    task->flags |= HD_HAS_EXTRAS;
+    task->extras = draft->extras ? *draft->extras : HD_NO_EXTRAS;
+    task->extras.scope = by->scope;
+    if (task->extras.label && draft->codelet)
+        task->extras.label = memcpy(label_room, task->extras.label, strlen(task->extras.label) + 1);
+}
+
+static void attach_futures(hd_task *task, hd_future *futures, uint64_t serial)
+{
+    for (uint32_t i = 0; i < task->slot_count; i++)
+        futures[i] = (hd_future){.job = hd_task_role(task) == HD_JOB ? task : NULL, .serial = serial};
+    task->claim = (hd_claim){.slots = task->slots, .count = task->slot_count, .futures = futures};
+    task->flags |= HD_HAS_FUTURES | HD_NEEDS_CLAIM;
+}
+
+static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t edges, uint64_t serial)
+{
+    hd_graph *graph = by->graph;
+    const char *label = draft->extras && draft->codelet ? draft->extras->label : NULL;
+    size_t policy = graph->policy_bytes;
+    size_t core = hd_aligned(policy + draft->count * sizeof(hd_slot) + edges * sizeof(hd_edge));
+    size_t futures = hd_store_needs_futures(graph->store) ? hd_aligned(draft->count * sizeof(hd_future)) : 0;
+    size_t trace = graph->trace ? hd_aligned(sizeof(hd_trace_run)) : 0;
+
+    if (hd_unlikely(task->flags & HD_OVERFLOWS) && task->overflow_size > KEPT_OVERFLOW) {
+        free(task->overflow);
+        task->overflow = NULL;
+        task->overflow_size = 0;
+    }
+    hd_store(task->serial, serial, relaxed);
+    hd_store(task->device, HD_NO_DEVICE, relaxed);
+    hd_store(task->role, (uint8_t)draft->role, relaxed);
+    hd_store(task->state, HD_BUILDING, relaxed);
+    hd_store(task->doom, draft->poisoned ? HEDDLE_SKIPPED : 0, relaxed);
+    task->codelet = draft->codelet;
+    task->slot_count = draft->count;
+    task->edge_count = 0;
+    task->priority = draft->priority;
+    task->flags = task->kinds = 0;
+    task->claiming = task->early = task->extended = false;
+
+    char *tail =
+        tail_of_size(task, core + futures + trace + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
+    if (!tail)
+        return hd_no_memory();
+    if (policy)
+        memset(tail, 0, policy);
+    task->slots = (hd_slot *)(void *)(tail + policy);
+    for (uint32_t i = 0; i < draft->count; i++) {
+        task->slots[i] = draft->slots[i];
+        if (draft->slots[i].mode & (LOOSE | HD_COMMUTE))
+            task->flags |= HD_NEEDS_CLAIM;
+    }
+    char *room = tail + core + futures + trace;
+    if (draft->copied_bytes)
+        room = copy_into_tail(task, room);
+    if (draft->extras || by->scope)
+        attach_extras(by, draft, task, room);
+    if (futures)
+        attach_futures(task, (hd_future *)(void *)(tail + core), serial);
+    if (trace) {
+        task->trace = (hd_trace_run *)(void *)(tail + core + futures);
+        *task->trace = (hd_trace_run){.task = serial, .worker = -1, .batch = 1};
+    }
+    return 0;
+}
+
+typedef struct linking {
+    hd_task *task;
+    hd_trace *trace;
+    uint64_t unissued;
+} linking;
+
+/* False if the predecessor has ended. */
+static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
+{
+    hd_task *task = link->task, *before = ref->task;
+    if (hd_unlikely(link->trace) && ref->serial)
+        hd_trace_edge(link->trace, ref->serial, bytes);
+    uintptr_t head =
+        before && hd_task_serial(before) == ref->serial ? hd_load(before->successors, acquire) : 0;
+    hd_edge *edges = hd_task_edges(task), *edge = &edges[task->edge_count];
+    /* Nobody else links meanwhile, so an edge that this task already has is at the head of the list. */
+    if ((uintptr_t)hd_first_edge(head) - (uintptr_t)edges < task->edge_count * sizeof *edge)
+        return true;
+    while (head) {
+        edge->next = hd_first_edge(head);
+        edge->to = task;
+        hd_store(edge->from, (uintptr_t)before | flags | (head & HD_ISSUED), relaxed);
+        if (head & HD_ISSUED)
+            hd_task_follows_on(task, before->worker);
+        if (hd_replace(before->successors, &head, (uintptr_t)edge | (head & HD_TAGS), acq_rel, acquire)) {
+            task->edge_count++;
+            link->unissued += !(head & HD_ISSUED);
+            return true;
+        }
+    }
+    ref->task = NULL;
+    return false;
+}
+
+static void follow_all(linking *link, hd_refs *refs)
+{
+    for (size_t i = 0; i < refs->count; i++)
+        follow(link, &refs->at[i], 0, 0);
+}
+
+/* These come first, so that an inferred edge between the same tasks never takes the place of one. */
+static void link_explicit(hd_graph *graph, const hd_draft *draft, linking *link)
+{
+    for (const heddle_arg *arg = draft->args; arg < draft->args + draft->arg_count; arg++) {
+        if (arg->type != HEDDLE_ARG_AFTER)
+            continue;
+        hd_ref ref = {hd_table_at(&graph->tasks, arg->as.task.slot), arg->as.task.serial};
+        if (!follow(link, &ref, HD_EXPLICIT, 0) && hd_graph_outcome(graph, ref.serial))
+            hd_store(link->task->doom, HEDDLE_SKIPPED, relaxed);
+    }
+}
+
+static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd_ref self)
+{
+    hd_datum *datum = hd_slot_datum(slot);
+    hd_history *history = history_for(by, hd_node_of(datum), slot->mode);
+    size_t bytes = slot->mode & HD_READ ? datum->bytes : 0;
+    if (hd_unlikely(link->trace))
+        hd_trace_accessed(link->trace, datum->handle.serial, datum->bytes, slot->mode & HD_READ,
+                          slot->mode & HD_WRITE);
+    if (hd_unlikely(slot->mode & LOOSE)) {
+        /* The one edge that it cannot do without is from the task that gathers or scatters its value. */
+        if (slot->mode & HD_UNORDERED && !has_ended(&history->writer) &&
+            hd_task_is_internal(history->writer.task))
+            follow(link, &history->writer, 0, bytes);
+        history->loose.at[history->loose.count++] = self;
+    } else if (joins_group(slot->mode)) {
+        follow(link, &history->writer, 0, bytes);
+        history->group.at[history->group.count++] = self;
+        history->commuting = slot->mode & HD_COMMUTE;
+        if (hd_unlikely(history->commuting)) {
+            hd_store(datum->last_writer, 0, relaxed);
+            hd_add(datum->commuters, 1, relaxed);
+        }
+    } else {
+        if (!history->group.count)
+            follow(link, &history->writer, 0, bytes);
+        else if (hd_unlikely(link->trace) && bytes && history->writer.serial)
+            hd_trace_edge(link->trace, history->writer.serial, bytes);
+        follow_all(link, &history->group);
+        if (hd_unlikely(hd_task_role(link->task) > HD_PROMPT))
+            follow_all(link, &history->loose);
+        history->writer = self;
+        history->group.count = 0;
+        if (slot->mode & HD_CHANGES)
+            hd_store(datum->last_writer, self.serial, relaxed);
+    }
+}
+
+static void trace_submission(hd_submitter *by, const hd_task *task)
+{
+    const hd_extras *extras = hd_task_extras(task);
+    hd_trace_submission submission = {.task = hd_task_serial(task),
+                                      .parent = by->scope ? hd_task_serial(by->scope->parent) : 0,
+                                      .codelet = task->codelet ? task->codelet->name : extras->label,
+                                      .label = task->codelet ? extras->label : NULL,
+                                      .internal = !task->codelet,
+                                      .priority = task->priority,
+                                      .time = hd_clock_now(by->graph->store->clock),
+                                      .flops = extras->flops};
+    if (submission.flops < 0)
+        submission.flops = task->codelet && task->codelet->flops
+                               ? task->codelet->flops(&(heddle_call){.task = (hd_task *)task,
+                                                                     .runtime = by->graph->owner,
+                                                                     .codelet = task->codelet,
+                                                                     .worker = -1})
+                               : 0;
+    hd_trace_submitted(by->graph->trace, &submission);
+}
+
+int hd_create(hd_submitter *by, const hd_draft *draft)
+{
+    hd_graph *graph = by->graph;
+    assert(hd_is_locked(&graph->lock));
+    size_t edges;
+    int status = count_edges(by, draft, &edges);
+    if (status)
+        return status;
+    hd_task *task = find_free_task(graph);
+    if (!task)
+        return hd_no_memory();
+    uint64_t serial = hd_load(graph->submitted, relaxed) + 1;
+    if ((status = fill(by, draft, task, edges, serial)) ||
+        (draft->codelet && (status = graph->hooks.vet(by->context, task))))
+        return status;
+
+    hd_store(task->pending, BIAS * HD_UNISSUED + BIAS, relaxed);
+    hd_store(task->successors, HD_LIVE, release);
+    hd_store(graph->submitted, serial, release);
+    if (!draft->codelet)
+        hd_bump(graph->submitted_internal, 1);
+    if (draft->handle)
+        *draft->handle = (heddle_task){graph->runtime, graph->hand, serial};
+    if (hd_unlikely(graph->trace))
+        trace_submission(by, task);
+
+    linking link = {task, graph->trace, 0};
+    if (draft->explicit_count)
+        link_explicit(graph, draft, &link);
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
+        if (slot->mode)
+            link_access(by, &link, slot, (hd_ref){task, serial});
+    if (task->flags & HD_HAS_FUTURES)
+        hd_store_expect(graph->store, &task->claim);
+    uint64_t bias = (BIAS - link.unissued) * HD_UNISSUED + BIAS - task->edge_count - 1;
+    graph->hooks.admit(by->context, task, task->edge_count ? bias : 0);
+    return 0;
+}
+
+int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
+                       const hd_extras *extras)
+{
+    hd_extras named = extras ? *extras : HD_NO_EXTRAS;
+    named.label = name;
+    return hd_create(by,
+                     &(hd_draft){.role = role, .slots = slots, .count = (uint32_t)count, .extras = &named});
+}

@@ -1,0 +1,102 @@
+/* What the graph's files share. */
+#ifndef HD_GRAPH_INTERNAL_H
+#define HD_GRAPH_INTERNAL_H
+
+#include "graph/graph.h"
+
+#include <assert.h>
+
+/* A task before it is created. Bytes and scratch slots still point at the caller's memory and the datum. */
+typedef struct hd_draft {
+    const heddle_codelet *codelet;
+    hd_slot *slots;
+    uint32_t count;
+    enum hd_role role;
+    int priority;
+    bool poisoned;
+    const hd_extras *extras;
+    const heddle_arg *args; /* searched for explicit predecessors */
+    size_t arg_count, explicit_count;
+    size_t copied_bytes; /* that bytes and scratch slots need in the tail */
+    heddle_task *handle;
+} hd_draft;
+
+static inline size_t hd_aligned(size_t bytes)
+{
+    return (bytes + _Alignof(max_align_t) - 1) & ~(_Alignof(max_align_t) - 1);
+}
+
+static inline hd_slot hd_access(hd_node *node, unsigned mode)
+{
+    uint8_t type = mode & (HD_CHANGES | HD_ORDER) ? HEDDLE_ARG_UPDATE : HEDDLE_ARG_READ;
+    return (hd_slot){.as.datum = &node->datum, .type = type, .mode = (uint8_t)mode};
+}
+
+/* In an HD_REMOVE task, the type of the slots that stand for a whole tree. */
+enum { HD_ARG_REMOVED = HEDDLE_ARG_WRITE };
+
+/* infer.c */
+
+/* Creates a task and its edges, or nothing. Its data must be prepared. */
+int hd_create(hd_submitter *by, const hd_draft *draft);
+int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
+                       const hd_extras *extras);
+
+/* submit.c */
+
+/* Checks that each access is allowed and has a value to read, prepares it, and creates the task. */
+int hd_prepare_and_create(hd_submitter *by, hd_draft *draft);
+/* Finds a datum that the submitter may use. */
+int hd_resolve(hd_submitter *by, heddle_data handle, hd_node **node);
+
+/* scope.c */
+
+int hd_scope_enter(hd_submitter *by, hd_node *node);
+hd_history *hd_scope_history(const hd_scope *scope, const hd_node *node); /* NULL if not entered */
+int hd_scope_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid);
+
+static inline bool hd_is_own(const hd_submitter *by, const hd_node *node)
+{
+    return !by->scope || node->creator == hd_task_serial(by->scope->parent);
+}
+
+static inline hd_history *hd_history_of(const hd_submitter *by, hd_node *node)
+{
+    return hd_is_own(by, node) ? &node->history : hd_scope_history(by->scope, node);
+}
+
+static inline hd_node *hd_parent_in_view(const hd_submitter *by, hd_node *node)
+{
+    return hd_history_of(by, node)->top ? NULL : hd_node_of(node->datum.parent);
+}
+
+/* tiles.c */
+
+typedef struct hd_value {
+    bool any_defined, all_defined, poisoned;
+} hd_value;
+
+hd_value hd_value_of(const hd_submitter *by, hd_node *node);
+void hd_set_value(const hd_submitter *by, hd_node *node, bool defined, bool poisoned);
+/* Makes a node current, and for a change the only current one among its ancestors and descendants. */
+int hd_tiles_prepare(hd_submitter *by, hd_node *node, unsigned mode);
+
+/* reduce.c */
+
+/* Closes the reductions on a node, its ancestors and its descendants; `keep_own` spares the first. */
+int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own);
+/* Gives the partial result that the next contribution goes to. */
+int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial);
+
+/* registry.c */
+
+int hd_add_tile(hd_graph *graph, hd_node *parent, heddle_view shape, hd_node **tile);
+void hd_destroy_node(hd_graph *graph, hd_node *node); /* with its tiles and partials */
+void hd_history_free(hd_graph *graph, hd_history *history);
+
+/* lifecycle.c */
+
+/* Closes and removes the tiles of a grid that `parent` no longer needs. */
+int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid);
+
+#endif

@@ -1,0 +1,150 @@
+/* Acquiring, discarding and unregistering are tasks, and so take their place in the order like any other. */
+#include "graph/internal.h"
+
+typedef HD_ARRAY(hd_slot) slot_list;
+
+static int submit_on(hd_submitter *by, heddle_data data, unsigned mode, enum hd_role role, const char *name,
+                     hd_extras extras)
+{
+    hd_node *node;
+    int status = hd_resolve(by, data, &node);
+    if (status)
+        return status;
+    hd_slot slot = hd_access(node, mode);
+    extras.label = name;
+    by->graph->stamp++;
+    status =
+        hd_prepare_and_create(by, &(hd_draft){.role = role, .slots = &slot, .count = 1, .extras = &extras});
+    return status ? hd_fail_within(status, "%s was refused", name) : 0;
+}
+
+int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras)
+{
+    if (access.type < HEDDLE_ARG_READ || access.type > HEDDLE_ARG_UPDATE)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                           "an acquire takes heddle_read(), heddle_write() or heddle_update()");
+    unsigned mode =
+        (access.type != HEDDLE_ARG_WRITE ? HD_READ : 0) | (access.type != HEDDLE_ARG_READ ? HD_WRITE : 0);
+    return submit_on(by, access.as.data, mode, HD_ACQUIRE, "an acquire", *extras);
+}
+
+int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory)
+{
+    hd_extras extras = HD_NO_EXTRAS;
+    extras.memory = memory;
+    return submit_on(by, data, HD_READ, HD_SETTLE, "a prefetch", extras);
+}
+
+int hd_graph_discard(hd_submitter *by, heddle_data data)
+{
+    return submit_on(by, data, HD_DROP, HD_SETTLE, "a discard", HD_NO_EXTRAS);
+}
+
+int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras)
+{
+    hd_extras named = *extras;
+    heddle_arg after = heddle_after(task);
+    named.label = "a wait for a task";
+    return hd_create(
+        by, &(hd_draft){
+                .role = HD_SETTLE, .extras = &named, .args = &after, .arg_count = 1, .explicit_count = 1});
+}
+
+/* Tiles lie in their parent's home, so bringing home each current node brings home the whole. */
+static bool list_tree(slot_list *slots, hd_node *node, bool bring_home, bool is_root)
+{
+    const hd_history *history = &node->history;
+    if (!hd_array_reserve(*slots, 1))
+        return false;
+    bool fetch = bring_home && history->current && node->datum.home >= 0;
+    hd_slot *slot = &slots->at[slots->count++];
+    *slot = hd_access(node, HD_DROP | (fetch ? HD_READ : 0));
+    if (is_root)
+        slot->type = HD_ARG_REMOVED;
+    for (size_t i = 0; history->grid && i < history->grid->count; i++)
+        if (!list_tree(slots, history->grid->tiles[i], bring_home, false))
+            return false;
+    for (size_t i = 1; history->reduction && i < history->reduction->partials.count; i++)
+        if (!list_tree(slots, history->reduction->partials.at[i], false, false))
+            return false;
+    return true;
+}
+
+static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_extras extras, bool poisoned)
+{
+    int status = complete ? 0 : hd_no_memory();
+    extras.label = "an unregistration";
+    /* The task runs only once the graph's lock is dropped, so its data are still there afterwards. */
+    if (!status)
+        status = hd_create(by, &(hd_draft){.role = HD_REMOVE,
+                                           .slots = slots->at,
+                                           .count = (uint32_t)slots->count,
+                                           .extras = &extras,
+                                           .poisoned = poisoned});
+    for (size_t i = 0; i < slots->count && !status; i++)
+        if (slots->at[i].mode & HD_DROP)
+            hd_store(hd_node_of(slots->at[i].as.datum)->closing, true, relaxed);
+    free(slots->at);
+    return status;
+}
+
+int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid)
+{
+    slot_list slots = {0};
+    bool complete = hd_array_reserve(slots, 1);
+    if (complete)
+        slots.at[slots.count++] = hd_access(parent, HD_ORDER); /* a body that writes it may use the tiles */
+    for (size_t i = 0; i < grid->count && complete; i++)
+        complete = list_tree(&slots, grid->tiles[i], false, true);
+    return remove_listed(by, &slots, complete, HD_NO_EXTRAS, false);
+}
+
+static int unregister(hd_submitter *by, hd_node *node, hd_extras extras)
+{
+    slot_list slots = {0};
+    int status = hd_close_reductions(by, node, false);
+    extras.memory = node->datum.home;
+    return status ? status
+                  : remove_listed(by, &slots, list_tree(&slots, node, true, true), extras,
+                                  hd_value_of(by, node).poisoned);
+}
+
+int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras)
+{
+    hd_node *node;
+    char label[HD_LABEL_SIZE];
+    int status = hd_graph_find_node(by->graph, data, false, &node);
+    if (status)
+        return status;
+    if (node->datum.parent || node->reduces)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s ends with its parent, so unregister that",
+                           hd_store_label(by->graph->store, &node->datum, label));
+    if (!hd_is_own(by, node))
+        return heddle_fail(HEDDLE_BAD_CONTEXT, "a body can unregister only what it created, not %s",
+                           hd_store_label(by->graph->store, &node->datum, label));
+    return unregister(by, node, *extras);
+}
+
+static bool may_be_away(const hd_node *node)
+{
+    const hd_history *history = &node->history;
+    for (size_t i = 0; history->grid && i < history->grid->count; i++)
+        if (may_be_away(history->grid->tiles[i]))
+            return true;
+    return hd_load(((hd_node *)node)->datum.tracked, relaxed) ||
+           (history->reduction && history->reduction->open);
+}
+
+int hd_graph_bring_all_home(hd_submitter *by)
+{
+    int first_error = 0;
+    for (uint32_t slot = 0; slot < by->graph->used_nodes; slot++) {
+        hd_node *node = hd_table_at(&by->graph->nodes, slot);
+        if (!hd_load(node->serial, acquire) || hd_load(node->closing, relaxed) || node->datum.parent ||
+            node->datum.home < 0 || !may_be_away(node))
+            continue;
+        int status = unregister(by, node, HD_NO_EXTRAS);
+        first_error = first_error ? first_error : status;
+    }
+    return first_error;
+}

@@ -1,0 +1,156 @@
+/* A reduction deals its contributions out to a few partial results, and combines those as a tree. */
+#include "graph/internal.h"
+
+static int run_on(hd_submitter *by, const heddle_codelet *codelet, hd_slot *slots, uint32_t count)
+{
+    hd_draft draft = {
+        .codelet = codelet, .slots = slots, .count = count, .role = by->scope ? HD_CHILD : HD_JOB};
+    int status = hd_tiles_prepare(by, hd_node_of(slots[0].as.datum), slots[0].mode);
+    if (!status)
+        status = hd_create(by, &draft);
+    return status ? hd_fail_within(status, "the reduction's codelet '%s'", codelet->name) : 0;
+}
+
+static int clear(hd_submitter *by, const hd_reduction *reduction, hd_node *node)
+{
+    hd_slot slot = {.as.datum = &node->datum, .type = HEDDLE_ARG_WRITE, .mode = HD_WRITE};
+    return run_on(by, reduction->identity, &slot, 1);
+}
+
+static int combine_partials(hd_submitter *by, const hd_reduction *reduction)
+{
+    enum { WORTH_DISCARDING = 4096 };
+    hd_node *const *partials = reduction->partials.at;
+    size_t width = by->graph->reduction_width;
+    size_t used = reduction->contributions < width ? reduction->contributions : width;
+    int status = 0;
+    for (size_t step = 1; step < used; step *= 2)
+        for (size_t i = 0; i + step < used && !status; i += 2 * step) {
+            hd_slot pair[] = {hd_access(partials[i], HD_READ | HD_WRITE),
+                              hd_access(partials[i + step], HD_READ)};
+            status = run_on(by, reduction->combine, pair, 2);
+            if (!status && partials[0]->datum.bytes >= WORTH_DISCARDING)
+                status = hd_create_internal(by, HD_SETTLE, "a discard",
+                                            (hd_slot[]){hd_access(partials[i + step], HD_DROP)}, 1, NULL);
+        }
+    return status;
+}
+
+static int close_one(hd_submitter *by, hd_node *node)
+{
+    hd_reduction *reduction = hd_history_of(by, node)->reduction;
+    if (!reduction || !reduction->open)
+        return 0;
+    reduction->open = false;
+    by->graph->open_reductions--;
+    int status = combine_partials(by, reduction);
+    if (status)
+        hd_set_value(by, node, true, true);
+    return status;
+}
+
+static int close_below(hd_submitter *by, hd_node *node)
+{
+    const hd_grid *grid = hd_history_of(by, node)->grid;
+    int status = 0;
+    for (size_t i = 0; grid && i < grid->count && !status; i++)
+        if (!(status = close_one(by, grid->tiles[i])))
+            status = close_below(by, grid->tiles[i]);
+    return status;
+}
+
+int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own)
+{
+    if (!by->graph->open_reductions)
+        return 0;
+    int status = keep_own ? 0 : close_one(by, node);
+    for (hd_node *above = node; !status && (above = hd_parent_in_view(by, above));)
+        status = close_one(by, above);
+    return status ? status : close_below(by, node);
+}
+
+static int add_partial(hd_submitter *by, hd_node *node, hd_reduction *reduction)
+{
+    hd_node *partial;
+    if (!hd_array_reserve(reduction->partials, 1))
+        return hd_no_memory();
+    int status = hd_graph_register(by->graph, HEDDLE_HOST, hd_shape_dense(&node->datum.shape), NULL,
+                                   by->scope ? hd_task_serial(by->scope->parent) : 0, &partial);
+    if (status)
+        return status;
+    partial->reduces = node;
+    partial->history.defined = true;
+    reduction->partials.at[reduction->partials.count++] = partial;
+    return 0;
+}
+
+int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial)
+{
+    hd_reduction *reduction = hd_history_of(by, node)->reduction;
+    size_t index = reduction->contributions % by->graph->reduction_width;
+    int status = index == reduction->partials.count ? add_partial(by, node, reduction) : 0;
+    if (status)
+        return status;
+    *partial = reduction->partials.at[index];
+    if (index && index == reduction->contributions && (status = clear(by, reduction, *partial)))
+        return status;
+    reduction->contributions++;
+    return 0;
+}
+
+static bool is_codelet(const heddle_codelet *codelet)
+{
+    return codelet && codelet->size == sizeof *codelet && codelet->name;
+}
+
+static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_codelet *identity,
+                 const heddle_codelet *combine)
+{
+    hd_history *history = hd_history_of(by, node);
+    if (!is_codelet(identity) || !is_codelet(combine))
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "it needs two codelets made with HEDDLE_CODELET()");
+    if (node->datum.layout)
+        return heddle_fail(HEDDLE_UNSUPPORTED, "partial results cannot be made for a user's layout");
+    if (accumulate && !hd_value_of(by, node).all_defined)
+        return heddle_fail(HEDDLE_NO_VALUE,
+                           "it accumulates, but the datum was never written, or was discarded");
+    int status = hd_close_reductions(by, node, false);
+    if (status)
+        return status;
+    if (!history->reduction && !(history->reduction = calloc(1, sizeof *history->reduction)))
+        return hd_no_memory();
+    hd_reduction *reduction = history->reduction;
+    history->plain = false;
+    if (!reduction->partials.count) {
+        if (!hd_array_reserve(reduction->partials, 1))
+            return hd_no_memory();
+        reduction->partials.at[reduction->partials.count++] = node;
+    }
+    reduction->identity = identity;
+    reduction->combine = combine;
+    reduction->contributions = 0;
+    if (!accumulate && (status = clear(by, reduction, node)))
+        return status;
+    if (!accumulate)
+        hd_set_value(by, node, true, false);
+    reduction->open = true;
+    by->graph->open_reductions++;
+    return 0;
+}
+
+int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate,
+                             const heddle_codelet *identity, const heddle_codelet *combine)
+{
+    hd_node *node;
+    char label[HD_LABEL_SIZE];
+    int status = hd_resolve(by, data, &node);
+    if (status)
+        return status;
+    if (!(hd_history_of(by, node)->allowed & HD_WRITE))
+        status = heddle_fail(HEDDLE_BAD_ARGUMENT, "the parent only reads it");
+    else if ((status = begin(by, node, accumulate, identity, combine)))
+        hd_set_value(by, node, true, true);
+    return status ? hd_fail_within(status, "the reduction into %s was refused",
+                                   hd_store_label(by->graph->store, &node->datum, label))
+                  : 0;
+}

@@ -1,0 +1,182 @@
+/* A task and its edges. Slots are reused but never freed, so a stale pointer is told by its serial. */
+#ifndef HD_TASK_H
+#define HD_TASK_H
+
+#include "data/store.h"
+
+typedef struct heddle_job hd_task;
+
+/* An edge lives in its successor, and is linked into its predecessor's list. */
+typedef struct hd_edge {
+    struct hd_edge *next;
+    hd_task *to;
+    _Atomic uintptr_t from; /* with the two flags below */
+} hd_edge;
+
+enum {
+    HD_ISSUED = 1 << 0,   /* of an edge's `from` or a task's `successors`: it is enqueued on a device */
+    HD_EXPLICIT = 1 << 1, /* of an edge: failure follows it */
+    HD_LIVE = 1 << 1,     /* of `successors`, which is 0 once the task has ended */
+    HD_TAGS = 3
+};
+
+/* `pending` counts unended predecessors in its low half, and in its high half those that are not even
+ * issued. The low half has one more, a token that belongs to whoever empties the high half: that thread may
+ * offer the task early, knowing that nobody else can see it as ready meanwhile. */
+#define HD_UNISSUED ((uint64_t)1 << 32)
+enum { HD_NO_DEVICE = -1, HD_MANY_DEVICES = -2 };
+
+enum hd_role {
+    HD_JOB,    /* the policy places it */
+    HD_CHILD,  /* the core places it */
+    HD_PROMPT, /* it runs wherever it becomes ready */
+    /* The runtime's own, which have no body. */
+    HD_SETTLE, /* has only the effect of its modes */
+    HD_RETILE,
+    HD_ACQUIRE,
+    HD_REMOVE
+};
+
+enum hd_task_state {
+    HD_BUILDING,
+    HD_WAITING,
+    HD_OFFERED_EARLY,
+    HD_HELD,
+    HD_PLACED,
+    HD_DEMOTED, /* committed early, but must wait for its predecessors' end after all */
+    HD_RAN      /* its work on the device is over, and its end waits for its predecessors' */
+};
+
+enum hd_task_flag {
+    HD_HAS_EXTRAS = 1 << 0,
+    HD_OVERFLOWS = 1 << 1,   /* its tail is in `overflow` */
+    HD_NEEDS_CLAIM = 1 << 2, /* even if its data have never left the host */
+    HD_IRREGULAR = 1 << 3,   /* some workers can run it that `kinds` does not cover */
+    HD_HAS_FUTURES = 1 << 4
+};
+
+typedef struct hd_extras {
+    const char *label;
+    double flops;             /* negative if not given */
+    int worker, kind, memory; /* -1 if not given; the last is for the runtime's own tasks */
+    heddle_end_callback on_end;
+    void *user;
+    struct hd_scope *scope; /* its parent's */
+} hd_extras;
+
+#define HD_NO_EXTRAS ((hd_extras){.flops = -1, .worker = -1, .kind = -1, .memory = -1})
+
+enum { HD_INLINE_TAIL = 256 };
+
+/* An ordinary CPU task touches only the first cache line and as much of the tail as it fills. */
+struct heddle_job {
+    _Alignas(64) _Atomic uintptr_t successors;
+    _Atomic uint64_t pending;
+    _Atomic uint64_t serial;
+    const heddle_codelet *codelet;
+    hd_slot *slots; /* the edges follow them */
+    uint32_t slot_count, edge_count;
+    int priority;
+    atomic_int device; /* the worker that its issued predecessors are on */
+    _Atomic uint8_t role, state;
+    _Atomic uint8_t doom; /* the status that it will end with, without running */
+    uint8_t flags, kinds;
+    bool claiming; /* `claim` is set up */
+    bool early;    /* it holds its token, so predecessors may be unended */
+    bool extended; /* by children or a deferral: `family` is set */
+
+    _Alignas(64) char tail[HD_INLINE_TAIL]; /* the policy's bytes, slots, edges, and whatever else */
+
+    hd_claim claim; /* its link also puts the task in one queue or list at a time */
+    double key;
+    uint64_t arrival;
+    int queue;
+    int lane;         /* on a device, from here to `variant` */
+    uint64_t launch;  /* the number of its launch on that lane */
+    double lane_mark; /* the lane's predicted work up to and including it */
+    double seconds;
+    void *status_word;
+    int result, status_value;
+    int worker;
+    const heddle_codelet *variant;
+    hd_extras extras;
+    struct hd_family *family;
+    _Atomic uint64_t deferred; /* its serial, from heddle_defer() until heddle_finish() */
+    hd_trace_run *trace;
+    _Atomic(hd_model *) model;
+    _Atomic uint64_t model_serial; /* `model` is good if this is the task's serial */
+    uint64_t visit, path_serial;
+    double path;
+    char *overflow;
+    size_t overflow_size;
+};
+
+static inline hd_task *hd_task_of_link(hd_link *link)
+{
+    return hd_container(link, hd_task, claim.link);
+}
+
+static inline hd_edge *hd_task_edges(const hd_task *task)
+{
+    return (hd_edge *)(void *)(task->slots + task->slot_count);
+}
+
+static inline hd_edge *hd_first_edge(uintptr_t successors)
+{
+    return (hd_edge *)(successors & ~(uintptr_t)HD_TAGS);
+}
+
+static inline uint64_t hd_task_serial(const hd_task *task)
+{
+    return hd_load(((hd_task *)task)->serial, relaxed);
+}
+
+static inline enum hd_role hd_task_role(const hd_task *task)
+{
+    return hd_load(((hd_task *)task)->role, relaxed);
+}
+
+static inline bool hd_task_is_internal(const hd_task *task)
+{
+    return hd_task_role(task) >= HD_SETTLE;
+}
+
+static inline const hd_extras *hd_task_extras(const hd_task *task)
+{
+    static const hd_extras none = {.flops = -1, .worker = -1, .kind = -1, .memory = -1};
+    return task->flags & HD_HAS_EXTRAS ? &task->extras : &none;
+}
+
+/* The predecessor of an edge, or NULL if it has ended. A reused slot has a later serial than the edge's
+ * successor, and gets it before it is live again. */
+static inline hd_task *hd_edge_source(hd_edge *edge)
+{
+    hd_task *from = (hd_task *)(hd_load(edge->from, relaxed) & ~(uintptr_t)HD_TAGS);
+    return hd_load(from->successors, acquire) && hd_task_serial(from) < hd_task_serial(edge->to) ? from
+                                                                                                 : NULL;
+}
+
+/* Notes that a predecessor is enqueued on a device. Call before counting it as issued. */
+static inline void hd_task_follows_on(hd_task *task, int worker)
+{
+    int device = HD_NO_DEVICE;
+    if (!hd_replace(task->device, &device, worker, relaxed, relaxed) && device != worker)
+        hd_store(task->device, HD_MANY_DEVICES, relaxed);
+}
+
+enum hd_progress { HD_STILL_WAITS, HD_NOW_ISSUABLE, HD_NOW_READY };
+
+/* Takes `amount` off `pending`. With HD_NOW_ISSUABLE the caller has the token, and must keep or return it. */
+static inline enum hd_progress hd_task_count_down(hd_task *task, uint64_t amount)
+{
+    uint64_t left = hd_subtract(task->pending, amount, acq_rel) - amount;
+    bool has_token = amount >= HD_UNISSUED && left < HD_UNISSUED;
+    if (left == (has_token ? 1 : 0))
+        return HD_NOW_READY;
+    return has_token ? HD_NOW_ISSUABLE : HD_STILL_WAITS;
+}
+
+/* "task 'label' (codelet, number 7)" */
+const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE]);
+
+#endif

@@ -52,7 +52,7 @@ static const char *const spellings[] = {
     "2 2 5\n3 3 60\n% end",
     COORDINATE "symmetric\n3 3 4\n1.0e+00 1.0 +.4E1\n2 1 -1.\n2 2 0.5D+01\n03 3 6d1\n",
     COORDINATE "symmetric\n3,3,4\n1,1,4\n2, 1, -1\n2,2,5.0,\n3,3,60\n",
-    COORDINATE "symmetric\n3;3;4\n1;1;4\n2;1;-1\n2;2;5\n3;3;60\n",
+    COORDINATE "symmetric\n3;3;4\n1;1\xc2\xa0;4\n2;1;-1\n2;2;5\n3;3;60\n",
 };
 
 START_TEST(every_spelling_gives_the_same_matrix)

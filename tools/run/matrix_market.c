@@ -48,6 +48,10 @@ static int read_line(reader *in, bool keep_comment, bool *at_end)
         if (c == 0)
             return reject(in, in->line,
                           "this is not plain text; unpack the file, or save it as ASCII or UTF-8");
+        if (c == 0xa0 && length && in->text[length - 1] == '\xc2') { /* a no-break space, from a web page */
+            in->text[length - 1] = ' ';
+            continue;
+        }
         in_comment |= c == '%' || c == '#';
         if (length == LONGEST_LINE && !in_comment)
             return reject(in, in->line, "the line is longer than %d characters", LONGEST_LINE);

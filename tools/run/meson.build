@@ -4,11 +4,6 @@ app_framework = static_library('app', 'host.c', 'matrix_market.c', 'measure.c', 
 app_dep = declare_dependency(link_with: app_framework, include_directories: app_include, dependencies: cli_dep)
 matrix_market_sources = files('matrix_market.c')
 
-if cuda_toolkit.found()
-  command_args += '-DHAVE_CUDA'
-  command_needs += cuda_toolkit
-endif
-
 # Each folder adds to `applications`, and to command_sources, command_needs and command_args.
 applications = []
 other_sources = command_sources

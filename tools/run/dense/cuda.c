@@ -1,9 +1,8 @@
 /* CUDA bodies: cuBLAS and cuSOLVER, with a handle and a workspace for each lane. */
 #include "bodies.h"
 #include "cuda_kernels.h"
+#include "cuda_libraries.h"
 
-#include <cublas_v2.h>
-#include <cusolverDn.h>
 #include <heddle/cuda.h>
 #include <stdlib.h>
 
@@ -42,9 +41,9 @@ static void destroy_device(void *value)
     device *self = value;
     for (lane *on = self->lanes; on < self->lanes + self->count; on++) {
         if (on->blas)
-            cublasDestroy(on->blas);
+            vendor.cublasDestroy(on->blas);
         if (on->solver)
-            cusolverDnDestroy(on->solver);
+            vendor.cusolverDnDestroy(on->solver);
         cudaFree(on->blas_workspace);
         cudaFree(on->lists);
         cudaFree(on->solver_workspace);
@@ -55,13 +54,15 @@ static void destroy_device(void *value)
 /* Makes all lanes at once, since creating a handle later would stall the work in flight. */
 static int create_device(heddle_call *call, void **value)
 {
+    if (open_vendor_libraries())
+        return HEDDLE_DEVICE_FAULT;
     int count = heddle_worker_at(heddle_runtime_of(call), heddle_worker_of(call))->lanes;
     device *self = calloc(1, sizeof *self + (size_t)count * sizeof(lane));
     if (!self)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     self->count = count;
     for (lane *on = self->lanes; on < self->lanes + count; on++)
-        if (CALL(cublasCreate, &on->blas) || CALL(cusolverDnCreate, &on->solver) ||
+        if (CALL(vendor.cublasCreate, &on->blas) || CALL(vendor.cusolverDnCreate, &on->solver) ||
             CALL(cudaMalloc, &on->blas_workspace, BLAS_WORKSPACE) ||
             CALL(cudaMalloc, (void **)&on->lists, sizeof *on->lists * 3 * MOST_TILES)) {
             destroy_device(self);
@@ -78,9 +79,9 @@ static int use_stream(lane *on, cudaStream_t stream)
 {
     if (on->stream == stream)
         return 0;
-    if (CALL(cublasSetStream, on->blas, stream) ||
-        CALL(cublasSetWorkspace, on->blas, on->blas_workspace, BLAS_WORKSPACE) ||
-        CALL(cusolverDnSetStream, on->solver, stream))
+    if (CALL(vendor.cublasSetStream, on->blas, stream) ||
+        CALL(vendor.cublasSetWorkspace, on->blas, on->blas_workspace, BLAS_WORKSPACE) ||
+        CALL(vendor.cusolverDnSetStream, on->solver, stream))
         return HEDDLE_DEVICE_FAULT;
     on->stream = stream;
     return 0;
@@ -128,14 +129,14 @@ static int multiply(lane *on, int count, const gemm_form *form, int m, int n, in
     int status = 0;
     if (!worth_batching(count, m, n, k)) {
         for (int i = 0; i < count && !status; i++)
-            status = CALL(cublasDgemm, on->blas, CUBLAS_OP_N, op, m, n, k, &form->alpha, a->at[i], a->ld,
-                          b->at[i], b->ld, &form->beta, c->at[i], c->ld);
+            status = CALL(vendor.cublasDgemm, on->blas, CUBLAS_OP_N, op, m, n, k, &form->alpha, a->at[i],
+                          a->ld, b->at[i], b->ld, &form->beta, c->at[i], c->ld);
         return status;
     }
     if ((status = CALL(store_lists, on->stream, on->lists, a, b, c)))
         return status;
     double **as = on->lists, **bs = as + MOST_TILES, **cs = bs + MOST_TILES;
-    return CALL(cublasDgemmBatched, on->blas, CUBLAS_OP_N, op, m, n, k, &form->alpha,
+    return CALL(vendor.cublasDgemmBatched, on->blas, CUBLAS_OP_N, op, m, n, k, &form->alpha,
                 (const double *const *)as, a->ld, (const double *const *)bs, b->ld, &form->beta, cs, c->ld,
                 count);
 }
@@ -165,8 +166,8 @@ static int update_diagonal(lane *on, int count, int n, int k, const tile_list *a
     int status = 0;
     for (int i = 0; i < count && !status; i++)
         status =
-            CALL(cublasDsyrk, on->blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, n, k, &subtract_transposed.alpha,
-                 a->at[i], a->ld, &subtract_transposed.beta, c->at[i], c->ld);
+            CALL(vendor.cublasDsyrk, on->blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, n, k,
+                 &subtract_transposed.alpha, a->at[i], a->ld, &subtract_transposed.beta, c->at[i], c->ld);
     return status;
 }
 
@@ -174,27 +175,27 @@ static int factorise(lane *on, heddle_view a, int *info)
 {
     int words, n = (int)a.rows, ld = (int)a.ld;
     if (!info ||
-        CALL(cusolverDnDpotrf_bufferSize, on->solver, CUBLAS_FILL_MODE_LOWER, n, a.ptr, ld, &words) ||
+        CALL(vendor.cusolverDnDpotrf_bufferSize, on->solver, CUBLAS_FILL_MODE_LOWER, n, a.ptr, ld, &words) ||
         reserve_workspace(on, words))
         return HEDDLE_DEVICE_FAULT;
-    return CALL(cusolverDnDpotrf, on->solver, CUBLAS_FILL_MODE_LOWER, n, a.ptr, ld, on->solver_workspace,
-                words, info);
+    return CALL(vendor.cusolverDnDpotrf, on->solver, CUBLAS_FILL_MODE_LOWER, n, a.ptr, ld,
+                on->solver_workspace, words, info);
 }
 
 static int factorise_panel(lane *on, heddle_view a, int first, int *pivots, int *info)
 {
     int words, m = (int)a.rows - first, n = (int)a.cols, ld = (int)a.ld;
     double *top = (double *)a.ptr + first;
-    if (!info || CALL(cusolverDnDgetrf_bufferSize, on->solver, m, n, top, ld, &words) ||
+    if (!info || CALL(vendor.cusolverDnDgetrf_bufferSize, on->solver, m, n, top, ld, &words) ||
         reserve_workspace(on, words))
         return HEDDLE_DEVICE_FAULT;
-    return CALL(cusolverDnDgetrf, on->solver, m, n, top, ld, on->solver_workspace, pivots, info);
+    return CALL(vendor.cusolverDnDgetrf, on->solver, m, n, top, ld, on->solver_workspace, pivots, info);
 }
 
 static int solve_unit(lane *on, heddle_view l, heddle_view b)
 {
     const double one = 1;
-    return CALL(cublasDtrsm, on->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
+    return CALL(vendor.cublasDtrsm, on->blas, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N,
                 CUBLAS_DIAG_UNIT, (int)b.rows, (int)b.cols, &one, l.ptr, (int)l.ld, b.ptr, (int)b.ld);
 }
 
@@ -308,7 +309,7 @@ int laswp_cuda(heddle_call *call)
     lane *on = lane_of(call);
     if (!on)
         return HEDDLE_DEVICE_FAULT;
-    return CALL(cusolverDnDlaswp, on->solver, (int)a.cols, (double *)a.ptr + heddle_int_of(call, 2),
+    return CALL(vendor.cusolverDnDlaswp, on->solver, (int)a.cols, (double *)a.ptr + heddle_int_of(call, 2),
                 (int)a.ld, 1, (int)pivots.rows, pivots.ptr, 1);
 }
 

@@ -10,14 +10,16 @@ dense_needs = [app_dep, openblas, lapacke]
 dense_args = []
 
 if cuda_toolkit.found()
-  dense_sources += files('cuda.c')
+  dense_sources += files('cuda.c', 'cuda_libraries.c')
   dense_sources += custom_target(
     input: 'cuda_kernels.cu', output: 'cuda_kernels.o', depend_files: 'cuda_kernels.h',
     command: [nvcc, '-c', '-O2', '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',
               '-gencode=arch=compute_75,code=compute_75', '-gencode=arch=compute_90,code=sm_90',
               '@INPUT@', '-o', '@OUTPUT@'])
-  dense_needs += cuda_toolkit
-  dense_args += '-DHAVE_CUDA'
+  # With a static CUDA runtime, the command starts on a machine that has no toolkit.
+  dense_needs += [cuda_headers, cc.find_library('cudart_static', dirs: cuda_libdirs), libdl]
+  cuda_libdir = fs.is_dir(cuda_libdirs[0]) ? cuda_libdirs[0] : cuda_libdirs[1]
+  dense_args += ['-DHAVE_CUDA', '-DTOOLKIT_LIBRARIES="@0@"'.format(cuda_libdir)]
 endif
 
 clblast = dependency('clblast', method: 'pkg-config', required: false, include_type: 'system')

@@ -1,0 +1,27 @@
+/* cuBLAS and cuSOLVER, opened when a CUDA body first runs. Linking them would cost every start of the command
+ * 0.2 s and 250 MiB, with or without a GPU. */
+#ifndef DENSE_CUDA_LIBRARIES_H
+#define DENSE_CUDA_LIBRARIES_H
+
+#include <cublas_v2.h>
+#include <cusolverDn.h>
+
+#define BLAS_FUNCTIONS(X)                                                                          \
+    X(cublasCreate)                                                                                \
+    X(cublasDestroy) X(cublasSetStream) X(cublasSetWorkspace) X(cublasDgemm) X(cublasDgemmBatched) \
+        X(cublasDsyrk) X(cublasDtrsm)
+#define SOLVER_FUNCTIONS(X)                                                                        \
+    X(cusolverDnCreate)                                                                            \
+    X(cusolverDnDestroy) X(cusolverDnSetStream) X(cusolverDnDpotrf_bufferSize) X(cusolverDnDpotrf) \
+        X(cusolverDnDgetrf_bufferSize) X(cusolverDnDgetrf) X(cusolverDnDlaswp)
+
+#define FUNCTION_POINTER(name) __typeof__(name) *name;
+extern struct vendor_functions {
+    BLAS_FUNCTIONS(FUNCTION_POINTER)
+    SOLVER_FUNCTIONS(FUNCTION_POINTER)
+} vendor;
+
+/* Fills `vendor`, once for the process. Returns 0 or heddle_fail(). */
+int open_vendor_libraries(void);
+
+#endif

@@ -111,7 +111,10 @@ static void forget(hd_device *device, void *event)
 
 static void drain(hd_device *base, int index)
 {
-    clFinish(((hd_opencl_device *)base)->lanes[index].queue);
+    hd_opencl_device *device = (hd_opencl_device *)base;
+    cl_int error = clFinish(device->lanes[index].queue);
+    if (error)
+        hd_opencl_fail_on_lane(device, error, "finish its work");
 }
 
 const hd_driver hd_opencl_driver = {

@@ -48,7 +48,7 @@ bool subject_open(enum subject subject)
     static const hd_clock clock;
     const heddle_setup setup = HEDDLE_SETUP(.options = "env=off cuda=2 opencl=2 lanes=3");
     assert_ok(hd_options_parse(&options, &setup));
-    assert_ok(hd_topology_load(&topology));
+    assert_ok(hd_topology_load(&topology, 0, 1));
     rig = test_rig_create((test_config){.devices = 2, .delay_us = 300, .peers = true, .wants_pinned = true});
     const hd_driver *drivers[SUBJECTS] = {&hd_cpu_driver, test_rig_driver(rig), &hd_opencl_driver,
                                           &hd_cuda_driver};

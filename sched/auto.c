@@ -1,17 +1,240 @@
-/* Work stealing that keeps a released task with its worker, steals from the nearest first, and respects
- * priorities. */
-#include "builtin.h"
+/* The default. Equal CPU workers steal work. Any other task goes where it is predicted to end first, and is
+ * committed early if that is the device that its predecessors are on. */
+#include "auto.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* CPU cores that would add less than this to the devices' throughput only take tasks that they do faster.
+ * Any other would gain next to nothing, and might hold up the critical path for a long time. */
+#define WORTHWHILE_CPU_SHARE 0.05
+/* Data that goes to a device usually serves several tasks there. */
+#define USES_PER_LOAD 8
+#define WORTH_A_NUMA_HOP (256 << 10)
+
+typedef struct state {
+    int workers, cpus; /* `cpus` are the first workers, if they are alike and share the host's memory */
+    int numa_nodes;
+    int device_memory;        /* one that stands for them all, or the host's if there is none */
+    bool plans;               /* that memory is limited */
+    _Atomic double *backlogs; /* predicted seconds placed and not ended; the first is for all of `cpus` */
+    /* Running means over recent tasks that both kinds can run. A lost update does no harm. */
+    _Atomic double device_seconds, cpu_seconds;
+    atomic_uint next_on_node;
+    hd_reuse reuse;
+} state;
+
+typedef struct choice {
+    int worker; /* 0 stands for all of `cpus` */
+    double seconds, fetch, end;
+} choice;
+
+static double peek(_Atomic double *value)
+{
+    return atomic_load_explicit(value, memory_order_relaxed);
+}
+
+static void add(_Atomic double *sum, double amount)
+{
+    for (double old = peek(sum); !atomic_compare_exchange_weak_explicit(
+             sum, &old, old + amount, memory_order_relaxed, memory_order_relaxed);)
+        continue;
+}
+
+static void follow(_Atomic double *mean, double sample)
+{
+    atomic_store_explicit(mean, peek(mean) + (sample - peek(mean)) / 256, memory_order_relaxed);
+}
+
+static int start(heddle_sched *s)
+{
+    state *self = heddle_sched_state(s);
+    const heddle_runtime *rt = heddle_sched_runtime(s);
+    const heddle_worker_info *first = heddle_worker_at(rt, 0);
+    size_t capacity = 0;
+    self->workers = heddle_worker_count(rt);
+    for (int w = 0; w < self->workers; w++) {
+        const heddle_worker_info *worker = heddle_worker_at(rt, w);
+        if (w == self->cpus && worker->kind == HEDDLE_CPU && worker->memory == HEDDLE_HOST &&
+            worker->flops == first->flops) {
+            self->cpus++;
+            self->numa_nodes =
+                worker->numa_node >= self->numa_nodes ? worker->numa_node + 1 : self->numa_nodes;
+        } else if (worker->memory > self->device_memory &&
+                   heddle_memory_at(rt, worker->memory)->capacity < SIZE_MAX / 1024) {
+            self->device_memory = worker->memory;
+            capacity += heddle_memory_at(rt, worker->memory)->capacity;
+        }
+    }
+    hd_reuse_start(&self->reuse, capacity ? capacity : heddle_memory_at(rt, HEDDLE_HOST)->capacity);
+    self->plans = capacity || heddle_memory_at(rt, HEDDLE_HOST)->capacity < SIZE_MAX;
+    self->backlogs = calloc((size_t)self->workers, sizeof *self->backlogs);
+    return self->backlogs ? 0 : heddle_fail(HEDDLE_NO_MEMORY, "out of host memory");
+}
+
+static void stop(heddle_sched *s)
+{
+    state *self = heddle_sched_state(s);
+    hd_reuse_stop(&self->reuse);
+    free(self->backlogs);
+}
+
+/* A task that writes much memory on another NUMA node goes to a worker there. */
+static int cpu_queue(heddle_sched *s, state *self, const heddle_job *job)
+{
+    const heddle_runtime *rt = heddle_sched_runtime(s);
+    heddle_use use;
+    int node = -1, here = heddle_sched_worker(s);
+    for (int u = 0; node < 0 && (use = heddle_job_use(s, job, u)).data.serial; u++)
+        node = use.writes && use.bytes >= WORTH_A_NUMA_HOP ? heddle_data_numa_node(s, use.data) : -1;
+    if (node < 0 || (here >= 0 && here < self->cpus && heddle_worker_at(rt, here)->numa_node == node))
+        return HEDDLE_HERE;
+    unsigned first = atomic_fetch_add_explicit(&self->next_on_node, 1, memory_order_relaxed);
+    for (unsigned turn = 0; turn < (unsigned)self->cpus; turn++) {
+        int worker = (int)((first + turn) % (unsigned)self->cpus);
+        if (heddle_worker_at(rt, worker)->numa_node == node)
+            return HEDDLE_DEQUE(worker);
+    }
+    return HEDDLE_HERE;
+}
+
+static choice best_device(heddle_sched *s, state *self, heddle_job *job)
+{
+    choice best = {-1, 0, 0, INFINITY};
+    bool several = self->workers - self->cpus > 1;
+    for (int w = self->cpus; w < self->workers; w++) {
+        choice next = {w, heddle_job_seconds(s, job, w, NULL), 0, 0};
+        if (next.seconds == INFINITY)
+            continue;
+        next.fetch = several ? heddle_job_fetch_seconds(s, job, w, NULL) : -1;
+        next.end = fmax(peek(&self->backlogs[w]), next.fetch) + next.seconds + fmax(next.fetch, 0);
+        best = next.end < best.end ? next : best;
+    }
+    return best;
+}
+
+static bool cpus_matter(state *self)
+{
+    return self->cpus * peek(&self->device_seconds) >
+           WORTHWHILE_CPU_SHARE * (self->workers - self->cpus) * peek(&self->cpu_seconds);
+}
+
+static choice choose(heddle_sched *s, state *self, heddle_job *job)
+{
+    enum { HOPELESS = 64 };
+    choice device = best_device(s, self, job);
+    choice cpu = {0, self->cpus ? heddle_job_seconds(s, job, 0, NULL) : INFINITY, 0, 0};
+    if (device.worker < 0 || cpu.seconds == INFINITY)
+        return device.worker < 0 ? (choice){0, 0, 0, 0} : device;
+    follow(&self->device_seconds, device.seconds);
+    follow(&self->cpu_seconds, cpu.seconds);
+    bool share_work = cpus_matter(self);
+    if (!share_work && cpu.seconds > HOPELESS * device.seconds)
+        return device;
+    /* What comes to the host will probably have to go back. */
+    cpu.fetch = 2 * heddle_job_fetch_seconds(s, job, 0, NULL);
+    if (device.fetch < 0)
+        device.fetch = heddle_job_fetch_seconds(s, job, device.worker, NULL);
+    cpu.end = cpu.seconds + cpu.fetch + (share_work ? peek(&self->backlogs[0]) / self->cpus : 0);
+    device.end = device.seconds + device.fetch / USES_PER_LOAD +
+                 (share_work ? peek(&self->backlogs[device.worker]) : 0);
+    return cpu.end < device.end ? cpu : device;
+}
+
+static void commit(heddle_sched *s, state *self, heddle_job *job, choice chosen, double key)
+{
+    hd_auto_job *own = heddle_job_state(job);
+    if (self->workers - self->cpus > 1 || (self->cpus && cpus_matter(self))) {
+        own->seconds = (float)chosen.seconds;
+        own->backlog = chosen.worker;
+        add(&self->backlogs[chosen.worker], own->seconds);
+    }
+    heddle_place(s, job, chosen.worker < self->cpus ? HEDDLE_KIND_QUEUE(HEDDLE_CPU) : chosen.worker, key);
+}
+
+static void place(heddle_sched *s, heddle_job *job, double key)
+{
+    state *self = heddle_sched_state(s);
+    if (self->cpus < self->workers) {
+        heddle_job_info info = heddle_job_describe(job);
+        if (info.worker >= 0) {
+            heddle_place(s, job, info.worker, key);
+            return;
+        }
+        bool only_cpus = info.kinds == 1 << HEDDLE_CPU && self->cpus &&
+                         heddle_worker_at(heddle_sched_runtime(s), self->cpus)->kind != HEDDLE_CPU;
+        choice chosen = only_cpus ? (choice){0, 0, 0, 0} : choose(s, self, job);
+        if (chosen.seconds || chosen.worker >= self->cpus) {
+            commit(s, self, job, chosen, key);
+            return;
+        }
+    }
+    heddle_place(s, job, self->numa_nodes > 1 ? cpu_queue(s, self, job) : HEDDLE_HERE, key);
+}
+
+static double turn_of(const heddle_job *job)
+{
+    return atomic_load_explicit(&((hd_auto_job *)heddle_job_state(job))->turn, memory_order_acquire);
+}
+
+static void submitted(heddle_sched *s, heddle_job *job)
+{
+    state *self = heddle_sched_state(s);
+    if (self->plans && heddle_sched_scarce(s, self->device_memory) &&
+        (self->device_memory == HEDDLE_HOST || heddle_job_describe(job).kinds > 1 << HEDDLE_CPU))
+        hd_reuse_expect(&self->reuse, job);
+}
 
 static void ready(heddle_sched *s, heddle_job *job)
 {
-    heddle_place(s, job, HEDDLE_HERE, -(double)heddle_job_priority(job));
+    state *self = heddle_sched_state(s);
+    if (turn_of(job) == HD_UNPLANNED && hd_reuse_holds(&self->reuse, job))
+        return;
+    double turn = turn_of(job);
+    place(s, job, turn ? turn : -(double)heddle_job_priority(job));
 }
 
 static void early(heddle_sched *s, heddle_job *job, int worker)
 {
-    heddle_place(s, job, worker, -(double)heddle_job_priority(job));
+    state *self = heddle_sched_state(s);
+    double turn = turn_of(job);
+    if (turn == HD_UNPLANNED)
+        return;
+    choice chosen =
+        heddle_job_describe(job).worker == worker ? (choice){worker, 0, 0, 0} : choose(s, self, job);
+    if (chosen.worker == worker)
+        commit(s, self, job, chosen, turn ? turn : -(double)heddle_job_priority(job));
 }
 
-const heddle_policy hd_policy_auto =
-    HEDDLE_POLICY(.name = "auto", .summary = "a deque per worker, by priority; thieves try the nearest first",
-                  .flags = HEDDLE_CONCURRENT | HEDDLE_STEAL_NEAREST, .ready = ready, .early = early);
+static void ended(heddle_sched *s, heddle_job *job, int worker)
+{
+    const hd_auto_job *own = heddle_job_state(job);
+    (void)worker;
+    if (own->seconds)
+        add(&((state *)heddle_sched_state(s))->backlogs[own->backlog], -own->seconds);
+}
+
+static void idle(heddle_sched *s, int worker)
+{
+    state *self = heddle_sched_state(s);
+    if (worker >= self->cpus || self->device_memory == HEDDLE_HOST)
+        hd_reuse_release_one(&self->reuse, s, place);
+}
+
+static void blocked(heddle_sched *s)
+{
+    hd_reuse_plan(&((state *)heddle_sched_state(s))->reuse, s, place);
+}
+
+static size_t victim(heddle_sched *s, int memory, const heddle_use *candidates, size_t count)
+{
+    (void)memory;
+    return hd_reuse_victim(s, candidates, count);
+}
+
+const heddle_policy hd_policy_auto = HEDDLE_POLICY(
+        .name = "auto",
+        .summary = "the default: stealing on CPU cores, earliest end on devices, reuse when memory is scarce",
+        .flags = HEDDLE_CONCURRENT | HEDDLE_STEAL_NEAREST, .state_size = sizeof(state),
+        .job_size = sizeof(hd_auto_job), .start = start, .stop = stop, .submitted = submitted, .ready = ready,
+        .early = early, .idle = idle, .ended = ended, .blocked = blocked, .victim = victim);

@@ -10,10 +10,10 @@
 
 static heddle_runtime *rt;
 
-static void start(const char *options)
+static int try_start(const char *options)
 {
-    assert_ok(heddle_start_with(
-        &rt, &(heddle_setup)HEDDLE_SETUP(.options = options, .overrides = "cpus=1 models=off")));
+    return heddle_start_with(
+        &rt, &(heddle_setup)HEDDLE_SETUP(.options = options, .overrides = "cpus=1 models=off"));
 }
 
 static int workers_of_kind(int kind)
@@ -24,18 +24,20 @@ static int workers_of_kind(int kind)
     return count;
 }
 
-/* Starts on the CPU and up to two devices of a kind. False if there is none. */
+/* Starts on the CPU and two devices of a kind, or else one. False if there is none. */
 static bool start_with_kind(int kind)
 {
-    start(kind == HEDDLE_CUDA ? "cuda=2 opencl=0" : "cuda=0 opencl=2");
-    if (workers_of_kind(kind) > 0) {
-        step_prepare_workers(rt);
-        return true;
+    bool cuda = kind == HEDDLE_CUDA;
+    int status = try_start(cuda ? "cuda=2 opencl=0" : "cuda=0 opencl=2");
+    if (status == HEDDLE_NO_WORKER)
+        status = try_start(cuda ? "cuda=1 opencl=0" : "cuda=0 opencl=1");
+    if (status == HEDDLE_NO_WORKER) {
+        skip_without(cuda ? "cuda" : "opencl", heddle_error());
+        return false;
     }
-    skip_without(kind == HEDDLE_CUDA ? "cuda" : "opencl",
-                 reason_for_skipping(rt, kind == HEDDLE_CUDA ? "CUDA" : "OpenCL"));
-    assert_ok(heddle_stop(rt));
-    return false;
+    assert_ok(status);
+    step_prepare_workers(rt);
+    return true;
 }
 
 START_TEST(chains_wander_over_all_workers)
@@ -103,7 +105,8 @@ START_TEST(a_missing_api_is_explained)
 {
     setenv("OCL_ICD_VENDORS", "/no/such/folder/", 1);
     unsetenv("OCL_ICD_FILENAMES");
-    start("opencl=1");
+    assert_fails(try_start("opencl=1"), HEDDLE_NO_WORKER, "no OpenCL platform");
+    assert_ok(try_start(""));
     assert_mentions(reason_for_skipping(rt, "OpenCL"), "no OpenCL platform");
     ck_assert(workers_of_kind(HEDDLE_CUDA) > 0 || reason_for_skipping(rt, "CUDA")[0]);
     uint32_t value = 0;
@@ -119,7 +122,7 @@ START_TEST(the_cpu_is_no_opencl_device_unless_asked_for)
     struct sigaction before, after;
     unsetenv("POCL_SIGFPE_HANDLER");
     sigaction(SIGFPE, NULL, &before);
-    start("");
+    assert_ok(try_start(""));
     sigaction(SIGFPE, NULL, &after);
     ck_assert(before.sa_handler == after.sa_handler);
     for (int worker = 1; worker < heddle_worker_count(rt); worker++)
@@ -148,7 +151,7 @@ END_TEST
 
 START_TEST(a_real_card_has_one_bus_id_under_both_apis)
 {
-    start("");
+    assert_ok(try_start(""));
     for (int worker = 0; worker < heddle_worker_count(rt); worker++) {
         const heddle_worker_info *info = heddle_worker_at(rt, worker);
         bool nvidia_by_opencl = info->kind == HEDDLE_OPENCL && strstr(info->name, "NVIDIA");

@@ -122,7 +122,7 @@ static const struct {
     {{.init_result = 999}, "", "CUDA", "cuInit failed: CUDA error 999", 0},
     {{.second_is_prohibited = true}, "", "cuda1", "Prohibited", 1},
     {{.second_is_busy = true}, "", "cuda1", "CUDA_ERROR_OUT_OF_MEMORY", 1},
-    {{0}, "cuda=1", "cuda1", "cuda", 1},
+    {{0}, "cuda=1", "cuda1", "no more", 1},
     {{0}, "cuda=0", "CUDA", "cuda=0", 0},
 };
 

@@ -51,12 +51,14 @@ static bool is_listed(const char *list, const char *name)
 
 static bool all_listed(const char *names, const char *valid)
 {
-    char *copy = strdup(names), *rest = copy;
-    bool listed = copy != NULL;
-    while (listed && rest)
-        listed = is_listed(valid, strsep(&rest, ","));
-    free(copy);
-    return listed;
+    for (size_t length; *names; names += length + (names[length] == ',')) {
+        char name[32];
+        length = strcspn(names, ",");
+        snprintf(name, sizeof name, "%.*s", (int)length, names);
+        if (!is_listed(valid, name))
+            return false;
+    }
+    return true;
 }
 
 /* Binds this process to `wanted` CPUs, or to one for each core if that is 0, and returns how many it got.

@@ -1,0 +1,64 @@
+/* The state of a program while it is generated. shapes.c keeps track of its data, and generate.c of its ops.
+ */
+#ifndef RANDOM_BUILDER_H
+#define RANDOM_BUILDER_H
+
+#include "base/random.h"
+#include "program.h"
+
+enum { MAX_ARRAYS = 24, MAX_PIECES = 600, MAX_TILES = 27 };
+
+typedef struct piece_state {
+    bool live;
+    int first_tile, tiles;
+    int group; /* the open group of commuting or reducing accesses, or NONE */
+    enum use_mode group_mode;
+} piece_state;
+
+typedef struct builder {
+    program *p;
+    uint64_t random;
+    int thread;         /* whose ops are being made */
+    int pinned_percent; /* of tasks */
+    int favourite;      /* the place that most pinned tasks take for now, so that chains form on a device */
+    int recent[8];      /* pieces that were used lately */
+    bool *has_value;    /* for each element */
+    piece_state pieces[MAX_PIECES];
+} builder;
+
+static inline int below(builder *b, int limit)
+{
+    return (int)(hd_random(&b->random) % (uint64_t)limit);
+}
+
+static inline bool chance(builder *b, int percent)
+{
+    return below(b, 100) < percent;
+}
+
+static inline bool with(const builder *b, unsigned feature)
+{
+    return b->p->features & feature;
+}
+
+static inline const array *array_of(const builder *b, int piece_index)
+{
+    return &b->p->arrays[b->p->pieces[piece_index].array];
+}
+
+void add_arrays(builder *b);
+
+/* A live piece that the current thread may use, with a bias towards recent ones and their relatives. */
+int pick_piece(builder *b, bool may_be_shared);
+
+bool overlap(const builder *b, int one, int other);
+bool has_value(const builder *b, int piece_index);
+
+/* Ends the groups of all that overlaps a piece. */
+void close_groups(builder *b, int piece_index);
+
+/* These make the new pieces of an OP_PARTITION and of an OP_RENEW. */
+void cut_piece(builder *b, op *o);
+void renew_piece(builder *b, op *o);
+
+#endif

@@ -1,0 +1,128 @@
+#include "program.h"
+
+#include <stdlib.h>
+
+void *must_allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+void program_free(program *p)
+{
+    free(p->arrays);
+    free(p->pieces);
+    free(p->ops);
+    free(p);
+}
+
+size_t home_words(const array *of)
+{
+    return of->plane * of->extent[2] * of->element_words;
+}
+
+void home_fill(const program *p, int array_index, unsigned *home)
+{
+    for (size_t i = 0; i < home_words(&p->arrays[array_index]); i++)
+        home[i] = step_mix((unsigned)array_index << 20, (unsigned)i + 1);
+}
+
+step_use home_use(const program *p, use of)
+{
+    const piece *part = &p->pieces[of.piece];
+    const array *whole = &p->arrays[part->array];
+    size_t words = whole->element_words;
+    return (step_use){.mode = of.mode,
+                      .offset = words *
+                                (part->first[0] + part->first[1] * whole->ld + part->first[2] * whole->plane),
+                      .width = words * part->extent[0],
+                      .cols = part->extent[1],
+                      .layers = part->extent[2],
+                      .ld = words * whole->ld,
+                      .plane = words * whole->plane};
+}
+
+step home_step(const program *p, const op *of)
+{
+    step s = {.salt = of->salt, .count = (unsigned)of->use_count};
+    for (int u = 0; u < of->use_count; u++)
+        s.uses[u] = home_use(p, of->uses[u]);
+    return s;
+}
+
+size_t piece_elements(const piece *of)
+{
+    return of->extent[0] * of->extent[1] * of->extent[2];
+}
+
+static size_t element_number(const program *p, const piece *part, size_t i)
+{
+    const array *whole = &p->arrays[part->array];
+    size_t column = i / part->extent[0];
+    size_t row = part->first[0] + i % part->extent[0];
+    size_t col = part->first[1] + column % part->extent[1];
+    size_t layer = part->first[2] + column / part->extent[1];
+    return whole->first_element + row + whole->extent[0] * (col + whole->extent[1] * layer);
+}
+
+size_t piece_flagged(const program *p, const bool *flags, int piece_index)
+{
+    const piece *part = &p->pieces[piece_index];
+    size_t count = 0;
+    for (size_t i = 0; i < piece_elements(part); i++)
+        count += flags[element_number(p, part, i)];
+    return count;
+}
+
+void piece_flag(const program *p, bool *flags, int piece_index, bool value)
+{
+    const piece *part = &p->pieces[piece_index];
+    for (size_t i = 0; i < piece_elements(part); i++)
+        flags[element_number(p, part, i)] = value;
+}
+
+static void print_piece(const program *p, int index, FILE *to)
+{
+    const piece *part = &p->pieces[index];
+    const array *whole = &p->arrays[part->array];
+    fprintf(to, "p%d: %zux%zux%zu", index, part->extent[0], part->extent[1], part->extent[2]);
+    if (part->parent != NONE)
+        fprintf(to, " at %zu,%zu,%zu in p%d\n", part->first[0], part->first[1], part->first[2], part->parent);
+    else
+        fprintf(to, " of %zu words, array %d, ld %zu, plane %zu%s%s\n", whole->element_words, part->array,
+                whole->ld, whole->plane, whole->homeless ? ", no home" : "", whole->object ? ", object" : "");
+}
+
+static void print_op(const program *p, int index, FILE *to)
+{
+    static const char *const kinds[] = {
+        "task",      "resume", "acquire", "acquire-async", "begin-reduction", "discard",   "prefetch",
+        "partition", "renew",  "wait",    "wait-task",     "cancel",          "cancel-all"};
+    static const char *const flavours[] = {"",        " batched", " status",   " speculative", " blocking",
+                                           " on-cpu", " prompt",  " deferred", " parent",      " refused"};
+    static const char *const modes[] = {"read",   "write",   "update",   "commute",
+                                        "reduce", "scratch", "unordered"};
+    const op *o = &p->ops[index];
+    fprintf(to, "%d: thread %d %s%s", index, o->thread, kinds[o->kind], flavours[o->flavour]);
+    for (int u = 0; u < o->use_count; u++)
+        fprintf(to, " %s(p%d)", modes[o->uses[u].mode], o->uses[u].piece);
+    if (o->new_pieces)
+        fprintf(to, " gives p%d..p%d", o->first_new_piece, o->first_new_piece + o->new_pieces - 1);
+    if (o->parent != NONE)
+        fprintf(to, " child-of=%d", o->parent);
+    if (o->target != NONE)
+        fprintf(to, " target=%d", o->target);
+    if (o->place != NONE)
+        fprintf(to, " place=%d", o->place);
+    fprintf(to, "%s\n", o->fails ? " fails" : "");
+}
+
+void program_print(const program *p, FILE *to)
+{
+    for (int i = 0; i < p->piece_count; i++)
+        print_piece(p, i, to);
+    for (int i = 0; i < p->op_count; i++)
+        print_op(p, i, to);
+}

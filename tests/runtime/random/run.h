@@ -1,0 +1,74 @@
+/* Runs a random program on a runtime. */
+#ifndef RANDOM_RUN_H
+#define RANDOM_RUN_H
+
+#include <heddle.h>
+#include <pthread.h>
+
+#include "program.h"
+
+/* How steps run on one sort of device. */
+typedef struct backend {
+    const char *name;
+    int kind;
+    /* Enqueues the call's step, which fails through the status word if it has one and is told to. */
+    int (*enqueue)(heddle_call *call, bool with_status);
+    void (*synchronise)(heddle_call *call);
+} backend;
+
+extern const backend test_backend, opencl_backend, cuda_backend;
+
+/* The step of a call, with the first word or the buffer of each use. */
+typedef struct call_step {
+    step step;
+    void *data[MAX_USES];
+    bool fails;
+} call_step;
+call_step step_of(const heddle_call *call);
+
+/* Takes a call's step on this thread, and returns HEDDLE_FAILED if it is meant to fail. */
+int take_step_here(heddle_call *call);
+
+/* Runs the program, stops the runtime and checks the result as program_check() does. */
+bool program_run(const program *p, heddle_runtime *rt, const backend *devices, char *why, size_t room);
+
+/* The rest is shared by run.c and bodies.c. */
+
+/* The user's layout: its words lie behind a pointer. */
+typedef struct object {
+    size_t count;
+    unsigned *words;
+} object;
+
+/* What the callbacks and bodies of one op are given. */
+typedef struct op_run {
+    struct run *run;
+    const op *op;
+    outcome *seen;
+    heddle_task task;
+    int stepped; /* atomic */
+    /* A deferred task's step is taken by a thread of its own. */
+    call_step deferred_step;
+    heddle_task deferred_task;
+    pthread_t finisher;
+    bool has_finisher;
+} op_run;
+
+typedef struct run {
+    const program *p;
+    heddle_runtime *rt;
+    const backend *devices;
+    heddle_codelet codelets[TASK_FLAVOURS], identity, combine;
+    unsigned **homes;
+    object *objects;
+    heddle_data *handles; /* for each piece */
+    op_run *ops;
+} run;
+
+void make_codelets(run *r);
+void submit_task(op_run *task);
+void record_end(int status, void *op_run_pointer);
+/* Takes the step of an acquire. */
+void take_step_on_view(op_run *o, heddle_view view);
+
+#endif

@@ -11,8 +11,7 @@ library_needs = [threads, hwloc, opencl, libm, libdl]
 # Tests link this archive, so that they can add a driver and fail allocations.
 heddle_objects = static_library('heddle-objects', library_sources, include_directories: private_include,
                                 dependencies: library_needs, gnu_symbol_visibility: 'hidden', pic: true,
-                                c_args: cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw',
-                                                                   '-mtls-dialect=gnu2'))
+                                c_args: cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw'))
 heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_directories: private_include,
                                          dependencies: library_needs)
 

@@ -10,11 +10,13 @@
 #define WORTHWHILE_CPU_SHARE 0.05
 /* Data that goes to a device usually serves several tasks there. */
 #define USES_PER_LOAD 8
+#define LAUNCH_SECONDS 5e-6
 #define WORTH_A_NUMA_HOP (256 << 10)
 
 typedef struct state {
     int workers, cpus; /* `cpus` are the first workers, if they are alike and share the host's memory */
     int numa_nodes;
+    double nominal_cpu_share; /* their flops over the devices' */
     int device_memory;        /* one that stands for them all, or the host's if there is none */
     bool plans;               /* that memory is limited */
     _Atomic double *backlogs; /* predicted seconds placed and not ended; the first is for all of `cpus` */
@@ -27,6 +29,7 @@ typedef struct state {
 typedef struct choice {
     int worker; /* 0 stands for all of `cpus` */
     double seconds, fetch, end;
+    bool known;
 } choice;
 
 static double peek(_Atomic double *value)
@@ -52,9 +55,11 @@ static int start(heddle_sched *s)
     const heddle_runtime *rt = heddle_sched_runtime(s);
     const heddle_worker_info *first = heddle_worker_at(rt, 0);
     size_t capacity = 0;
+    double all_flops = 0;
     self->workers = heddle_worker_count(rt);
     for (int w = 0; w < self->workers; w++) {
         const heddle_worker_info *worker = heddle_worker_at(rt, w);
+        all_flops += worker->flops;
         if (w == self->cpus && worker->kind == HEDDLE_CPU && worker->memory == HEDDLE_HOST &&
             worker->flops == first->flops) {
             self->cpus++;
@@ -66,6 +71,7 @@ static int start(heddle_sched *s)
             capacity += heddle_memory_at(rt, worker->memory)->capacity;
         }
     }
+    self->nominal_cpu_share = self->cpus * first->flops / fmax(all_flops - self->cpus * first->flops, 1);
     hd_reuse_start(&self->reuse, capacity ? capacity : heddle_memory_at(rt, HEDDLE_HOST)->capacity);
     self->plans = capacity || heddle_memory_at(rt, HEDDLE_HOST)->capacity < SIZE_MAX;
     self->backlogs = calloc((size_t)self->workers, sizeof *self->backlogs);
@@ -100,10 +106,11 @@ static int cpu_queue(heddle_sched *s, state *self, const heddle_job *job)
 
 static choice best_device(heddle_sched *s, state *self, heddle_job *job)
 {
-    choice best = {-1, 0, 0, INFINITY};
+    choice best = {.worker = -1, .end = INFINITY};
     bool several = self->workers - self->cpus > 1;
     for (int w = self->cpus; w < self->workers; w++) {
-        choice next = {w, heddle_job_seconds(s, job, w, NULL), 0, 0};
+        choice next = {.worker = w};
+        next.seconds = heddle_job_seconds(s, job, w, &next.known);
         if (next.seconds == INFINITY)
             continue;
         next.fetch = several ? heddle_job_fetch_seconds(s, job, w, NULL) : -1;
@@ -113,19 +120,28 @@ static choice best_device(heddle_sched *s, state *self, heddle_job *job)
     return best;
 }
 
+/* Small tasks that the CPUs take break up a device's batches and chains, and so make it look slower still.
+ * Against a device that should be far faster, the timings must therefore be decisive. */
 static bool cpus_matter(state *self)
 {
+    double least =
+        self->nominal_cpu_share < WORTHWHILE_CPU_SHARE ? 10 * WORTHWHILE_CPU_SHARE : WORTHWHILE_CPU_SHARE;
     return self->cpus * peek(&self->device_seconds) >
-           WORTHWHILE_CPU_SHARE * (self->workers - self->cpus) * peek(&self->cpu_seconds);
+           least * (self->workers - self->cpus) * peek(&self->cpu_seconds);
 }
 
 static choice choose(heddle_sched *s, state *self, heddle_job *job)
 {
     enum { HOPELESS = 64 };
     choice device = best_device(s, self, job);
-    choice cpu = {0, self->cpus ? heddle_job_seconds(s, job, 0, NULL) : INFINITY, 0, 0};
+    choice cpu = {.seconds = self->cpus ? heddle_job_seconds(s, job, 0, NULL) : INFINITY};
     if (device.worker < 0 || cpu.seconds == INFINITY)
-        return device.worker < 0 ? (choice){0, 0, 0, 0} : device;
+        return device.worker < 0 ? (choice){.worker = 0} : device;
+    /* A device that is never tried would keep a bad estimate for ever, so it gets the benefit of the doubt.
+     */
+    if (!device.known)
+        device.seconds =
+            fmin(device.seconds, LAUNCH_SECONDS + cpu.seconds * self->nominal_cpu_share / self->cpus);
     follow(&self->device_seconds, device.seconds);
     follow(&self->cpu_seconds, cpu.seconds);
     bool share_work = cpus_matter(self);
@@ -163,7 +179,7 @@ static void place(heddle_sched *s, heddle_job *job, double key)
         }
         bool only_cpus = info.kinds == 1 << HEDDLE_CPU && self->cpus &&
                          heddle_worker_at(heddle_sched_runtime(s), self->cpus)->kind != HEDDLE_CPU;
-        choice chosen = only_cpus ? (choice){0, 0, 0, 0} : choose(s, self, job);
+        choice chosen = only_cpus ? (choice){.worker = 0} : choose(s, self, job);
         if (chosen.seconds || chosen.worker >= self->cpus) {
             commit(s, self, job, chosen, key);
             return;
@@ -201,7 +217,7 @@ static void early(heddle_sched *s, heddle_job *job, int worker)
     if (turn == HD_UNPLANNED)
         return;
     choice chosen =
-        heddle_job_describe(job).worker == worker ? (choice){worker, 0, 0, 0} : choose(s, self, job);
+        heddle_job_describe(job).worker == worker ? (choice){.worker = worker} : choose(s, self, job);
     if (chosen.worker == worker)
         commit(s, self, job, chosen, turn ? turn : -(double)heddle_job_priority(job));
 }

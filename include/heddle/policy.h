@@ -140,7 +140,7 @@ HEDDLE_API bool heddle_job_runs_on(const heddle_sched *s, const heddle_job *job,
 HEDDLE_API heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *job, int use);
 
 /* Predicted seconds on a worker; INFINITY if it cannot run there. `known` may be NULL, and is set to false
- * where this is a guess from nominal speeds. */
+ * until the codelet has been timed there a few times on this very shape. */
 HEDDLE_API double heddle_job_seconds(const heddle_sched *s, heddle_job *job, int worker, bool *known);
 /* Predicted seconds to bring a worker the inputs that are neither there nor on their way. `bytes` may be
  * NULL, and gets their size. */

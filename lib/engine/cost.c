@@ -185,9 +185,9 @@ static double predict_variant(heddle_runtime *rt, hd_task *task, const heddle_co
     const hd_model *model = hd_model_of(rt, task, variant);
     if (!model)
         return 1e-5;
-    *untried =
-        task->codelet->alternative && !rt->clock.simulated && hd_model_samples(model, worker->index) < TRIALS;
-    return hd_model_predict(model, worker->index, known);
+    *known = rt->clock.simulated || hd_model_samples(model, worker->index) >= TRIALS;
+    *untried = task->codelet->alternative && !*known;
+    return hd_model_predict(model, worker->index, NULL);
 }
 
 double hd_predict(heddle_runtime *rt, hd_task *task, const hd_worker *worker, bool *known,

@@ -44,7 +44,7 @@ typedef struct hd_trace_run {
     double fetched;       /* its inputs had arrived */
     double start, end;    /* the worker or lane was busy with it */
     double finished;  /* later than `end` if it was deferred or outlived by children; otherwise may be 0 */
-    double predicted; /* 0 if there was no prediction */
+    double predicted; /* for its whole launch; 0 if there was no prediction */
 } hd_trace_run;
 
 typedef struct hd_trace_copy {

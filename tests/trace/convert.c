@@ -225,7 +225,9 @@ START_TEST(a_batch_shares_its_time_and_children_get_a_track)
         hd_trace_submitted(trace,
                            &(hd_trace_submission){.task = task, .parent = task == 6 ? 5 : 0, .codelet = "f"});
     for (uint64_t task = 1; task <= 4; task++)
-        hd_trace_ran(trace, 2, &(hd_trace_run){.task = task, .worker = 2, .batch = 4, .start = 1, .end = 3});
+        hd_trace_ran(
+            trace, 2,
+            &(hd_trace_run){.task = task, .worker = 2, .batch = 4, .predicted = 2, .start = 1, .end = 3});
     hd_trace_ran(trace, 0, &(hd_trace_run){.task = 6, .start = 2, .end = 3});
     hd_trace_ran(trace, 0, &(hd_trace_run){.task = 5, .start = 1, .end = 4});
     assert_ok(hd_trace_close(trace));
@@ -233,6 +235,7 @@ START_TEST(a_batch_shares_its_time_and_children_get_a_track)
     assert_figure(run, "workers.0.busy", 3);
     assert_figure(run, "workers.2.busy", 2);
     assert_figure(run, "codelets.1.max", 0.5);
+    assert_figure(run, "codelets.1.prediction_error", 0);
     assert_figure(run, "critical_path", 3);
     run = run_heddle("trace mixed --to perfetto");
     assert_mentions(run.out, "\"cpu0 (2)\"");

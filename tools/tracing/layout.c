@@ -131,6 +131,7 @@ static void share_batch_time(layout *lay, rec_track lane, rec_task *task)
     double start = task->at[STAGE_START], end = task->at[STAGE_END], share = (end - start) / task->batch;
     if (launch->start != start || launch->end != end || launch->placed >= task->batch)
         *launch = (batch){start, end, 0};
+    task->predicted /= (float)task->batch;
     task->at[STAGE_START] = start + share * launch->placed;
     if (++launch->placed < task->batch)
         task->at[STAGE_END] = start + share * launch->placed;

@@ -143,6 +143,7 @@ START_TEST(a_small_device_shows_copies_evictions_and_waits)
     ck_assert_uint_eq(trace->copied_bytes, test_count(rig, TEST_BYTES_COPIED, HEDDLE_ALL));
     ck_assert(evictions && trace->evictions >= evictions);
     outcome run = run_heddle("trace live --json");
+    ck_assert_str_eq(text_at(run, "workers.0.name"), "cpu0");
     ck_assert_double_eq(number_at(run, "workers.1.tasks"), 3 * TILES);
     ck_assert_double_gt(number_at(run, "waits.transfer"), 0);
     ck_assert_double_gt(number_at(run, "policy_seconds"), 0);

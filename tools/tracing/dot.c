@@ -39,7 +39,7 @@ static void put_node(export_job *job, const rec_task *task)
         fprintf(out, "#%" PRIu64, task->serial);
     if (task->outcome != OUTCOME_DONE)
         fprintf(out, "\\n(%s)", export_outcomes[task->outcome]);
-    fprintf(out, "\", fillcolor=\"#%06x60\"%s%s", export_colour(task->codelet),
+    fprintf(out, "\", fillcolor=\"#%06x60\"%s%s", rec->colours.at[task->codelet],
             task->internal ? ", shape=ellipse" : "", task->critical ? ", color=red, penwidth=2" : "");
     if (task->worker >= 0) {
         fputs(", worker=\"", out);

@@ -9,13 +9,6 @@ const char *const export_causes[CAUSES] = {"submission", "dependencies", "policy
 const char *const export_outcomes[OUTCOMES] = {"done", "failed", "skipped", "cancelled", "unfinished"};
 const char *const export_kinds[HEDDLE_KINDS] = {"cpu", "cuda", "opencl"};
 
-unsigned export_colour(uint32_t codelet)
-{
-    static const unsigned palette[] = {0x3b75af, 0xe8852c, 0x4a9e57, 0x9166b8, 0x2aa5b5, 0xc9a718,
-                                       0xd070ae, 0x8a5a44, 0x7d9fd6, 0x8fae2f, 0x4b4f9e, 0x6d7b85};
-    return palette[codelet % (sizeof palette / sizeof *palette)];
-}
-
 const char *export_queue(const rec_task *task, char buffer[static 32])
 {
     int queue = task->queue;

@@ -45,9 +45,6 @@ static inline bool export_covers_task(const export_job *job, const rec_task *tas
     return export_covers(job, task->at[STAGE_START], task->at[STAGE_FINISHED]);
 }
 
-/* A codelet's colour, as 0xRRGGBB. */
-unsigned export_colour(uint32_t codelet);
-
 /* The policy's choice in words, such as "shared" or "worker 3". Gives `buffer` or a constant. */
 const char *export_queue(const rec_task *task, char buffer[static 32]);
 

@@ -239,7 +239,7 @@ static void put_head(export_job *job, const trace_names *queues)
     for (uint32_t i = 0; i < rec->codelets.texts.count; i++)
         failed |=
             json_array_append_new(codelets, json_pack("{ss so}", "name", rec->codelets.texts.at[i], "colour",
-                                                      json_sprintf("#%06x", export_colour(i))));
+                                                      json_sprintf("#%06x", rec->colours.at[i])));
     for (size_t i = 0; i < queues->texts.count; i++)
         failed |= json_array_append_new(queue_names, json_string(queues->texts.at[i]));
     for (size_t i = 0; i < rec->memories.count; i++)

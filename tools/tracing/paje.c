@@ -68,7 +68,7 @@ static void put_types(export_job *job)
     fprintf(out, "%d G 0 Message R R\n", LINK_TYPE);
     fprintf(out, "%d demanded C demanded \"0.8 0.3 0.2\"\n%d ahead C ahead \"0.4 0.6 0.7\"\n", VALUE, VALUE);
     for (uint32_t i = 0; i < job->rec->codelets.texts.count; i++) {
-        unsigned colour = export_colour(i);
+        unsigned colour = job->rec->colours.at[i];
         fprintf(out, "%d codelet%" PRIu32 " T", VALUE, i);
         put_text(out, "", job->rec->codelets.texts.at[i]);
         fprintf(out, " \"%.2f %.2f %.2f\"\n", (colour >> 16) / 255.0, (colour >> 8 & 255) / 255.0,

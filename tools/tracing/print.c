@@ -83,7 +83,8 @@ static void print_overview(FILE *out, json_t *summary)
 {
     double tasks = number(summary, "task_count"), makespan = number(summary, "makespan");
     double critical = number(summary, "critical_path"), work = number(summary, "work");
-    fprintf(out, "tasks          %.0f, with %.0f dependencies", tasks, number(summary, "edge_count"));
+    fprintf(out, "tasks          %.0f and %.0f of Heddle's own, with %.0f dependencies", tasks,
+            number(summary, "internal_tasks"), number(summary, "edge_count"));
     for (int i = OUTCOME_FAILED; i < OUTCOMES; i++) {
         double count = number(json_object_get(summary, "outcomes"), export_outcomes[i]);
         if (count > 0)

@@ -69,6 +69,22 @@ uint64_t rec_task_bytes(recording *rec, const rec_task *task)
     return bytes;
 }
 
+/* A chart has little room: "cuda0 NVIDIA H100" becomes "cuda0". */
+static char *brief(const char *name)
+{
+    bool is_device = !strncmp(name, "cuda", 4) || !strncmp(name, "opencl", 6);
+    return is_device ? strndup(name, strcspn(name, " ")) : strdup(name);
+}
+
+/* Real CPU workers all bear the name of their hardware. */
+static char *worker_name(const trace_worker *worker, int number)
+{
+    char *name;
+    if (worker->kind != HEDDLE_CPU || strcmp(worker->name, worker->identity) != 0)
+        return brief(worker->name);
+    return asprintf(&name, "cpu%d", number) < 0 ? NULL : name;
+}
+
 static bool add_machine(recording *rec, const char *path, const trace_machine *machine)
 {
     uint32_t number = (uint32_t)rec->sources.count;
@@ -88,7 +104,7 @@ static bool add_machine(recording *rec, const char *path, const trace_machine *m
         const trace_worker *from = &machine->workers[i];
         rec_worker *worker = LIST_ADD(rec->workers);
         if (worker)
-            *worker = (rec_worker){.name = strdup(from->name),
+            *worker = (rec_worker){.name = worker_name(from, i),
                                    .identity = strdup(from->identity),
                                    .source = number,
                                    .kind = from->kind,
@@ -99,7 +115,7 @@ static bool add_machine(recording *rec, const char *path, const trace_machine *m
         const trace_memory *from = &machine->memories[i];
         rec_memory *memory = LIST_ADD(rec->memories);
         if (memory)
-            *memory = (rec_memory){.name = strdup(from->name), .source = number, .capacity = from->capacity};
+            *memory = (rec_memory){.name = brief(from->name), .source = number, .capacity = from->capacity};
         sound = memory && memory->name;
     }
     return sound;
@@ -151,6 +167,21 @@ static bool add_edges(loader *load, const trace_task *from, rec_task *task)
     return true;
 }
 
+/* The program's codelets get the palette's colours in turn, and Heddle's own are grey. */
+static bool add_codelet(recording *rec, const trace_task *task, uint32_t *number)
+{
+    static const unsigned palette[] = {0x3b75af, 0xe8852c, 0x4a9e57, 0x9166b8, 0x2aa5b5, 0xc9a718,
+                                       0xd070ae, 0x8a5a44, 0x7d9fd6, 0x8fae2f, 0x4b4f9e, 0xb5506b};
+    if (!trace_names_add(&rec->codelets, task->codelet, number) ||
+        !LIST_REACH(rec->colours, *number + (size_t)1))
+        return false;
+    if (!rec->colours.at[*number])
+        rec->colours.at[*number] = task->internal || !strncmp(task->codelet, "mpi_", 4)
+                                       ? 0x8c96a1
+                                       : palette[rec->colours_taken++ % (sizeof palette / sizeof *palette)];
+    return true;
+}
+
 static bool add_task(loader *load, const trace_task *from)
 {
     recording *rec = load->rec;
@@ -174,7 +205,7 @@ static bool add_task(loader *load, const trace_task *from)
     uint32_t *known = &load->codelets.at[from->codelet_index];
     if (*known)
         task.codelet = *known - 1;
-    else if (!trace_names_add(&rec->codelets, from->codelet, &task.codelet))
+    else if (!add_codelet(rec, from, &task.codelet))
         return false;
     *known = task.codelet + 1;
     spool_append(&load->serials, 1, &from->serial);
@@ -312,6 +343,7 @@ void rec_free(recording *rec)
     free(rec->memories.at);
     free(rec->links.at);
     free(rec->tracks.at);
+    free(rec->colours.at);
     trace_names_free(&rec->codelets);
     spool *spools[] = {&rec->tasks, &rec->edges, &rec->accesses, &rec->datum_events,
                        &rec->texts, &rec->names, &rec->messages, &rec->timeline};

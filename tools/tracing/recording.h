@@ -110,6 +110,8 @@ typedef struct recording {
     LIST_OF(rec_link) links;
     LIST_OF(rec_track) tracks;
     trace_names codelets;
+    LIST_OF(unsigned) colours; /* of each codelet, as 0xRRGGBB */
+    size_t colours_taken;
     spool tasks, edges, accesses, datum_events, texts;
     spool names;    /* sorted */
     spool messages; /* the receives that have a sender */

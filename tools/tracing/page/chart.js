@@ -54,7 +54,7 @@ class Chart {
     this.matches = null;
     /** @type {{task: number, predecessors: number[], successors: number[]}|null} */
     this.selection = null;
-    /** @type {number[]} the share of workers that are busy, for each pixel of the overview */
+    /** @type {number[]} how busy the workers are at each pixel of the overview, up to 1 */
     this.activity = [];
   }
 
@@ -263,7 +263,8 @@ class Chart {
       const lanes = this.tracks.filter(line => line.kind === "tasks" && !line.track.level);
       const done = Array.from({ length: pixels + 1 }, (_, x) =>
         lanes.reduce((sum, line) => sum + (line.spans?.busyUntil(this.first + x * grain) ?? 0), 0));
-      this.activity = done.slice(1).map((busy, x) => (busy - done[x]) / grain / lanes.length);
+      const busy = done.slice(1).map((until, x) => until - done[x]), most = Math.max(...busy) || 1;
+      this.activity = busy.map(time => time / most);
     }
     const height = painter.height - 6, [x0, x1] = [this.from, this.until].map(time => this.left + (time - this.first) / grain);
     painter.box(this.left, 1, pixels, height, "#f3f4f6");

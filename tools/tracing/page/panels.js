@@ -41,13 +41,14 @@ function showIdleTime(rec) {
   /** @type {number[][]} */
   const times = workers.map((/** @type {any} */ worker) => [worker.busy, ...CAUSES.map(({ key }) => worker.idle[key])]);
   const means = keys.map((_, k) => times.reduce((sum, row) => sum + row[k], 0) / times.length);
-  const rowOf = (/** @type {string} */ title, /** @type {number[]} */ parts) => [title, stackedBar(keys.map(({ colour, name }, k) =>
+  const rowOf = (/** @type {Node|string} */ title, /** @type {number[]} */ parts) => [title, stackedBar(keys.map(({ colour, name }, k) =>
     ({ colour, share: parts[k] / makespan, hint: `${name}: ${secondsText(parts[k])}, ${percentText(parts[k], makespan)}` }))),
   percentText(parts[0], makespan)];
   byId("idle").append(
     make("div", { className: "legend" }, ...keys.map(({ colour, name, hint }, k) => keyed(colour, `${name} ${percentText(means[k], makespan)}`, hint))),
     fillTable(make("table", {}), ["worker", "", "busy"],
-      [rowOf("all", means), ...times.map((parts, i) => rowOf(rec.ranked(workers[i].rank, workers[i].name), parts))]));
+      [rowOf("all", means), ...times.map((parts, i) => rowOf(
+        make("span", { title: workers[i].identity }, rec.ranked(workers[i].rank, workers[i].name)), parts))]));
 }
 
 /** @param {Recording} rec */

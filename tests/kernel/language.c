@@ -313,7 +313,8 @@ static void check_votes(const int *out, const int *values, int size)
     for (int n = 0; n < size; n++)
         sum += values[n], small_sum += values[n] % 64, any |= values[n] % 29 == 0;
     const int wanted[] = {1, !any, any, values[size - 1], sum, small_sum};
-    ck_assert_mem_eq(out + 2, wanted, sizeof wanted);
+    for (int n = 0; n < 6; n++)
+        ck_assert_int_eq(out[2 + n], wanted[n]);
 }
 
 /* Groups of 48 leave a card's last sub-group short. */

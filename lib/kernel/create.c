@@ -53,9 +53,7 @@ static int check_subset(const hd_recipe *recipe)
     if (recipe->spec.launch != HEDDLE_GROUPS && outline->uses & of_groups)
         return hd_fail_at(&outline->tokens, name,
                           "barriers, local memory, sub-groups and ids within groups need HEDDLE_GROUPS");
-    if (recipe->spec.native && hd_match_parameters(outline, recipe->spec.native->parameters))
-        return hd_fail_within(HEDDLE_BAD_ARGUMENT, "the source differs from the native form");
-    return 0;
+    return recipe->spec.native ? hd_match_parameters(outline, recipe->spec.native->parameters) : 0;
 }
 
 static int read_recipe(hd_recipe *recipe)

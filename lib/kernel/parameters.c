@@ -221,8 +221,9 @@ int hd_match_parameters(const hd_outline *outline, const char *list)
     while (own <= outline->parameters_end && hd_token_compare(own, token) == 0)
         own++, token++;
     if (own <= outline->parameters_end)
-        status = hd_fail_at(&outline->tokens, own, "the parameters have '%.*s' where '%.*s' is expected",
-                            HD_SPELLING(own), HD_SPELLING(token));
+        status =
+            hd_fail_at(&outline->tokens, own, "the parameters have '%.*s' where the native form has '%.*s'",
+                       HD_SPELLING(own), HD_SPELLING(token));
     free(given.first);
     return status;
 }

@@ -11,6 +11,11 @@ foreach name : ['language', 'arguments', 'sources', 'overrides', 'beside', 'cach
   test('kernel-' + name, kernel_tests[name], env: test_variables, suite: 'kernel', timeout: 600)
 endforeach
 
+test('kernel-shortage', executable('kernel-shortage', 'shortage.c', link_with: kernel_workers,
+                                   link_args: '-Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup',
+                                   dependencies: [suite_dep, heddle_internal_dep]),
+     env: test_variables, suite: 'kernel', timeout: 600)
+
 # A second implementation of OpenCL, which also finds races and stray accesses.
 oclgrind = find_program('oclgrind', required: false)
 if oclgrind.found() and get_option('b_sanitize') == 'none'

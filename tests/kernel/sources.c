@@ -70,7 +70,7 @@ START_TEST(a_wrong_description_is_refused)
 {
     const char *text = "__kernel void f(__global int *y);";
     assert_fails(create_from(text, (heddle_kernel){.native = &fine_native}), HEDDLE_BAD_ARGUMENT,
-                 "'y' where 'x'");
+                 "'y' where the native form has 'x'");
     assert_fails(create_from(text, (heddle_kernel){.group = {8}}), HEDDLE_BAD_ARGUMENT, "HEDDLE_GROUPS");
     assert_fails(create_from(text, (heddle_kernel){.launch = HEDDLE_GROUPS}), HEDDLE_BAD_ARGUMENT, "a group");
     assert_fails(create_from(text, (heddle_kernel){.launch = 7}), HEDDLE_BAD_ARGUMENT, "launch");

@@ -174,7 +174,7 @@ typedef struct search {
     hd_outline *outline;
     hd_item **waiting;
     size_t count;
-    bool pasted;
+    int pastes;
 } search;
 
 static void reach(search *s, hd_item *item)
@@ -204,19 +204,39 @@ static int follow_word(search *s, const hd_item *item, const hd_token *word)
     return 0;
 }
 
+static bool is_parameter_of(const hd_item *macro, const hd_token *word)
+{
+    for (const hd_token *token = macro->name + 1; token < macro->end && *token->at != ')'; token++)
+        if (hd_token_compare(token, word) == 0)
+            return true;
+    return hd_token_is(word, "__VA_ARGS__");
+}
+
+/* A ## can make any name that has its fixed side in it. The last that is followed stands for all the rest. */
+static void follow_paste(search *s, const hd_item *macro, const hd_token *left, const hd_token *right)
+{
+    enum { MAX_PASTES = 256 };
+    if (++s->pastes > MAX_PASTES)
+        return;
+    const hd_token *fixed = !is_parameter_of(macro, left)    ? left
+                            : !is_parameter_of(macro, right) ? right
+                                                             : NULL;
+    for (size_t i = 0; i < s->outline->named_count; i++) {
+        hd_item *item = s->outline->by_name[i];
+        if (!item->kernel && (!fixed || s->pastes == MAX_PASTES ||
+                              memmem(item->name->at, item->name->length, fixed->at, fixed->length)))
+            reach(s, item);
+    }
+}
+
 static int follow_item(search *s, const hd_item *item)
 {
     for (const hd_token *token = item->first; token < item->end; token++) {
         int status = token->word ? follow_word(s, item, token) : 0;
         if (status)
             return status;
-        /* Token pasting can make any name. */
-        if (*token->at == '#' && *token[1].at == '#' && !s->pasted) {
-            s->pasted = true;
-            for (size_t i = 0; i < s->outline->item_count; i++)
-                if (!s->outline->items[i].kernel)
-                    reach(s, &s->outline->items[i]);
-        }
+        if (item->sort == HD_MACRO && *token->at == '#' && *token[1].at == '#' && token + 2 < item->end)
+            follow_paste(s, item, token - 1, token + 2);
     }
     return 0;
 }

@@ -16,7 +16,7 @@ HEDDLE_KERNEL(leaky, (__global int *x), {
     x[i] = ONLY_IN_C;
 })
 
-enum { STRAY_LINE = __LINE__ + 3 };
+enum { STRAY_LINE = __LINE__ + 4 };
 // clang-format off
 HEDDLE_SOURCE(strays, static size_t here(void)
 {

@@ -2,6 +2,7 @@
 
 #define SPAN 64
 #define PUT(value) (out[n++] = (value))
+#define TOTAL(of) sum_##of
 
 typedef unsigned int word;
 
@@ -134,7 +135,7 @@ __kernel void places(__global long *x, long x_ld, long x_plane, size_t x_first_r
 
 __kernel void total(__global const int *in, int in_rows, __global int *sum)
 {
-    *sum += sum_of(in, in_rows);
+    *sum += TOTAL(of)(in, in_rows);
 }
 
 /* In groups of 4 by 2. */

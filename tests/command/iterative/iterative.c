@@ -88,7 +88,7 @@ END_TEST
 
 START_TEST(a_problem_too_large_is_refused)
 {
-    const char *const huge[] = {"cg --size 4000000000", "heat --size 100000", "heat --size 100000 --tile 1"};
+    const char *const huge[] = {"cg --size 2000000000", "heat --size 100000", "heat --size 100000 --tile 1"};
     outcome run = run_heddle("run %s --cuda 0 --opencl 0", huge[_i]);
     assert_exit(run, 2);
     assert_mentions(run.err, "too large for memory");

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, LEAST_DEFAULT_TILE = 32, BYTES_A_TILE = 8192, FACES = 6 };
+enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, SMALL_TILE = 48, BYTES_A_TILE = 8192, FACES = 6 };
 
 static const double RATE = 0.125; /* a step is stable up to 1/6 */
 
@@ -254,8 +254,8 @@ static int prepare(app_run *run)
         return status;
     run->size = run->size ? run->size : DEFAULT_SIZE;
     run->iterations = run->iterations ? run->iterations : DEFAULT_STEPS;
-    if (!run->tile)
-        run->tile = (size_t)fmax(LEAST_DEFAULT_TILE, ceil((double)run->size / ceil(cbrt(2 * workers))));
+    double cuts = fmin(ceil(cbrt(2 * workers)), ceil((double)run->size / SMALL_TILE));
+    run->tile = run->tile ? run->tile : (size_t)ceil((double)run->size / cuts);
     run->tile = run->tile < run->size ? run->tile : run->size;
 
     size_t across = (run->size + run->tile - 1) / run->tile;

@@ -1,10 +1,10 @@
 /* One program on several processes. Link with libheddle-mpi.
  *
  * Every rank makes the same calls in the same order, and Heddle sends what each task needs. A rank may leave
- * out a call unless it runs the task, owns one of its data, or holds a copy of one that the call writes,
- * moves or drops. Calls come from the program, one thread at a time. Those marked "collective" block, and no
- * rank may leave them out. Any function that returns a status can give the four errors of heddle.h, and the
- * next wait reports them too. */
+ * out a task, scatter, gather or drop unless it runs it or is its root, owns one of its data, or holds a copy
+ * of one that it writes or drops. Calls come from the program, one thread at a time. Those marked
+ * "collective" block until all ranks have made them. Any function that returns a status can give the four
+ * errors of heddle.h, and the next wait reports them too. */
 #ifndef HEDDLE_MPI_H
 #define HEDDLE_MPI_H
 
@@ -26,7 +26,8 @@ enum { HEDDLE_MPI_ALL = -1, HEDDLE_MPI_OWNER = -2 };
  * HEDDLE_UNSUPPORTED if MPI has been finalised or runs below MPI_THREAD_MULTIPLE. */
 HEDDLE_API int heddle_mpi_start(heddle_mpi **mpi, MPI_Comm comm, const heddle_setup *setup);
 
-/* Waits, stops the runtime and frees `mpi`, whatever it returns. Collective. Errors as heddle_mpi_wait(). */
+/* Waits, stops the runtime and frees `mpi`, whatever it returns. Collective, with nothing acquired that a
+ * task or message waits for. Errors as heddle_mpi_wait(). */
 HEDDLE_API int heddle_mpi_stop(heddle_mpi *mpi);
 
 /* Waits for the tasks of all ranks. Collective. Every rank gets the same status and message: those of a
@@ -63,7 +64,8 @@ HEDDLE_API int heddle_mpi_owner(const heddle_mpi *mpi, heddle_data data, bool *h
 
 /* The next four take effect after the tasks submitted so far, and do not wait for them. */
 
-/* Hands a datum and its value to a new owner, and drops the copies. HEDDLE_NO_VALUE. */
+/* Hands a datum and its value to a new owner, and drops the copies. No rank that will use the datum
+ * again may leave it out. HEDDLE_NO_VALUE. */
 HEDDLE_API int heddle_mpi_move(heddle_mpi *mpi, heddle_data data, int owner);
 
 /* Gives each datum's owner the value that `root` has for it. HEDDLE_NO_VALUE. */

@@ -1,0 +1,16 @@
+heddle_mpi_dep = dependency('', required: false)
+mpi_package = get_option('mpi_package')
+mpi = mpi_package == '' ? dependency('mpi', language: 'c', required: get_option('mpi'), include_type: 'system') \
+                        : dependency(mpi_package, required: get_option('mpi'), include_type: 'system')
+if not mpi.found()
+  subdir_done()
+endif
+
+mpi_sources = files('audit.c', 'cluster.c', 'containers.c', 'courier.c', 'image.c', 'ownership.c', 'receive.c',
+                    'reduction.c', 'send.c', 'session.c', 'submit.c', 'tasks.c', 'wait.c', 'wire.c')
+libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mpi], gnu_symbol_visibility: 'hidden',
+                        version: meson.project_version(), install: true, install_rpath: '$ORIGIN')
+heddle_mpi_dep = declare_dependency(link_with: libheddle_mpi, dependencies: [heddle_dep, mpi])
+meson.override_dependency('heddle-mpi', heddle_mpi_dep)
+pkgconfig.generate(libheddle_mpi, description: 'Heddle across the ranks of an MPI program',
+                   libraries: [libheddle, mpi])

@@ -1,0 +1,247 @@
+/* Starting and stopping on all ranks. */
+#include "session.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#if defined(OPEN_MPI) && OPEN_MPI
+#include <mpi-ext.h>
+#endif
+
+/* A rank may rightly wait for another far longer than a task waits within one process. */
+#define DEFAULT_OPTIONS "stall=60 "
+
+static pthread_mutex_t initialising = PTHREAD_MUTEX_INITIALIZER;
+static atomic_int sessions;
+
+/* A process that exits without stopping must not wait for the others: the launcher then ends them. */
+static void finalise(void)
+{
+    int finalised;
+    MPI_Finalized(&finalised);
+    if (!finalised && !atomic_load_explicit(&sessions, memory_order_relaxed))
+        MPI_Finalize();
+}
+
+static int initialise(void)
+{
+    int initialised, finalised, level = MPI_THREAD_SINGLE, status = 0;
+    MPI_Finalized(&finalised);
+    if (finalised)
+        return heddle_fail(HEDDLE_UNSUPPORTED, "MPI has been finalised, and cannot be started again");
+    pthread_mutex_lock(&initialising);
+    MPI_Initialized(&initialised);
+    if (initialised)
+        MPI_Query_thread(&level);
+    else if (!(status = hd_mpi_status_of(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level))))
+        atexit(finalise);
+    pthread_mutex_unlock(&initialising);
+    if (status || level == MPI_THREAD_MULTIPLE)
+        return status;
+    return heddle_fail(HEDDLE_UNSUPPORTED,
+                       "Heddle needs MPI_THREAD_MULTIPLE, but MPI runs at MPI_THREAD_%s; %s",
+                       level == MPI_THREAD_SINGLE     ? "SINGLE"
+                       : level == MPI_THREAD_FUNNELED ? "FUNNELED"
+                                                      : "SERIALIZED",
+                       initialised ? "ask MPI_Init_thread() for it, or let Heddle initialise MPI"
+                                   : "this MPI was built without it");
+}
+
+static int duplicate(MPI_Comm comm, MPI_Comm *copy)
+{
+    int error = MPI_Comm_dup(comm, copy);
+    return hd_mpi_status_of(error ? error : MPI_Comm_set_errhandler(*copy, MPI_ERRORS_RETURN));
+}
+
+static int hash_of_binding(void)
+{
+    unsigned long cpus[128] = {0};
+    uint64_t hash = 0;
+    sched_getaffinity(0, sizeof cpus, (cpu_set_t *)cpus);
+    for (size_t i = 0; i < sizeof cpus / sizeof *cpus; i++)
+        hash = hash_mix(hash, cpus[i]);
+    return (int)(hash >> 33);
+}
+
+/* The ranks of a node share its devices. Those that the launcher bound alike also share their cores. */
+static int find_share(const heddle_mpi *mpi, heddle_setup *setup)
+{
+    MPI_Comm node, alike;
+    int error = MPI_Comm_split_type(mpi->comm, MPI_COMM_TYPE_SHARED, mpi->rank, MPI_INFO_NULL, &node);
+    if (error)
+        return hd_mpi_status_of(error);
+    MPI_Comm_rank(node, &setup->device_share);
+    MPI_Comm_size(node, &setup->device_shares);
+    error = MPI_Comm_split(node, hash_of_binding(), mpi->rank, &alike);
+    MPI_Comm_free(&node);
+    if (error)
+        return hd_mpi_status_of(error);
+    MPI_Comm_rank(alike, &setup->core_share);
+    MPI_Comm_size(alike, &setup->core_shares);
+    MPI_Comm_free(&alike);
+    return 0;
+}
+
+static int start_runtime(heddle_mpi *mpi, const heddle_setup *given)
+{
+    heddle_setup setup = HEDDLE_SETUP();
+    if (given)
+        memcpy(&setup, given, given->size < sizeof setup ? given->size : sizeof setup);
+    bool has_share = setup.core_shares || setup.device_shares;
+    heddle_setup share = setup;
+    int status = find_share(mpi, has_share ? &share : &setup);
+    if (status)
+        return status;
+    if (setup.size < offsetof(heddle_setup, options) + sizeof setup.options)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "the setup was not made with HEDDLE_SETUP()");
+    setup.size = sizeof setup;
+    char *options;
+    if (asprintf(&options, DEFAULT_OPTIONS "%s", setup.options ? setup.options : "") < 0)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    setup.options = options;
+    status = heddle_start_with(&mpi->rt, &setup);
+    free(options);
+    return status;
+}
+
+bool hd_mpi_option_is_on(const heddle_runtime *rt, const char *name)
+{
+    const char *value = heddle_option_value(rt, name);
+    return !strcasecmp(value, "on") || !strcasecmp(value, "yes") || !strcasecmp(value, "true") ||
+           !strcmp(value, "1");
+}
+
+static bool mpi_takes_cuda_pointers(void)
+{
+#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
+    return MPIX_Query_cuda_support() == 1;
+#else
+    return false;
+#endif
+}
+
+static bool has_cuda_device(const heddle_runtime *rt)
+{
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++)
+        if (heddle_worker_at(rt, worker)->kind == HEDDLE_CUDA)
+            return true;
+    return false;
+}
+
+static int start_courier(heddle_mpi *mpi)
+{
+    int asked = hd_mpi_option_is_on(mpi->rt, "check"), checking = 0;
+    int status = hd_mpi_status_of(MPI_Allreduce(&asked, &checking, 1, MPI_INT, MPI_MAX, mpi->comm));
+    if (status)
+        return status;
+    mpi->checking = checking;
+    mpi->tracing = *heddle_option_value(mpi->rt, "trace") != '\0';
+    mpi->direct = has_cuda_device(mpi->rt) && mpi_takes_cuda_pointers();
+    if (checking) {
+        mpi->tallies = calloc((size_t)mpi->ranks + 1, sizeof(tally));
+        mpi->their_tallies = calloc((size_t)mpi->ranks, 2 * sizeof(tally));
+        if (!mpi->tallies || !mpi->their_tallies)
+            return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    }
+    return hd_mpi_courier_create(&mpi->courier, mpi->rt, mpi->courier_comm, mpi->rank, mpi->ranks, checking);
+}
+
+static int squarest_rows(int ranks)
+{
+    int rows = 1;
+    for (int tried = 1; tried <= ranks / tried; tried++)
+        if (ranks % tried == 0)
+            rows = tried;
+    return rows;
+}
+
+/* Keeps the message of `status` if that is not 0. */
+static int take_down(heddle_mpi *mpi, int status)
+{
+    failure first = {0};
+    hd_mpi_keep_first(&first, status);
+    int stopped = mpi->rt ? heddle_stop(mpi->rt) : 0;
+    hd_mpi_courier_free(mpi->courier);
+    hd_mpi_cluster_free(mpi->cluster);
+    hd_mpi_free_data(mpi);
+    free(mpi->args);
+    free(mpi->tallies);
+    free(mpi->their_tallies);
+    if (mpi->courier_comm != MPI_COMM_NULL)
+        MPI_Comm_free(&mpi->courier_comm);
+    if (mpi->comm != MPI_COMM_NULL)
+        MPI_Comm_free(&mpi->comm);
+    return status ? heddle_fail(status, "%s", first.reason) : stopped;
+}
+
+static int check_communicator(MPI_Comm comm)
+{
+    int is_inter = 0;
+    if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &is_inter) || is_inter)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_mpi_start needs a communicator of one group");
+    return 0;
+}
+
+int heddle_mpi_start(heddle_mpi **started, MPI_Comm comm, const heddle_setup *setup)
+{
+    if (!started)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_mpi_start: the place for the result is NULL");
+    *started = NULL;
+    heddle_mpi draft = {.comm = MPI_COMM_NULL, .courier_comm = MPI_COMM_NULL};
+    int status = initialise();
+    if (status || (status = check_communicator(comm)))
+        return status;
+    MPI_Comm_rank(comm, &draft.rank);
+    MPI_Comm_size(comm, &draft.ranks);
+    if ((status = duplicate(comm, &draft.comm)) || (status = duplicate(comm, &draft.courier_comm)))
+        return take_down(&draft, status);
+
+    heddle_mpi *mpi = malloc(sizeof *mpi);
+    status = start_runtime(&draft, setup);
+    if (!status)
+        status = mpi ? hd_mpi_cluster_open(&draft) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    status = hd_mpi_agree(&draft, status);
+    if (!status && !draft.cluster)
+        status = hd_mpi_agree(&draft, start_courier(&draft));
+    if (status || !mpi) {
+        free(mpi);
+        return take_down(&draft, status);
+    }
+    draft.squarest_rows = squarest_rows(draft.ranks);
+    *mpi = draft;
+    *started = mpi;
+    atomic_fetch_add_explicit(&sessions, 1, memory_order_relaxed);
+    return 0;
+}
+
+int heddle_mpi_stop(heddle_mpi *mpi)
+{
+    if (!begin_call(mpi))
+        return HEDDLE_BAD_ARGUMENT;
+    int status = hd_mpi_last_wait(mpi);
+    failure first = {0};
+    hd_mpi_keep_first(&first, status);
+    if (mpi->courier)
+        hd_mpi_courier_drain(mpi->courier);
+    status = take_down(mpi, status ? heddle_fail(status, "%s", first.reason) : 0);
+    free(mpi);
+    atomic_fetch_sub_explicit(&sessions, 1, memory_order_relaxed);
+    return status;
+}
+
+heddle_runtime *heddle_mpi_runtime(const heddle_mpi *mpi)
+{
+    return mpi ? mpi->rt : NULL;
+}
+
+heddle_mpi_info heddle_mpi_describe(const heddle_mpi *mpi)
+{
+    heddle_mpi_info info = {.rank = mpi ? mpi->rank : 0, .ranks = mpi ? mpi->ranks : 0};
+    if (mpi && mpi->courier)
+        hd_mpi_count_traffic(mpi->courier, &info);
+    return info;
+}

@@ -61,29 +61,7 @@ module heddle
             import
             type(c_ptr), value :: call
         end function
-        integer(c_int) function heddle_of_runtime(rt) bind(c)
-            import
-            type(c_ptr), value :: rt
-        end function
-        integer(c_int) function heddle_of_datum(rt, data) bind(c)
-            import
-            type(c_ptr), value :: rt
-            type(heddle_data), value :: data
-        end function
-        integer(c_int) function heddle_of_task(rt, task) bind(c)
-            import
-            type(c_ptr), value :: rt
-            type(heddle_task), value :: task
-        end function
-        type(c_ptr) function heddle_of_call(call) bind(c)
-            import
-            type(c_ptr), value :: call
-        end function
     end interface
-    procedure(heddle_of_runtime), bind(c) :: heddle_stop, heddle_worker_count, heddle_wait, heddle_cancel_all
-    procedure(heddle_of_datum), bind(c) :: heddle_unregister, heddle_unregister_async, heddle_discard, heddle_release
-    procedure(heddle_of_task), bind(c) :: heddle_wait_task, heddle_cancel
-    procedure(heddle_of_call), bind(c) :: heddle_runtime_of, heddle_cuda_stream, heddle_opencl_queue
 
     ! heddle_array(rt, a) registers a contiguous array of up to three dimensions, which must be a `target`.
     interface heddle_array
@@ -102,88 +80,7 @@ module heddle
     private :: array_double, array_float, vector_of_double, matrix_of_double, vector_of_float, matrix_of_float
     private :: int_32, int_64, register_array, tagged, with_address, given
 
-    interface
-        integer(c_int64_t) function heddle_count(rt, counter, of) bind(c)
-            import
-            type(c_ptr), value :: rt
-            integer(c_int), value :: counter, of
-        end function
-        real(c_double) function heddle_now(rt) bind(c)
-            import
-            type(c_ptr), value :: rt
-        end function
-        type(heddle_data) function heddle_vector(rt, home, length, element_size) bind(c)
-            import
-            type(c_ptr), value :: rt, home
-            integer(c_size_t), value :: length, element_size
-        end function
-        type(heddle_data) function heddle_matrix(rt, home, rows, cols, ld, element_size) bind(c)
-            import
-            type(c_ptr), value :: rt, home
-            integer(c_size_t), value :: rows, cols, ld, element_size
-        end function
-        type(heddle_data) function heddle_block(rt, home, rows, cols, layers, ld, plane, element_size) bind(c)
-            import
-            type(c_ptr), value :: rt, home
-            integer(c_size_t), value :: rows, cols, layers, ld, plane, element_size
-        end function
-        integer(c_int) function heddle_pin(rt, memory, bytes) bind(c)
-            import
-            type(c_ptr), value :: rt, memory
-            integer(c_size_t), value :: bytes
-        end function
-        integer(c_int) function heddle_prefetch(rt, data, memory) bind(c)
-            import
-            type(c_ptr), value :: rt
-            type(heddle_data), value :: data
-            integer(c_int), value :: memory
-        end function
-        integer(c_int) function heddle_acquire(rt, access, view) bind(c)
-            import
-            type(c_ptr), value :: rt
-            type(heddle_arg), value :: access
-            type(heddle_view), intent(out), optional :: view
-        end function
-        type(heddle_view) function heddle_view_of(call, index) bind(c)
-            import
-            type(c_ptr), value :: call
-            integer(c_int), value :: index
-        end function
-        type(heddle_data) function heddle_data_of(call, index) bind(c)
-            import
-            type(c_ptr), value :: call
-            integer(c_int), value :: index
-        end function
-        integer(c_int64_t) function heddle_int_of(call, index) bind(c)
-            import
-            type(c_ptr), value :: call
-            integer(c_int), value :: index
-        end function
-        real(c_double) function heddle_double_of(call, index) bind(c)
-            import
-            type(c_ptr), value :: call
-            integer(c_int), value :: index
-        end function
-        type(c_ptr) function heddle_pointer_of(call, index) bind(c)
-            import
-            type(c_ptr), value :: call
-            integer(c_int), value :: index
-        end function
-        integer(c_int) function heddle_worker_of(call) bind(c)
-            import
-            type(c_ptr), value :: call
-        end function
-        type(heddle_task) function heddle_defer(call) bind(c)
-            import
-            type(c_ptr), value :: call
-        end function
-        integer(c_int) function heddle_finish(rt, task, status) bind(c)
-            import
-            type(c_ptr), value :: rt
-            type(heddle_task), value :: task
-            integer(c_int), value :: status
-        end function
-    end interface
+    include 'heddle_functions.inc'
 
 contains
 

@@ -1,0 +1,141 @@
+! Part of heddle.f90: the functions that Fortran calls just as C does.
+interface
+    integer(c_int) function heddle_stop(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
+    integer(c_int) function heddle_worker_count(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
+    integer(c_int64_t) function heddle_count(rt, counter, of) bind(c)
+        import
+        type(c_ptr), value :: rt
+        integer(c_int), value :: counter, of
+    end function
+    real(c_double) function heddle_now(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
+    type(heddle_data) function heddle_vector(rt, home, length, element_size) bind(c)
+        import
+        type(c_ptr), value :: rt, home
+        integer(c_size_t), value :: length, element_size
+    end function
+    type(heddle_data) function heddle_matrix(rt, home, rows, cols, ld, element_size) bind(c)
+        import
+        type(c_ptr), value :: rt, home
+        integer(c_size_t), value :: rows, cols, ld, element_size
+    end function
+    type(heddle_data) function heddle_block(rt, home, rows, cols, layers, ld, plane, element_size) bind(c)
+        import
+        type(c_ptr), value :: rt, home
+        integer(c_size_t), value :: rows, cols, layers, ld, plane, element_size
+    end function
+    integer(c_int) function heddle_pin(rt, memory, bytes) bind(c)
+        import
+        type(c_ptr), value :: rt, memory
+        integer(c_size_t), value :: bytes
+    end function
+    integer(c_int) function heddle_unregister(rt, data) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+    end function
+    integer(c_int) function heddle_unregister_async(rt, data) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+    end function
+    integer(c_int) function heddle_discard(rt, data) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+    end function
+    integer(c_int) function heddle_prefetch(rt, data, memory) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        integer(c_int), value :: memory
+    end function
+    integer(c_int) function heddle_wait(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
+    integer(c_int) function heddle_wait_task(rt, task) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_task), value :: task
+    end function
+    integer(c_int) function heddle_cancel(rt, task) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_task), value :: task
+    end function
+    integer(c_int) function heddle_cancel_all(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
+    integer(c_int) function heddle_acquire(rt, access, view) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_arg), value :: access
+        type(heddle_view), intent(out), optional :: view
+    end function
+    integer(c_int) function heddle_release(rt, data) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+    end function
+    type(heddle_view) function heddle_view_of(call, index) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+    end function
+    type(heddle_data) function heddle_data_of(call, index) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+    end function
+    integer(c_int64_t) function heddle_int_of(call, index) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+    end function
+    real(c_double) function heddle_double_of(call, index) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+    end function
+    type(c_ptr) function heddle_pointer_of(call, index) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+    end function
+    type(c_ptr) function heddle_runtime_of(call) bind(c)
+        import
+        type(c_ptr), value :: call
+    end function
+    integer(c_int) function heddle_worker_of(call) bind(c)
+        import
+        type(c_ptr), value :: call
+    end function
+    type(heddle_task) function heddle_defer(call) bind(c)
+        import
+        type(c_ptr), value :: call
+    end function
+    integer(c_int) function heddle_finish(rt, task, status) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_task), value :: task
+        integer(c_int), value :: status
+    end function
+    type(c_ptr) function heddle_cuda_stream(call) bind(c)
+        import
+        type(c_ptr), value :: call
+    end function
+    type(c_ptr) function heddle_opencl_queue(call) bind(c)
+        import
+        type(c_ptr), value :: call
+    end function
+end interface

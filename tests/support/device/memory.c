@@ -10,7 +10,6 @@ enum { ALIGNMENT = 256 };
 
 /* Lies ALIGNMENT bytes before each buffer. */
 typedef struct header {
-    const hd_device *owner;
     size_t bytes;
 } header;
 
@@ -36,6 +35,21 @@ static bool reserve(rig_card *card, size_t bytes)
     return true;
 }
 
+/* Puts a range in place of the buffer at `old`; 0 stands for a free entry. */
+static bool replace_buffer(rig_card *card, uintptr_t old, uintptr_t start, size_t bytes)
+{
+    for (size_t i = 0; i < RIG_MAX_BUFFERS; i++) {
+        uintptr_t expected = old;
+        if (atomic_compare_exchange_strong_explicit(&card->buffers[i].start, &expected, start,
+                                                    memory_order_relaxed, memory_order_relaxed)) {
+            if (start)
+                atomic_store_explicit(&card->buffers[i].end, start + bytes, memory_order_relaxed);
+            return true;
+        }
+    }
+    return false;
+}
+
 int rig_allocate(hd_device *base, size_t bytes, void **buffer)
 {
     rig_device *device = rig_device_of(base);
@@ -47,8 +61,10 @@ int rig_allocate(hd_device *base, size_t bytes, void **buffer)
         rig_add(device, TEST_BYTES_HELD, -(int64_t)bytes);
         return hd_no_memory();
     }
-    *(header *)block = (header){base, bytes};
+    *(header *)block = (header){bytes};
     *buffer = memset((char *)block + ALIGNMENT, 0xff, bytes);
+    if (!replace_buffer(device->card, 0, (uintptr_t)*buffer, bytes))
+        rig_violation(device, "more buffers than the test device can track; raise RIG_MAX_BUFFERS");
     rig_add(device, TEST_ALLOCATIONS, 1);
     rig_add(device, TEST_LEAKS, 1);
     return 0;
@@ -58,8 +74,10 @@ void rig_release(hd_device *base, void *buffer)
 {
     rig_device *device = rig_device_of(base);
     header *block = header_of(buffer);
-    if (block->owner != base)
-        rig_violation(device, "released another device's buffer");
+    if (!replace_buffer(device->card, (uintptr_t)buffer, 0, 0)) {
+        rig_violation(device, "released what is not one of its buffers");
+        return;
+    }
     rig_add(device, TEST_BYTES_HELD, -(int64_t)block->bytes);
     rig_add(device, TEST_LEAKS, -1);
     free(block);
@@ -156,8 +174,16 @@ static bool inside_buffer(const hd_copy *copy, const hd_place *place)
 {
     if (!place->device)
         return true;
-    const header *block = header_of(place->buffer);
-    return block->owner == place->device && place->offset + span(copy, place) <= block->bytes;
+    /* As on a real card, an address may lie anywhere in a buffer. */
+    rig_card *card = rig_device_of(place->device)->card;
+    uintptr_t first = (uintptr_t)place->buffer + place->offset;
+    for (size_t i = 0; i < RIG_MAX_BUFFERS; i++) {
+        uintptr_t start = atomic_load_explicit(&card->buffers[i].start, memory_order_relaxed);
+        if (start && start <= first &&
+            first + span(copy, place) <= atomic_load_explicit(&card->buffers[i].end, memory_order_relaxed))
+            return true;
+    }
+    return false;
 }
 
 static bool suits_lane(rig_device *device, int lane, const hd_copy *copy)

@@ -10,13 +10,16 @@
 #include "driver.h"
 #include "test_device.h"
 
-enum { RIG_MAX_PINS = 4096 };
+enum { RIG_MAX_PINS = 4096, RIG_MAX_BUFFERS = 4096 };
 
 /* The part of a device that outlives a runtime. */
 typedef struct rig_card {
     _Atomic uint64_t counters[TEST_COUNTERS];
     _Atomic size_t capacity;
     atomic_bool lost;
+    struct {
+        _Atomic uintptr_t start, end;
+    } buffers[RIG_MAX_BUFFERS];
 } rig_card;
 
 typedef struct rig_pin {

@@ -116,6 +116,13 @@ struct hd_driver {
     void (*forget)(hd_device *device, void *event);        /* it has been polled to its end */
     void (*drain)(hd_device *device, int lane);            /* blocks until the lane is empty, or lost */
 
+    /* Optional. Between the first two, launches and copies on a compute lane build a graph and do not run.
+     * end_capture is called even if one of them failed. Any thread may free a graph, even one in flight. */
+    int (*begin_capture)(hd_device *device, int lane);
+    int (*end_capture)(hd_device *device, int lane, void **graph);
+    int (*launch_graph)(hd_device *device, int lane, void *graph);
+    void (*free_graph)(hd_device *device, void *graph);
+
     /* Only for simulated devices: when poll's answer can next change, or INFINITY; and the exact time of
      * an uncontended copy, where a NULL device is the host. */
     double (*next_event)(hd_device *device);

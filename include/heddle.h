@@ -270,7 +270,8 @@ enum heddle_codelet_flag {
     HEDDLE_BLOCKING = 1 << 0,
     /* Successors may be issued before its status word is known. If it fails, they may have run. */
     HEDDLE_SPECULATIVE = 1 << 1,
-    /* Its CUDA body may be captured into a CUDA graph when a region is replayed. */
+    /* Its CUDA body may be captured into a CUDA graph when a region is replayed: for the same views and
+     * values it enqueues the same work, and it uses no status word. */
     HEDDLE_CAPTURABLE = 1 << 2,
     /* Its CPU body only hands work to another thread. It runs as soon as it is ready, on any thread and
      * even with no CPU workers. The policy never sees it, and it has no worker: heddle_worker_of() is -1. */
@@ -409,6 +410,33 @@ enum heddle_reduction_start {
  * its argument 1. Anywhere. HEDDLE_NO_VALUE when accumulating into a datum that has none. */
 HEDDLE_API int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum heddle_reduction_start start,
                                       const heddle_codelet *identity, const heddle_codelet *combine);
+
+/* Record and replay */
+
+typedef struct heddle_region heddle_region;
+
+/* Marks an integer, double or pointer in a region as the one that replays take from `values[number]`. */
+static inline heddle_arg heddle_parameter(unsigned number, heddle_arg value)
+{
+    value.reserved = (number + 1) << 8;
+    return value;
+}
+
+/* Calls `submit`, and keeps its submissions, discards and reductions as a region without running them. They
+ * may not use task handles, and a reduction begun in a region closes at its end. The region lasts until
+ * heddle_forget() or the stop. The program. Gives what `submit` returned, or else its first refusal. */
+HEDDLE_API int heddle_record(heddle_runtime *rt, heddle_region **region, int (*submit)(void *user),
+                             void *user);
+
+/* Has the effect of making the region's calls again, with `values` for its first `count` parameters, but
+ * reuses the edges inferred before. If one GPU alone can run them all and every codelet is
+ * HEDDLE_CAPTURABLE, the tasks run there as one, and fail together: as a CUDA graph while the values stay
+ * the same. The program. Errors as heddle_submit(). */
+HEDDLE_API int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *values,
+                             size_t count);
+
+/* Frees a region. Its replays go on. The program. */
+HEDDLE_API int heddle_forget(heddle_runtime *rt, heddle_region *region);
 
 /* Waiting */
 

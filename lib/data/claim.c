@@ -210,12 +210,13 @@ int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
 
 /* Writing home early is a bet. After a few lost ones, such as in an iteration, it is made ever more rarely.
  */
-static bool worth_writing_back(hd_datum *datum, const hd_claim *claim, unsigned mode)
+static bool worth_writing_back(hd_store *store, hd_datum *datum, const hd_claim *claim, unsigned mode)
 {
     enum { FREE_BETS = 8 };
     uint64_t last = hd_load(datum->last_writer, relaxed);
     bool final = mode & HD_COMMUTE ? !last && !hd_load(datum->commuters, relaxed) : last == claim->serial;
-    if (!final || datum->home != HEDDLE_HOST || claim->memory == HEDDLE_HOST)
+    if (!final || datum->home != HEDDLE_HOST || claim->memory == HEDDLE_HOST ||
+        (hd_load(store->throttled, relaxed) && !hd_load(datum->has_reader, relaxed)))
         return false;
     unsigned wasted = datum->wasted_write_backs;
     if (wasted < FREE_BETS || (wasted & (wasted - 1)) == 0)
@@ -243,7 +244,7 @@ void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken)
         hd_link *finished = &datum->replicas[claim->memory].finished;
         datum->writers--;
         store->has_news |= (slot->mode & HD_UNORDERED) != 0;
-        if (slot->mode & HD_WRITE && worth_writing_back(datum, claim, slot->mode) &&
+        if (slot->mode & HD_WRITE && worth_writing_back(store, datum, claim, slot->mode) &&
             !hd_list_has(&memory->finished, finished)) {
             hd_list_append(&memory->finished, finished);
             hd_store_errand(store, memory);

@@ -65,6 +65,7 @@ struct hd_datum {
     /* Set at submission, to tell a finished result from one that will change again. */
     HD_APART _Atomic uint64_t last_writer; /* a task's serial, or 0 for a commuting group */
     atomic_int commuters;
+    atomic_bool has_reader; /* after that writer */
 };
 
 enum hd_mode {

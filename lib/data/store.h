@@ -98,6 +98,7 @@ typedef struct hd_store {
 
     HD_APART _Atomic size_t registered_bytes;
     _Atomic size_t least_ceiling;
+    atomic_bool throttled; /* the window holds back submissions, so a last writer may not be the last */
     HD_APART atomic_uint epoch;
     HD_APART hd_lock lock;
     bool has_news, closing;

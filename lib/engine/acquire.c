@@ -40,6 +40,8 @@ void hd_grant(heddle_sched *s, hd_task *task, int status)
         view = hd_store_view(&rt->store, &datum->replicas[task->extras.memory]);
         hd_lock_take(&rt->holds_lock);
         hold->task = task; /* from here on any thread may release it */
+        hd_list_append(&hd_node_of(datum)->holds, &hold->on_node);
+        rt->held_tiles += datum->parent != NULL;
         hd_unlock(&rt->holds_lock);
     }
     hd_frame frame;
@@ -76,24 +78,40 @@ static bool contains(const hd_datum *outer, const hd_datum *datum)
     return datum;
 }
 
+static bool blocks_caller(const hd_hold *hold, bool writes)
+{
+    return hold->task && hold->blocking && is_mine(hold) && (writes || hold->writes);
+}
+
+/* Programs acquire thousands of tiles at once, so only a parent's acquire looks through them all. */
+static const hd_hold *find_conflict(heddle_runtime *rt, const hd_node *node, bool writes, bool has_tiles)
+{
+    for (const hd_datum *above = &node->datum; above; above = above->parent)
+        for (hd_link *link = hd_node_of(above)->holds.first; link; link = link->next)
+            if (blocks_caller(hd_container(link, hd_hold, on_node), writes))
+                return hd_container(link, hd_hold, on_node);
+    for (hd_link *link = has_tiles && rt->held_tiles ? rt->holds.first : NULL; link; link = link->next) {
+        const hd_hold *hold = hd_container(link, hd_hold, link);
+        if (blocks_caller(hold, writes) && contains(&node->datum, hold->task->slots[0].as.datum))
+            return hold;
+    }
+    return NULL;
+}
+
 int hd_check_not_held(heddle_runtime *rt, heddle_data data, bool writes)
 {
     char label[HD_LABEL_SIZE];
+    hd_lock_take(&rt->graph.lock);
     const hd_node *node = hd_graph_node(&rt->graph, data);
-    int status = 0;
     hd_lock_take(&rt->holds_lock);
-    for (hd_link *link = rt->holds.first; link && node && !status; link = link->next) {
-        const hd_hold *hold = hd_container(link, hd_hold, link);
-        const hd_datum *held =
-            hold->task && hold->blocking && is_mine(hold) ? hold->task->slots[0].as.datum : NULL;
-        if (held && (writes || hold->writes) &&
-            (contains(held, &node->datum) || contains(&node->datum, held)))
-            status = heddle_fail(HEDDLE_BAD_CONTEXT,
-                                 "this thread has acquired %s, and would wait for itself: release it first",
-                                 hd_store_label(&rt->store, held, label));
-    }
+    const hd_hold *hold = node ? find_conflict(rt, node, writes, node->history.grid) : NULL;
+    if (hold)
+        heddle_fail(HEDDLE_BAD_CONTEXT,
+                    "this thread has acquired %s, and would wait for itself: release it first",
+                    hd_store_label(&rt->store, hold->task->slots[0].as.datum, label));
     hd_unlock(&rt->holds_lock);
-    return status;
+    hd_unlock(&rt->graph.lock);
+    return hold ? HEDDLE_BAD_CONTEXT : 0;
 }
 
 static int request(heddle_runtime *rt, heddle_arg access, int memory, hd_hold wanted)
@@ -104,7 +122,7 @@ static int request(heddle_runtime *rt, heddle_arg access, int memory, hd_hold wa
     if (!hold)
         return hd_no_memory();
     *hold = wanted;
-    hold->data = access.as.data;
+
     hold->owner = pthread_self();
     hold->writes = access.type != HEDDLE_ARG_READ;
     hd_lock_take(&rt->holds_lock);
@@ -160,18 +178,26 @@ int heddle_acquire(heddle_runtime *rt, heddle_arg access, heddle_view *view)
 }
 
 /* The caller's own acquire is preferred, so that the window knows who still holds one. NULL is any datum. */
-static bool release_one(heddle_runtime *rt, const heddle_data *data)
+static hd_hold *find_granted(heddle_runtime *rt, const hd_node *node)
 {
-    hd_hold *found = NULL;
-    hd_lock_take(&rt->holds_lock);
-    for (hd_link *link = rt->holds.first; link && !(found && (!data || is_mine(found))); link = link->next) {
-        hd_hold *hold = hd_container(link, hd_hold, link);
-        bool matches = !data || (hold->data.serial == data->serial && hold->data.runtime == data->runtime);
-        if (hold->task && matches && (!found || is_mine(hold)))
-            found = hold;
+    for (hd_link *link = node ? node->holds.first : rt->holds.first; link; link = link->next) {
+        hd_hold *hold = node ? hd_container(link, hd_hold, on_node) : hd_container(link, hd_hold, link);
+        if (node ? is_mine(hold) : hold->task != NULL)
+            return hold;
     }
-    if (found)
+    return node && node->holds.first ? hd_container(node->holds.first, hd_hold, on_node) : NULL;
+}
+
+static bool release_one(heddle_runtime *rt, const hd_node *node)
+{
+    hd_lock_take(&rt->holds_lock);
+    hd_hold *found = find_granted(rt, node);
+    if (found) {
+        const hd_datum *datum = found->task->slots[0].as.datum;
         hd_list_remove(&rt->holds, &found->link);
+        hd_list_remove(&hd_node_of(datum)->holds, &found->on_node);
+        rt->held_tiles -= datum->parent != NULL;
+    }
     hd_unlock(&rt->holds_lock);
     if (!found)
         return false;
@@ -189,7 +215,7 @@ int heddle_release(heddle_runtime *rt, heddle_data data)
     hd_node *node;
     char label[HD_LABEL_SIZE];
     int status = hd_check_context(rt, HD_ANYWHERE, __func__);
-    if (status || release_one(rt, &data) || (status = hd_graph_find_node(&rt->graph, data, false, &node)))
+    if (status || (status = hd_graph_find_node(&rt->graph, data, true, &node)) || release_one(rt, node))
         return status;
     return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s is not acquired",
                        hd_store_label(&rt->store, &node->datum, label));

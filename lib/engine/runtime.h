@@ -124,8 +124,7 @@ typedef struct hd_cleanup {
 
 /* An acquire, from its submission until its release. */
 typedef struct hd_hold {
-    hd_link link;
-    heddle_data data;
+    hd_link link, on_node;
     hd_task *task; /* once it is granted */
     pthread_t owner;
     bool writes, blocking;
@@ -187,6 +186,7 @@ struct heddle_runtime {
 
     hd_lock holds_lock; /* also for `cleanups` */
     hd_list holds;
+    size_t held_tiles;
     HD_ARRAY(hd_cleanup) cleanups;
 
     hd_lock failure_lock;

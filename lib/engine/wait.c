@@ -59,6 +59,7 @@ void hd_block_until(heddle_runtime *rt, const hd_goal *goal)
         hd_wake_all(rt);
     if (goal->reached(rt, goal, true))
         return;
+    hd_store(rt->store.throttled, goal->ended != UINT64_MAX, relaxed);
     hd_add(rt->waiters, 1, seq_cst);
     hd_submitter_moves(rt, -1);
     hd_tell_blocked(rt);

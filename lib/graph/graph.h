@@ -51,6 +51,7 @@ struct hd_node {
     hd_history history;
     uint64_t creator; /* the task whose body registered it, or 0 */
     hd_node *reduces; /* the datum that it is a partial result of */
+    hd_list holds;    /* the engine's: its acquires that are granted */
     hd_node *next_free;
     hd_range range;
 };

@@ -283,6 +283,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         follow(link, &history->writer, 0, bytes);
         history->group.at[history->group.count++] = self;
         history->commuting = slot->mode & HD_COMMUTE;
+        hd_store(datum->has_reader, !history->commuting, relaxed);
         if (hd_unlikely(history->commuting)) {
             hd_store(datum->last_writer, 0, relaxed);
             hd_add(datum->commuters, 1, relaxed);
@@ -297,8 +298,10 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
             follow_all(link, &history->loose);
         history->writer = self;
         history->group.count = 0;
-        if (slot->mode & HD_CHANGES)
+        if (slot->mode & HD_CHANGES) {
             hd_store(datum->last_writer, self.serial, relaxed);
+            hd_store(datum->has_reader, false, relaxed);
+        }
     }
 }
 

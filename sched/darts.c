@@ -233,6 +233,16 @@ static void idle(heddle_sched *s, int worker)
     }
 }
 
+/* Lets go of what is held for devices that have been lost. */
+static void blocked(heddle_sched *s)
+{
+    darts *self = heddle_sched_state(s);
+    for (int worker = 0; worker < self->costs.workers; worker++)
+        hd_pass_on_if_lost(s, &self->devices[worker].plan, worker);
+    if (self->pool.count > 0)
+        hd_pass_on_if_lost(s, &self->pool, hd_costs_price(&self->costs, s, self->pool.at[0].job));
+}
+
 static void ended(heddle_sched *s, heddle_job *job, int worker)
 {
     (void)worker;
@@ -266,5 +276,5 @@ static const heddle_option options[] = {{"horizon", "2048", "how many ready jobs
 const heddle_policy hd_policy_darts =
     HEDDLE_POLICY(.name = "darts", .summary = "for scarce memory: load the datum that unlocks the most work",
                   .options = options, .state_size = sizeof(darts), .job_size = sizeof(darts_job),
-                  .start = start, .stop = stop, .ready = ready, .idle = idle, .ended = ended,
-                  .victim = victim);
+                  .start = start, .stop = stop, .ready = ready, .idle = idle, .blocked = blocked,
+                  .ended = ended, .victim = victim);

@@ -14,4 +14,4 @@ static void early(heddle_sched *s, heddle_job *job, int worker)
 const heddle_policy hd_policy_dmdas =
     HEDDLE_POLICY(.name = "dmdas", .summary = "dmdar, with each worker's jobs sorted by priority first",
                   .options = hd_dmda_options, .start = hd_dmda_start, .ready = ready, .early = early,
-                  .idle = hd_dm_idle, HD_DM_CALLBACKS);
+                  .idle = hd_dm_idle, .blocked = hd_dm_blocked, HD_DM_CALLBACKS);

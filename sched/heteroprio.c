@@ -111,6 +111,18 @@ static bool is_better(const bucket *a, const bucket *b, int worker)
     return first->key != second->key ? first->key < second->key : first->order < second->order;
 }
 
+static hd_held take_head(heteroprio *self, bucket *which)
+{
+    hd_held head = hd_job_heap_take(&which->jobs, 0);
+    which->judged = false;
+    if (which->jobs.count == 0) {
+        bucket emptied = *which;
+        *which = self->buckets.at[--self->buckets.count];
+        self->buckets.at[self->buckets.count] = emptied;
+    }
+    return head;
+}
+
 static void idle(heddle_sched *s, int worker)
 {
     heteroprio *self = heddle_sched_state(s);
@@ -126,14 +138,20 @@ static void idle(heddle_sched *s, int worker)
     }
     if (!best)
         return;
-    hd_held head = hd_job_heap_take(&best->jobs, 0);
-    best->judged = false;
-    if (best->jobs.count == 0) {
-        bucket emptied = *best;
-        *best = self->buckets.at[--self->buckets.count];
-        self->buckets.at[self->buckets.count] = emptied;
-    }
+    hd_held head = take_head(self, best);
     heddle_place(s, head.job, worker, head.key);
+}
+
+/* Judges the buckets afresh, as a device may have been lost. A job that nobody can run is let go, to fail. */
+static void blocked(heddle_sched *s)
+{
+    heteroprio *self = heddle_sched_state(s);
+    for (size_t i = 0; i < self->buckets.count; i++) {
+        bucket *each = &self->buckets.at[i];
+        each->judged = false;
+        if (self->costs.on[hd_costs_price(&self->costs, s, each->jobs.at[0].job)].seconds == INFINITY)
+            heddle_place(s, take_head(self, each).job, HEDDLE_SHARED, 0);
+    }
 }
 
 /* With the buckets empty, the fastest worker would get the job anyway. */
@@ -154,4 +172,4 @@ const heddle_policy hd_policy_heteroprio =
     HEDDLE_POLICY(.name = "heteroprio",
                   .summary = "each kind of worker takes the codelets that it speeds up most",
                   .state_size = sizeof(heteroprio), .start = start, .stop = stop, .ready = ready,
-                  .idle = idle, .early = early);
+                  .idle = idle, .blocked = blocked, .early = early);

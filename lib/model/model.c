@@ -55,8 +55,9 @@ int hd_models_open(hd_models **models, const hd_options *options, const hd_model
         return hd_no_memory();
     opened->options = options;
     opened->worker_count = count;
+    bool seated = seat_workers(opened, workers, count);
     pthread_mutex_init(&opened->lock, NULL);
-    if (!seat_workers(opened, workers, count)) {
+    if (!seated) {
         hd_models_close(opened, false);
         return hd_no_memory();
     }

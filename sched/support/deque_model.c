@@ -149,6 +149,13 @@ void hd_dm_idle(heddle_sched *s, int worker)
         heddle_place(s, seen[best].job, worker, seen[best].key);
 }
 
+void hd_dm_blocked(heddle_sched *s)
+{
+    hd_dm *dm = heddle_sched_state(s);
+    for (int worker = 0; worker < dm->costs.workers; worker++)
+        hd_pass_on_if_lost(s, &dm->queues[worker].held, worker);
+}
+
 void hd_dm_started(heddle_sched *s, heddle_job *job, int worker)
 {
     (void)worker;

@@ -42,6 +42,7 @@ void hd_dm_started(heddle_sched *s, heddle_job *job, int worker);
 void hd_dm_ended(heddle_sched *s, heddle_job *job, int worker);
 /* Gives the worker, of its held jobs with the lowest key, the one that lacks the fewest bytes. */
 void hd_dm_idle(heddle_sched *s, int worker);
+void hd_dm_blocked(heddle_sched *s);
 
 /* Assigns a ready job and prefetches for it, but keeps it for hd_dm_idle(). */
 void hd_dm_hold(heddle_sched *s, heddle_job *job, double key);

@@ -41,3 +41,11 @@ void hd_job_heap_sweep(hd_job_heap *heap, size_t span)
         while (i < heap->count && !heap->at[i].job)
             hd_job_heap_take(heap, i);
 }
+
+void hd_pass_on_if_lost(heddle_sched *s, hd_job_heap *heap, int worker)
+{
+    while (heap->count > 0 && !heddle_job_runs_on(s, heap->at[0].job, worker)) {
+        hd_held orphan = hd_job_heap_take(heap, 0);
+        heddle_place(s, orphan.job, HEDDLE_SHARED, orphan.key);
+    }
+}

@@ -21,4 +21,7 @@ hd_held hd_job_heap_take(hd_job_heap *heap, size_t index);
 /* Removes all the entries among the first `span` whose job has been set to NULL. */
 void hd_job_heap_sweep(hd_job_heap *heap, size_t span);
 
+/* A lost device never asks for the jobs that are held for it. This shares them out, or lets them fail. */
+void hd_pass_on_if_lost(heddle_sched *s, hd_job_heap *heap, int worker);
+
 #endif

@@ -12,9 +12,9 @@
 
 #define LARGEST_FILE ((size_t)4 << 30)
 
-enum column { TASK, LABEL, CODELET, WORKER, START, END, SERIAL, PARENT, COLUMNS };
-static const char *const column_names[COLUMNS] = {"task",  "label", "codelet", "worker",
-                                                  "start", "end",   "serial",  "parent"};
+enum column { TASK, LABEL, CODELET, WORKER, START, END, SERIAL, PARENT, INTERNAL, COLUMNS };
+static const char *const column_names[COLUMNS] = {"task", "label",  "codelet", "worker",  "start",
+                                                  "end",  "serial", "parent",  "internal"};
 
 typedef struct reader {
     const char *path;
@@ -146,18 +146,24 @@ static int read_fields(reader *in, char *fields[COLUMNS])
     return 0;
 }
 
+static bool is_set(const char *field)
+{
+    return field && *field && strcmp(field, "0") != 0;
+}
+
 static int read_row(reader *in, hd_schedule *schedule, int workers)
 {
     char *fields[COLUMNS] = {0};
     int status = read_fields(in, fields);
-    /* The core places children, and a trace gives no worker for a task that never ran. */
-    bool child = fields[PARENT] && *fields[PARENT] && strcmp(fields[PARENT], "0") != 0;
-    if (status || child || !fields[WORKER] || !*fields[WORKER])
+    /* A trace also lists tasks that the core places, and with no worker, those that never ran. */
+    if (status || is_set(fields[PARENT]) || is_set(fields[INTERNAL]) || !fields[WORKER] || !*fields[WORKER])
         return status;
     hd_schedule_row row = {.task = "", .line = in->record_line, .start = (double)in->record_line};
     for (int column = TASK; column <= CODELET && !*row.task; column++)
         if (fields[column])
             row.task = fields[column];
+    if (row.task[0] == '\'' && row.task[1] && strchr("=+-@\t\r", row.task[1]))
+        row.task++; /* the apostrophe only keeps a spreadsheet from running the name as a formula */
     double worker = 0;
     status = read_number(in, fields, WORKER, &worker);
     status = status ? status : read_number(in, fields, START, &row.start);

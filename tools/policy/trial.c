@@ -104,7 +104,7 @@ static const heddle_codelet *choose_codelet(program *p, heddle_arg *restriction)
         *restriction = heddle_on_worker(below(&p->random, workers));
     if (choice == 1)
         *restriction = heddle_on_kind(heddle_worker_at(p->rt, workers - 1)->kind);
-    if (choice == 2)
+    if (choice == 2 && p->trial->simulated) /* real CPU workers count as alike */
         return &even_only;
     return choice >= 8 && heddle_worker_at(p->rt, 0)->kind == HEDDLE_CPU ? &cpu_only : &anywhere;
 }

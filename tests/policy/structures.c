@@ -1,0 +1,58 @@
+/* The policies' heap and tree of gaps, against plain loops. */
+#include "suite.h"
+
+#include <stdlib.h>
+
+#include "../../sched/support/gaps.h"
+#include "../../sched/support/heap.h"
+#include "base/random.h"
+
+START_TEST(the_first_gap_that_fits_is_found)
+{
+    enum { SPAN = 20000 };
+    static bool busy[SPAN];
+    memset(busy, 0, sizeof busy);
+    uint64_t random = (uint64_t)_i;
+    hd_gaps gaps = {0};
+    hd_gaps_reset(&gaps, 0);
+    gaps.shortest = 1;
+    for (int job = 0; job < 600; job++) {
+        int ready = (int)(hd_random(&random) % 4000), length = 1 + (int)(hd_random(&random) % 12),
+            start = ready;
+        for (int time = ready; time < start + length; time++)
+            if (busy[time])
+                start = time + 1;
+        ck_assert_double_eq(hd_gaps_find(&gaps, ready, length), start);
+        ck_assert(hd_gaps_take(&gaps, start, length));
+        memset(busy + start, true, (size_t)length);
+    }
+    free(gaps.nodes.at);
+}
+END_TEST
+
+START_TEST(a_swept_heap_keeps_the_rest_in_order)
+{
+    uint64_t random = (uint64_t)_i;
+    hd_job_heap heap = {0};
+    size_t count = 1 + hd_random(&random) % 300, span = hd_random(&random) % count + 1, left = count;
+    for (size_t i = 0; i < count; i++)
+        ck_assert(
+            hd_job_heap_push(&heap, (hd_held){(double)(hd_random(&random) % 20), i, (heddle_job *)&heap}));
+    for (size_t i = 0; i < span; i++)
+        if (hd_random(&random) % 2) {
+            heap.at[i].job = NULL;
+            left--;
+        }
+    hd_job_heap_sweep(&heap, span);
+    ck_assert_uint_eq(heap.count, left);
+    for (hd_held last = {.key = -1}; heap.count > 0;) {
+        hd_held next = hd_job_heap_take(&heap, 0);
+        ck_assert(next.job && (next.key > last.key || (next.key == last.key && next.order > last.order)));
+        last = next;
+    }
+    free(heap.at);
+}
+END_TEST
+
+DEFINE_SUITE("structures", TIMES(the_first_gap_that_fits_is_found, 10),
+             TIMES(a_swept_heap_keeps_the_rest_in_order, 40))

@@ -23,25 +23,29 @@ static int index_of(const builder *b, const op *o)
     return (int)(o - b->p->ops);
 }
 
-static bool is_open(const builder *b, int piece_index, enum use_mode mode)
+/* Commuting and reducing accesses in a row may all be reordered, so they stay in one group. */
+static int join_group(builder *b, int piece_index, enum use_mode mode)
 {
-    return b->pieces[piece_index].group != NONE && b->pieces[piece_index].group_mode == mode;
-}
-
-static int open_group(builder *b, int piece_index, enum use_mode mode)
-{
-    close_groups(b, piece_index);
-    b->pieces[piece_index].group_mode = mode;
-    return b->pieces[piece_index].group = b->p->group_count++;
+    piece_state *state = &b->pieces[piece_index];
+    if (state->group == NONE) {
+        close_groups(b, piece_index);
+        state->group = b->p->group_count++;
+    }
+    state->group_mode = mode;
+    return state->group;
 }
 
 static void add_use(builder *b, op *o, enum use_mode mode, int piece_index)
 {
+    piece_state *state = &b->pieces[piece_index];
+    bool accumulates = o->kind == OP_BEGIN_REDUCTION && mode == USE_UPDATE;
+    /* These end a reduction at most, and do not stand between its neighbours. */
+    bool leaves_no_task = o->flavour == TASK_REFUSED || (o->kind == OP_PARTITION && state->tiles == 0);
     int group = NONE;
-    if (is_open(b, piece_index, mode))
-        group = b->pieces[piece_index].group;
-    else if (mode == USE_COMMUTE)
-        group = open_group(b, piece_index, mode);
+    if (mode == USE_COMMUTE || mode == USE_REDUCE)
+        group = join_group(b, piece_index, mode);
+    else if (state->group != NONE && (leaves_no_task || accumulates))
+        state->group_mode = USE_COMMUTE;
     else if (mode != USE_SCRATCH)
         close_groups(b, piece_index);
     o->uses[o->use_count++] = (use){mode, piece_index, group};
@@ -211,7 +215,7 @@ static void add_reduction(builder *b)
     op *begin = add_op(b, OP_BEGIN_REDUCTION);
     add_use(b, begin, has_value(b, chosen) && chance(b, 50) ? USE_UPDATE : USE_WRITE, chosen);
     note_writes(b, begin);
-    begin->uses[0].group = open_group(b, chosen, USE_REDUCE);
+    begin->uses[0].group = join_group(b, chosen, USE_REDUCE);
     for (int left = below(b, 8); left > 0; left--) {
         op *task = new_task(b);
         add_use(b, task, USE_REDUCE, chosen);

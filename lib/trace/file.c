@@ -73,7 +73,8 @@ static int take(int descriptor, const preamble *own)
     preamble found;
     if (pread(descriptor, &found, sizeof found, 0) == sizeof found && !memcmp(&found, own, sizeof found))
         return EBUSY;
-    return ftruncate(descriptor, 0) ? errno : 0;
+    /* ext4 makes the close of a truncated file wait for its blocks, so a new one is left alone. */
+    return status.st_size && ftruncate(descriptor, 0) ? errno : 0;
 }
 
 static int open_numbered(hd_trace_file *file, const char *path, unsigned number, const preamble *own)

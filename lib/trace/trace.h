@@ -31,20 +31,24 @@ typedef struct hd_trace_submission {
 /* The stages that a task went through; the gaps between them are why it waited. A stage that it did not
  * need may be left at 0. */
 typedef struct hd_trace_run {
+    /* One cache line is for the thread that makes the task ready, */
+    double ready;         /* its predecessors had ended, or it was committed early */
+    double placed;        /* the policy had put it in a queue */
+    double key, deciding; /* the seconds spent in `ready` and `early` */
+    int queue;            /* the policy's choice */
+    bool early;
+    double taken;    /* a worker had taken it, and its commute exclusions were free */
+    double reserved; /* it had its memory */
+    double fetched;  /* its inputs had arrived */
+
+    /* and one for the thread that runs it. */
     uint64_t task;
     int worker, lane; /* the worker is -1 if none ran it */
     int status;
-    int queue, batch; /* the policy's choice; how many tasks shared its launch */
-    bool early;
-    double key, deciding; /* the seconds spent in `ready` and `early` */
-    double ready;         /* its predecessors had ended, or it was committed early */
-    double placed;        /* the policy had put it in a queue */
-    double taken;         /* a worker had taken it, and its commute exclusions were free */
-    double reserved;      /* it had its memory */
-    double fetched;       /* its inputs had arrived */
-    double start, end;    /* the worker or lane was busy with it */
-    double finished;  /* later than `end` if it was deferred or outlived by children; otherwise may be 0 */
-    double predicted; /* for its whole launch; 0 if there was no prediction */
+    int batch;         /* how many tasks shared its launch */
+    double start, end; /* the worker or lane was busy with it */
+    double finished;   /* later than `end` if it was deferred or outlived by children; otherwise may be 0 */
+    double predicted;  /* for its whole launch; 0 if there was no prediction */
 } hd_trace_run;
 
 typedef struct hd_trace_copy {

@@ -44,6 +44,8 @@ typedef struct CUgraphExec_st *hd_cu_graph_exec;
     X(CUDA_ERROR_INVALID_PC, 718)                                    \
     X(CUDA_ERROR_LAUNCH_FAILED, 719)                                 \
     X(CUDA_ERROR_NOT_SUPPORTED, 801)                                 \
+    X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                    \
+    X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)                    \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                  \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                        \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                        \

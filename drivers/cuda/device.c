@@ -193,6 +193,10 @@ const hd_driver hd_cuda_driver = {
     .poll = hd_cuda_poll,
     .forget = hd_cuda_forget,
     .drain = hd_cuda_drain,
+    .begin_capture = hd_cuda_begin_capture,
+    .end_capture = hd_cuda_end_capture,
+    .launch_graph = hd_cuda_launch_graph,
+    .free_graph = hd_cuda_free_graph,
 };
 
 struct CUctx_st *heddle_cuda_context(const heddle_runtime *rt, int worker)

@@ -18,6 +18,7 @@ typedef struct hd_cuda_device {
     hd_cu_context context; /* the primary one; current on the worker's thread */
     hd_cu_stream *streams; /* by lane */
     size_t max_pitch;
+    bool capturing;
     hd_cuda_spares events, status_words, status_pages;
     char name[128], identity[128];
 } hd_cuda_device;
@@ -68,5 +69,11 @@ int hd_cuda_wait(hd_device *base, int lane, void *event);
 int hd_cuda_poll(hd_device *base, void *event);
 void hd_cuda_forget(hd_device *base, void *event);
 void hd_cuda_drain(hd_device *base, int lane);
+
+/* graph.c */
+int hd_cuda_begin_capture(hd_device *base, int lane);
+int hd_cuda_end_capture(hd_device *base, int lane, void **graph);
+int hd_cuda_launch_graph(hd_device *base, int lane, void *graph);
+void hd_cuda_free_graph(hd_device *base, void *graph);
 
 #endif

@@ -12,6 +12,8 @@ enum { WORDS_PER_PAGE = 1024 };
  * a list of such errors, which grows with each release. */
 static unsigned lasting_error(hd_cuda_device *device)
 {
+    if (device->capturing) /* the question is itself an error then; the end of the capture asks it */
+        return 0;
     unsigned result = hd_cu.StreamQuery(device->streams[HD_LANE_IN]);
     if (result == 0 || result == HD_CUDA_ERROR_NOT_READY)
         return 0;

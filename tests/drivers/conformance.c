@@ -193,6 +193,49 @@ START_TEST(status_words_start_at_zero_however_many_are_out)
 }
 END_TEST
 
+START_TEST(a_graph_runs_at_each_launch_and_not_before)
+{
+    OPEN_OR_SKIP();
+    const hd_driver *driver = device->driver;
+    void *buffer = zeroed_values(2), *graph;
+    step steps[2] = {{buffer, .addend = 1, .slow = true}, {buffer, .addend = 2}};
+    hd_copy aside = {{device, buffer, 0, 0, 0}, {device, buffer, 4, 0, 0}, 4, 1, 1};
+    assert_ok(driver->begin_capture(device, HD_LANE_COMPUTE));
+    assert_ok(launch_steps(HD_LANE_COMPUTE, steps, 2, NULL));
+    assert_ok(driver->copy(device, HD_LANE_COMPUTE, &aside));
+    assert_ok(driver->end_capture(device, HD_LANE_COMPUTE, &graph));
+    driver->drain(device, HD_LANE_COMPUTE);
+    ck_assert_uint_eq(value_at(buffer, 0), 0);
+
+    uint32_t expected = 0;
+    for (int i = 0; i < 3; i++) {
+        assert_ok(driver->launch_graph(device, HD_LANE_COMPUTE + 1, graph));
+        expected = step_result(step_result(expected, 1), 2);
+    }
+    driver->free_graph(device, graph);
+    assert_ok(await(record(HD_LANE_COMPUTE + 1)));
+    ck_assert_uint_eq(value_at(buffer, 1), expected);
+}
+END_TEST
+
+START_TEST(a_body_that_fails_in_a_capture_leaves_the_lane_usable)
+{
+    OPEN_OR_SKIP();
+    const heddle_codelet failing = HEDDLE_CODELET(.cuda = refuse);
+    heddle_call call = {.codelet = &failing, .device = device}, *list = &call;
+    step after = {zeroed_values(1), .addend = 8};
+    void *graph;
+    assert_ok(device->driver->begin_capture(device, HD_LANE_COMPUTE));
+    assert_fails(device->driver->launch(device, HD_LANE_COMPUTE, &list, 1, 0), 42, "own reason");
+    if (device->driver->end_capture(device, HD_LANE_COMPUTE, &graph) == 0)
+        device->driver->free_graph(device, graph);
+    ck_assert(!device->lost);
+    assert_ok(launch_steps(HD_LANE_COMPUTE, &after, 1, NULL));
+    assert_ok(await(record(HD_LANE_COMPUTE)));
+    ck_assert_uint_eq(value_at(after.buffer, 0), 8);
+}
+END_TEST
+
 START_TEST(a_shortage_is_reported_and_harmless)
 {
     OPEN_OR_SKIP();
@@ -420,8 +463,10 @@ Suite *make_suite(void)
         ADD(any_thread_may_use_memory);
         ADD(boxes_are_copied_with_pageable_memory);
         ADD(boxes_are_copied_with_pinned_memory);
-        if (subject == SUBJECT_OPENCL) /* it cannot pin the program's memory or copy from a peer */
+        if (subject == SUBJECT_OPENCL) /* it has no graphs, no peers and no pinning in place */
             continue;
+        ADD(a_graph_runs_at_each_launch_and_not_before);
+        ADD(a_body_that_fails_in_a_capture_leaves_the_lane_usable);
         ADD(boxes_are_copied_with_partly_pinned_memory);
         ADD(boxes_are_copied_from_a_peer);
         if (subject == SUBJECT_CUDA)

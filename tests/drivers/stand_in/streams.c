@@ -1,4 +1,4 @@
-/* The stand-in's streams, events, copies and kernel. */
+/* The stand-in's streams, events, copies, kernel and graphs. */
 #include "inside.h"
 
 #include <stdint.h>
@@ -26,7 +26,10 @@ struct CUstream_st {
     hd_cu_context context;
     work *first, **end;
     uint64_t enqueued, done;
+    hd_cu_stream capture; /* takes its work meanwhile. A graph is such a stream, which never runs. */
 };
+
+static _Thread_local hd_cu_stream capturing;
 
 struct CUevent_st {
     hd_cu_context context;
@@ -87,10 +90,12 @@ static unsigned enqueue(hd_cu_stream stream, work item, const char *function)
 {
     if (!stream || stream->context != stand_in_current())
         return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, function, "the stream is not of the current context");
+    stream = stream->capture ? stream->capture : stream;
     work *copy = malloc(sizeof *copy);
     if (!copy)
         abort();
     *copy = item;
+    copy->next = NULL;
     *stream->end = copy;
     stream->end = &copy->next;
     stream->enqueued++;
@@ -115,11 +120,8 @@ unsigned cuStreamCreateWithPriority(hd_cu_stream *stream, unsigned flags, int pr
     return 0;
 }
 
-unsigned cuStreamDestroy_v2(hd_cu_stream stream)
+static unsigned destroy(hd_cu_stream stream)
 {
-    LOCKED();
-    if (stream->first && !stream->context->fault)
-        misuse(0, __func__, "work is left on the stream");
     for (work *item = stream->first, *next; item; item = next) {
         next = item->next;
         free(item);
@@ -129,9 +131,19 @@ unsigned cuStreamDestroy_v2(hd_cu_stream stream)
     return 0;
 }
 
+unsigned cuStreamDestroy_v2(hd_cu_stream stream)
+{
+    LOCKED();
+    if (stream->first && !stream->context->fault)
+        misuse(0, __func__, "work is left on the stream");
+    return destroy(stream);
+}
+
 unsigned cuStreamQuery(hd_cu_stream stream)
 {
     IN_CONTEXT();
+    if (capturing)
+        return HD_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
     return stream->first ? HD_CUDA_ERROR_NOT_READY : 0;
 }
 
@@ -172,8 +184,9 @@ unsigned cuEventDestroy_v2(hd_cu_event event)
 unsigned cuEventRecord(hd_cu_event event, hd_cu_stream stream)
 {
     IN_CONTEXT();
-    if (event->context != stream->context)
-        return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, __func__, "the event is of another context");
+    if (event->context != stream->context || stream->capture)
+        return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, __func__,
+                      "the event is of another context, or captured");
     event->recorded = end_of(stream);
     event->queried = false;
     return 0;
@@ -253,4 +266,53 @@ unsigned cuLaunchKernel(hd_cu_function function, unsigned grid_x, unsigned grid_
                  .addend = *(uint32_t *)parameters[1],
                  .verdict = *(int *)parameters[4]};
     return enqueue(stream, (work){.type = KERNEL, .step = what, .status = *(int **)parameters[3]}, __func__);
+}
+
+unsigned cuStreamBeginCapture_v2(hd_cu_stream stream, unsigned mode)
+{
+    if (mode != HD_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL || capturing)
+        return HD_CUDA_ERROR_INVALID_VALUE;
+    unsigned result = cuStreamCreateWithPriority(&capturing, HD_CU_STREAM_NON_BLOCKING, 0);
+    stream->capture = capturing;
+    return result;
+}
+
+unsigned cuStreamEndCapture(hd_cu_stream stream, hd_cu_graph *graph)
+{
+    if (!capturing || stream->capture != capturing)
+        return HD_CUDA_ERROR_INVALID_VALUE;
+    *graph = (hd_cu_graph)capturing;
+    stream->capture = capturing = NULL;
+    return 0;
+}
+
+unsigned cuGraphLaunch(hd_cu_graph_exec exec, hd_cu_stream stream)
+{
+    IN_CONTEXT();
+    unsigned result = 0;
+    for (const work *item = ((hd_cu_stream)exec)->first; item && !result; item = item->next)
+        result = enqueue(stream, *item, __func__);
+    return result;
+}
+
+unsigned cuGraphInstantiateWithFlags(hd_cu_graph_exec *exec, hd_cu_graph graph, unsigned long long flags)
+{
+    hd_cu_stream copy;
+    unsigned result =
+        flags ? HD_CUDA_ERROR_INVALID_VALUE : cuStreamCreateWithPriority(&copy, HD_CU_STREAM_NON_BLOCKING, 0);
+    if (result)
+        return result;
+    *exec = (hd_cu_graph_exec)copy;
+    return cuGraphLaunch((hd_cu_graph_exec)graph, copy);
+}
+
+unsigned cuGraphDestroy(hd_cu_graph graph)
+{
+    LOCKED();
+    return destroy((hd_cu_stream)graph);
+}
+
+unsigned cuGraphExecDestroy(hd_cu_graph_exec exec)
+{
+    return cuGraphDestroy((hd_cu_graph)exec);
 }

@@ -42,6 +42,10 @@ typedef struct rig_work {
     };
 } rig_work;
 
+typedef struct rig_graph {
+    rig_work *first, **end;
+} rig_graph;
+
 static bool is_lost(const rig_device *device)
 {
     return atomic_load_explicit(&device->card->lost, memory_order_relaxed);
@@ -122,6 +126,13 @@ static bool enqueue(rig_lane *lane, rig_work work)
     work.next = NULL;
     if (work.type != WORK_STOP && !(work.next = malloc(sizeof work)))
         return false;
+    if (lane->capture && work.type != WORK_STOP) {
+        rig_work *node = *lane->capture->end = work.next;
+        *node = work;
+        node->next = NULL;
+        lane->capture->end = &node->next;
+        return true;
+    }
     *lane->last = work;
     lane->last = work.next;
     sem_post(&lane->enqueued);
@@ -216,6 +227,10 @@ void rig_drain(hd_device *base, int lane)
 {
     rig_device *device = rig_device_of(base);
     rig_event *event;
+    if (device->lanes[lane].capture) {
+        rig_violation(device, "waited for a lane in the middle of its capture");
+        return;
+    }
     while (!(event = enqueue_event(device, lane)))
         usleep(100);
     await_event(event, event->recorded);
@@ -230,7 +245,7 @@ static int admit(rig_device *device, int lane)
         return rig_violation(device, "a lane or event was used off the worker's thread");
     if (lane < 0 || lane >= device->lane_count)
         return rig_violation(device, "no such lane");
-    if (!is_lost(device))
+    if (!is_lost(device) || device->capturing)
         return 0;
     /* A lost device touches no memory, so the work that it was in the middle of must end first. */
     for (int i = 0; !device->base.lost && i < device->lane_count; i++)
@@ -320,6 +335,8 @@ int rig_take_status(hd_device *device, void *status)
 int rig_record(hd_device *base, int lane, void **event)
 {
     rig_device *device = rig_device_of(base);
+    if (device->capturing)
+        return rig_violation(device, "recorded an event during a capture");
     int status = admit_or_strike(device, lane, TEST_FAIL_RECORD, "record");
     if (status)
         return status;
@@ -337,8 +354,8 @@ int rig_wait(hd_device *base, int lane, void *handle)
     int status = admit_or_strike(device, lane, TEST_FAIL_WAIT, "wait");
     if (status)
         return status;
-    if (!event->in_use)
-        return rig_violation(device, "waited for a forgotten event");
+    if (!event->in_use || device->capturing)
+        return rig_violation(device, "waited for a forgotten event, or during a capture");
     rig_add(device, TEST_WAITS, 1);
     rig_work work = {.type = WORK_WAIT, .event = event, .use = event->recorded};
     return enqueue(&device->lanes[lane], work) ? 0 : hd_no_memory();
@@ -348,8 +365,8 @@ int rig_poll(hd_device *base, void *handle)
 {
     rig_device *device = rig_device_of(base);
     rig_event *event = handle;
-    if (!event->in_use)
-        return rig_violation(device, "polled a forgotten event");
+    if (!event->in_use || device->capturing)
+        return rig_violation(device, "polled a forgotten event, or during a capture");
     /* Read before the loss, so that work which the loss dropped never passes for done. */
     bool reached = atomic_load_explicit(&event->reached, memory_order_acquire) == event->recorded;
     int status = admit(device, 0);
@@ -371,4 +388,59 @@ void rig_forget(hd_device *base, void *handle)
     }
     return_event(device, event);
     rig_add(device, TEST_LEAKS, -1);
+}
+
+int rig_begin_capture(hd_device *base, int lane)
+{
+    rig_device *device = rig_device_of(base);
+    int status = admit(device, lane);
+    if (status)
+        return status;
+    if (lane < HD_LANE_COMPUTE || device->capturing)
+        return rig_violation(device, "began a capture on a lane for copies, or within another");
+    rig_graph *graph = calloc(1, sizeof *graph);
+    if (!graph)
+        return hd_no_memory();
+    graph->end = &graph->first;
+    device->lanes[lane].capture = graph;
+    device->capturing = true;
+    rig_add(device, TEST_LEAKS, 1);
+    return 0;
+}
+
+int rig_end_capture(hd_device *base, int lane, void **graph)
+{
+    rig_device *device = rig_device_of(base);
+    if (!(*graph = device->lanes[lane].capture))
+        return rig_violation(device, "ended a capture that had not begun");
+    device->lanes[lane].capture = NULL;
+    device->capturing = false;
+    int status = admit_or_strike(device, lane, TEST_FAIL_CAPTURE, "capture");
+    if (status) {
+        rig_free_graph(base, *graph);
+        *graph = NULL;
+    }
+    rig_add(device, TEST_GRAPHS, !status);
+    return status;
+}
+
+int rig_launch_graph(hd_device *base, int lane, void *handle)
+{
+    rig_device *device = rig_device_of(base);
+    int status = admit_or_strike(device, lane, TEST_FAIL_LAUNCH, "launch");
+    for (const rig_work *work = ((rig_graph *)handle)->first; work && !status; work = work->next)
+        status = enqueue(&device->lanes[lane], *work) ? 0 : hd_no_memory();
+    rig_add(device, TEST_GRAPH_LAUNCHES, !status);
+    return status;
+}
+
+void rig_free_graph(hd_device *base, void *handle)
+{
+    rig_graph *graph = handle;
+    for (rig_work *work = graph->first, *next; work; work = next) {
+        next = work->next;
+        free(work);
+    }
+    free(graph);
+    rig_add(rig_device_of(base), TEST_LEAKS, -1);
 }

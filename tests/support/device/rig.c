@@ -118,6 +118,10 @@ static const hd_driver table = {
     .poll = rig_poll,
     .forget = rig_forget,
     .drain = rig_drain,
+    .begin_capture = rig_begin_capture,
+    .end_capture = rig_end_capture,
+    .launch_graph = rig_launch_graph,
+    .free_graph = rig_free_graph,
 };
 
 test_rig *test_rig_create(test_config config)
@@ -132,6 +136,12 @@ test_rig *test_rig_create(test_config config)
     if (!rig)
         return NULL;
     rig->driver = table;
+    if (config.kind != HEDDLE_CUDA) {
+        rig->driver.begin_capture = NULL;
+        rig->driver.end_capture = NULL;
+        rig->driver.launch_graph = NULL;
+        rig->driver.free_graph = NULL;
+    }
     rig->config = config;
     test_set_capacity(rig, HEDDLE_ALL, config.capacity);
     return rig;

@@ -41,8 +41,9 @@ typedef struct rig_lane {
     pthread_t thread;
     bool running;
     sem_t enqueued;
-    struct rig_work *last; /* the worker's end of the list */
-    struct rig_work *done; /* the lane's end: the latest that it has run */
+    struct rig_work *last;     /* the worker's end of the list */
+    struct rig_work *done;     /* the lane's end: the latest that it has run */
+    struct rig_graph *capture; /* takes its work meanwhile, or NULL */
     uint64_t random;
     bool failed; /* a copy was dropped since the latest event */
 } rig_lane;
@@ -55,7 +56,7 @@ typedef struct rig_device {
     int lane_count;
     struct rig_event *events, *oldest_spare, *newest_spare;
     size_t spare_events;
-    bool attached;
+    bool attached, capturing;
     pthread_t worker;
     char name[24];
 } rig_device;
@@ -96,5 +97,9 @@ int rig_wait(hd_device *base, int lane, void *handle);
 int rig_poll(hd_device *base, void *handle);
 void rig_forget(hd_device *base, void *handle);
 void rig_drain(hd_device *base, int lane);
+int rig_begin_capture(hd_device *base, int lane);
+int rig_end_capture(hd_device *base, int lane, void **graph);
+int rig_launch_graph(hd_device *base, int lane, void *handle);
+void rig_free_graph(hd_device *base, void *handle);
 
 #endif

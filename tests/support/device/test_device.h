@@ -17,7 +17,7 @@
 /* A field that is left at 0 takes its default. */
 typedef struct test_config {
     int devices;           /* 1 */
-    int kind;              /* HEDDLE_CUDA, or HEDDLE_OPENCL */
+    int kind;              /* HEDDLE_CUDA; or HEDDLE_OPENCL, which has no graphs */
     size_t capacity;       /* of each device; 64 MiB */
     size_t max_allocation; /* the capacity */
     uint64_t seed;
@@ -78,11 +78,13 @@ enum test_counter {
     TEST_PINS,     /* of the program's memory, and allocations of pinned memory */
     TEST_LAUNCHES, /* a batch counts once */
     TEST_BATCHES,
+    TEST_GRAPHS, /* captured; their bodies count as launches then, and not again */
+    TEST_GRAPH_LAUNCHES,
     TEST_EVENTS,
     TEST_WAITS, /* of one lane for another */
     TEST_BYTES_HELD,
     TEST_PEAK_BYTES,
-    TEST_LEAKS,      /* devices, buffers, pins, events and status words that are not yet given back */
+    TEST_LEAKS,      /* devices, buffers, pins, events, graphs and status words that are not yet given back */
     TEST_VIOLATIONS, /* of the rules in driver.h; each is also printed */
     TEST_INJECTED,   /* failures that test_fail() has caused */
     TEST_COUNTERS
@@ -98,6 +100,7 @@ enum test_fault {
     TEST_FAIL_LAUNCH,
     TEST_FAIL_RECORD,
     TEST_FAIL_WAIT,
+    TEST_FAIL_CAPTURE,   /* at its end */
     TEST_LOSE_AT_LAUNCH, /* the launch is accepted, and its device is lost */
     TEST_FAULTS
 };

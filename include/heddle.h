@@ -279,7 +279,8 @@ enum heddle_codelet_flag {
 };
 
 /* A codelet outlives its tasks. The three questions may be put more than once, on any thread; they may
- * read a call's values and shapes, not its memory, and may call nothing that changes the runtime. */
+ * read a call's values and shapes, not its memory, and may call nothing that changes the runtime. One CPU
+ * worker's answer to `accepts` stands for them all. */
 typedef struct heddle_codelet {
     size_t size;
     const char *name; /* models are keyed by it */

@@ -89,7 +89,11 @@ static void drop(hd_store *store, hd_replica *replica)
             hd_trace_evicted(store->trace, hd_clock_now(store->clock), replica->memory,
                              replica->datum->handle.serial, replica->datum->bytes);
     }
+    /* This is no news, since whoever waits for room could have evicted it too. Two starved tasks would
+     * otherwise wake each other for ever, each evicting the block that the other has just got. */
+    bool had_news = store->has_news;
     hd_unplace(store, replica);
+    store->has_news = had_news;
 }
 
 /* Devices write back to the host, and the host to the disk. */

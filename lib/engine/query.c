@@ -94,11 +94,30 @@ bool heddle_job_runs_on(const heddle_sched *s, const heddle_job *job, int worker
     return worker_at(s, worker) && hd_can_run(s->rt, job, worker_at(s, worker));
 }
 
+/* Policies walk a job's uses in order, so the search goes on from the last one found. */
 static const hd_slot *use_at(const hd_task *job, int use)
 {
-    for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count; slot++)
-        if (is_use(slot) && use-- == 0)
-            return slot;
+    static _Thread_local struct {
+        const hd_task *job;
+        uint64_t serial;
+        int use;
+        uint32_t slot;
+    } last;
+    enum { WORTH_REMEMBERING = 16 };
+    bool resumes = use > WORTH_REMEMBERING && last.job == job && last.serial == hd_task_serial(job) &&
+                   last.use == use - 1;
+    int skipped = resumes ? last.use : 0;
+    for (uint32_t i = resumes ? last.slot : 0; i < job->slot_count; i++) {
+        if (!is_use(&job->slots[i]) || skipped++ != use)
+            continue;
+        if (use >= WORTH_REMEMBERING) {
+            last.job = job;
+            last.serial = hd_task_serial(job);
+            last.use = use;
+            last.slot = i;
+        }
+        return &job->slots[i];
+    }
     return NULL;
 }
 

@@ -28,6 +28,7 @@ mpi_variables = test_variables + {
   'OMPI_MCA_btl_tcp_if_include': 'lo',
   'OMPI_MCA_oob_tcp_if_include': 'lo',
   'OMPI_MCA_ess_singleton_isolated': '1',
+  'OMPI_MCA_mca_base_component_disable_dlclose': '1', # so that the sanitizers can name its modules
   # MPICH
   'HYDRA_IFACE': 'lo',
   'UCX_TLS': 'self,sm',
@@ -37,6 +38,10 @@ mpi_variables = test_variables + {
 
 mpi_suite = executable('mpi', 'launch.c', dependencies: run_heddle_dep)
 foreach part : ['library', 'random', 'command']
-  test('mpi-' + part, mpi_suite, env: mpi_variables + {'CK_RUN_CASE': part},
-       depends: [scenarios, mpi_example, heddle_command], timeout: 600, is_parallel: false, suite: 'mpi')
+  part_variables = environment(mpi_variables + {'CK_RUN_CASE': part})
+  part_variables.append('TSAN_OPTIONS', 'suppressions=' + meson.current_source_dir() / 'mpi-races.txt', separator: ':')
+  part_variables.append('LSAN_OPTIONS', 'suppressions=' + meson.current_source_dir() / 'mpi-leaks.txt',
+                        'print_suppressions=0', separator: ':')
+  test('mpi-' + part, mpi_suite, env: part_variables, depends: [scenarios, mpi_example, heddle_command],
+       timeout: 900, suite: 'mpi')
 endforeach

@@ -95,12 +95,12 @@ class PageTest(unittest.TestCase):
     def test_the_critical_path_and_a_search_dim_the_rest(self) -> None:
         browser = self.show()
         browser.click(browser.middle_of("show-critical"))
-        self.assertEqual([self.colour("cpu0", 2.5), self.colour("cpu0", 4.5)], ["#3b75af", "#dfe3e8"])
+        self.assertEqual([self.colour("cpu0", 2.5), self.colour("cpu0", 4.5)], ["#3b75af", "#b4bcc6"])
         browser.click(browser.middle_of("show-critical"))
         browser.click(browser.middle_of("search"))
         browser.call("Input.insertText", text="LEFT")
         browser.press("Enter")
-        self.assertEqual([self.colour("cpu0", 2.5), self.colour("cpu0", 4.5)], ["#dfe3e8", "#e8852c"])
+        self.assertEqual([self.colour("cpu0", 2.5), self.colour("cpu0", 4.5)], ["#b4bcc6", "#e8852c"])
         self.assertTrue(self.text("details").startswith("left #2"))
 
     def test_the_chart_saves_as_svg(self) -> None:

@@ -79,7 +79,7 @@ static void match_messages(recording *rec)
 static bool has_messages(const recording *rec)
 {
     for (size_t i = 0; i < rec->codelets.texts.count; i++)
-        if (!strncmp(rec->codelets.texts.at[i], "mpi_", 4))
+        if (!strncmp(rec->codelets.texts.at[i], REC_MPI_PREFIX, strlen(REC_MPI_PREFIX)))
             return true;
     return false;
 }

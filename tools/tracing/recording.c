@@ -167,6 +167,12 @@ static bool add_edges(loader *load, const trace_task *from, rec_task *task)
     return true;
 }
 
+/* libheddle-mpi does its work in ordinary tasks. */
+static bool is_own(const trace_task *task)
+{
+    return task->internal || !strncmp(task->codelet, REC_MPI_PREFIX, strlen(REC_MPI_PREFIX));
+}
+
 /* The program's codelets get the palette's colours in turn, and Heddle's own are grey. */
 static bool add_codelet(recording *rec, const trace_task *task, uint32_t *number)
 {
@@ -176,9 +182,8 @@ static bool add_codelet(recording *rec, const trace_task *task, uint32_t *number
         !LIST_REACH(rec->colours, *number + (size_t)1))
         return false;
     if (!rec->colours.at[*number])
-        rec->colours.at[*number] = task->internal || !strncmp(task->codelet, "mpi_", 4)
-                                       ? 0x8c96a1
-                                       : palette[rec->colours_taken++ % (sizeof palette / sizeof *palette)];
+        rec->colours.at[*number] =
+            is_own(task) ? 0x8c96a1 : palette[rec->colours_taken++ % (sizeof palette / sizeof *palette)];
     return true;
 }
 
@@ -197,7 +202,7 @@ static bool add_task(loader *load, const trace_task *from)
                      .priority = from->priority,
                      .track = -1,
                      .outcome = OUTCOME_UNFINISHED,
-                     .internal = from->internal};
+                     .internal = is_own(from)};
     for (int stage = 0; stage < STAGES; stage++)
         task.at[stage] = from->at[STAGE_SUBMITTED];
     if (!LIST_REACH(load->codelets, from->codelet_index + (size_t)1) || !add_edges(load, from, &task))

@@ -10,6 +10,7 @@
 #include <heddle/trace.h>
 
 #define NO_TASK UINT64_MAX
+#define REC_MPI_PREFIX "mpi_" /* of libheddle-mpi's codelets */
 
 /* Cause s is the time before stage s. The first delays only workers, and so does the last. */
 enum { CAUSE_NO_WORK_LEFT = STAGE_START + 1, CAUSES };

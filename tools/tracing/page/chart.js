@@ -1,6 +1,6 @@
 // The Gantt chart, with memory and ready tasks on the same axis, and the strip that shows the whole run.
 
-const AXIS_HEIGHT = 22, OVERVIEW_HEIGHT = 34, MOST_ARROWS = 400, DIMMED = "#dfe3e8";
+const AXIS_HEIGHT = 22, OVERVIEW_HEIGHT = 34, MOST_ARROWS = 400, DIMMED = "#b4bcc6";
 const COPY_KEYS = [{ colour: "#7fa6bd", name: "copy ahead of need" }, { colour: "#c9584f", name: "copy that a task waited for" }];
 const ERROR_KEYS = [
   { colour: "#2166ac", name: "under half the prediction", below: 0.5 }, { colour: "#7fb2d6", name: "faster", below: 0.9 },
@@ -159,7 +159,7 @@ class Chart {
       painter.box(x, top, width > 5 ? width - 0.7 : width, height, colour);
       if (width > 40 && height >= 10) {
         const name = isTasks ? rec.taskName(row) : rec.datumName(line.source, rec.copies.datum[row]);
-        painter.text(fitted(name, width - 6), x + 3, top + height / 2, colour === DIMMED ? QUIET : "#ffffff");
+        painter.text(fitted(name, width - 6), x + 3, top + height / 2, colour === DIMMED ? INK : "#ffffff");
       }
     }
   }

@@ -141,7 +141,8 @@ function memoryLines(rec) {
 
 /** @param {Recording} rec @returns {Line} */
 function readyLine(rec) {
-  const steps = Steps.counting(rec.tasks.ready.slice(), rec.tasks.start.slice());
+  const { ready, start, track } = rec.tasks, ran = (/** @type {number} */ _, /** @type {number} */ task) => track[task] >= 0;
+  const steps = Steps.counting(ready.filter(ran), start.filter(ran));
   return { kind: "level", name: "ready tasks", source: Infinity, height: 48, top: 0, steps, ceiling: steps.peak || 1, amountText: countText };
 }
 
@@ -155,7 +156,7 @@ function messageLines(rec) {
 function stackLines(lines) {
   const kinds = ["tasks", "messages", "copies", "level"];
   const keyOf = (/** @type {Line} */ { source, kind, track = {} }) =>
-    [source, kinds.indexOf(kind), track.worker, track.link, track.lane, track.level];
+    [Number(kind === "level"), source, kinds.indexOf(kind), track.worker, track.link, track.lane, track.level];
   const stack = lines.map(line => ({ line, key: keyOf(line) }))
     .sort((a, b) => a.key.map((part, i) => part - b.key[i]).find(Boolean) ?? 0).map(({ line }) => line);
   stack.forEach((line, i) => {

@@ -21,6 +21,7 @@ typedef struct offer {
 enum { NOTHING = -1, SEVERAL = -2, UNABLE = -3 };
 
 typedef struct device {
+    heddle_job *helping; /* of a worker in host memory: the job that it took, until that ends */
     hd_job_heap plan;
     HD_ARRAY(unsigned) planned_uses; /* by slot, of the planned jobs that have not ended */
 } device;
@@ -201,7 +202,8 @@ static bool refill(darts *self, heddle_sched *s, int worker)
     return room;
 }
 
-/* A worker in host memory has nothing to load. It takes the top job, if the devices are busy for longer. */
+/* A worker in host memory has nothing to load. It takes the top job, if the devices are busy for longer. It
+ * takes one at a time, since a job that waits to commute leaves it idle. */
 static void help(darts *self, heddle_sched *s, int worker)
 {
     hd_costs_price(&self->costs, s, self->pool.at[0].job);
@@ -209,8 +211,11 @@ static void help(darts *self, heddle_sched *s, int worker)
     for (int other = 0; other < self->costs.workers; other++)
         if (is_device(self, other))
             overtaken_by += own / fmax(self->costs.on[other].seconds, 1e-12);
-    if (own < INFINITY && (double)self->pool.count >= overtaken_by) {
+    bool helps =
+        overtaken_by == 0 || (!self->devices[worker].helping && (double)self->pool.count >= overtaken_by);
+    if (own < INFINITY && helps) {
         hd_held top = hd_job_heap_take(&self->pool, 0);
+        self->devices[worker].helping = top.job;
         heddle_place(s, top.job, worker, top.key);
     }
 }
@@ -245,7 +250,9 @@ static void blocked(heddle_sched *s)
 
 static void ended(heddle_sched *s, heddle_job *job, int worker)
 {
-    (void)worker;
+    const darts *self = heddle_sched_state(s);
+    if (worker >= 0 && worker < self->costs.workers && self->devices[worker].helping == job)
+        self->devices[worker].helping = NULL;
     const darts_job *mine = heddle_job_state(job);
     for (int i = 0; mine->planned_on && i < mine->uses; i++)
         mine->planned_on->planned_uses.at[heddle_job_use(s, job, i).data.slot]--;

@@ -25,12 +25,19 @@ typedef struct heteroprio {
     hd_costs costs;
     HD_ARRAY(bucket) buckets; /* those past the count are empty, and kept for reuse */
     uint64_t arrivals;
+    /* By worker, the job that it last took although others are faster, until that starts. A job that waits to
+     * commute leaves its worker idle, and a slow worker must not come back until it has them all. */
+    heddle_job **borrowed;
 } heteroprio;
 
 static int start(heddle_sched *s)
 {
     heteroprio *self = heddle_sched_state(s);
-    return hd_costs_start(&self->costs, s);
+    int status = hd_costs_start(&self->costs, s);
+    if (status)
+        return status;
+    self->borrowed = calloc((size_t)self->costs.workers, sizeof *self->borrowed);
+    return self->borrowed ? 0 : hd_policy_cannot_start();
 }
 
 static void stop(heddle_sched *s)
@@ -41,6 +48,7 @@ static void stop(heddle_sched *s)
         free(self->buckets.at[i].appeals);
     }
     free(self->buckets.at);
+    free(self->borrowed);
     free(self->costs.on);
 }
 
@@ -132,14 +140,24 @@ static void idle(heddle_sched *s, int worker)
         if (!each->judged)
             judge(self, s, each);
         const appeal *mine = &each->appeals[worker];
-        if (mine->speedup > 0 && (double)each->jobs.count > mine->backlog &&
-            (!best || is_better(each, best, worker)))
+        bool may_take =
+            mine->backlog == 0 || ((double)each->jobs.count > mine->backlog && !self->borrowed[worker]);
+        if (mine->speedup > 0 && may_take && (!best || is_better(each, best, worker)))
             best = each;
     }
     if (!best)
         return;
+    if (best->appeals[worker].backlog > 0)
+        self->borrowed[worker] = best->jobs.at[0].job;
     hd_held head = take_head(self, best);
     heddle_place(s, head.job, worker, head.key);
+}
+
+static void started_or_ended(heddle_sched *s, heddle_job *job, int worker)
+{
+    heteroprio *self = heddle_sched_state(s);
+    if (worker >= 0 && worker < self->costs.workers && self->borrowed[worker] == job)
+        self->borrowed[worker] = NULL;
 }
 
 /* Judges the buckets afresh, as a device may have been lost. A job that nobody can run is let go, to fail. */
@@ -172,4 +190,5 @@ const heddle_policy hd_policy_heteroprio =
     HEDDLE_POLICY(.name = "heteroprio",
                   .summary = "each kind of worker takes the codelets that it speeds up most",
                   .state_size = sizeof(heteroprio), .start = start, .stop = stop, .ready = ready,
-                  .idle = idle, .blocked = blocked, .early = early);
+                  .idle = idle, .started = started_or_ended, .ended = started_or_ended, .blocked = blocked,
+                  .early = early);

@@ -15,12 +15,13 @@
 #include <cuda_runtime_api.h>
 #endif
 
-static const char usage[] =
-    "Usage: policies PART [APPLICATION]...\n"
-    "  simulated  auto against the rest on 8 cores with 1, 2, 4 and 8 GPUs\n"
-    "  cpu        the same on this machine's cores\n"
-    "  gpu        the same on its cores and GPUs\n"
-    "  first      Cholesky with no stored models, and with the cores beside the GPU\n";
+static const char usage[] = "Usage: policies PART [APPLICATION | POLICY]...\n"
+                            "  simulated  auto against the rest on 8 cores with 1, 2, 4 and 8 GPUs\n"
+                            "  cpu        the same on this machine's cores\n"
+                            "  gpu        the same on its cores and GPUs\n"
+                            "  first      Cholesky with no stored models, and with the cores beside the GPU\n"
+                            "  answers    every policy once on small problems, on the cores and GPUs\n"
+                            "Naming applications, or policies, leaves the others out.\n";
 
 #define X(name) extern const app name##_app;
 APPLICATIONS
@@ -30,7 +31,7 @@ static const app *const apps[] = {APPLICATIONS NULL};
 #undef X
 
 enum { RUNS = 5 };
-enum place { SIMULATED, CORES, GPU, PLACES };
+enum place { SIMULATED, CORES, GPU, SMALL, PLACES };
 
 typedef struct problem {
     size_t size, tile, iterations;
@@ -39,14 +40,16 @@ typedef struct problem {
 static const struct {
     const char *app;
     problem at[PLACES];
-} workloads[] = {{"cholesky", {{32768, 1024, 0}, {4096, 256, 0}, {16384, 1024, 0}}},
-                 {"lu", {{16384, 512, 0}, {3072, 128, 0}, {8192, 512, 0}}},
-                 {"gemm", {{16384, 1024, 0}, {2048, 256, 0}, {8192, 1024, 0}}},
-                 {"cg", {{1 << 22, 1 << 18, 50}, {1 << 18, 1 << 14, 0}, {1 << 18, 1 << 16, 0}}},
-                 {"heat", {{512, 128, 50}, {128, 32, 50}, {256, 128, 50}}},
-                 {"fft", {{65536, 1024, 0}, {4096, 128, 0}, {16384, 512, 0}}}};
+} workloads[] = {
+    {"cholesky", {{32768, 1024, 0}, {4096, 256, 0}, {16384, 1024, 0}, {1000, 128, 0}}},
+    {"lu", {{16384, 512, 0}, {3072, 128, 0}, {8192, 512, 0}, {1000, 128, 0}}},
+    {"gemm", {{16384, 1024, 0}, {2048, 256, 0}, {8192, 1024, 0}, {700, 128, 0}}},
+    {"cg", {{1 << 22, 1 << 18, 50}, {1 << 18, 1 << 14, 0}, {1 << 18, 1 << 16, 0}, {4096, 1024, 0}}},
+    {"heat", {{512, 128, 50}, {128, 32, 50}, {256, 128, 50}, {48, 16, 9}}},
+    {"fft", {{65536, 1024, 0}, {4096, 128, 0}, {16384, 512, 0}, {256, 16, 0}}}};
 
 static char cache[] = "/tmp/heddle-policies-XXXXXX";
+static char *const *names;
 static bool failed;
 
 static const app *find_app(const char *name)
@@ -55,6 +58,25 @@ static const app *find_app(const char *name)
     while (*each && strcmp((*each)->name, name) != 0)
         each++;
     return *each;
+}
+
+static bool is_policy(const char *name)
+{
+    int i = 0;
+    while (heddle_policy_at(i) && strcmp(heddle_policy_at(i)->name, name) != 0)
+        i++;
+    return heddle_policy_at(i);
+}
+
+static bool is_wanted(const char *name)
+{
+    bool others_named = false;
+    for (char *const *each = names; *each; each++) {
+        if (strcmp(*each, name) == 0)
+            return true;
+        others_named = others_named || is_policy(*each) == is_policy(name);
+    }
+    return !others_named && strcmp(name, "fixed") != 0;
 }
 
 static bool open_run(app_run *run, const app *which, problem shape, const char *machine, const char *policy)
@@ -79,19 +101,23 @@ static void close_run(app_run *run)
     json_decref(run->reported);
 }
 
-/* INFINITY after a failure or a wrong answer. */
+/* False after a failure or a wrong answer. */
+static bool measure(app_run *run, app_sample *sample)
+{
+    int status = app_measure(run, sample);
+    if (!status && run->computes && !(sample->residual <= run->tolerance))
+        status = heddle_fail(HEDDLE_FAILED, "the residual is %g", sample->residual);
+    if (status)
+        printf("\nFAILED %s under %s: %s\n", run->app->name, heddle_option_value(run->rt, "policy"),
+               heddle_error());
+    failed = failed || status;
+    return !status;
+}
+
 static double time_once(app_run *run)
 {
     app_sample sample;
-    int status = app_measure(run, &sample);
-    if (!status && run->computes && !(sample.residual <= run->tolerance))
-        status = heddle_fail(HEDDLE_FAILED, "the residual is %g", sample.residual);
-    if (!status)
-        return sample.seconds;
-    printf("\nFAILED %s under %s: %s\n", run->app->name, heddle_option_value(run->rt, "policy"),
-           heddle_error());
-    failed = true;
-    return INFINITY;
+    return measure(run, &sample) ? sample.seconds : INFINITY;
 }
 
 /* The median after a warm-up. A policy that is plainly slower than `rival` is left after fewer runs. */
@@ -122,7 +148,7 @@ static void compare(const app *which, problem shape, const char *machine)
     printf("    ms: auto %.4g", own * 1e3);
     for (int i = 0; heddle_policy_at(i); i++) {
         const char *name = heddle_policy_at(i)->name;
-        if (strcmp(name, "auto") == 0 || strcmp(name, "fixed") == 0)
+        if (strcmp(name, "auto") == 0 || !is_wanted(name))
             continue;
         double seconds = time_policy(which, shape, machine, name, fmin(best, 1.5 * own));
         printf(", %s %.4g", name, seconds * 1e3);
@@ -136,19 +162,29 @@ static void compare(const app *which, problem shape, const char *machine)
            best / own, winner);
 }
 
-static bool is_wanted(const char *name, char *const *names)
+static void check_answers(const app *which, problem shape, const char *machine)
 {
-    for (char *const *each = names; *each; each++)
-        if (strcmp(*each, name) == 0)
-            return true;
-    return !*names;
+    printf("%-8s right, with these tasks on cores/devices, under", which->name);
+    for (int i = 0; heddle_policy_at(i); i++) {
+        const char *name = heddle_policy_at(i)->name;
+        if (!is_wanted(name))
+            continue;
+        app_run run;
+        app_sample sample;
+        if (open_run(&run, which, shape, machine, name) && measure(&run, &sample))
+            printf(" %s %.0f/%.0f", name, sample.tasks[HEDDLE_CPU], sample.tasks[HEDDLE_CUDA]);
+        close_run(&run);
+        fflush(stdout);
+    }
+    putchar('\n');
 }
 
-static void compare_all(enum place place, const char *machine, char *const *names)
+static void compare_all(enum place place, const char *machine)
 {
     for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++)
-        if (find_app(workloads[i].app) && is_wanted(workloads[i].app, names))
-            compare(find_app(workloads[i].app), workloads[i].at[place], machine);
+        if (find_app(workloads[i].app) && is_wanted(workloads[i].app))
+            (place == SMALL ? check_answers : compare)(find_app(workloads[i].app), workloads[i].at[place],
+                                                       machine);
 }
 
 static void forget_models(void)
@@ -201,19 +237,22 @@ static bool hold_gpu(void)
     return false;
 }
 
-static bool run_part(const char *part, char *const *names)
+static bool run_part(const char *part)
 {
     if (strcmp(part, "simulated") == 0) {
         for (int gpus = 1; gpus <= 8; gpus *= 2) {
             char machine[32];
             snprintf(machine, sizeof machine, "simulate=cpu=8+gpu=%d", gpus);
-            compare_all(SIMULATED, machine, names);
+            compare_all(SIMULATED, machine);
         }
     } else if (strcmp(part, "cpu") == 0) {
-        compare_all(CORES, "cuda=0 opencl=0", names);
+        compare_all(CORES, "cuda=0 opencl=0");
     } else if (strcmp(part, "gpu") == 0) {
         if (hold_gpu())
-            compare_all(GPU, "opencl=0", names);
+            compare_all(GPU, "opencl=0");
+    } else if (strcmp(part, "answers") == 0) {
+        if (hold_gpu())
+            compare_all(SMALL, "cpus=3 opencl=0");
     } else if (strcmp(part, "first") == 0) {
         if (hold_gpu())
             compare_first_runs();
@@ -235,12 +274,13 @@ int main(int argc, char **argv)
 {
     bool understood = argc > 1;
     for (int i = 2; i < argc; i++)
-        understood = understood && find_app(argv[i]);
+        understood = understood && (find_app(argv[i]) || is_policy(argv[i]));
+    names = argv + 2;
     if (!mkdtemp(cache)) {
         perror(cache);
         return EXIT_RUN_FAILED;
     }
-    understood = understood && run_part(argv[1], argv + 2);
+    understood = understood && run_part(argv[1]);
     nftw(cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     if (!understood)
         fputs(usage, stderr);

@@ -393,9 +393,8 @@ static int sim_discover(const hd_driver *driver, hd_discovery *discovery)
     sim->clock = discovery->clock;
     sim->references = 1;
     int status = hd_machine_load(&sim->machine, sim->options->simulate);
-    const char *digests = hd_options_value(sim->options, "digests");
-    if (!status && sim->options->bodies && digests && *digests)
-        status = hd_digest_open(&sim->digests, digests);
+    if (!status && sim->options->bodies && *sim->options->digests)
+        status = hd_digest_open(&sim->digests, sim->options->digests);
     if (!status)
         status = offer_workers(sim, discovery);
     drop_simulation(sim);

@@ -44,7 +44,7 @@ typedef struct hd_link {
     int ends[2]; /* groups of memories */
     int within;  /* a group of memories whose members split both ends into islands, or HD_ANY_GROUP */
     int bus_count, buses[HD_LINK_MAX_BUSES];
-    double latency, bandwidth;
+    double latency, bandwidth; /* no more than that of any bus on the way */
 } hd_link;
 
 typedef struct hd_machine {

@@ -212,6 +212,7 @@ static int parse_link(hd_machine *m, line *l)
         if (link.bus_count == HD_LINK_MAX_BUSES)
             return BAD("a link may cross at most %d buses", HD_LINK_MAX_BUSES);
         link.buses[link.bus_count++] = bus;
+        link.bandwidth = fmin(link.bandwidth, m->buses[bus].bandwidth);
     }
     m->links[m->link_count++] = link;
     return l->status;

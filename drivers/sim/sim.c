@@ -99,17 +99,9 @@ static bool sim_reaches(hd_device *device, hd_device *source)
     return hd_machine_link(&own(device)->sim->machine, site_of(device), site_of(source)) != NULL;
 }
 
-static double link_bandwidth(const hd_machine *machine, const hd_link *link)
+static double link_seconds(const hd_link *link, size_t bytes)
 {
-    double bandwidth = link->bandwidth;
-    for (int i = 0; i < link->bus_count; i++)
-        bandwidth = fmin(bandwidth, machine->buses[link->buses[i]].bandwidth);
-    return bandwidth;
-}
-
-static double link_seconds(const hd_machine *machine, const hd_link *link, size_t bytes)
-{
-    return link ? link->latency + (double)bytes / link_bandwidth(machine, link) : 0;
+    return link ? link->latency + (double)bytes / link->bandwidth : 0;
 }
 
 static double sim_copy_seconds(hd_device *device, const hd_device *from, const hd_device *to, size_t bytes)
@@ -120,9 +112,9 @@ static double sim_copy_seconds(hd_device *device, const hd_device *from, const h
         return 0;
     const hd_link *direct = hd_machine_link(machine, a, b);
     if (direct)
-        return link_seconds(machine, direct, bytes);
-    return link_seconds(machine, hd_machine_link(machine, a, host), bytes) +
-           link_seconds(machine, hd_machine_link(machine, host, b), bytes);
+        return link_seconds(direct, bytes);
+    return link_seconds(hd_machine_link(machine, a, host), bytes) +
+           link_seconds(hd_machine_link(machine, host, b), bytes);
 }
 
 /* Delays *end until every bus on the way has carried the bytes, after those that were booked before. */
@@ -165,7 +157,7 @@ static int sim_copy(hd_device *device, int lane, const hd_copy *copy)
     const hd_site ends[2] = {site_of(copy->from.device), site_of(copy->to.device)};
     const hd_link *link = same_site(ends[0], ends[1]) ? NULL : hd_machine_link(machine, ends[0], ends[1]);
     size_t bytes = copy->width * copy->height * copy->depth;
-    double start = later(l->free_at, now_at(d)), end = start + link_seconds(machine, link, bytes);
+    double start = later(l->free_at, now_at(d)), end = start + link_seconds(link, bytes);
     int status = link && machine->contention ? cross_buses(d->sim, link, ends, bytes, start, &end) : 0;
     if (status)
         return status;
@@ -360,7 +352,7 @@ static int offer_worker(simulation *sim, hd_discovery *discovery, const hd_worke
         .capacity = memories->capacity,
         .max_allocation = memories->capacity,
         .latency = link ? link->latency : 0,
-        .bandwidth = link ? link_bandwidth(&sim->machine, link) : 0,
+        .bandwidth = link ? link->bandwidth : 0,
         .host_memory = memory == HEDDLE_HOST,
         .shares = owners[memory],
         .parallel_copies = !sim->machine.contention};

@@ -161,7 +161,7 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
     for (int m = 0; m < store->memory_count; m++) {
         hd_replica *replica = &datum->replicas[m];
         replica->fault = 0;
-        if (m == memory && mode & HD_WRITE)
+        if (m == memory && (mode & HD_CHANGES) == HD_WRITE)
             hd_store(replica->state, HD_VALID, relaxed);
         else if (hd_replica_is(replica, HD_VALID) && !keeps_host)
             hd_make_stale(store, replica);
@@ -244,7 +244,7 @@ void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken)
         hd_link *finished = &datum->replicas[claim->memory].finished;
         datum->writers--;
         store->has_news |= (slot->mode & HD_UNORDERED) != 0;
-        if (slot->mode & HD_WRITE && worth_writing_back(store, datum, claim, slot->mode) &&
+        if ((slot->mode & HD_CHANGES) == HD_WRITE && worth_writing_back(store, datum, claim, slot->mode) &&
             !hd_list_has(&memory->finished, finished)) {
             hd_list_append(&memory->finished, finished);
             hd_store_errand(store, memory);
@@ -254,7 +254,7 @@ void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken)
         let_go(store, claim);
         store->has_news |= memory->starved;
     }
-    EACH_SLOT (slot, claim, claim->stage == HD_GRANTED && !claim->nested ? HD_DROP : 0)
+    EACH_SLOT (slot, claim, claim->stage == HD_GRANTED && !claim->keeps_blocks ? HD_DROP : 0)
         free_blocks(store, slot->as.datum);
     claim->stage = HD_UNCLAIMED;
     wake_excluded(claim, woken);

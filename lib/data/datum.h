@@ -99,6 +99,12 @@ static inline bool hd_slot_is_access(const hd_slot *slot)
     return slot->type < HEDDLE_ARG_INT;
 }
 
+/* A scalar that replays change has one more than its parameter's number for a size. */
+static inline bool hd_slot_is_parameter(const hd_slot *slot)
+{
+    return slot->size && slot->type >= HEDDLE_ARG_INT && slot->type <= HEDDLE_ARG_POINTER;
+}
+
 static inline hd_datum *hd_slot_datum(const hd_slot *slot)
 {
     return slot->type == HEDDLE_ARG_SCRATCH ? slot->as.scratch->datum : slot->as.datum;

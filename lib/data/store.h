@@ -66,7 +66,7 @@ typedef struct hd_claim {
     uint32_t count;
     int memory;
     uint8_t stage;
-    bool nested;             /* a child's, whose parent may hold a host block without a pin */
+    bool keeps_blocks; /* of what it drops: a parent may be using one without a pin, or a graph its address */
     uint8_t exclusive_modes; /* slots with one of these modes take their datum's exclusion */
 } hd_claim;
 

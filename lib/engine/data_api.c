@@ -143,6 +143,8 @@ int heddle_unregister_async(heddle_runtime *rt, heddle_data data)
 
 int heddle_discard(heddle_runtime *rt, heddle_data data)
 {
+    if (hd_recording(rt))
+        return hd_record_discard(hd_recording(rt), data);
     hd_turn turn;
     int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     return status ? status : hd_turn_close(&turn, hd_graph_discard(&turn.by, data));
@@ -163,6 +165,8 @@ int heddle_prefetch(heddle_runtime *rt, heddle_data data, int memory)
 int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum heddle_reduction_start start,
                            const heddle_codelet *identity, const heddle_codelet *combine)
 {
+    if (hd_recording(rt))
+        return hd_record_reduction(hd_recording(rt), data, start == HEDDLE_ACCUMULATE, identity, combine);
     hd_turn turn;
     int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     if (!status)

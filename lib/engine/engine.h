@@ -25,7 +25,7 @@ enum {
     HD_PROGRAM_ONLY = 0,
     HD_OR_BODY = 1 << HD_IN_BODY,
     HD_OR_CALLBACK = 1 << HD_IN_CALLBACK,
-    HD_ANYWHERE = HD_OR_BODY | HD_OR_CALLBACK | 1 << HD_IN_DEVICE_BODY
+    HD_ANYWHERE = HD_OR_BODY | HD_OR_CALLBACK | 1 << HD_IN_DEVICE_BODY | 1 << HD_RECORDING
 };
 int hd_refuse_context(const heddle_runtime *rt, const char *function);
 
@@ -49,10 +49,27 @@ typedef struct hd_turn {
 /* In a body, what is submitted becomes its children. After an error there is no turn to close. */
 int hd_turn_open(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char *function);
 void hd_turn_open_for(hd_turn *turn, heddle_runtime *rt, hd_scope *scope);
+/* Waits for the window if need be, which drops the lock, and gets slots ready for `count` tasks. */
+void hd_turn_make_room(hd_turn *turn, size_t count);
 int hd_turn_close(hd_turn *turn, int status);
 /* Keeps a refusal for the next wait, which in a body is that body's. Returns `status`. */
 int hd_note_refusal(heddle_runtime *rt, int status);
 extern const hd_graph_hooks hd_engine_graph_hooks;
+
+/* record.c */
+
+static inline heddle_region *hd_recording(const heddle_runtime *rt)
+{
+    const hd_frame *frame = hd_frame_in(rt);
+    return frame && frame->kind == HD_RECORDING ? frame->region : NULL;
+}
+
+int hd_record_submission(heddle_region *region, const heddle_codelet *codelet, const heddle_arg *args,
+                         size_t count);
+int hd_record_discard(heddle_region *region, heddle_data data);
+int hd_record_reduction(heddle_region *region, heddle_data data, bool accumulate,
+                        const heddle_codelet *identity, const heddle_codelet *combine);
+void hd_forget_regions(heddle_runtime *rt);
 
 /* cost.c */
 

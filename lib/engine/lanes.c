@@ -223,7 +223,8 @@ void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double sec
 {
     hd_lanes *lanes = worker->lanes;
     find_needs(lanes, tasks);
-    int index = choose_lane(worker, key);
+    /* A graph holds the state of the lane that it was captured on, such as a cuBLAS workspace. */
+    int index = hd_task_of_link(tasks->first)->flags & HD_FUSED ? lanes->count - 1 : choose_lane(worker, key);
     hd_lane *lane = &lanes->at[index];
     assert(lane->issued - lane->done < HD_LANE_LAUNCHES);
     hd_launch *launch = launch_at(lane, lane->issued + 1);

@@ -13,6 +13,7 @@ int hd_refuse_context(const heddle_runtime *rt, const char *function)
     static const char *const places[] = {[HD_IN_BODY] = "a body",
                                          [HD_IN_DEVICE_BODY] = "a device's body",
                                          [HD_IN_CALLBACK] = "a callback",
+                                         [HD_RECORDING] = "a region that is being recorded",
                                          [HD_UNDER_LOCK] = "a policy or a codelet's question"};
     if (!rt)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s was given a null runtime", function);

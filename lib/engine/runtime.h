@@ -29,6 +29,7 @@ struct heddle_sched {
     int queue;
     bool decided, choosing_victim;
 
+    bool wakes_at_once; /* it will keep the graph's lock for many more tasks */
     bool has_wakes, wake_cpu, wake_all;
     uint8_t wake_kinds, wake_count;
     hd_worker *wakes[HD_WAKES];
@@ -168,6 +169,7 @@ struct heddle_runtime {
         submitted_by_program; /* the serial at a recent submission outside bodies and callbacks */
     uint64_t ended_seen;      /* all three change under the graph's lock */
 
+    hd_list regions; /* under the graph's lock */
     hd_graph graph;
     hd_store store;
     hd_policy policy;
@@ -200,12 +202,15 @@ static inline hd_worker *hd_steward(const heddle_runtime *rt)
 }
 
 /* What this thread is inside of, which decides what it may call. */
-enum hd_frame_kind { HD_IN_BODY, HD_IN_DEVICE_BODY, HD_IN_CALLBACK, HD_UNDER_LOCK };
+enum hd_frame_kind { HD_IN_BODY, HD_IN_DEVICE_BODY, HD_IN_CALLBACK, HD_UNDER_LOCK, HD_RECORDING };
 
 typedef struct hd_frame {
     struct hd_frame *outer;
     heddle_runtime *rt;
-    heddle_call *call;
+    union {
+        heddle_call *call;
+        heddle_region *region;
+    };
     enum hd_frame_kind kind;
 } hd_frame;
 
@@ -214,7 +219,7 @@ extern atomic_uint hd_generation;
 
 static inline void hd_enter(hd_frame *frame, heddle_runtime *rt, enum hd_frame_kind kind, heddle_call *call)
 {
-    *frame = (hd_frame){hd_innermost, rt, call, kind};
+    *frame = (hd_frame){hd_innermost, rt, {call}, kind};
     hd_innermost = frame;
 }
 

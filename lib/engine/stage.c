@@ -32,7 +32,7 @@ static void set_up_claim(heddle_runtime *rt, hd_task *task)
                              .count = task->slot_count,
                              .futures = task->flags & HD_HAS_FUTURES ? task->claim.futures : NULL,
                              .serial = hd_task_is_internal(task) ? UINT64_MAX : hd_task_serial(task),
-                             .nested = hd_task_extras(task)->scope,
+                             .keeps_blocks = hd_task_extras(task)->scope || task->flags & HD_FUSED,
                              /* In check mode readers take turns, so that the one who writes is known. */
                              .exclusive_modes = checked ? HD_READ : HD_COMMUTE};
     task->claiming = true;

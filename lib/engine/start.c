@@ -172,6 +172,7 @@ static int close_runtime(heddle_runtime *rt, int status)
     snprintf(message, sizeof message, "%s", status ? heddle_error() : "");
     if (rt->workers)
         stop_workers(rt);
+    hd_forget_regions(rt);
     while (rt->cleanups.count--)
         rt->cleanups.at[rt->cleanups.count].call(rt->cleanups.at[rt->cleanups.count].argument);
     free(rt->cleanups.at);

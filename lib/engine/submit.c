@@ -31,6 +31,8 @@ static void admit(void *context, hd_task *task, uint64_t bias)
         hd_policy_lock(rt);
     hd_advance(s, task, progress);
     hd_policy_unlock(rt);
+    if (hd_unlikely(s->wakes_at_once))
+        hd_wake_now(s);
 }
 
 const hd_graph_hooks hd_engine_graph_hooks = {vet, admit};
@@ -38,7 +40,7 @@ const hd_graph_hooks hd_engine_graph_hooks = {vet, admit};
 static inline void open_turn(hd_turn *turn, heddle_runtime *rt, hd_scope *scope)
 {
     turn->sched = (heddle_sched){.rt = rt, .ring = rt->cpu_count ? &rt->inbox_ring : NULL};
-    turn->by = (hd_submitter){&rt->graph, scope, &turn->sched};
+    turn->by = (hd_submitter){&rt->graph, scope, &turn->sched, NULL};
     hd_enter(&turn->frame, rt, HD_UNDER_LOCK, NULL);
     hd_lock_take(&rt->graph.lock);
 }
@@ -133,12 +135,25 @@ static void wait_for_window(hd_turn *turn)
     }
 }
 
+void hd_turn_make_room(hd_turn *turn, size_t count)
+{
+    heddle_runtime *rt = turn->sched.rt;
+    hd_table *tasks = &rt->graph.tasks;
+    if (hd_load(rt->graph.submitted, relaxed) + count > rt->checkpoint)
+        wait_for_window(turn);
+    while (hd_load(rt->graph.submitted, relaxed) - rt->ended_seen + count > hd_table_capacity(tasks) &&
+           hd_table_grow(tasks))
+        continue;
+    turn->sched.wakes_at_once = true;
+}
+
 int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_turn turn;
     int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     if (hd_unlikely(status))
-        return hd_note_refusal(rt, status);
+        return hd_recording(rt) ? hd_record_submission(hd_recording(rt), codelet, args, count)
+                                : hd_note_refusal(rt, status);
     if (hd_unlikely(hd_load(rt->graph.submitted, relaxed) >= rt->checkpoint))
         wait_for_window(&turn);
     status = hd_graph_submit(&turn.by, codelet, args, count);

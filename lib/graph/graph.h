@@ -72,8 +72,9 @@ typedef struct hd_graph hd_graph;
 
 typedef struct hd_submitter {
     hd_graph *graph;
-    hd_scope *scope; /* NULL outside a body */
-    void *context;   /* for the hooks */
+    hd_scope *scope;      /* NULL outside a body */
+    void *context;        /* for the hooks */
+    struct hd_memo *memo; /* that notes what is submitted, or NULL */
 } hd_submitter;
 
 typedef struct hd_graph_hooks {

@@ -29,13 +29,13 @@ static bool has_ended(const hd_ref *ref)
 }
 
 /* Ended tasks are dropped before the list grows, so a datum with a million readers stays small. A trace
- * wants their edges, so it gets as many as is reasonable. */
-static bool make_room_for_one(const hd_graph *graph, hd_refs *refs)
+ * wants their edges, so it gets as many as is reasonable, and a memo needs them all. */
+static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
 {
     enum { KEPT_FOR_TRACE = 1 << 16, NOT_WORTH_PRUNING = 64 };
     if (hd_likely(refs->count < refs->room))
         return true;
-    if (refs->count < (graph->trace ? KEPT_FOR_TRACE : NOT_WORTH_PRUNING))
+    if (by->memo || refs->count < (by->graph->trace ? KEPT_FOR_TRACE : NOT_WORTH_PRUNING))
         return hd_array_reserve(*refs, 1);
     size_t kept = 0;
     for (size_t i = 0; i < refs->count; i++)
@@ -68,20 +68,20 @@ static bool joins_group(unsigned mode)
 /* Does all that can fail in the histories, and bounds the number of edges. */
 static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
 {
-    *edges = draft->explicit_count;
+    *edges = draft->step ? draft->step->edge_count : draft->explicit_count;
     for (const hd_slot *slot = draft->slots; slot < draft->slots + draft->count; slot++) {
-        if (!slot->mode)
+        if (!slot->mode || slot->size) /* a memo has the edges of an access with a size */
             continue;
         hd_node *node = hd_node_of(slot->as.datum);
         hd_history *history = history_for(by, node, slot->mode);
         if (hd_unlikely(slot->mode & LOOSE)) {
             *edges += 1;
-            if (!make_room_for_one(by->graph, &history->loose))
+            if (!make_room_for_one(by, &history->loose))
                 return hd_no_memory();
         } else if (joins_group(slot->mode)) {
             bool other_kind = history->group.count && history->commuting != !!(slot->mode & HD_COMMUTE);
             int status = hd_unlikely(other_kind) ? seal_group(by, node, history) : 0;
-            if (status || !make_room_for_one(by->graph, &history->group))
+            if (status || !make_room_for_one(by, &history->group))
                 return status ? status : hd_no_memory();
             *edges += 1;
         } else {
@@ -184,7 +184,8 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     task->slot_count = draft->count;
     task->edge_count = 0;
     task->priority = draft->priority;
-    task->flags = task->kinds = 0;
+    task->flags = draft->flags;
+    task->kinds = 0;
     task->claiming = task->early = task->extended = false;
 
     char *tail =
@@ -216,6 +217,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
 typedef struct linking {
     hd_task *task;
     hd_trace *trace;
+    hd_memo *memo;
     uint64_t unissued;
 } linking;
 
@@ -225,6 +227,8 @@ static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
     hd_task *task = link->task, *before = ref->task;
     if (hd_unlikely(link->trace) && ref->serial)
         hd_trace_edge(link->trace, ref->serial, bytes);
+    if (hd_unlikely(link->memo))
+        hd_memo_note_edge(link->memo, ref->serial);
     uintptr_t head =
         before && hd_task_serial(before) == ref->serial ? hd_load(before->successors, acquire) : 0;
     hd_edge *edges = hd_task_edges(task), *edge = &edges[task->edge_count];
@@ -326,6 +330,15 @@ static void trace_submission(hd_submitter *by, const hd_task *task)
     hd_trace_submitted(by->graph->trace, &submission);
 }
 
+static int vet(hd_submitter *by, const hd_draft *draft, hd_task *task)
+{
+    if (hd_likely(!draft->step || draft->revets))
+        return draft->codelet ? by->graph->hooks.vet(by->context, task) : 0;
+    task->kinds = draft->step->kinds;
+    task->flags |= draft->step->irregular;
+    return 0;
+}
+
 int hd_create(hd_submitter *by, const hd_draft *draft)
 {
     hd_graph *graph = by->graph;
@@ -338,9 +351,10 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     if (!task)
         return hd_no_memory();
     uint64_t serial = hd_load(graph->submitted, relaxed) + 1;
-    if ((status = fill(by, draft, task, edges, serial)) ||
-        (draft->codelet && (status = graph->hooks.vet(by->context, task))))
+    if ((status = fill(by, draft, task, edges, serial)) || (status = vet(by, draft, task)))
         return status;
+    if (hd_unlikely(by->memo))
+        hd_memo_note_step(by->memo, draft, task);
 
     hd_store(task->pending, BIAS * HD_UNISSUED + BIAS, relaxed);
     hd_store(task->successors, HD_LIVE, release);
@@ -352,12 +366,16 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     if (hd_unlikely(graph->trace))
         trace_submission(by, task);
 
-    linking link = {task, graph->trace, 0};
+    linking link = {task, graph->trace, by->memo, 0};
+    for (size_t i = 0; hd_unlikely(draft->step) && i < draft->step->edge_count; i++)
+        follow(&link, &draft->memo->made.at[draft->memo->edges.at[draft->step->first_edge + i]], 0, 0);
     if (draft->explicit_count)
         link_explicit(graph, draft, &link);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (slot->mode)
+        if (slot->mode && !slot->size)
             link_access(by, &link, slot, (hd_ref){task, serial});
+        else if (slot->mode & HD_COMMUTE)
+            hd_add(slot->as.datum->commuters, 1, relaxed);
     if (task->flags & HD_HAS_FUTURES)
         hd_store_expect(graph->store, &task->claim);
     uint64_t bias = (BIAS - link.unissued) * HD_UNISSUED + BIAS - task->edge_count - 1;

@@ -2,7 +2,7 @@
 #ifndef HD_GRAPH_INTERNAL_H
 #define HD_GRAPH_INTERNAL_H
 
-#include "graph/graph.h"
+#include "graph/memo.h"
 
 #include <assert.h>
 
@@ -19,6 +19,10 @@ typedef struct hd_draft {
     size_t arg_count, explicit_count;
     size_t copied_bytes; /* that bytes and scratch slots need in the tail */
     heddle_task *handle;
+    const hd_memo *memo; /* with `step`, where its edges and kinds come from */
+    const hd_step *step;
+    bool revets; /* its values have changed, and its codelet may mind */
+    uint8_t flags;
 } hd_draft;
 
 static inline size_t hd_aligned(size_t bytes)
@@ -41,6 +45,11 @@ enum { HD_ARG_REMOVED = HEDDLE_ARG_WRITE };
 int hd_create(hd_submitter *by, const hd_draft *draft);
 int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
                        const hd_extras *extras);
+
+/* memo.c */
+
+void hd_memo_note_step(hd_memo *memo, const hd_draft *draft, const hd_task *task);
+void hd_memo_note_edge(hd_memo *memo, uint64_t predecessor);
 
 /* submit.c */
 

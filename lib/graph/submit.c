@@ -99,7 +99,7 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *p
 static int add_value(hd_draft *draft, const heddle_arg *arg)
 {
     hd_slot *slot = &draft->slots[draft->count++];
-    *slot = (hd_slot){.as.integer = arg->as.integer, .type = (uint8_t)arg->type};
+    *slot = (hd_slot){.as.integer = arg->as.integer, .type = (uint8_t)arg->type, .size = arg->reserved >> 8};
     if (arg->type != HEDDLE_ARG_BYTES)
         return 0;
     if (arg->as.bytes.count > MOST_BYTES || (arg->as.bytes.count && !arg->as.bytes.start))
@@ -249,7 +249,7 @@ static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_
     for (size_t i = 0; i < count; i++) {
         const heddle_arg *arg = &args[i];
         int status = 0;
-        if (hd_unlikely(arg->reserved))
+        if (hd_unlikely(arg->reserved & UINT8_MAX)) /* the rest is a parameter's number */
             status = heddle_fail(HEDDLE_BAD_ARGUMENT, "it is not meant for heddle_submit()");
         else if (arg->type >= HEDDLE_ARG_READ && arg->type <= HEDDLE_ARG_UNORDERED)
             status = add_access(by, &draft, *arg, &plain);

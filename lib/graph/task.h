@@ -52,7 +52,8 @@ enum hd_task_flag {
     HD_OVERFLOWS = 1 << 1,   /* its tail is in `overflow` */
     HD_NEEDS_CLAIM = 1 << 2, /* even if its data have never left the host */
     HD_IRREGULAR = 1 << 3,   /* some workers can run it that `kinds` does not cover */
-    HD_HAS_FUTURES = 1 << 4
+    HD_HAS_FUTURES = 1 << 4,
+    HD_FUSED = 1 << 5 /* it stands for a region */
 };
 
 typedef struct hd_extras {

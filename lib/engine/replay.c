@@ -1,0 +1,90 @@
+/* Replays a region: by inference, from the memo of an earlier inference, or as one fused task. */
+#include "engine/region.h"
+
+static int take_values(heddle_region *region, const heddle_arg *values, size_t count)
+{
+    if (count > region->recorded_values.count || (count && !values))
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "%zu values were given, and the region has %zu parameters",
+                           count, region->recorded_values.count);
+    for (size_t i = 0; i < region->recorded_values.count; i++) {
+        const heddle_arg *recorded = &region->recorded_values.at[i];
+        if (i < count && recorded->type && values[i].type != recorded->type)
+            return heddle_fail(HEDDLE_BAD_ARGUMENT, "value %zu is not of the type that was recorded", i);
+        region->values[i] = i < count ? values[i] : *recorded;
+    }
+    return 0;
+}
+
+static int make_call(hd_submitter *by, const heddle_region *region, const hd_recorded *call)
+{
+    switch (call->action) {
+    case HD_DO_SUBMIT:
+        for (heddle_arg *arg = call->args; arg < call->args + call->count; arg++)
+            if (arg->reserved >> 8)
+                arg->as.integer = region->values[(arg->reserved >> 8) - 1].as.integer;
+        return hd_graph_submit(by, call->codelet, call->args, call->count);
+    case HD_DO_DISCARD:
+        return hd_graph_discard(by, call->args->as.data);
+    default:
+        return hd_graph_begin_reduction(by, call->args->as.data, call->action == HD_DO_ACCUMULATE,
+                                        call->codelet, call->combine);
+    }
+}
+
+/* A refusal does not stop the later calls, as it would not outside a region. */
+static int infer(hd_submitter *by, heddle_region *region)
+{
+    const hd_recorded *end = region->calls.at + region->calls.count;
+    int first_error = 0;
+    hd_fusion_retire(region);
+    hd_memo_begin(by, &region->memo);
+    for (const hd_recorded *call = region->calls.at; call < end; call++)
+        for (const heddle_arg *arg = call->args; arg < call->args + call->count; arg++)
+            if (arg->type >= HEDDLE_ARG_READ && arg->type <= HEDDLE_ARG_UNORDERED)
+                hd_memo_include(by, arg->as.data);
+    for (int closing = 0; closing < 2; closing++)
+        for (const hd_recorded *call = region->calls.at; call < end; call++) {
+            int status = !closing                        ? make_call(by, region, call)
+                         : call->action >= HD_DO_RESTART ? hd_graph_close_reduction(by, call->args->as.data)
+                                                         : 0;
+            if (status)
+                hd_keep_failure(region->rt, NULL, first_error = status);
+        }
+    hd_memo_end(by, !first_error);
+    return first_error;
+}
+
+static int replay(hd_submitter *by, heddle_region *region)
+{
+    if (!hd_memo_holds(&region->memo))
+        return infer(by, region);
+    if (!region->tried_fusing)
+        region->fusion = hd_fuse(region);
+    region->tried_fusing = true;
+    int status =
+        region->fusion ? hd_fusion_submit(by, region) : hd_memo_replay(by, &region->memo, region->values);
+    if (status)
+        hd_keep_failure(region->rt, NULL, hd_fail_within(status, "a replay was refused"));
+    return status;
+}
+
+int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *values, size_t count)
+{
+    hd_turn turn;
+    hd_list dead = {0};
+    int status = hd_check_context(rt, HD_PROGRAM_ONLY, __func__);
+    if (!status && (!region || region->rt != rt))
+        status = heddle_fail(HEDDLE_BAD_HANDLE, "the region is null, or belongs to another runtime");
+    if (status)
+        return hd_note_refusal(rt, status);
+    hd_turn_open_for(&turn, rt, NULL);
+    hd_turn_make_room(&turn, region->fusion ? 1 : region->calls.count);
+    if ((status = take_values(region, values, count)))
+        hd_keep_failure(rt, NULL, hd_fail_within(status, "a replay was refused"));
+    else
+        status = replay(&turn.by, region);
+    hd_fusions_sweep(region, &dead);
+    status = hd_turn_close(&turn, status);
+    hd_fusions_free(&dead);
+    return status;
+}

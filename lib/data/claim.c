@@ -46,7 +46,8 @@ static void hold(hd_store *store, hd_claim *claim)
         slot->as.datum->exclusive = true;
     EACH_SLOT (slot, claim, HD_NEEDS_BLOCK) {
         hd_replica *replica = hd_slot_replica(slot, claim->memory);
-        replica->memory = claim->memory;
+        if (replica->memory != claim->memory) /* a reader that needs no claim may be looking at it */
+            replica->memory = claim->memory;
         replica->pins++;
         if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH))
             hd_store(replica->datum->tracked, true, relaxed);
@@ -86,14 +87,15 @@ static int obtain_all(hd_store *store, hd_claim *claim)
 static int reserve(hd_store *store, hd_claim *claim)
 {
     hd_memory *memory = &store->memories[claim->memory];
-    EACH_SLOT (slot, claim, claim->exclusive_modes) {
+    bool emptied = memory->tight;
+    int status = emptied ? hd_evict_all(store, memory) : 0;
+    /* Evicting may drop the lock, so this comes after it. */
+    EACH_SLOT (slot, claim, status ? 0 : claim->exclusive_modes) {
         if (slot->as.datum->exclusive) {
             hd_list_append(&slot->as.datum->excluded, &claim->link);
             return HD_EXCLUDED;
         }
     }
-    int status = memory->tight ? hd_evict_all(store, memory) : 0;
-    bool emptied = memory->tight;
     if (!status) {
         hold(store, claim);
         status = obtain_all(store, claim);

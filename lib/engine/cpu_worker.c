@@ -16,11 +16,16 @@ int hd_body_status(heddle_runtime *rt, hd_task *task, int returned)
                      explained && returned > 0 && returned <= HEDDLE_IO_ERROR ? returned : HEDDLE_FAILED);
 }
 
+static size_t sampler_of(const heddle_codelet *codelet)
+{
+    return (uintptr_t)codelet / sizeof *codelet % HD_SAMPLERS;
+}
+
 /* Reading the clock and updating a model cost as much as a small task, so those are timed only now and then.
  */
 static int *untimed_count(hd_worker *worker, const heddle_codelet *codelet)
 {
-    size_t index = (uintptr_t)codelet / sizeof *codelet % HD_SAMPLERS;
+    size_t index = sampler_of(codelet);
     if (hd_unlikely(worker->samplers[index].codelet != codelet)) {
         worker->samplers[index].codelet = codelet;
         worker->samplers[index].untimed /= 2; /* two codelets that share an entry take turns */
@@ -57,24 +62,59 @@ static int call_body(hd_worker *worker, hd_task *task, const heddle_codelet *var
     return returned;
 }
 
+/* What trace_body() needs is in other cores' caches, and can travel while the body runs. */
+static void prefetch_for_trace(const hd_task *task)
+{
+    __builtin_prefetch(&hd_task_trace(task)->ready, 1);
+    __builtin_prefetch(&hd_task_trace(task)->start, 1);
+    __builtin_prefetch(&task->model_serial, 1);
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
+        if (slot->mode)
+            __builtin_prefetch(&slot->as.datum->shape.rows, 0);
+}
+
+/* Every worker writes to a model, so one is asked only as often as it is told. */
+static double recent_prediction(hd_worker *worker, hd_task *task)
+{
+    const hd_model *model = task->codelet->seconds ? NULL : hd_model_of(worker->rt, task, task->codelet);
+    struct hd_sampler *sampler = &worker->samplers[sampler_of(task->codelet)];
+    if (!model || model != sampler->model || sampler->untimed <= 0) {
+        bool known;
+        sampler->model = model;
+        sampler->predicted = hd_predict(worker->rt, task, worker, &known, NULL);
+    }
+    return sampler->predicted;
+}
+
+/* `predicted` is 0 if nobody has asked yet. The model has not heard of this run. */
+static void trace_body(hd_worker *worker, hd_task *task, double start, double end, double predicted)
+{
+    hd_trace_run *run = hd_task_trace(task);
+    if (!run->taken)
+        run->taken = start;
+    run->worker = worker->index;
+    run->batch = 1;
+    run->start = start;
+    run->end = end;
+    run->predicted = predicted ? predicted : recent_prediction(worker, task);
+}
+
 static int run_watched(hd_worker *worker, hd_task *task)
 {
     heddle_runtime *rt = worker->rt;
     const heddle_codelet *variant = task->codelet;
     bool known;
-    double predicted = variant->alternative || rt->trace ? hd_predict(rt, task, worker, &known, &variant) : 0;
+    double predicted = variant->alternative ? hd_predict(rt, task, worker, &known, &variant) : 0;
     int status = rt->options.check ? hd_check_before(rt, task, HEDDLE_HOST) : 0;
     if (status)
         return status;
+    if (rt->trace)
+        prefetch_for_trace(task);
     double start = hd_clock_now(&rt->clock);
     int returned = call_body(worker, task, variant);
     double end = hd_clock_now(&rt->clock);
-    if (rt->trace) {
-        task->trace->worker = worker->index;
-        task->trace->start = start;
-        task->trace->end = end;
-        task->trace->predicted = predicted;
-    }
+    if (rt->trace)
+        trace_body(worker, task, start, end, predicted);
     if ((status = hd_body_status(rt, task, returned)))
         return status;
     if (!task->extended && --*untimed_count(worker, variant) < 0)

@@ -86,14 +86,18 @@ static void run_end_callback(heddle_sched *s, const hd_task *task, int status)
 
 static void trace_end(heddle_sched *s, const hd_task *task, int status)
 {
-    hd_trace_run *run = task->trace;
+    hd_trace_run *run = hd_task_trace(task);
+    run->task = hd_task_serial(task);
     run->status = status;
+    if (!run->batch)
+        run->worker = -1;
     if (!run->end)
         run->start = run->end = hd_clock_now(&s->rt->clock);
     else if (task->extended)
         run->finished = hd_clock_now(&s->rt->clock);
     hd_trace_ran(s->rt->trace, s->worker && s->worker->role != HD_STEWARD ? s->worker->index : HD_TRACE_ANY,
                  run);
+    *run = (hd_trace_run){0};
 }
 
 static void tell_ended(heddle_sched *s, hd_task *task, int worker)
@@ -114,6 +118,8 @@ static void release_successors(heddle_sched *s, hd_task *task, int status)
         uintptr_t flags = hd_load(edge->from, relaxed);
         next = edge->next;
         __builtin_prefetch(next, 0);
+        if (hd_unlikely(s->rt->trace))
+            __builtin_prefetch(hd_task_trace(successor), 1);
         if (hd_unlikely(status) && flags & HD_EXPLICIT)
             hd_store(successor->doom, HEDDLE_SKIPPED, relaxed);
         enum hd_progress progress = hd_task_count_down(successor, flags & HD_ISSUED ? 1 : HD_UNISSUED + 1);

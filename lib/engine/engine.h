@@ -137,10 +137,10 @@ static inline void hd_mark_time(heddle_runtime *rt, double *time)
     *time = hd_clock_now(&rt->clock);
 }
 
-#define HD_TRACE_TIME(rt, task, stage)               \
-    do {                                             \
-        if (hd_unlikely((rt)->trace))                \
-            hd_mark_time(rt, &(task)->trace->stage); \
+#define HD_TRACE_TIME(rt, task, stage)                     \
+    do {                                                   \
+        if (hd_unlikely((rt)->trace))                      \
+            hd_mark_time(rt, &hd_task_trace(task)->stage); \
     } while (0)
 
 /* cpu_worker.c, device_worker.c, lanes.c, service.c */

@@ -316,7 +316,7 @@ static void finish(hd_worker *worker, hd_launch *launch, double start, double en
         task->result = launch->status;
         task->status_value = word;
         if (hd_unlikely(worker->rt->trace)) {
-            hd_trace_run *run = task->trace;
+            hd_trace_run *run = hd_task_trace(task);
             run->worker = worker->index;
             run->lane = task->lane;
             run->batch = (int)launch->count;

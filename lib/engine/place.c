@@ -79,6 +79,25 @@ static hd_worker *capable_worker(heddle_runtime *rt, const hd_task *task, unsign
     return NULL;
 }
 
+/* For a task that only some workers of a kind accept, such as those of one simulated node. */
+static hd_worker *least_loaded_worker(heddle_runtime *rt, const hd_task *task, unsigned kinds)
+{
+    if (hd_task_extras(task)->worker >= 0)
+        return capable_worker(rt, task, kinds, NULL);
+    hd_worker *best = NULL;
+    uint64_t least = UINT64_MAX;
+    for (hd_worker *worker = rt->workers; least && worker < rt->workers + rt->worker_count; worker++) {
+        uint64_t load = hd_load(worker->own.length, relaxed);
+        if (rt->clock.simulated)
+            load += (uint64_t)worker->staged_count + hd_lanes_load(worker).launches;
+        if (load < least && kinds & 1U << worker->info.kind && hd_can_run(rt, task, worker)) {
+            least = load;
+            best = worker;
+        }
+    }
+    return best;
+}
+
 static void push_nested(heddle_sched *s, hd_task *task)
 {
     heddle_runtime *rt = s->rt;
@@ -123,7 +142,7 @@ static void push_common(heddle_sched *s, hd_task *task, int queue)
     heddle_runtime *rt = s->rt;
     unsigned kinds = task->kinds & kinds_served(rt, queue);
     if (hd_unlikely(!kinds)) {
-        hd_worker *worker = capable_worker(rt, task, kinds_served(rt, queue), NULL);
+        hd_worker *worker = least_loaded_worker(rt, task, kinds_served(rt, queue));
         hd_send_to(s, task, worker ? worker : rt->workers); /* with its device lost, it fails there */
         return;
     }
@@ -177,10 +196,11 @@ static void carry_out(heddle_sched *s, hd_task *task, int queue, double key)
     hd_worker *self = s->worker;
     hd_store(task->state, HD_PLACED, relaxed);
     if (hd_unlikely(rt->trace)) {
-        task->trace->placed = hd_clock_now(&rt->clock);
-        task->trace->queue = queue;
-        task->trace->key = key;
-        task->trace->early = task->early;
+        if (!hd_task_trace(task)->placed)
+            hd_task_trace(task)->placed = hd_clock_now(&rt->clock);
+        hd_task_trace(task)->queue = queue;
+        hd_task_trace(task)->key = key;
+        hd_task_trace(task)->early = task->early;
     }
     if (hd_unlikely(task->flags & HD_NEEDS_CLAIM || rt->options.check)) { /* it may have to be requeued */
         task->key = key;
@@ -305,8 +325,11 @@ static bool offer(heddle_sched *s, hd_task *task, int early_worker)
     else
         rt->policy.table->ready(s, task);
     hd_leave(&frame);
-    if (hd_unlikely(rt->trace) && s->offered && (s->decided || rt->policy.serial || early_worker >= 0))
-        task->trace->deciding += hd_clock_now(&rt->clock) - task->trace->ready;
+    if (hd_unlikely(rt->trace) && s->offered && (s->decided || rt->policy.serial || early_worker >= 0)) {
+        double now = hd_clock_now(&rt->clock);
+        hd_task_trace(task)->deciding += now - hd_task_trace(task)->ready;
+        hd_task_trace(task)->placed = s->decided ? now : 0;
+    }
     if (s->offered && s->decided)
         carry_out_offered(s);
     s->offered = s->subject = NULL;

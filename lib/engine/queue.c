@@ -65,6 +65,7 @@ void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds)
         line->heap.at[place] = entry;
     }
     queue->filled |= 1U << kinds;
+    hd_bump(queue->length, 1);
     publish(queue, kinds);
     hd_unlock(&queue->lock);
 }
@@ -98,6 +99,7 @@ hd_task *hd_queue_pop(hd_queue *queue, int kind)
     if (task) {
         unsigned kinds = (unsigned)(line - queue->lines);
         remove_front(line);
+        hd_bump(queue->length, UINT64_MAX);
         if (!line->in_order.first && !line->heap.count)
             queue->filled &= ~(1U << kinds);
         publish(queue, kinds);

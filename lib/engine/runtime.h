@@ -86,9 +86,11 @@ struct hd_worker {
     bool stepping;
     struct hd_lanes *lanes;
     HD_ARRAY(hd_kept_state) states;
-    struct {
+    struct hd_sampler {
         const heddle_codelet *codelet;
-        int untimed; /* tasks until the next timing */
+        int untimed;           /* tasks until the next timing */
+        const hd_model *model; /* and what it predicted at the last one, for the trace */
+        double predicted;
     } samplers[HD_SAMPLERS];
 
     HD_APART _Atomic uint64_t ended, run, launches;

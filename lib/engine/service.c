@@ -147,6 +147,8 @@ void hd_serve(heddle_sched *s, hd_task *task)
         settle_for_less(s, task, status);
         status = hd_claim_in(s, task, memory_of(task));
     }
+    if (!status && may_fail && hd_failed_input(task)) /* its device was lost since the look above */
+        status = doom = HEDDLE_SKIPPED;
     if (!status) {
         act(s, task);
     } else if (status == HD_WAIT && s->worker == hd_steward(rt)) {

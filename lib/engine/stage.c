@@ -157,9 +157,10 @@ static bool stage_slowly(hd_worker *worker, hd_task *task)
         return false;
     }
     bool had_room = task->claiming && task->claim.stage != HD_UNCLAIMED;
-    if (hd_unlikely(rt->trace) && (!task->trace->taken || (!had_room && task->flags & HD_NEEDS_CLAIM &&
-                                                           !(task->flags & HD_HAS_FUTURES))))
-        hd_mark_time(rt, &task->trace->taken);
+    if (hd_unlikely(rt->trace) &&
+        (!hd_task_trace(task)->taken ||
+         (!had_room && task->flags & HD_NEEDS_CLAIM && !(task->flags & HD_HAS_FUTURES))))
+        hd_mark_time(rt, &hd_task_trace(task)->taken);
     int status = hd_load(worker->lost, relaxed)
                      ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost", worker->info.name)
                      : hd_claim_in(&worker->sched, task, worker->info.memory);
@@ -173,6 +174,10 @@ static bool stage_slowly(hd_worker *worker, hd_task *task)
         give_up(worker, task, status, false);
     if (status)
         return false;
+    if (!internal && hd_failed_input(task) && !task->early) { /* its device was lost since the look above */
+        give_up(worker, task, HEDDLE_SKIPPED, true);
+        return false;
+    }
     HD_TRACE_TIME(rt, task, fetched);
     if (!task->early && !internal)
         hd_heal_outputs(task);

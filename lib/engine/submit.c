@@ -118,8 +118,6 @@ static uint64_t pass_checkpoint(heddle_runtime *rt, bool is_program)
     rt->checkpoint =
         submitted +
         (in_flight < rt->window && rt->window - in_flight < INTERVAL ? rt->window - in_flight : INTERVAL);
-    if (is_program)
-        hd_store(rt->submitted_by_program, submitted, relaxed);
     if (rt->cpu_count && rt->workers[0].bound && rt->crowded && submitted && is_program)
         hd_submitter_moves(rt, hd_current_core(&rt->topology));
     return 0;
@@ -157,6 +155,8 @@ int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddl
     if (hd_unlikely(hd_load(rt->graph.submitted, relaxed) >= rt->checkpoint))
         wait_for_window(&turn);
     status = hd_graph_submit(&turn.by, codelet, args, count);
+    if (!hd_frame_from(turn.frame.outer, rt))
+        hd_store(rt->submitted_by_program, hd_load(rt->graph.submitted, relaxed), relaxed);
     if (hd_likely(!status)) {
         close_turn(&turn);
         return 0;

@@ -168,7 +168,6 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     size_t policy = graph->policy_bytes;
     size_t core = hd_aligned(policy + draft->count * sizeof(hd_slot) + edges * sizeof(hd_edge));
     size_t futures = hd_store_needs_futures(graph->store) ? hd_aligned(draft->count * sizeof(hd_future)) : 0;
-    size_t trace = graph->trace ? hd_aligned(sizeof(hd_trace_run)) : 0;
 
     if (hd_unlikely(task->flags & HD_OVERFLOWS) && task->overflow_size > KEPT_OVERFLOW) {
         free(task->overflow);
@@ -188,8 +187,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     task->kinds = 0;
     task->claiming = task->early = task->extended = false;
 
-    char *tail =
-        tail_of_size(task, core + futures + trace + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
+    char *tail = tail_of_size(task, core + futures + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
     if (!tail)
         return hd_no_memory();
     if (policy)
@@ -200,17 +198,13 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
         if (draft->slots[i].mode & (LOOSE | HD_COMMUTE))
             task->flags |= HD_NEEDS_CLAIM;
     }
-    char *room = tail + core + futures + trace;
+    char *room = tail + core + futures;
     if (draft->copied_bytes)
         room = copy_into_tail(task, room);
     if (draft->extras || by->scope)
         attach_extras(by, draft, task, room);
     if (futures)
         attach_futures(task, (hd_future *)(void *)(tail + core), serial);
-    if (trace) {
-        task->trace = (hd_trace_run *)(void *)(tail + core + futures);
-        *task->trace = (hd_trace_run){.task = serial, .worker = -1, .batch = 1};
-    }
     return 0;
 }
 

@@ -3,7 +3,7 @@
 
 void hd_graph_open(hd_graph *graph)
 {
-    graph->tasks.item_size = sizeof(hd_task);
+    graph->tasks.item_size = sizeof(hd_task) + (graph->trace ? HD_TRACE_ROOM : 0);
     graph->nodes.item_size = sizeof(hd_node);
 }
 

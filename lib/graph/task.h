@@ -103,7 +103,6 @@ struct heddle_job {
     hd_extras extras;
     struct hd_family *family;
     _Atomic uint64_t deferred; /* its serial, from heddle_defer() until heddle_finish() */
-    hd_trace_run *trace;
     _Atomic(hd_model *) model;
     _Atomic uint64_t model_serial; /* `model` is good if this is the task's serial */
     uint64_t visit, path_serial;
@@ -111,6 +110,16 @@ struct heddle_job {
     char *overflow;
     size_t overflow_size;
 };
+
+enum { HD_TRACE_ROOM = 128 };
+_Static_assert(sizeof(hd_trace_run) <= HD_TRACE_ROOM, "a task's stages fit behind it");
+
+/* In a traced run each slot has the task's stages behind it. They are zero until the task is ready, and the
+ * thread that ends it clears them, so that submission does not touch them. */
+static inline hd_trace_run *hd_task_trace(const hd_task *task)
+{
+    return (hd_trace_run *)(void *)(task + 1);
+}
 
 static inline hd_task *hd_task_of_link(hd_link *link)
 {

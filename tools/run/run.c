@@ -182,6 +182,7 @@ static int repeat(app_run *run, size_t repeats, json_t **result)
 static int conclude(const command_line *line, const app_run *run, json_t *result)
 {
     char error[128];
+    json_object_update(result, run->reported); /* a transport reports as it stops */
     snprintf(error, sizeof error, "the check failed: the residual is %.2e, and at most %.2e passes",
              run->residual, run->tolerance);
     if (!is_right(run))

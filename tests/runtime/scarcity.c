@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { MAX_BLOCKS = 4096 };
+/* A shortage ends at last, since the test device waits for memory to drain a lane. */
+enum { MAX_BLOCKS = 4096, LASTING = 200 };
 
 /* All relaxed, so that the wrappers order no threads and hide no race. */
 static struct {
@@ -44,7 +45,7 @@ static bool denied(void)
     if (!LOAD(watching))
         return false;
     long left = atomic_fetch_sub_explicit(&countdown, 1, memory_order_relaxed);
-    bool fails = left == 1 || (left < 1 && LOAD(keeps_failing));
+    bool fails = left == 1 || (left < 1 && left > -LASTING && LOAD(keeps_failing));
     if (fails)
         errno = ENOMEM;
     return fails;

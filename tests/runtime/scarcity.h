@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* From now the `nth` request fails, and if `lasting`, so does each after it. Check allocates too, so make no
+/* From now the `nth` request fails, and if `lasting`, so do the 200 after it. Check allocates too, so make no
  * assertion until scarcity_end(). */
 void scarcity_begin(long nth, bool lasting);
 

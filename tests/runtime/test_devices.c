@@ -179,10 +179,13 @@ START_TEST(placing_a_task_prefetches_its_inputs)
     start_policy(&only_when_ready, &(test_config){0}, "cpus=0 lanes=1");
     int64_t homes[8] = {0};
     gate held = {0};
+    for (int i = 0; i < 4; i++)
+        SUBMIT(&lengthy, heddle_pointer(&held));
+    AWAIT(held.arrived);
     for (int i = 0; i < 8; i++)
         SUBMIT(&lengthy, heddle_pointer(&held), heddle_read(scalar(&homes[i])));
     AWAIT(test_count(rig, TEST_COPIES_IN, 0) == 8);
-    ck_assert_uint_lt(launches(), 8);
+    ck_assert_uint_le(launches(), 4);
     held.open = true;
     stop();
 }

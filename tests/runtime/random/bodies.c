@@ -31,6 +31,8 @@ static void add_view(const run *r, call_step *to, enum use_mode mode, heddle_vie
 static call_step step_as(const heddle_call *call, const op *o)
 {
     call_step made = {.step.salt = o->salt, .fails = o->fails};
+    if (o->replayed)
+        made.step.salt += (unsigned)heddle_int_of(call, 1 + o->use_count);
     for (int u = 0; u < o->use_count; u++)
         add_view(run_of(call), &made, o->uses[u].mode, heddle_view_of(call, 1 + u));
     return made;
@@ -65,8 +67,8 @@ static int take_step(op_run *o, const call_step *s)
     for (int u = 0; u < MAX_USES; u++)
         data[u] = s->data[u];
     unsigned digest = step_run(&s->step, data);
-    /* The tasks of a batch cannot tell which op they are. */
-    if (o && o->op->flavour != TASK_BATCHED) {
+    /* The tasks of a batch or a region cannot tell which op they are. */
+    if (o && o->op->flavour != TASK_BATCHED && !o->op->replayed) {
         o->seen->digest = digest;
         o->seen->has_digest = true;
         o->seen->early = is_early(o);
@@ -132,8 +134,8 @@ static int parent_body(heddle_call *call)
     op_run *parent = op_of(call);
     take_step_here(call);
     for (op_run *o = parent + 1; o <= parent + parent->op->descendants; o += 1 + o->op->descendants) {
-        if (o->op->kind == OP_TASK) {
-            submit_task(o);
+        if (o->op->kind != OP_RESUME) {
+            run_op(o);
             continue;
         }
         record_end(heddle_wait(parent->run->rt), o);
@@ -153,19 +155,21 @@ static heddle_codelet codelet_for(run *r, const char *name, bool on_devices)
 
 void make_codelets(run *r)
 {
-    static const char *const names[TASK_FLAVOURS] = {"plain",    "batched", "status", "speculative",
-                                                     "blocking", "on-cpu",  "prompt", "deferred",
-                                                     "parent",   "refused"};
+    static const char *const names[TASK_FLAVOURS] = {"plain",       "batched",  "capturable", "status",
+                                                     "speculative", "blocking", "on-cpu",     "prompt",
+                                                     "deferred",    "parent",   "refused"};
     for (int i = 0; i < TASK_FLAVOURS; i++)
         r->codelets[i] = codelet_for(r, names[i], i < TASK_ON_CPU);
     r->codelets[TASK_BATCHED].cuda_batch = r->codelets[TASK_BATCHED].cuda ? batch_body : NULL;
     r->codelets[TASK_BATCHED].opencl_batch = r->codelets[TASK_BATCHED].opencl ? batch_body : NULL;
     r->codelets[TASK_SPECULATIVE].flags = HEDDLE_SPECULATIVE;
     r->codelets[TASK_BLOCKING].flags = HEDDLE_BLOCKING;
+    r->codelets[TASK_CAPTURABLE].flags = HEDDLE_CAPTURABLE;
     r->codelets[TASK_PROMPT].flags = HEDDLE_PROMPT;
     r->codelets[TASK_DEFERRED].cpu = deferring_body;
     r->codelets[TASK_PARENT].cpu = parent_body;
     r->codelets[TASK_REFUSED].cpu = NULL;
     r->identity = codelet_for(r, "identity", true);
     r->combine = codelet_for(r, "combine", true);
+    r->identity.flags = r->combine.flags = HEDDLE_CAPTURABLE;
 }

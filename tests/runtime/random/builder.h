@@ -1,4 +1,5 @@
-/* The state of a program while it is generated. shapes.c keeps track of its data, and generate.c of its ops.
+/* The state of a program while it is generated. shapes.c keeps track of its data, tasks.c makes
+ * single tasks, nested.c families and regions, and generate.c the rest.
  */
 #ifndef RANDOM_BUILDER_H
 #define RANDOM_BUILDER_H
@@ -10,6 +11,7 @@ enum { MAX_ARRAYS = 24, MAX_PIECES = 600, MAX_TILES = 27 };
 
 typedef struct piece_state {
     bool live;
+    bool lent; /* children use its tiles, so it is not cut again */
     int first_tile, tiles;
     int group; /* the open group of commuting or reducing accesses, or NONE */
     enum use_mode group_mode;
@@ -22,7 +24,9 @@ typedef struct builder {
     int pinned_percent; /* of tasks */
     int favourite;      /* the place that most pinned tasks take for now, so that chains form on a device */
     int recent[8];      /* pieces that were used lately */
-    bool *has_value;    /* for each element */
+    int regions[MAX_THREADS]; /* each thread's latest recording, or NONE */
+    bool recording, capturing;
+    bool *has_value; /* for each element */
     piece_state pieces[MAX_PIECES];
 } builder;
 
@@ -60,5 +64,31 @@ void close_groups(builder *b, int piece_index);
 /* These make the new pieces of an OP_PARTITION and of an OP_RENEW. */
 void cut_piece(builder *b, op *o);
 void renew_piece(builder *b, op *o);
+
+op *add_op(builder *b, enum op_kind kind);
+void add_use(builder *b, op *o, enum use_mode mode, int piece_index);
+/* Comes after all of an op's uses, as it may both read and write one piece. */
+void note_writes(builder *b, const op *o);
+/* Read, write or update, as the piece's value allows. */
+enum use_mode plain_mode(builder *b, int piece_index);
+void add_any_uses(builder *b, op *o);
+/* A recent task of this thread that has a handle, or NONE. */
+int earlier_task(builder *b, const op *from);
+void pin_sometimes(builder *b, op *task);
+op *new_task(builder *b);
+op *begin_reduction(builder *b, int piece_index, bool accumulate);
+
+/* Each of these adds a few ops, or none if the data does not allow it. */
+void add_task(builder *b);
+void add_batch(builder *b);
+void add_reduction(builder *b);
+void add_discard(builder *b);
+void add_family(builder *b);
+void add_replay(builder *b);
+
+static inline int index_of(const builder *b, const op *o)
+{
+    return (int)(o - b->p->ops);
+}
 
 #endif

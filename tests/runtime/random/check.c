@@ -118,6 +118,8 @@ static bool check_task(model *m, int index, const op *task)
         expected = HEDDLE_NO_WORKER;
     else if (status == HEDDLE_CANCELLED && m->cancellable[index])
         expected = HEDDLE_CANCELLED;
+    else if (task->fails && status == HEDDLE_FAILED)
+        expected = HEDDLE_FAILED; /* it may have been issued before its input failed */
     else if (skipping == MUST_BE_SKIPPED || (skipping == MAY_BE_SKIPPED && status == HEDDLE_SKIPPED))
         expected = HEDDLE_SKIPPED;
     if (!expect_status(m, index, expected))

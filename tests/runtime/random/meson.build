@@ -1,5 +1,5 @@
 # The program model needs no runtime, so other executors can use it.
-random_program = static_library('random-program', 'program.c', 'shapes.c', 'generate.c', 'check.c',
+random_program = static_library('random-program', 'program.c', 'shapes.c', 'tasks.c', 'nested.c', 'generate.c', 'check.c',
                                 include_directories: private_include)
 random_program_dep = declare_dependency(link_with: random_program, include_directories: include_directories('.'))
 

@@ -98,10 +98,11 @@ static void print_piece(const program *p, int index, FILE *to)
 static void print_op(const program *p, int index, FILE *to)
 {
     static const char *const kinds[] = {
-        "task",      "resume", "acquire", "acquire-async", "begin-reduction", "discard",   "prefetch",
-        "partition", "renew",  "wait",    "wait-task",     "cancel",          "cancel-all"};
-    static const char *const flavours[] = {"",        " batched", " status",   " speculative", " blocking",
-                                           " on-cpu", " prompt",  " deferred", " parent",      " refused"};
+        "task",      "resume", "acquire", "acquire-async", "begin-reduction", "discard", "prefetch",
+        "partition", "renew",  "replay",  "wait",          "wait-task",       "cancel",  "cancel-all"};
+    static const char *const flavours[] = {
+        "",        " batched", " capturable", " status", " speculative", " blocking",
+        " on-cpu", " prompt",  " deferred",   " parent", " refused"};
     static const char *const modes[] = {"read",   "write",   "update",   "commute",
                                         "reduce", "scratch", "unordered"};
     const op *o = &p->ops[index];

@@ -30,7 +30,8 @@ enum program_feature {
     WITH_THREADS = 1 << 15,
     WITH_FAILURES = 1 << 16, /* and refusals */
     WITH_CANCELLING = 1 << 17,
-    WITH_EVERYTHING = (1 << 18) - 1
+    WITH_REPLAY = 1 << 18, /* only without the two above */
+    WITH_EVERYTHING = (1 << 19) - 1
 };
 
 enum { NONE = -1, EVERY_THREAD = -1, MAX_THREADS = 3 };
@@ -63,7 +64,8 @@ enum op_kind {
     OP_DISCARD,
     OP_PREFETCH,
     OP_PARTITION,
-    OP_RENEW, /* unregisters, takes a step on the home if there is one, and registers again */
+    OP_RENEW,  /* unregisters, takes a step on the home if there is one, and registers again */
+    OP_REPLAY, /* of the region that its target, or else it, records; `salt` is the parameter */
     OP_WAIT,
     OP_WAIT_TASK,
     OP_CANCEL,
@@ -73,6 +75,7 @@ enum op_kind {
 enum task_flavour {
     TASK_PLAIN,
     TASK_BATCHED,
+    TASK_CAPTURABLE,
     TASK_STATUS, /* on a device it has a status word, and fails through that */
     TASK_SPECULATIVE,
     TASK_BLOCKING,
@@ -101,9 +104,10 @@ typedef struct op {
     int target; /* an earlier task: the explicit predecessor, or the one waited for or cancelled; or NONE */
     int place;  /* picks a worker or memory, modulo their number; or NONE */
     bool fails;
-    int leader;      /* the task whose values it passes: itself, unless it is to join a batch */
+    int leader;      /* the task whose values it passes: itself, unless it joins a batch or repeats another */
     int parent;      /* or NONE */
-    int descendants; /* how many of the following ops its body makes */
+    int descendants; /* how many of the following ops its body or its replay makes */
+    bool replayed;
     size_t cut[3];
     int first_new_piece, new_pieces;
 } op;

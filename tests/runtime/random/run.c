@@ -55,18 +55,21 @@ void record_end(int status, void *op_run_pointer)
     seen->ends++;
 }
 
-void submit_task(op_run *task)
+static void submit_task(op_run *task)
 {
     run *r = task->run;
     const op *o = task->op;
     char label[16];
     snprintf(label, sizeof label, "op %d", (int)(o - r->p->ops));
-    heddle_arg args[MAX_USES + 8] = {heddle_pointer(&r->ops[o->leader]), heddle_on_end(record_end, task),
+    heddle_arg args[MAX_USES + 8] = {heddle_pointer(&r->ops[o->leader]),
+                                     o->replayed ? (heddle_arg){0} : heddle_on_end(record_end, task),
                                      heddle_priority(o->priority), heddle_label(label)};
     size_t count = 4;
     for (int u = 0; u < o->use_count; u++)
         args[count++] = access_of(r, o->uses[u]);
-    if (o->parent == NONE)
+    if (o->replayed)
+        args[count++] = heddle_parameter(0, heddle_int(0));
+    else if (o->parent == NONE)
         args[count++] = heddle_handle(&task->task);
     if (o->target != NONE)
         args[count++] = heddle_after(r->ops[o->target].task);
@@ -120,6 +123,26 @@ static int renew(run *r, const op *o, outcome *seen)
     return status;
 }
 
+static int submit_region(void *first_replay)
+{
+    op_run *replay = first_replay;
+    for (int i = 1; i <= replay->op->descendants; i++)
+        run_op(replay + i);
+    return 0;
+}
+
+/* The ops of a region have no callback, so they are taken to end as the call does. */
+static int replay(run *r, const op *o)
+{
+    op_run *self = &r->ops[o - r->p->ops], *first = o->target == NONE ? self : &r->ops[o->target];
+    int status = first == self ? heddle_record(r->rt, &first->region, submit_region, first) : 0;
+    if (status == 0)
+        status = heddle_replay(r->rt, first->region, (heddle_arg[]){heddle_int(o->salt)}, 1);
+    for (int i = 1; i <= o->descendants; i++)
+        *self[i].seen = (outcome){.ends = 1, .status = status};
+    return status;
+}
+
 /* For the ops that have no callback. */
 static int make_call(run *r, const op *o, outcome *seen)
 {
@@ -138,6 +161,8 @@ static int make_call(run *r, const op *o, outcome *seen)
         return partition(r, o);
     case OP_RENEW:
         return renew(r, o, seen);
+    case OP_REPLAY:
+        return replay(r, o);
     case OP_WAIT_TASK:
         return heddle_wait_task(r->rt, r->ops[o->target].task);
     case OP_CANCEL:
@@ -149,7 +174,7 @@ static int make_call(run *r, const op *o, outcome *seen)
     }
 }
 
-static void run_op(op_run *o)
+void run_op(op_run *o)
 {
     run *r = o->run;
     if (o->op->kind == OP_TASK) {

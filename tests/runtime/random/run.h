@@ -46,6 +46,7 @@ typedef struct op_run {
     const op *op;
     outcome *seen;
     heddle_task task;
+    heddle_region *region;
     int stepped; /* atomic */
     /* A deferred task's step is taken by a thread of its own. */
     call_step deferred_step;
@@ -66,7 +67,7 @@ typedef struct run {
 } run;
 
 void make_codelets(run *r);
-void submit_task(op_run *task);
+void run_op(op_run *o);
 void record_end(int status, void *op_run_pointer);
 /* Takes the step of an acquire. */
 void take_step_on_view(op_run *o, heddle_view view);

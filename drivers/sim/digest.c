@@ -53,6 +53,12 @@ static bool is_access(enum heddle_arg_type type)
     return type != HEDDLE_ARG_NONE && type < HEDDLE_ARG_INT;
 }
 
+/* The `reproducible` option gives commuting and reducing accesses an order, so they can be compared too. */
+static bool is_update(enum heddle_arg_type type)
+{
+    return type == HEDDLE_ARG_UPDATE || type == HEDDLE_ARG_COMMUTE || type == HEDDLE_ARG_REDUCE;
+}
+
 /* Whether another argument is the same datum, which then has their modes merged. */
 static bool is_named_twice(const heddle_call *call, int index)
 {
@@ -102,7 +108,7 @@ static int note_input(digest *d, int index, uint64_t seed)
     enum heddle_arg_type type = heddle_type_of(d->call, index);
     uint64_t hash = d->of_name + (uint64_t)index;
     int status = 0;
-    if (type == HEDDLE_ARG_READ || type == HEDDLE_ARG_UPDATE || type == HEDDLE_ARG_COMMUTE) {
+    if (type == HEDDLE_ARG_READ || is_update(type)) {
         status = absorb_datum(&hash, d->call, index);
         log_line(d, "reads", hash, index);
     } else if (type == HEDDLE_ARG_WRITE || type == HEDDLE_ARG_SCRATCH) {
@@ -121,7 +127,7 @@ static int note_output(const digest *d, int index)
 {
     enum heddle_arg_type type = heddle_type_of(d->call, index);
     bool read_only = type == HEDDLE_ARG_READ;
-    if (!read_only && type != HEDDLE_ARG_WRITE && type != HEDDLE_ARG_UPDATE && type != HEDDLE_ARG_COMMUTE)
+    if (!read_only && type != HEDDLE_ARG_WRITE && !is_update(type))
         return 0;
     uint64_t hash = (read_only ? d->of_name : d->of_inputs) + (uint64_t)index;
     int status = absorb_datum(&hash, d->call, index);

@@ -119,7 +119,7 @@ static void blame(exploration *e, const char *verb, long argument, const char *t
         : strcmp(verb, "writes") == 0
             ? "gets another result from the same inputs: the body reads or only partly fills something that "
               "it "
-              "declares write-only, or it uses memory that it does not declare"
+              "declares write-only, uses memory that it does not declare, or depends on its worker"
             : "holds another value than in submission order: something writes to it without declaring so";
     snprintf(e->finding, sizeof e->finding, "argument %ld of task %s %s", argument, task, fault);
 }

@@ -57,6 +57,8 @@ void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds,
     if (!cold || !learner->timed) {
         learner->timed = true;
         learner->total += seconds;
+        if (++learner->count > LASTING)
+            learner->clipped_total += fmin(seconds, (learner->suspicion ? CLIP : FAR) * learner->mean);
         learn(learner, fmax(seconds, shortest));
         unsigned samples = atomic_load_explicit(&estimate->samples, memory_order_relaxed);
         if (samples < SETTLED || fabs(learner->mean - hd_estimate_seconds(estimate)) > 0.02 * learner->mean)
@@ -67,11 +69,18 @@ void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds,
     atomic_store_explicit(&learner->busy, false, memory_order_release);
 }
 
+double hd_estimate_lasting(const hd_learner *learner)
+{
+    return learner->count > MEMORY ? fmax(learner->clipped_total / (learner->count - LASTING), shortest)
+                                   : learner->mean;
+}
+
 bool hd_estimate_is_news(const hd_estimate *estimate, const hd_learner *learner)
 {
     if (!learner->timed)
         return false;
+    double notable = learner->total > 0.1 ? 0.02 : 0.1; /* beside much work, saving costs nothing */
     return hd_estimate_samples(estimate) >= 2 * learner->stored_samples ||
            learner->stored_samples < STORED_WEIGHT ||
-           fabs(learner->mean - learner->stored_mean) > 0.1 * learner->stored_mean;
+           fabs(hd_estimate_lasting(learner) - learner->stored_mean) > notable * learner->stored_mean;
 }

@@ -22,7 +22,8 @@ typedef struct hd_learner {
     unsigned weight;
     unsigned stored_samples;
     double mean, stored_mean;
-    double total; /* of this run's timings */
+    double total;                /* of this run's timings */
+    double clipped_total, count; /* likewise, leaving out the first few from the former */
 } hd_learner;
 
 /* Starts from what an earlier run stored. */
@@ -31,6 +32,10 @@ void hd_estimate_restore(hd_estimate *estimate, hd_learner *learner, double seco
 /* Adds a timing, or drops it if another thread is adding one. A `cold` one may include loading a library, so
  * it is used only for want of any other from this run. */
 void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, bool cold);
+
+/* What a later run should start from. After many timings that is their mean over the whole run, since the
+ * running mean holds only the last few, and a graph's tail is not like the rest of it. */
+double hd_estimate_lasting(const hd_learner *learner);
 
 /* Whether it differs enough from what was stored to be worth writing. */
 bool hd_estimate_is_news(const hd_estimate *estimate, const hd_learner *learner);

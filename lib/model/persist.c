@@ -71,7 +71,8 @@ static bool has_news(const hd_models *models, int hardware)
 
 static heddle_timing timing_of(const hd_estimate *estimate, const hd_learner *learner)
 {
-    return (heddle_timing){.codelet = "", .samples = hd_estimate_samples(estimate), .seconds = learner->mean};
+    return (heddle_timing){
+        .codelet = "", .samples = hd_estimate_samples(estimate), .seconds = hd_estimate_lasting(learner)};
 }
 
 static int most_samples_first(const void *a, const void *b)

@@ -91,6 +91,20 @@ START_TEST(costs_follow_identity_when_devices_are_listed_in_another_order)
 }
 END_TEST
 
+START_TEST(what_is_stored_is_the_mean_of_the_whole_run)
+{
+    const char *cache = make_cache();
+    open_models(&f, "c", cache);
+    hd_model *model = hd_model_find(f.models, "gemm", 7, 4096, 2e6);
+    record(model, 0, 0.02, 300);
+    record(model, 0, 9, 1);
+    record(model, 0, 0.01, 100);
+    close_models(&f);
+    assert_near(recall(cache, "gemm"), 0.0175, 0.02);
+    remove_cache(cache);
+}
+END_TEST
+
 START_TEST(a_simulated_worker_reads_models_and_never_changes_them)
 {
     const char *cache = make_cache();
@@ -216,7 +230,7 @@ START_TEST(a_run_of_countless_shapes_leaves_the_other_models)
 }
 END_TEST
 
-DEFINE_SUITE("store", ONCE(any_name_survives_a_run),
+DEFINE_SUITE("store", ONCE(what_is_stored_is_the_mean_of_the_whole_run), ONCE(any_name_survives_a_run),
              ONCE(costs_follow_identity_when_devices_are_listed_in_another_order),
              ONCE(a_simulated_worker_reads_models_and_never_changes_them),
              TIMES(the_first_version_stays_readable_however_it_was_saved, 2),

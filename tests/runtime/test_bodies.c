@@ -313,6 +313,25 @@ START_TEST(a_stall_on_a_deferred_task_is_reported_and_not_failed)
 }
 END_TEST
 
+START_TEST(a_prompt_task_needs_no_free_worker)
+{
+    heddle_codelet prompt = logged;
+    prompt.flags = HEDDLE_PROMPT;
+    start_devices((test_config){0}, _i ? "cpus=0" : "cpus=1");
+    gate held = {0};
+    logbook book = {0};
+    if (_i == 0)
+        occupy(0, &held);
+    heddle_data x = scalar(NULL);
+    SUBMIT(&zero, heddle_write(x), on_device(0));
+    SUBMIT(&prompt, heddle_pointer(&book), heddle_int(1), heddle_read(x));
+    AWAIT(book.count == 1);
+    held.open = true;
+    stop();
+    ck_assert_int_eq(book.workers[0], -1);
+}
+END_TEST
+
 static void log_slowly(int status, void *book)
 {
     linger();
@@ -346,4 +365,5 @@ DEFINE_SUITE("bodies", TIMES(a_waiting_body_helps_its_descendants, 3),
              ONCE(a_task_can_be_finished_before_its_body_returns),
              ONCE(only_a_cpu_body_defers_and_only_a_deferred_task_is_finished),
              ONCE(a_stall_on_a_deferred_task_is_reported_and_not_failed),
+             TIMES(a_prompt_task_needs_no_free_worker, 2),
              TIMES(an_end_callback_precedes_successors_and_waits, 2))

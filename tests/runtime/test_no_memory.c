@@ -2,7 +2,7 @@
 #include "fixture.h"
 #include "scarcity.h"
 
-enum { SIDE = 32, FAN = 40 };
+enum { SIDE = 32, FAN = 12 };
 
 typedef struct tally {
     atomic_int accepted, ended;
@@ -53,7 +53,20 @@ static int use_state(heddle_call *call)
     return heddle_lane_state(call, &state) ? 0 : HEDDLE_NO_MEMORY;
 }
 
-/* Leaves 3 + FAN in each element of the home. */
+static int submit_increment(void *data)
+{
+    return HEDDLE_SUBMIT(rt, &add, heddle_update(*(heddle_data *)data), heddle_parameter(0, heddle_int(1)));
+}
+
+static void add_by_replay(heddle_data *data, int times)
+{
+    heddle_region *region;
+    note(heddle_record(rt, &region, submit_increment, data));
+    for (int i = 0; i < times && region; i++)
+        note(heddle_replay(rt, region, NULL, 0));
+}
+
+/* Leaves 5 + FAN in each element of the home. */
 static void use_everything(int64_t *home)
 {
     static const heddle_codelet parent = HEDDLE_CODELET(.name = "parent", .cpu = add_through_children);
@@ -80,6 +93,7 @@ static void use_everything(int64_t *home)
     note(heddle_prefetch(rt, whole, heddle_worker_at(rt, heddle_worker_count(rt) - 1)->memory));
     TRY(&add, heddle_update(whole), heddle_int(1), heddle_bytes(filler, sizeof filler), far);
     TRY(&stateful, heddle_scratch(whole), far);
+    add_by_replay(&whole, 2);
     heddle_task failed = {0};
     heddle_data spoilt = scalar(NULL);
     note(heddle_wait(rt));
@@ -127,7 +141,7 @@ static bool run_with_fault(int which, long nth, bool lasting)
     ck_assert_msg(report.leaks == 0, "N=%ld: %d leaks, one from %p", nth, report.leaks, report.leaked_by);
     ck_assert_msg(report.struck || !seen.told, "it fails by itself: %s", seen.message);
     for (size_t i = 0; i < LENGTH(home) && !seen.told; i++)
-        if (home[i] != 3 + FAN)
+        if (home[i] != 5 + FAN)
             ck_abort_msg("N=%ld: no error, but element %zu is %ld", nth, i, (long)home[i]);
     ck_assert_msg(!rig || test_rig_destroy(rig) == 0, "N=%ld: the devices saw a leak or a violation", nth);
     return report.struck;

@@ -31,17 +31,24 @@ static void add_view(const run *r, call_step *to, enum use_mode mode, heddle_vie
 static call_step step_as(const heddle_call *call, const op *o)
 {
     call_step made = {.step.salt = o->salt, .fails = o->fails};
-    if (o->replayed)
-        made.step.salt += (unsigned)heddle_int_of(call, 1 + o->use_count);
     for (int u = 0; u < o->use_count; u++)
         add_view(run_of(call), &made, o->uses[u].mode, heddle_view_of(call, 1 + u));
     return made;
 }
 
-call_step step_of(const heddle_call *call)
+bool parameter_of(const heddle_call *call)
 {
-    if (op_of(call))
-        return step_as(call, op_of(call)->op);
+    const op_run *o = op_of(call);
+    return o && o->op->replayed && heddle_int_of(call, 1 + o->op->use_count);
+}
+
+call_step step_of(const heddle_call *call, bool parameter)
+{
+    if (op_of(call)) {
+        call_step own = step_as(call, op_of(call)->op);
+        own.step.salt += parameter;
+        return own;
+    }
     call_step made = {0};
     bool combines = heddle_codelet_of(call) == &run_of(call)->combine;
     add_view(run_of(call), &made, combines ? USE_MERGE : USE_ZERO, heddle_view_of(call, 0));
@@ -77,10 +84,15 @@ static int take_step(op_run *o, const call_step *s)
     return s->fails ? heddle_fail(HEDDLE_FAILED, "as planned") : 0;
 }
 
-int take_step_here(heddle_call *call)
+int take_step_with(heddle_call *call, bool parameter)
 {
-    call_step s = step_of(call);
+    call_step s = step_of(call, parameter);
     return take_step(op_of(call), &s);
+}
+
+static int take_step_here(heddle_call *call)
+{
+    return take_step_with(call, parameter_of(call));
 }
 
 void take_step_on_view(op_run *o, heddle_view view)
@@ -121,7 +133,7 @@ static void *finish_later(void *task)
 static int deferring_body(heddle_call *call)
 {
     op_run *o = op_of(call);
-    o->deferred_step = step_of(call);
+    o->deferred_step = step_of(call, false);
     o->deferred_task = heddle_defer(call);
     o->has_finisher = pthread_create(&o->finisher, NULL, finish_later, o) == 0;
     if (!o->has_finisher)

@@ -153,7 +153,7 @@ static bool repeat(builder *b, const op *first)
         return false;
     }
     op *replay = add_op(b, OP_REPLAY);
-    replay->salt = chance(b, 70) ? 0 : replay->salt;
+    replay->salt = chance(b, 25);
     replay->target = index_of(b, first);
     replay->descendants = first->descendants;
     for (int i = 1; i <= first->descendants; i++) {

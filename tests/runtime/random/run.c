@@ -136,8 +136,11 @@ static int replay(run *r, const op *o)
 {
     op_run *self = &r->ops[o - r->p->ops], *first = o->target == NONE ? self : &r->ops[o->target];
     int status = first == self ? heddle_record(r->rt, &first->region, submit_region, first) : 0;
+    bool has_task = false;
+    for (int i = 1; i <= o->descendants; i++)
+        has_task |= o[i].kind == OP_TASK;
     if (status == 0)
-        status = heddle_replay(r->rt, first->region, (heddle_arg[]){heddle_int(o->salt)}, 1);
+        status = heddle_replay(r->rt, first->region, (heddle_arg[]){heddle_int(o->salt)}, has_task);
     for (int i = 1; i <= o->descendants; i++)
         *self[i].seen = (outcome){.ends = 1, .status = status};
     return status;

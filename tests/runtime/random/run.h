@@ -24,10 +24,13 @@ typedef struct call_step {
     void *data[MAX_USES];
     bool fails;
 } call_step;
-call_step step_of(const heddle_call *call);
+call_step step_of(const heddle_call *call, bool parameter);
+
+/* What a replay adds to the salt of its tasks. */
+bool parameter_of(const heddle_call *call);
 
 /* Takes a call's step on this thread, and returns HEDDLE_FAILED if it is meant to fail. */
-int take_step_here(heddle_call *call);
+int take_step_with(heddle_call *call, bool parameter);
 
 /* Runs the program, stops the runtime and checks the result as program_check() does. */
 bool program_run(const program *p, heddle_runtime *rt, const backend *devices, char *why, size_t room);

@@ -1,6 +1,6 @@
-/* Times a chain of tiny kernels on one datum: bare, as a CUDA graph, and as Heddle's tasks. Each time runs
- * from the first launch or submission until the last kernel has ended. The methods take turns, and each
- * figure is the median of five rounds after one to warm up. */
+/* Times a chain of tiny kernels on one datum: bare, as a CUDA graph, as Heddle's tasks, and as a
+ * replayed region. Each time runs from the first launch or submission until the last kernel has ended. The
+ * methods take turns, and each figure is the median of five rounds after one to warm up. */
 #include "chain.h"
 
 #include <stdio.h>
@@ -8,27 +8,31 @@
 
 #include "timing.h"
 
-enum { ROUNDS = 5, MAX_LENGTH = 10000000 };
-enum method { BARE, GRAPH, TASKS, METHODS };
+enum { ROUNDS = 5, EARLY_REPLAYS = 3, MAX_LENGTH = 10000000 };
+enum method { BARE, GRAPH, TASKS, REPLAY, METHODS };
 
 typedef struct trial {
     const chain_api *api;
     heddle_runtime *rt;
     heddle_data counter;
+    heddle_region *region;
     int length;
 } trial;
 
-static int run_tasks(const trial *t)
+static int submit_chain(void *user)
 {
+    const trial *t = user;
     for (int i = 0; i < t->length; i++)
         HEDDLE_SUBMIT(t->rt, &t->api->increment, heddle_update(t->counter));
-    return heddle_wait(t->rt);
+    return 0;
 }
 
-static int run_method(const trial *t, enum method method)
+static int run_method(trial *t, enum method method)
 {
     if (method == TASKS)
-        return run_tasks(t);
+        return submit_chain(t) || heddle_wait(t->rt);
+    if (method == REPLAY)
+        return heddle_replay(t->rt, t->region, NULL, 0) || heddle_wait(t->rt);
     if (method == GRAPH)
         return t->api->graph ? t->api->graph(t->length) : 0;
     return t->api->bare(t->length);
@@ -39,6 +43,11 @@ static int measure(trial *t, double microseconds[METHODS])
     static int counted;
     counted = 0;
     t->counter = heddle_vector(t->rt, &counted, 1, sizeof counted);
+    if (heddle_record(t->rt, &t->region, submit_chain, t))
+        return 1;
+    for (int i = 0; i < EARLY_REPLAYS; i++) /* a region becomes a graph only once it has been used again */
+        if (run_method(t, REPLAY))
+            return 1;
     double samples[METHODS][1 + ROUNDS];
     for (int round = 0; round <= ROUNDS; round++) {
         for (int method = 0; method < METHODS; method++) {
@@ -52,9 +61,10 @@ static int measure(trial *t, double microseconds[METHODS])
         microseconds[method] = bench_median(samples[method] + 1, ROUNDS);
 
     int bare, launches = (1 + ROUNDS) * t->length;
-    if (heddle_unregister(t->rt, t->counter) || t->api->read_counter(&bare))
+    if (heddle_forget(t->rt, t->region) || heddle_unregister(t->rt, t->counter) ||
+        t->api->read_counter(&bare))
         return 1;
-    if (counted != launches || bare != (t->api->graph ? 2 : 1) * launches)
+    if (counted != 2 * launches + EARLY_REPLAYS * t->length || bare != (t->api->graph ? 2 : 1) * launches)
         return heddle_fail(HEDDLE_FAILED, "the counters are wrong: %d by tasks and %d bare", counted, bare);
     return 0;
 }
@@ -88,6 +98,9 @@ static int compare_on(const chain_api *api, int length)
         if (api->graph)
             print_row("bare graph", microseconds, GRAPH);
         print_row("Heddle", microseconds, TASKS);
+        print_row("replayed", microseconds, REPLAY);
+        if (api->graph)
+            printf("  replayed is %.2f of the bare graph\n", microseconds[REPLAY] / microseconds[GRAPH]);
         api->close();
     }
     return heddle_stop(t.rt) || failed;

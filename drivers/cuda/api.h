@@ -21,38 +21,21 @@ typedef struct CUgraphExec_st *hd_cu_graph_exec;
     X(CUDA_ERROR_INVALID_VALUE, 1)                                   \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                   \
     X(CUDA_ERROR_NOT_INITIALIZED, 3)                                 \
-    X(CUDA_ERROR_DEINITIALIZED, 4)                                   \
     X(CUDA_ERROR_STUB_LIBRARY, 34)                                   \
     X(CUDA_ERROR_NO_DEVICE, 100)                                     \
     X(CUDA_ERROR_INVALID_CONTEXT, 201)                               \
-    X(CUDA_ERROR_ECC_UNCORRECTABLE, 214)                             \
-    X(CUDA_ERROR_NVLINK_UNCORRECTABLE, 220)                          \
-    X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                       \
     X(CUDA_ERROR_NOT_FOUND, 500)                                     \
     X(CUDA_ERROR_NOT_READY, 600)                                     \
     X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                               \
-    X(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701)                       \
-    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                \
     X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)                   \
-    X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709)                          \
-    X(CUDA_ERROR_ASSERT, 710)                                        \
     X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                \
-    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                          \
-    X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)                           \
-    X(CUDA_ERROR_MISALIGNED_ADDRESS, 716)                            \
-    X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717)                         \
-    X(CUDA_ERROR_INVALID_PC, 718)                                    \
-    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                 \
     X(CUDA_ERROR_NOT_SUPPORTED, 801)                                 \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                    \
-    X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)                    \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                  \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                        \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                        \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, 4)                        \
     X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                         \
-    X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, 6)                         \
-    X(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, 7)                         \
     X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, 8)            \
     X(CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10)                             \
     X(CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                             \
@@ -78,7 +61,6 @@ typedef struct CUgraphExec_st *hd_cu_graph_exec;
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                         \
     X(CU_STREAM_NON_BLOCKING, 1)                                     \
     X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                        \
-    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                             \
     X(CU_EVENT_DISABLE_TIMING, 2)                                    \
     X(CU_MEMHOSTALLOC_PORTABLE, 1)                                   \
     X(CU_MEMHOSTALLOC_DEVICEMAP, 2)                                  \
@@ -148,7 +130,6 @@ typedef struct hd_cu_copy {
 
 /* Those that only kernels and graphs need. */
 #define HD_CUDA_KERNEL_FUNCTIONS(X)                                                                          \
-    X(EventSynchronize, , (hd_cu_event event))                                                               \
     X(EventElapsedTime, , (float *milliseconds, hd_cu_event start, hd_cu_event end))                         \
     X(ModuleLoadDataEx, , (hd_cu_module *module, const void *image, unsigned count, unsigned *options,       \
                            void **values))                                                                   \

@@ -77,6 +77,43 @@ START_TEST(a_status_word_fails_its_task_and_skips_the_next)
 }
 END_TEST
 
+enum { RECORDED_STEPS = 10 };
+static heddle_codelet capturable_step;
+
+static int submit_steps(void *data)
+{
+    for (int i = 0; i < RECORDED_STEPS; i++)
+        HEDDLE_SUBMIT(rt, &capturable_step, heddle_update(*(heddle_data *)data), heddle_int(i));
+    return 0;
+}
+
+START_TEST(a_replayed_region_becomes_a_cuda_graph)
+{
+    if (try_start("cuda=1 opencl=0")) {
+        skip_without("cuda", heddle_error());
+        return;
+    }
+    step_prepare_workers(rt);
+    capturable_step =
+        (heddle_codelet)HEDDLE_CODELET(.name = "step", .cuda = step_codelet.cuda, .flags = HEDDLE_CAPTURABLE);
+    uint32_t value = 0, expected = 0;
+    heddle_data data = heddle_vector(rt, &value, 1, sizeof value);
+    heddle_region *region;
+    assert_ok(heddle_record(rt, &region, submit_steps, &data));
+    uint64_t launches = 0;
+    for (int replay = 0; replay < 8; replay++) {
+        launches = heddle_count(rt, HEDDLE_LAUNCHES, HEDDLE_ALL);
+        assert_ok(heddle_replay(rt, region, NULL, 0));
+        assert_ok(heddle_wait(rt));
+        for (uint32_t i = 0; i < RECORDED_STEPS; i++)
+            expected = step_result(expected, i);
+    }
+    ck_assert_uint_eq(heddle_count(rt, HEDDLE_LAUNCHES, HEDDLE_ALL), launches + 1);
+    assert_ok(heddle_stop(rt));
+    ck_assert_uint_eq(value, expected);
+}
+END_TEST
+
 static int check_handles(heddle_call *call)
 {
     int worker = heddle_worker_of(call), kind = heddle_worker_at(rt, worker)->kind;
@@ -172,6 +209,8 @@ Suite *make_suite(void)
         tcase_add_loop_test(tests, chains_wander_over_all_workers, kind, kind + 1);
         tcase_add_loop_test(tests, a_status_word_fails_its_task_and_skips_the_next, kind, kind + 1);
         tcase_add_loop_test(tests, a_body_gets_the_handles_of_its_own_api_only, kind, kind + 1);
+        if (kind == HEDDLE_CUDA)
+            tcase_add_test(tests, a_replayed_region_becomes_a_cuda_graph);
         suite_add_tcase(suite, tests);
     }
     TCase *tests = tcase_create("discovery");

@@ -41,6 +41,7 @@ typedef struct solver {
     heddle_data sums, folded, rz, next_rz, pq;
     double goal; /* for rz */
     heddle_codelet *multiply, *kernels[CG_KERNELS];
+    heddle_region *iteration;
 } solver;
 
 /* Solving */
@@ -65,9 +66,10 @@ static void submit_start(const solver *s)
     end_sum(s, s->rz);
 }
 
-/* Every iteration submits the same tasks with the same arguments. */
-static void submit_iteration(const solver *s)
+/* Every iteration submits the same tasks with the same arguments, so one process can record them once. */
+static int submit_iteration(void *state)
 {
+    const solver *s = state;
     begin_sum(s);
     for (const band *v = s->bands; v < s->bands + s->band_count; v++) {
         for (const block *a = v->blocks; a; a = a->next)
@@ -90,6 +92,7 @@ static void submit_iteration(const solver *s)
         APP_SUBMIT(s->run, s->kernels[CG_REDIRECT], heddle_update(v->p), heddle_read(v->r), heddle_read(v->d),
                    heddle_read(s->rz), heddle_read(s->next_rz), heddle_double(s->goal));
     APP_SUBMIT(s->run, s->kernels[CG_FOLD], heddle_read(s->next_rz), heddle_write(s->rz));
+    return 0;
 }
 
 static int bring_home(const solver *s)
@@ -103,18 +106,20 @@ static int bring_home(const solver *s)
 
 static int compute(app_run *run)
 {
-    const solver *s = run->state;
+    solver *s = run->state;
     size_t most = run->iterations ? run->iterations
                   : run->computes ? 100 + 10 * run->size
                                   : UNTESTED_ITERATIONS;
     size_t done = 0;
     double rz = INFINITY;
     submit_start(s);
-    int status = 0;
+    int status =
+        run->ranks > 1 || s->iteration ? 0 : heddle_record(run->rt, &s->iteration, submit_iteration, s);
     while (!status && done < most && rz > s->goal) {
-        for (int i = 0; i < ITERATIONS_A_LOOK && done < most; i++, done++)
-            submit_iteration(s);
-        status = app_read(run, s->rz, &rz, sizeof rz);
+        for (int i = 0; i < ITERATIONS_A_LOOK && done < most && !status; i++, done++)
+            status = s->iteration ? heddle_replay(run->rt, s->iteration, NULL, 0) : submit_iteration(s);
+        if (!status)
+            status = app_read(run, s->rz, &rz, sizeof rz);
     }
     int cause = bring_home(s); /* a wait names the task that failed first */
     status = cause ? cause : status;

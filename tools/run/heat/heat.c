@@ -25,6 +25,7 @@ typedef struct cube {
     tile *tiles;
     size_t count;
     heddle_codelet *kernels[HEAT_KERNELS];
+    heddle_region *two_steps;
 } cube;
 
 /* Stepping */
@@ -50,11 +51,12 @@ static void submit_step(const cube *c, int from)
             app_discard(c->run, t->faces[face]);
 }
 
-/* Every pair of steps submits the same tasks with the same arguments. */
-static void submit_two_steps(const cube *c)
+/* Every pair of steps submits the same tasks with the same arguments, so one process can record them once. */
+static int submit_two_steps(void *state)
 {
-    submit_step(c, 0);
-    submit_step(c, 1);
+    submit_step(state, 0);
+    submit_step(state, 1);
+    return 0;
 }
 
 static void submit_last_odd_step(const cube *c)
@@ -85,14 +87,18 @@ static int visit_tiles(const cube *c, heddle_arg (*access)(heddle_data),
 
 static int compute(app_run *run)
 {
-    const cube *c = run->state;
-    for (size_t pair = 0; pair < run->iterations / 2; pair++)
-        submit_two_steps(c);
+    cube *c = run->state;
+    int status =
+        run->ranks > 1 || c->two_steps ? 0 : heddle_record(run->rt, &c->two_steps, submit_two_steps, c);
+    for (size_t pair = 0; pair < run->iterations / 2 && !status; pair++)
+        status = c->two_steps ? heddle_replay(run->rt, c->two_steps, NULL, 0) : submit_two_steps(c);
+    if (status)
+        return status;
     if (run->iterations % 2)
         submit_last_odd_step(c);
     run->flops = 9 * pow((double)run->size, 3) * (double)run->iterations;
     app_report(run, "iterations", json_integer((json_int_t)run->iterations));
-    int status = app_wait(run);
+    status = app_wait(run);
     return status ? status : visit_tiles(c, heddle_read, NULL, NULL);
 }
 

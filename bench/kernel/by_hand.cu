@@ -8,7 +8,8 @@ __global__ static void axpy(int count, const double *__restrict__ x, double *__r
         y[i] += a * x[i];
 }
 
-__global__ static void stencil(int rows, int cols, const double *__restrict__ x, double *__restrict__ y, double a)
+__global__ static void stencil(int rows, int cols, const double *__restrict__ x, double *__restrict__ y,
+                               double a)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x + 1, j = blockIdx.y * blockDim.y + threadIdx.y + 1;
     int plane = rows * cols, n = i + j * rows + (blockIdx.z + 1) * plane;

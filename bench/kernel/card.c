@@ -79,7 +79,7 @@ static void bench_against_cuda(heddle_runtime *rt, int worker, const char *what,
     for (int i = 0; i < SHAPES; i++)
         sides[1 + i] = (side){run_by_hand, &peers[i]};
     double seconds[1 + SHAPES], best = INFINITY;
-    time_sides(sides, seconds, 1 + SHAPES, 20);
+    time_sides(sides, seconds, 1 + SHAPES, 40);
     for (int i = 1; i <= SHAPES; i++)
         best = fmin(best, seconds[i]);
     report(what, "CUDA by hand", problem_traffic(&work), seconds[0], best, 0.95);

@@ -43,9 +43,9 @@ typedef struct heddle_source {
 } heddle_source;
 
 /* The loop over a kernel's items that HEDDLE_KERNEL() or HEDDLE_NATIVE() has the C compiler build.
- * `arguments` points at the value of each parameter. */
+ * `arguments` points at the value of each parameter, and `aliased` says whether two are one datum. */
 typedef struct heddle_native {
-    void (*run)(void *const *arguments, const size_t range[3], const size_t group[3]);
+    void (*run)(void *const *arguments, const size_t range[3], const size_t group[3], bool aliased);
     const char *parameters; /* as they were written, to be checked against the source */
 } heddle_native;
 
@@ -110,7 +110,7 @@ HEDDLE_API int heddle_kernel_query(const heddle_codelet *codelet, int worker, he
 /* Marks an access for heddle_split(). */
 static inline heddle_arg heddle_tiled(heddle_arg access)
 {
-    access.reserved = 1;
+    access.reserved |= 1;
     return access;
 }
 

@@ -61,49 +61,67 @@
 #define HEDDLE_WHEN_ANY(type, place) \
     HEDDLE_WHEN(type, place), HEDDLE_WHEN(type##2, place), HEDDLE_WHEN(type##4, place)
 // clang-format off
-#define HEDDLE_LOAD(n, parameter)                                                                            \
-    __extension__ __auto_type heddle_##n = _Generic((void (*)(parameter))0,                                  \
-        HEDDLE_WHEN(char, *heddle_next), HEDDLE_WHEN(uchar, *heddle_next), HEDDLE_WHEN(short, *heddle_next), \
-        HEDDLE_WHEN(ushort, *heddle_next), HEDDLE_WHEN_ANY(int, *heddle_next),                               \
-        HEDDLE_WHEN_ANY(uint, *heddle_next), HEDDLE_WHEN_ANY(long, *heddle_next),                            \
-        HEDDLE_WHEN_ANY(ulong, *heddle_next), HEDDLE_WHEN_ANY(float, *heddle_next),                          \
-        HEDDLE_WHEN_ANY(double, *heddle_next), default: *(void **)*heddle_next);                             \
-    heddle_next++;
+#define HEDDLE_LOAD(n, parameter)                                                        \
+    __extension__ __auto_type heddle_##n = _Generic((void (*)(parameter))0,              \
+        HEDDLE_WHEN(char, heddle_end[-n]), HEDDLE_WHEN(uchar, heddle_end[-n]),           \
+        HEDDLE_WHEN(short, heddle_end[-n]), HEDDLE_WHEN(ushort, heddle_end[-n]),         \
+        HEDDLE_WHEN_ANY(int, heddle_end[-n]), HEDDLE_WHEN_ANY(uint, heddle_end[-n]),     \
+        HEDDLE_WHEN_ANY(long, heddle_end[-n]), HEDDLE_WHEN_ANY(ulong, heddle_end[-n]),   \
+        HEDDLE_WHEN_ANY(float, heddle_end[-n]), HEDDLE_WHEN_ANY(double, heddle_end[-n]), \
+        default: heddle_pointer##n);
+#define HEDDLE_APART(n, parameter) , __attribute__((unused)) void *restrict heddle_pointer##n
+#define HEDDLE_ALIASED(n, parameter) , __attribute__((unused)) void *heddle_pointer##n
+#define HEDDLE_POINTER(n, parameter) , *(void **)heddle_end[-n]
 #define HEDDLE_PASS(n, parameter) , heddle_##n
 #define HEDDLE_CALL(name, ...) HEDDLE_CALL_REST(name, __VA_ARGS__)
 #define HEDDLE_CALL_REST(name, nothing, ...) name(__VA_ARGS__)
 
 #ifdef __clang__
-#define HEDDLE_VECTORISED
+#define HEDDLE_FAST __attribute__((flatten, noinline))
 #define HEDDLE_INDEPENDENT
 #else
-#define HEDDLE_VECTORISED __attribute__((optimize("tree-vectorize", "vect-cost-model=dynamic")))
+#define HEDDLE_FAST __attribute__((flatten, noinline, \
+    optimize("tree-vectorize", "vect-cost-model=dynamic", "predictive-commoning")))
 #define HEDDLE_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-#define HEDDLE_LOOP(name, text, ...)                                                                       \
-    HEDDLE_VECTORISED __attribute__((flatten)) static void name##_loop(                                    \
-        void *const *heddle_next, const size_t heddle_range[3], const size_t heddle_group[3])              \
-    {                                                                                                      \
-        HEDDLE_EACH(HEDDLE_LOAD, __VA_ARGS__)                                                              \
-        const size_t heddle_rows = heddle_range[0], heddle_cols = heddle_range[1];                         \
-        const size_t heddle_layers = heddle_range[2];                                                      \
-        heddle_item_begin(heddle_range, heddle_group);                                                     \
-        for (size_t heddle_k = 0; heddle_k < heddle_layers; heddle_k++)                                    \
-            for (size_t heddle_j = 0; heddle_j < heddle_cols; heddle_j++) {                                \
-                heddle_item_j = heddle_j;                                                                  \
-                heddle_item_k = heddle_k;                                                                  \
-                HEDDLE_INDEPENDENT                                                                         \
-                for (size_t heddle_i = 0; heddle_i < heddle_rows; heddle_i++) {                            \
-                    heddle_item_i = heddle_i;                                                              \
-                    HEDDLE_CALL(name, HEDDLE_EACH(HEDDLE_PASS, __VA_ARGS__));                              \
-                }                                                                                          \
-            }                                                                                              \
-    }                                                                                                      \
+#define HEDDLE_ITEMS(name, function, pointers, ...)                                \
+    static void function(void *const *heddle_end, const size_t heddle_range[3]     \
+                         HEDDLE_EACH(pointers, __VA_ARGS__))                       \
+    {                                                                              \
+        HEDDLE_EACH(HEDDLE_LOAD, __VA_ARGS__)                                      \
+        const size_t heddle_rows = heddle_range[0], heddle_cols = heddle_range[1]; \
+        const size_t heddle_layers = heddle_range[2];                              \
+        for (size_t heddle_k = 0; heddle_k < heddle_layers; heddle_k++)            \
+            for (size_t heddle_j = 0; heddle_j < heddle_cols; heddle_j++) {        \
+                heddle_item_j = heddle_j;                                          \
+                heddle_item_k = heddle_k;                                          \
+                HEDDLE_INDEPENDENT                                                 \
+                for (size_t heddle_i = 0; heddle_i < heddle_rows; heddle_i++) {    \
+                    heddle_item_i = heddle_i;                                      \
+                    HEDDLE_CALL(name, HEDDLE_EACH(HEDDLE_PASS, __VA_ARGS__));      \
+                }                                                                  \
+            }                                                                      \
+    }
+
+/* A kernel's own `restrict` holds only within an item, so the loop has a version that says it of them all. */
+#define HEDDLE_LOOP(name, text, ...)                                                 \
+    HEDDLE_FAST HEDDLE_ITEMS(name, name##_items, HEDDLE_APART, __VA_ARGS__)          \
+    HEDDLE_ITEMS(name, name##_aliased_items, HEDDLE_ALIASED, __VA_ARGS__)            \
+    static void name##_loop(void *const *heddle_first, const size_t heddle_range[3], \
+                            const size_t heddle_group[3], bool heddle_aliased)       \
+    {                                                                                \
+        void *const *heddle_end = heddle_first + HEDDLE_COUNT(__VA_ARGS__);          \
+        heddle_item_begin(heddle_range, heddle_group);                               \
+        (heddle_aliased ? name##_aliased_items : name##_items)(                      \
+            heddle_end, heddle_range HEDDLE_EACH(HEDDLE_POINTER, __VA_ARGS__));      \
+    }                                                                                \
     __attribute__((unused)) static const heddle_native name##_native = {name##_loop, text};
 
-#define HEDDLE_EACH(m, ...) HEDDLE_EACH_OF(HEDDLE_33RD(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, \
-    22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0), m, __VA_ARGS__)
+/* Applies m(n, parameter) to each, where n counts down to 1. */
+#define HEDDLE_EACH(m, ...) HEDDLE_EACH_OF(HEDDLE_COUNT(__VA_ARGS__), m, __VA_ARGS__)
+#define HEDDLE_COUNT(...) HEDDLE_33RD(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, \
+    18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 #define HEDDLE_33RD(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v, w, x, y, z, \
     A, B, C, D, E, F, count, ...) count
 #define HEDDLE_EACH_OF(count, m, ...) HEDDLE_EACH_PASTE(count, m, __VA_ARGS__)

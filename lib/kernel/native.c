@@ -61,6 +61,16 @@ static int present_object(const hd_outline *outline, heddle_call *call, int inde
     return 0;
 }
 
+/* Data never share an element, but for a parent and its tile, which a task can then only read. */
+static bool is_aliased(const hd_outline *outline, const hd_value *values)
+{
+    for (int i = 0; i < outline->parameter_count; i++)
+        for (int j = 0; j < i && outline->parameters[i].role == HD_GLOBAL; j++)
+            if (outline->parameters[j].role == HD_GLOBAL && values[i].global.ptr == values[j].global.ptr)
+                return true;
+    return false;
+}
+
 static int launch_native(const hd_build *build, heddle_call *call, hd_launch *launch)
 {
     const hd_outline *outline = &build->recipe->outline;
@@ -76,7 +86,8 @@ static int launch_native(const hd_build *build, heddle_call *call, hd_launch *la
         image_count += images[image_count].bytes != NULL;
     }
     if (!status)
-        build->recipe->spec.native->run(arguments, launch->range, launch->group);
+        build->recipe->spec.native->run(arguments, launch->range, launch->group,
+                                        is_aliased(outline, launch->values));
     for (const image *packed = images; packed < images + image_count; packed++) {
         if (packed->written && !status)
             packed->layout->unpack(packed->object, packed->bytes);

@@ -10,6 +10,8 @@
 /* Enough slices for unlike workers to even out, but none so small that its task costs more than its work. */
 enum { SLICES_PER_WORKER = 4, LEAST_SLICE = 4096 };
 
+enum { TILED = 1 }; /* the bit of `reserved` that heddle_tiled() sets */
+
 typedef struct cut {
     size_t shape[3], tile[3], grid[3]; /* the last two are 0 for a datum that has no tiles */
 } cut;
@@ -54,7 +56,7 @@ static int cut_like_others(heddle_runtime *rt, const heddle_arg *args, size_t co
     plan_slices(rt, own->shape, tile);
     for (size_t i = 0; i < count; i++) {
         cut other;
-        if (args[i].reserved && read_cut(rt, args[i].as.data, &other) == 0 && other.grid[0] &&
+        if ((args[i].reserved & TILED) && read_cut(rt, args[i].as.data, &other) == 0 && other.grid[0] &&
             same(other.shape, own->shape))
             memcpy(tile, other.tile, sizeof tile);
     }
@@ -66,7 +68,7 @@ static int find_grid(heddle_runtime *rt, const heddle_arg *args, size_t count, s
 {
     bool found = false;
     for (size_t i = 0; i < count; i++) {
-        if (!args[i].reserved)
+        if (!(args[i].reserved & TILED))
             continue;
         if (args[i].type == HEDDLE_ARG_NONE || args[i].type >= HEDDLE_ARG_INT)
             return heddle_fail(HEDDLE_BAD_ARGUMENT, "argument %zu is marked as tiled, but is no access", i);
@@ -120,7 +122,7 @@ int heddle_split(heddle_runtime *rt, const heddle_codelet *codelet, const heddle
         return refuse(rt, codelet->name, hd_no_memory(), args, count);
     for (size_t i = 0; i < count; i++) {
         own[i] = args[i];
-        own[i].reserved = 0;
+        own[i].reserved &= ~(uint32_t)TILED;
     }
     size_t grid[3] = {0};
     int status = find_grid(rt, args, count, grid);
@@ -128,7 +130,7 @@ int heddle_split(heddle_runtime *rt, const heddle_codelet *codelet, const heddle
         refuse(rt, codelet->name, status, own, count);
     for (size_t n = 0; n < grid[0] * grid[1] * grid[2] && !status; n++) {
         for (size_t i = 0; i < count; i++)
-            if (args[i].reserved)
+            if (args[i].reserved & TILED)
                 own[i].as.data = heddle_tile(rt, args[i].as.data, n % grid[0], n / grid[0] % grid[1],
                                              n / grid[0] / grid[1]);
         status = heddle_submit(rt, codelet, own, count);

@@ -113,17 +113,24 @@ int hd_token_compare(const hd_token *a, const hd_token *b)
     return memcmp(a->at, b->at, a->length);
 }
 
-int hd_fail_at(const hd_tokens *tokens, const hd_token *token, const char *format, ...)
+unsigned long hd_locate(const hd_tokens *tokens, unsigned long line, hd_token *file)
 {
-    hd_token file = {.at = "source", .length = 6};
-    unsigned long line = token->line;
-    for (const hd_token *t = tokens->first; t + 2 < token; t++) {
+    unsigned long own = line;
+    *file = (hd_token){.at = "source", .length = 6};
+    for (const hd_token *t = tokens->first; t + 2 < tokens->end && t->line < line; t++) {
         if (t->directive != 2 || !hd_token_is(t, "line"))
             continue;
-        line = strtoul(t[1].at, NULL, 10) + token->line - t->line - 1;
+        own = strtoul(t[1].at, NULL, 10) + line - t->line - 1;
         if (t[2].directive == 4 && t[2].length >= 2)
-            file = (hd_token){.at = t[2].at + 1, .length = t[2].length - 2};
+            *file = (hd_token){.at = t[2].at + 1, .length = t[2].length - 2};
     }
+    return own;
+}
+
+int hd_fail_at(const hd_tokens *tokens, const hd_token *token, const char *format, ...)
+{
+    hd_token file;
+    unsigned long line = hd_locate(tokens, token->line, &file);
     char message[512];
     va_list arguments;
     va_start(arguments, format);

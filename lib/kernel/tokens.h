@@ -41,7 +41,10 @@ static inline bool hd_token_qualifies(const hd_token *token, const char *qualifi
 bool hd_token_among(const hd_token *token, const char *words);
 int hd_token_compare(const hd_token *a, const hd_token *b);
 
-/* Fails with HEDDLE_BAD_ARGUMENT and "file:line: message", by the #line directives before the token. */
+/* The file and line that a line of the text stands for, by the #line directives before it. */
+unsigned long hd_locate(const hd_tokens *tokens, unsigned long line, hd_token *file);
+
+/* Fails with HEDDLE_BAD_ARGUMENT and "file:line: message". */
 int hd_fail_at(const hd_tokens *tokens, const hd_token *token, const char *format, ...) HEDDLE_PRINTF(3, 4);
 
 /* The two arguments of a "%.*s". */

@@ -11,6 +11,12 @@ HEDDLE_KERNEL(axpy, (__global const double *x, __global double *y, double a), {
 HEDDLE_KERNEL(kinds, (__global int *x, uchar x_rows, short count, float2 pair),
               { *x = x_rows + count + (int)ELEMENT(pair, 0); })
 
+HEDDLE_KERNEL(twice, (__global const double *x, __global double *y), {
+    size_t i = get_global_id(0);
+    y[i] += x[i];
+    y[i] += x[i];
+})
+
 HEDDLE_KERNEL(zero, (__global int *sum), { sum[get_global_id(0)] = 0; })
 HEDDLE_KERNEL(combine, (__global int *sum, __global const int *more, long more_rows),
               { sum[get_global_id(0)] += more[get_global_id(0) % more_rows]; })
@@ -225,6 +231,48 @@ START_TEST(a_split_that_does_not_fit_is_refused)
 }
 END_TEST
 
+START_TEST(one_datum_can_be_two_parameters)
+{
+    heddle_codelet *codelet = create((heddle_kernel)HEDDLE_KERNEL_OF(twice));
+    heddle_data y = doubles(ys, LENGTH);
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++)
+        assert_ok(HEDDLE_SUBMIT(rt, codelet, heddle_read(y), heddle_update(y), heddle_on_worker(worker)));
+    check_axpy(y, pow(4.0, heddle_worker_count(rt)));
+}
+END_TEST
+
+typedef struct step {
+    const heddle_codelet *codelet;
+    heddle_data x, y;
+} step;
+
+static int submit_step(void *user)
+{
+    const step *own = user;
+    return HEDDLE_SPLIT(rt, own->codelet, heddle_tiled(heddle_read(own->x)),
+                        heddle_tiled(heddle_update(own->y)), heddle_parameter(0, heddle_double(0)));
+}
+
+/* On a card alone the region becomes a graph, and is captured while the groups are still being tuned. */
+START_TEST(a_split_can_be_recorded_and_replayed)
+{
+    if (heddle_worker_count(rt) > 1 && heddle_worker_at(rt, 1)->kind == HEDDLE_CUDA) {
+        stop_workers();
+        start_with("cpus=0 cuda=1 opencl=0 cache=%s", own_folder());
+    }
+    step recorded = {create((heddle_kernel)HEDDLE_KERNEL_OF(axpy)), doubles(xs, LENGTH), doubles(ys, LENGTH)};
+    assert_ok(heddle_partition(rt, recorded.x, LENGTH / 2, 0, 0));
+    assert_ok(heddle_partition(rt, recorded.y, LENGTH / 2, 0, 0));
+    heddle_region *region;
+    assert_ok(heddle_record(rt, &region, submit_step, &recorded));
+    for (int i = 0; i < 20; i++)
+        assert_ok(heddle_replay(rt, region, (heddle_arg[]){heddle_double(i < 10 ? 1 : 2)}, 1));
+    check_axpy(recorded.y, 31);
+    stop_workers();
+    remove_own_folder();
+}
+END_TEST
+
 static int triple(heddle_call *call)
 {
     heddle_view y = heddle_view_of(call, 1);
@@ -271,6 +319,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, one_call_spreads_a_range_over_all_workers, 0, 2);
     tcase_add_test(tests, a_split_that_does_not_fit_is_refused);
     tcase_add_test(tests, the_program_can_give_its_own_cpu_body);
+    tcase_add_test(tests, a_split_can_be_recorded_and_replayed);
+    tcase_add_test(tests, one_datum_can_be_two_parameters);
     tcase_add_test(tests, a_simulation_runs_kernels);
     return suite;
 }

@@ -32,26 +32,45 @@ static int device_says(cl_device_id id, cl_device_info query, const char *text)
     return found;
 }
 
-static int fail_with_log(const hd_opencl_kernel *kernel, cl_int error)
+/* NVIDIA's compiler ignores #line, and numbers the lines of all that it was given. */
+static void restore_places(hd_text *out, const char *log, const char *text)
 {
-    hd_text log = {0};
+    static const char unnamed[] = "<kernel>:";
+    hd_tokens tokens = {0};
+    if (text && strstr(log, unnamed) && hd_tokenise(text, &tokens) == 0) {
+        for (char *place; out->length < HD_MESSAGE_SIZE && (place = strstr(log, unnamed)); log = place) {
+            hd_text_add(out, log, (size_t)(place - log));
+            hd_token file;
+            unsigned long line = hd_locate(&tokens, strtoul(place + strlen(unnamed), &place, 10), &file);
+            hd_text_print(out, "%.*s:%lu", HD_SPELLING(&file), line);
+        }
+    }
+    free(tokens.first);
+    hd_text_put(out, log);
+}
+
+static int fail_with_log(const hd_opencl_kernel *kernel, cl_int error, const char *text)
+{
+    hd_text log = {0}, placed = {0};
     size_t bytes = 0;
     clGetProgramBuildInfo(kernel->program, kernel->device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *place = bytes > 1 ? hd_text_extend(&log, bytes) : NULL;
     bool told = place && clGetProgramBuildInfo(kernel->program, kernel->device->id, CL_PROGRAM_BUILD_LOG,
                                                bytes, place, NULL) == CL_SUCCESS;
-    int status = hd_fail_compile("the OpenCL compiler", told ? place : hd_opencl_error_name(error));
+    restore_places(&placed, told ? place : hd_opencl_error_name(error), text);
+    int status = placed.failed ? hd_no_memory() : hd_fail_compile("the OpenCL compiler", placed.bytes);
+    hd_text_free(&placed);
     hd_text_free(&log);
     return status;
 }
 
-/* Finishes a program that has just been created, with `error` from that. */
-static int finish(hd_opencl_kernel *kernel, cl_int error, const char *options)
+/* Finishes a program that has just been created, with `error` from that. `text` is its source, if any. */
+static int finish(hd_opencl_kernel *kernel, cl_int error, const char *options, const char *text)
 {
     if (error != CL_SUCCESS)
         return hd_fail_compile("the OpenCL driver", hd_opencl_error_name(error));
     error = clBuildProgram(kernel->program, 1, &kernel->device->id, options, NULL, NULL);
-    return error == CL_SUCCESS ? 0 : fail_with_log(kernel, error);
+    return error == CL_SUCCESS ? 0 : fail_with_log(kernel, error, text);
 }
 
 static bool recall(hd_build *build, const hd_text *key, const char *options)
@@ -64,7 +83,7 @@ static bool recall(hd_build *build, const hd_text *key, const char *options)
     const unsigned char *bytes = (const unsigned char *)binary.bytes;
     kernel->program = clCreateProgramWithBinary(kernel->device->context, 1, &kernel->device->id,
                                                 &binary.length, &bytes, NULL, &error);
-    bool recalled = finish(kernel, error, options) == 0;
+    bool recalled = finish(kernel, error, options, NULL) == 0;
     hd_text_free(&binary);
     if (!recalled && kernel->program) {
         clReleaseProgram(kernel->program);
@@ -91,7 +110,7 @@ static int compile(hd_opencl_kernel *kernel, const hd_text *code, bool spirv, co
     const char *text = code->bytes;
     kernel->program = spirv ? clCreateProgramWithIL(kernel->device->context, text, code->length, &error)
                             : clCreateProgramWithSource(kernel->device->context, 1, &text, NULL, &error);
-    return finish(kernel, error, options);
+    return finish(kernel, error, options, spirv ? NULL : text);
 }
 
 /* Adds the program's options to those that `options` has. */

@@ -52,7 +52,10 @@ int transform_and_fetch(const transform *self, heddle_data signals, size_t tiles
         status = heddle_prefetch(self->rt, heddle_tile(self->rt, signals, 0, tile, 0), HEDDLE_HOST);
     if (!status)
         status = heddle_wait(self->rt);
-    if (!status)
-        status = heddle_acquire(self->rt, heddle_read(signals), NULL);
-    return status ? status : heddle_release(self->rt, signals);
+    for (size_t tile = 0; tile < tiles && !status; tile++) {
+        heddle_data data = heddle_tile(self->rt, signals, 0, tile, 0);
+        if (!(status = heddle_acquire(self->rt, heddle_read(data), NULL)))
+            status = heddle_release(self->rt, data);
+    }
+    return status;
 }

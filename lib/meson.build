@@ -6,12 +6,22 @@ subdir('graph')
 subdir('engine')
 subdir('kernel')
 
+# Checking the invariants on every change costs time, so it is for builds that are not about speed.
+if get_option('optimization') in ['0', 'g'] or get_option('b_sanitize') != 'none'
+  invariant_args = ['-DHD_CHECK_INVARIANTS']
+else
+  invariant_args = []
+endif
+
+# None of these limits where the library runs. The tuning keeps GCC from clearing small structs with `rep stos`.
+speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server')
+
 library_needs = [threads, hwloc, opencl, libm, libdl]
 
 # Tests link this archive, so that they can add a driver and fail allocations.
 heddle_objects = static_library('heddle-objects', library_sources, include_directories: private_include,
                                 dependencies: library_needs, gnu_symbol_visibility: 'hidden', pic: true,
-                                c_args: cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw'))
+                                c_args: [invariant_args, speed_args])
 heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_directories: private_include,
                                          dependencies: library_needs)
 

@@ -1,18 +1,23 @@
 #include "base/table.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 bool hd_table_grow(hd_table *table)
 {
-    enum { ALIGNMENT = 128 };
+    enum { CACHE_LINES = 128, HUGE_PAGE = 2 << 20 };
     if (table->chunk_count == HD_CHUNKS)
         return false;
     uint32_t slots = 1U << (HD_FIRST_CHUNK_BITS + table->chunk_count);
-    char *memory = calloc(1, slots * table->item_size + ALIGNMENT);
+    size_t bytes = slots * table->item_size, alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINES;
+    char *memory = calloc(1, bytes + alignment);
     if (!memory)
         return false;
     table->allocations[table->chunk_count] = memory;
-    table->chunks[table->chunk_count++] = memory + (-(uintptr_t)memory & (ALIGNMENT - 1));
+    memory += -(uintptr_t)memory & (alignment - 1);
+    if (alignment == HUGE_PAGE) /* slots are visited in no order, and would each miss the TLB */
+        madvise(memory, bytes, MADV_HUGEPAGE);
+    table->chunks[table->chunk_count++] = memory;
     hd_bump(table->capacity, slots);
     return true;
 }

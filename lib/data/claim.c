@@ -49,7 +49,8 @@ static void hold(hd_store *store, hd_claim *claim)
         if (replica->memory != claim->memory) /* a reader that needs no claim may be looking at it */
             replica->memory = claim->memory;
         replica->pins++;
-        if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH))
+        if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH) &&
+            !hd_load(replica->datum->tracked, relaxed))
             hd_store(replica->datum->tracked, true, relaxed);
     }
 }
@@ -160,7 +161,8 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
     if (mode & HD_DROP && datum->home != HEDDLE_HOST)
         hd_store(datum->tracked, true, relaxed);
     bool keeps_host = !hd_load(datum->tracked, relaxed);
-    for (int m = 0; m < store->memory_count; m++) {
+    bool settled = datum->alone && datum->writer_memory == memory && !(mode & HD_DROP);
+    for (int m = settled ? memory : 0; m < (settled ? memory + 1 : store->memory_count); m++) {
         hd_replica *replica = &datum->replicas[m];
         replica->fault = 0;
         if (m == memory && (mode & HD_CHANGES) == HD_WRITE)
@@ -168,6 +170,7 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
         else if (hd_replica_is(replica, HD_VALID) && !keeps_host)
             hd_make_stale(store, replica);
     }
+    datum->alone = !keeps_host;
     datum->writers++;
     datum->writer_memory = memory;
     datum->wasted_write_backs += datum->written_back;
@@ -187,7 +190,7 @@ static void grant_all(hd_store *store, hd_claim *claim)
         }
         if (slot->mode & HD_CHANGES)
             change(store, datum, claim->memory, slot->mode);
-#ifndef NDEBUG
+#ifdef HD_CHECK_INVARIANTS
         hd_check_replicas(store, datum);
 #endif
     }

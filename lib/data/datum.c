@@ -62,16 +62,6 @@ heddle_view hd_shape_part(const heddle_view *parent, const size_t first[3], cons
     return part;
 }
 
-heddle_view hd_shape_dense(const heddle_view *shape)
-{
-    heddle_view dense = *shape;
-    dense.ptr = dense.buffer = NULL;
-    dense.offset = 0;
-    dense.ld = shape->rows;
-    dense.plane = shape->rows * shape->cols;
-    return dense;
-}
-
 void hd_shape_copy(const heddle_view *to, const heddle_view *from)
 {
     size_t size = from->element_size;

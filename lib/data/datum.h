@@ -47,20 +47,21 @@ struct hd_datum {
     const heddle_layout *layout;
     heddle_data handle;
     hd_datum *parent;
-    heddle_view shape; /* with the home's address and strides */
+    _Alignas(64) heddle_view shape; /* with the home's address and strides */
+
+    atomic_int copies; /* planned or in flight */
+    int writers, writer_memory;
+    bool alone;        /* no replica but that of the latest writer has been touched since */
+    bool exclusive;    /* a commuting task has it */
+    bool written_back; /* early, and the host has not used it since */
+    unsigned wasted_write_backs;
+    hd_list excluded; /* the claims that wait for the exclusion */
+    hd_list future;   /* the hd_future of each task that will use it, when memory is scarce */
 
     char *name;
     size_t place[3]; /* of a tile, in its parent's grid */
     atomic_int numa_node;
     _Atomic uint8_t pinning; /* of a root's home */
-
-    atomic_int copies; /* planned or in flight */
-    int writers, writer_memory;
-    bool exclusive;    /* a commuting task has it */
-    hd_list excluded;  /* the claims that wait for that */
-    hd_list future;    /* the hd_future of each task that will use it, when memory is scarce */
-    bool written_back; /* early, and the host has not used it since */
-    unsigned wasted_write_backs;
 
     /* Set at submission, to tell a finished result from one that will change again. */
     HD_APART _Atomic uint64_t last_writer; /* a task's serial, or 0 for a commuting group */
@@ -125,7 +126,18 @@ int hd_shape_complete(heddle_view *shape, size_t *bytes, size_t *span);
 /* The shape of the part of `parent` that starts at `first` and has `extents`, with the same strides. */
 heddle_view hd_shape_part(const heddle_view *parent, const size_t first[3], const size_t extents[3]);
 /* The same extents with no address and no padding. */
-heddle_view hd_shape_dense(const heddle_view *shape);
+static inline heddle_view hd_shape_dense(const heddle_view *shape)
+{
+    return (heddle_view){.element_size = shape->element_size,
+                         .rows = shape->rows,
+                         .cols = shape->cols,
+                         .layers = shape->layers,
+                         .ld = shape->rows,
+                         .plane = shape->rows * shape->cols,
+                         .first_row = shape->first_row,
+                         .first_col = shape->first_col,
+                         .first_layer = shape->first_layer};
+}
 /* Copies between two host views of equal extents. */
 void hd_shape_copy(const heddle_view *to, const heddle_view *from);
 

@@ -44,10 +44,8 @@ void hd_store_close(hd_store *store)
     hd_unpin_all(store);
 }
 
-int hd_store_add(hd_store *store, hd_datum *datum)
+void hd_store_add(hd_store *store, hd_datum *datum)
 {
-    if (!datum->replicas && !(datum->replicas = malloc((size_t)store->memory_count * sizeof(hd_replica))))
-        return hd_no_memory();
     for (int m = 0; m < store->memory_count; m++)
         datum->replicas[m] = (hd_replica){.datum = datum, .memory = m};
     if (datum->home >= 0) {
@@ -61,11 +59,10 @@ int hd_store_add(hd_store *store, hd_datum *datum)
     hd_store(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1,
              relaxed);
     datum->writers = 0;
-    datum->written_back = false;
+    datum->alone = datum->written_back = false;
     datum->wasted_write_backs = 0;
     if (!datum->parent)
         hd_add(store->registered_bytes, datum->bytes, relaxed);
-    return 0;
 }
 
 void hd_store_remove(hd_store *store, hd_datum *datum)
@@ -115,22 +112,6 @@ const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD
         snprintf(label + used, HD_LABEL_SIZE - used, "datum %llu", (unsigned long long)datum->handle.serial);
     hd_unlock(&store->names_lock);
     return label;
-}
-
-heddle_view hd_store_view(const hd_store *store, const hd_replica *replica)
-{
-    const hd_datum *datum = replica->datum;
-    if (datum->home >= 0 && replica == &datum->replicas[datum->home])
-        return datum->shape;
-    heddle_view view = hd_shape_dense(&datum->shape);
-    const hd_device *device = store->memories[replica->memory].device;
-    if (device && device->opaque_buffers) {
-        view.buffer = replica->block.buffer;
-        view.offset = replica->block.offset;
-    } else if (replica->block.buffer) {
-        view.ptr = (char *)replica->block.buffer + replica->block.offset;
-    }
-    return view;
 }
 
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index)

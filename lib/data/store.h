@@ -114,16 +114,40 @@ void hd_store_open(hd_store *store);
 bool hd_store_wind_down(hd_store *store);
 void hd_store_close(hd_store *store); /* once all data are removed */
 
-/* Starts a datum whose handle, shape, bytes, layout, parent and home are set. */
-int hd_store_add(hd_store *store, hd_datum *datum);
-/* Ends one that no task uses and that has no copies. `replicas` stays allocated, for the slot's next datum.
- */
+/* Starts a datum whose handle, shape, bytes, layout, parent, home and room for replicas are set. */
+void hd_store_add(hd_store *store, hd_datum *datum);
+/* Ends one that no task uses and that has no copies. */
 void hd_store_remove(hd_store *store, hd_datum *datum);
 int hd_store_name(hd_store *store, hd_datum *datum, const char *name);
 const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE]);
-heddle_view hd_store_view(const hd_store *store, const hd_replica *replica);
+
 int hd_store_pin(hd_store *store, void *memory, size_t bytes);
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int memory);
+
+/* A batch body asks for thousands of these, so it is built in place. */
+static inline heddle_view hd_store_view(const hd_store *store, const hd_replica *replica)
+{
+    const hd_datum *datum = replica->datum;
+    const heddle_view *shape = &datum->shape;
+    if (datum->home >= 0 && replica == &datum->replicas[datum->home])
+        return *shape;
+    const hd_device *device = store->memories[replica->memory].device;
+    const hd_block *block = &replica->block;
+    bool opaque = device && device->opaque_buffers;
+    return (heddle_view){opaque || !block->buffer ? NULL : (char *)block->buffer + block->offset,
+                         opaque ? block->buffer : NULL,
+                         opaque ? block->offset : 0,
+                         shape->element_size,
+                         shape->rows,
+                         shape->cols,
+                         shape->layers,
+                         shape->rows,
+                         shape->rows * shape->cols,
+                         shape->first_row,
+                         shape->first_col,
+                         shape->first_layer,
+                         {0, 0, 0, 0}};
+}
 
 static inline bool hd_store_scarce(hd_store *store, int memory)
 {

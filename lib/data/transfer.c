@@ -45,6 +45,7 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
     bool outward = to->memory == HEDDLE_HOST;
     hd_memory *port = &store->memories[outward ? from->memory : to->memory];
     hd_store(to->state, HD_ARRIVING, relaxed);
+    to->datum->alone = false;
     to->source = from;
     to->demanded = demanded;
     from->pins++;
@@ -86,6 +87,7 @@ int hd_request(hd_store *store, hd_replica *to, bool demanded)
     if (!hd_valid_replica(store, datum, NULL))
         return 0;
     if (!datum->bytes) {
+        datum->alone = false;
         hd_store(to->state, HD_VALID, relaxed);
         return 0;
     }

@@ -138,6 +138,8 @@ int hd_vet(heddle_runtime *rt, hd_task *task)
     task->kinds = (uint8_t)(able & ~unable);
     if (able & unable)
         task->flags |= HD_IRREGULAR;
+    if (able > 1 << HEDDLE_CPU) /* a device's thread has less time to spare than the submitter */
+        hd_model_of(rt, task, task->codelet);
     return able ? 0 : explain_refusal(rt, task);
 }
 

@@ -221,6 +221,8 @@ bool hd_device_issue(hd_worker *worker)
     for (int launches = 0, taken = 0; launches < LAUNCHES_BETWEEN_POLLS && taken < TASKS_BETWEEN_POLLS &&
                                       hd_device_has_room(worker) && (task = hd_take(worker));
          taken++) {
+        if (worker->own.upcoming && task->queue == worker->index)
+            hd_prefetch_data(worker->own.upcoming, worker->info.memory);
         launches += hd_stage(worker, task) && issue(worker, task);
         hd_wake_now(&worker->sched);
         progress = true;

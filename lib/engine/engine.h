@@ -124,6 +124,21 @@ bool hd_stage(hd_worker *worker, hd_task *task);
 /* Takes the staged tasks that may now go further, leaving out any that are not descendants of `ancestor`. */
 void hd_unstage(hd_worker *worker, const hd_task *ancestor, hd_list *retry);
 void hd_keep_staged(hd_worker *worker, hd_task *task);
+static inline void hd_prefetch_data(const hd_task *task, int memory)
+{
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
+        if (!(slot->mode & HD_WRITE)) /* what is only read is usually shared, and so in the cache */
+            continue;
+        const hd_node *node = hd_node_of(slot->as.datum);
+        __builtin_prefetch(node, 0);
+        __builtin_prefetch(&node->datum.shape, 0);
+        __builtin_prefetch(&node->datum.shape.plane, 0);
+        __builtin_prefetch(&node->datum.copies, 1);
+        __builtin_prefetch(&node->datum.last_writer, 0);
+        __builtin_prefetch(&node->replicas[memory], 1);
+    }
+}
+
 int hd_claim_in(heddle_sched *s, hd_task *task, int memory);
 void hd_unclaim(heddle_sched *s, hd_task *task);
 const hd_datum *hd_failed_input(const hd_task *task);

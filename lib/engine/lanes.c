@@ -153,6 +153,13 @@ static int choose_lane(hd_worker *worker, double key)
     return best;
 }
 
+static void prefetch_successor(hd_task *task)
+{
+    const hd_edge *edge = hd_first_edge(hd_load(task->successors, acquire));
+    if (edge)
+        hd_task_prefetch(edge->to);
+}
+
 static int call_bodies(hd_worker *worker, int index, hd_launch *launch)
 {
     heddle_runtime *rt = worker->rt;
@@ -175,6 +182,7 @@ static int call_bodies(hd_worker *worker, int index, hd_launch *launch)
             return hd_error_status();
     }
     hd_frame frame;
+    prefetch_successor(first);
     hd_error_clear();
     hd_enter(&frame, rt, rt->clock.simulated ? HD_IN_BODY : HD_IN_DEVICE_BODY, lanes->calls);
     int returned =
@@ -214,8 +222,11 @@ static void announce_all(hd_worker *worker, const hd_launch *launch)
             task->extended || (task->status_word && !(task->variant->flags & HEDDLE_SPECULATIVE));
     }
     hd_policy_lock(rt);
-    for (hd_link *link = launch->tasks.first; link && !may_fail_late; link = link->next)
+    for (hd_link *link = launch->tasks.first; link && !may_fail_late; link = link->next) {
+        if (link->next)
+            prefetch_successor(hd_task_of_link(link->next));
         announce(worker, hd_task_of_link(link));
+    }
     hd_policy_unlock(rt);
 }
 
@@ -253,6 +264,7 @@ void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double sec
         task->lane_mark = lane->issued_seconds + seconds;
         task->status_word = NULL;
         task->status_value = 0;
+        __builtin_prefetch(hd_first_edge(hd_load(task->successors, relaxed)), 1);
     }
     launch->status = call_bodies(worker, index, launch);
     lane->issued++;
@@ -307,12 +319,18 @@ static void finish(hd_worker *worker, hd_launch *launch, double start, double en
     int word = 0;
     for (hd_link *link = launch->tasks.first; link; link = link->next) {
         const hd_task *task = hd_task_of_link(link);
+        hd_task_prefetch(task);
         int value = task->status_word ? device->driver->take_status(device, task->status_word) : 0;
         word = word ? word : value;
     }
     while (launch->tasks.first) {
         hd_task *task = hd_task_of_link(launch->tasks.first);
         hd_list_remove(&launch->tasks, launch->tasks.first);
+        if (launch->tasks.first) {
+            hd_task *next = hd_task_of_link(launch->tasks.first);
+            hd_prefetch_data(next, worker->info.memory);
+            __builtin_prefetch(hd_first_edge(hd_load(next->successors, relaxed)), 0);
+        }
         task->result = launch->status;
         task->status_value = word;
         if (hd_unlikely(worker->rt->trace)) {

@@ -103,6 +103,11 @@ hd_task *hd_queue_pop(hd_queue *queue, int kind)
         if (!line->in_order.first && !line->heap.count)
             queue->filled &= ~(1U << kinds);
         publish(queue, kinds);
+        queue->upcoming = queue->filled & 1U << kinds ? front(line)->task : NULL;
+        for (size_t i = 0; i < line->heap.count && i < 3; i++)
+            hd_task_prefetch(line->heap.at[i].task);
+        if (line->in_order.first && line->in_order.first->next)
+            hd_task_prefetch(hd_task_of_link(line->in_order.first->next));
     }
     hd_unlock(&queue->lock);
     return task;

@@ -24,7 +24,8 @@ typedef struct hd_queue {
     HD_APART hd_lock lock;
     unsigned filled; /* a bit for each line that has tasks */
     uint64_t arrivals;
-    _Atomic uint64_t length; /* written under the lock */
+    hd_task *upcoming;                /* the front as of the latest pop, for a queue with one taker */
+    _Atomic uint64_t length;          /* written under the lock */
     hd_line lines[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
 } hd_queue;
 

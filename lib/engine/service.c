@@ -14,7 +14,7 @@ hd_worker *hd_retile_worker(heddle_runtime *rt, const hd_task *task)
     hd_worker *best = NULL;
     size_t most = 0;
     bool copies = task->slots[0].mode & (HD_READ | HD_WRITE);
-    for (int w = rt->cpu_count; w < rt->worker_count && !rt->options.check; w++) {
+    for (int w = rt->cpu_count; w < rt->worker_count && !rt->options.check && task->extras.memory < 0; w++) {
         hd_worker *worker = &rt->workers[w];
         size_t bytes = 0;
         if (!worker->moves || hd_load(worker->lost, relaxed))

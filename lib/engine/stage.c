@@ -190,7 +190,7 @@ bool hd_stage(hd_worker *worker, hd_task *task)
                   !hd_load(task->doom, relaxed) && !worker->rt->options.check;
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count && simple; slot++)
         simple = !slot->mode ||
-                 !(hd_load(slot->as.datum->tracked, acquire) | hd_load(slot->as.datum->failed, relaxed));
+                 !(hd_load(slot->as.datum->tracked, acquire) || hd_load(slot->as.datum->failed, relaxed));
     return hd_likely(simple) || stage_slowly(worker, task);
 }
 

@@ -40,7 +40,7 @@ const hd_graph_hooks hd_engine_graph_hooks = {vet, admit};
 static inline void open_turn(hd_turn *turn, heddle_runtime *rt, hd_scope *scope)
 {
     turn->sched = (heddle_sched){.rt = rt, .ring = rt->cpu_count ? &rt->inbox_ring : NULL};
-    turn->by = (hd_submitter){&rt->graph, scope, &turn->sched, NULL};
+    turn->by = (hd_submitter){.graph = &rt->graph, .scope = scope, .context = &turn->sched};
     hd_enter(&turn->frame, rt, HD_UNDER_LOCK, NULL);
     hd_lock_take(&rt->graph.lock);
 }

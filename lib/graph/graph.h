@@ -54,6 +54,7 @@ struct hd_node {
     hd_list holds;    /* the engine's: its acquires that are granted */
     hd_node *next_free;
     hd_range range;
+    _Alignas(64) hd_replica replicas[];
 };
 
 static inline hd_node *hd_node_of(const hd_datum *datum)
@@ -74,6 +75,7 @@ typedef struct hd_submitter {
     hd_graph *graph;
     hd_scope *scope;      /* NULL outside a body */
     void *context;        /* for the hooks */
+    bool for_host;        /* tiles are being prepared for an access that is sure to be on the host */
     struct hd_memo *memo; /* that notes what is submitted, or NULL */
 } hd_submitter;
 

@@ -13,6 +13,7 @@ static int submit_on(hd_submitter *by, heddle_data data, unsigned mode, enum hd_
     hd_slot slot = hd_access(node, mode);
     extras.label = name;
     by->graph->stamp++;
+    by->for_host = extras.memory == HEDDLE_HOST;
     status =
         hd_prepare_and_create(by, &(hd_draft){.role = role, .slots = &slot, .count = 1, .extras = &extras});
     return status ? hd_fail_within(status, "%s was refused", name) : 0;

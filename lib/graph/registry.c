@@ -4,7 +4,9 @@
 void hd_graph_open(hd_graph *graph)
 {
     graph->tasks.item_size = sizeof(hd_task) + (graph->trace ? HD_TRACE_ROOM : 0);
-    graph->nodes.item_size = sizeof(hd_node);
+    size_t replicas = (size_t)graph->store->memory_count * sizeof(hd_replica);
+    graph->nodes.item_size =
+        sizeof(hd_node) + (replicas + _Alignof(hd_node) - 1) / _Alignof(hd_node) * _Alignof(hd_node);
 }
 
 void hd_graph_close(hd_graph *graph)
@@ -14,8 +16,7 @@ void hd_graph_close(hd_graph *graph)
         if (hd_load(node->serial, relaxed) && !node->datum.parent && !node->reduces)
             hd_destroy_node(graph, node);
     }
-    for (uint32_t slot = 0; slot < graph->used_nodes; slot++)
-        free(((hd_node *)hd_table_at(&graph->nodes, slot))->datum.replicas);
+
     for (uint32_t slot = 0; slot < hd_table_capacity(&graph->tasks); slot++)
         free(((hd_task *)hd_table_at(&graph->tasks, slot))->overflow);
     for (size_t page = 0; page < graph->outcomes.count; page++)
@@ -83,11 +84,8 @@ static int add_node(hd_graph *graph, hd_node *parent, int home, heddle_view shap
                                  .top = !parent,
                                  .defined = home >= 0,
                                  .allowed = HD_READ | HD_WRITE};
-    int status = hd_store_add(graph->store, &node->datum);
-    if (status) {
-        give_node(graph, node);
-        return status;
-    }
+    node->datum.replicas = node->replicas;
+    hd_store_add(graph->store, &node->datum);
     hd_store(node->closing, false, relaxed);
     hd_store(node->serial, node->datum.handle.serial, release);
     return 0;

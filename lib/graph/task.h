@@ -95,16 +95,17 @@ struct heddle_job {
     int lane;         /* on a device, from here to `variant` */
     uint64_t launch;  /* the number of its launch on that lane */
     double lane_mark; /* the lane's predicted work up to and including it */
-    double seconds;
+
     void *status_word;
     int result, status_value;
     int worker;
     const heddle_codelet *variant;
+    _Atomic(hd_model *) model;
+    _Atomic uint64_t model_serial; /* `model` is good if this is the task's serial */
     hd_extras extras;
     struct hd_family *family;
     _Atomic uint64_t deferred; /* its serial, from heddle_defer() until heddle_finish() */
-    _Atomic(hd_model *) model;
-    _Atomic uint64_t model_serial; /* `model` is good if this is the task's serial */
+
     uint64_t visit, path_serial;
     double path;
     char *overflow;
@@ -124,6 +125,19 @@ static inline hd_trace_run *hd_task_trace(const hd_task *task)
 static inline hd_task *hd_task_of_link(hd_link *link)
 {
     return hd_container(link, hd_task, claim.link);
+}
+
+/* Fetches the cache lines that a device's worker uses. It has thousands of tasks in hand, and would otherwise
+ * spend most of its time waiting for them. */
+static inline void hd_task_prefetch(const hd_task *task)
+{
+    __builtin_prefetch(task, 1);
+    __builtin_prefetch(task->tail, 1);
+    __builtin_prefetch(task->tail + 64, 1);
+    __builtin_prefetch(task->tail + 128, 1);
+    __builtin_prefetch(&task->claim, 1);
+    __builtin_prefetch(&task->launch, 1);
+    __builtin_prefetch(&task->model_serial, 1);
 }
 
 static inline hd_edge *hd_task_edges(const hd_task *task)

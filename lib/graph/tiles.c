@@ -42,6 +42,8 @@ static int retile(hd_submitter *by, hd_node *node, unsigned parent_mode, unsigne
     hd_slot *slots = malloc((grid->count + 1) * sizeof *slots);
     if (!slots)
         return hd_no_memory();
+    hd_extras extras = HD_NO_EXTRAS;
+    extras.memory = by->for_host ? HEDDLE_HOST : -1;
     size_t count = 0;
     unsigned tile_modes = 0;
     slots[count++] = hd_access(node, parent_mode);
@@ -55,7 +57,7 @@ static int retile(hd_submitter *by, hd_node *node, unsigned parent_mode, unsigne
         slots[0].mode = HD_DROP;
     int status = hd_create_internal(
         by, HD_RETILE, parent_mode & (HD_READ | HD_DROP) ? "a scatter into tiles" : "a gather of tiles",
-        slots, count, NULL);
+        slots, count, &extras);
     for (size_t i = 0; i < count && !status; i++)
         hd_history_of(by, hd_node_of(slots[i].as.datum))->current = !(slots[i].mode & HD_DROP);
     free(slots);

@@ -24,3 +24,10 @@ if add_languages('cpp', native: false, required: false)
 endif
 
 subdir('random')
+
+if find_program('spin', required: false).found()
+  foreach model : ['sleep', 'ring']
+    test(model + '-model', find_program('models/check.sh'), args: files('models' / model + '.pml'), suite: 'runtime',
+         timeout: 600)
+  endforeach
+endif

@@ -297,7 +297,7 @@ unsigned cuGraphLaunch(hd_cu_graph_exec exec, hd_cu_stream stream)
 
 unsigned cuGraphInstantiateWithFlags(hd_cu_graph_exec *exec, hd_cu_graph graph, unsigned long long flags)
 {
-    hd_cu_stream copy;
+    hd_cu_stream copy = NULL;
     unsigned result =
         flags ? HD_CUDA_ERROR_INVALID_VALUE : cuStreamCreateWithPriority(&copy, HD_CU_STREAM_NON_BLOCKING, 0);
     if (result)

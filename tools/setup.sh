@@ -7,7 +7,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
     build_packages=(build-essential meson ninja-build pkg-config libhwloc-dev ocl-icd-opencl-dev libjansson-dev
         libopenblas-pthread-dev liblapacke-dev libclblast-dev libgraphviz-dev libexpat1-dev)
-    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz)
+    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind)
     check_packages=(git clang clang-format clang-tidy shellcheck mypy chromium cmake gfortran debhelper dpkg-dev
         xz-utils)
 }

@@ -9,10 +9,7 @@
 enum { BLAS_WORKSPACE = 32 << 20 };
 
 /* From this many multiplications, a product runs faster alone than in a batch. */
-#ifndef LARGE
-#define LARGE 1e9
-#endif
-static const double large_product = LARGE;
+static const double large_product = 1e9;
 
 typedef struct lane {
     cudaStream_t stream;
@@ -117,28 +114,81 @@ static tile_list block_of(const tile_list *tiles, int count, int row, int col)
     return blocks;
 }
 
-static bool worth_batching(int count, int m, int n, int k)
+/* C = alpha A op(B) + beta C for `count` tasks, where C is m by n and A has k columns. */
+typedef struct products {
+    const gemm_form *form;
+    int count, m, n, k;
+    const tile_list *a, *b, *c;
+} products;
+
+static cublasOperation_t operation_on_b(const products *all)
 {
-    return count > 1 && (double)m * n * k < large_product;
+    return all->form->transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
 }
 
-static int multiply(lane *on, int count, const gemm_form *form, int m, int n, int k, const tile_list *a,
-                    const tile_list *b, const tile_list *c)
+static ptrdiff_t stride_after(const tile_list *tiles, int i)
 {
-    cublasOperation_t op = form->transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    int status = 0;
-    if (!worth_batching(count, m, n, k)) {
-        for (int i = 0; i < count && !status; i++)
-            status = CALL(vendor.cublasDgemm, on->blas, CUBLAS_OP_N, op, m, n, k, &form->alpha, a->at[i],
-                          a->ld, b->at[i], b->ld, &form->beta, c->at[i], c->ld);
-        return status;
-    }
-    if ((status = CALL(store_lists, on->stream, on->lists, a, b, c)))
-        return status;
+    return ((intptr_t)tiles->at[i + 1] - (intptr_t)tiles->at[i]) / (intptr_t)sizeof(double);
+}
+
+static bool keeps_stride(const tile_list *tiles, int first, int i)
+{
+    return stride_after(tiles, i) >= 0 && stride_after(tiles, i) == stride_after(tiles, first);
+}
+
+/* The end of the run of evenly spaced tiles that begins at `first`. */
+static int end_of_run(const products *all, int first)
+{
+    int last = first;
+    while (last + 1 < all->count && keeps_stride(all->a, first, last) && keeps_stride(all->b, first, last) &&
+           keeps_stride(all->c, first, last))
+        last++;
+    return last + 1;
+}
+
+static int multiply_run(lane *on, const products *all, int first, int end)
+{
+    const tile_list *a = all->a, *b = all->b, *c = all->c;
+    if (end - first == 1)
+        return CALL(vendor.cublasDgemm, on->blas, CUBLAS_OP_N, operation_on_b(all), all->m, all->n, all->k,
+                    &all->form->alpha, a->at[first], a->ld, b->at[first], b->ld, &all->form->beta,
+                    c->at[first], c->ld);
+    return CALL(vendor.cublasDgemmStridedBatched, on->blas, CUBLAS_OP_N, operation_on_b(all), all->m, all->n,
+                all->k, &all->form->alpha, a->at[first], a->ld, stride_after(a, first), b->at[first], b->ld,
+                stride_after(b, first), &all->form->beta, c->at[first], c->ld, stride_after(c, first),
+                end - first);
+}
+
+static int multiply_scattered(lane *on, const products *all)
+{
     double **as = on->lists, **bs = as + MOST_TILES, **cs = bs + MOST_TILES;
-    return CALL(vendor.cublasDgemmBatched, on->blas, CUBLAS_OP_N, op, m, n, k, &form->alpha,
-                (const double *const *)as, a->ld, (const double *const *)bs, b->ld, &form->beta, cs, c->ld,
-                count);
+    if (CALL(store_lists, on->stream, on->lists, all->a, all->b, all->c))
+        return HEDDLE_DEVICE_FAULT;
+    return CALL(vendor.cublasDgemmBatched, on->blas, CUBLAS_OP_N, operation_on_b(all), all->m, all->n, all->k,
+                &all->form->alpha, (const double *const *)as, all->a->ld, (const double *const *)bs,
+                all->b->ld, &all->form->beta, cs, all->c->ld, all->count);
+}
+
+static bool is_large(int m, int n, int k)
+{
+    return (double)m * n * k >= large_product;
+}
+
+/* cuBLAS is a fifth faster on evenly spaced tiles than on a list of addresses, so a batch goes run by run if
+ * its runs are long enough to pay for their calls. */
+static int multiply(lane *on, const products *all)
+{
+    int runs = 0, status = 0;
+    for (int first = 0; first < all->count; first = end_of_run(all, first))
+        runs++;
+    bool large = is_large(all->m, all->n, all->k);
+    if (runs > 2 && (double)all->m * all->n * all->k * all->count < runs * large_product / 2)
+        return multiply_scattered(on, all);
+    for (int first = 0, end; first < all->count && !status; first = end) {
+        end = large ? first + 1 : end_of_run(all, first);
+        status = multiply_run(on, all, first, end);
+    }
+    return status;
 }
 
 static const gemm_form subtract_transposed = {true, -1, 1};
@@ -154,15 +204,15 @@ static int solve(lane *on, int count, int rows, int cols, const tile_list *l, co
     tile_list rest = block_of(b, count, 0, left);
     int status = solve(on, count, rows, left, l, b);
     if (!status)
-        status = multiply(on, count, &subtract_transposed, rows, right, left, b, &below, &rest);
+        status = multiply(on, &(products){&subtract_transposed, count, rows, right, left, b, &below, &rest});
     return status ? status : solve(on, count, rows, right, &corner, &rest);
 }
 
 /* cuBLAS has no batched syrk, and for small tiles one gemm call beats many at half the flops. */
 static int update_diagonal(lane *on, int count, int n, int k, const tile_list *a, const tile_list *c)
 {
-    if (worth_batching(count, n, n, k) || (double)n * n * k < large_product / 4)
-        return multiply(on, count, &subtract_transposed, n, n, k, a, a, c);
+    if (count > 1 && !is_large(n, n, k))
+        return multiply(on, &(products){&subtract_transposed, count, n, n, k, a, a, c});
     int status = 0;
     for (int i = 0; i < count && !status; i++)
         status =
@@ -254,8 +304,9 @@ static int launch_syrk(lane *on, const group *some, const gemm_form *form)
 
 static int launch_gemm(lane *on, const group *some, const gemm_form *form)
 {
-    return multiply(on, some->count, form, (int)some->shapes[2].rows, (int)some->shapes[2].cols,
-                    (int)some->shapes[0].cols, &some->tiles[0], &some->tiles[1], &some->tiles[2]);
+    return multiply(on, &(products){form, some->count, (int)some->shapes[2].rows, (int)some->shapes[2].cols,
+                                    (int)some->shapes[0].cols, &some->tiles[0], &some->tiles[1],
+                                    &some->tiles[2]});
 }
 
 int trsm_cuda_batch(heddle_call *const *calls, size_t count)
@@ -328,13 +379,15 @@ static int warm_up_lane(lane *on, heddle_view tile, enum dense_family family, in
     tile_list same = {.ld = (int)tile.ld};
     for (int i = 0; i < count; i++)
         same.at[i] = tile.ptr;
-    if (family != CHOLESKY_FAMILY)
-        return multiply(on, count, &plain, n, n, n, &same, &same, &same) ||
-               (family == LU_FAMILY &&
-                (factorise_panel(on, tile, 0, spare + 1, spare) || solve_unit(on, tile, tile)));
-    return factorise(on, tile, spare) || solve(on, count, n, n, &same, &same) ||
-           update_diagonal(on, count, n, n, &same, &same) ||
-           multiply(on, count, &subtract_transposed, n, n, n, &same, &same, &same);
+    products all = {
+        family == CHOLESKY_FAMILY ? &subtract_transposed : &plain, count, n, n, n, &same, &same, &same};
+    if (multiply(on, &all) || (!is_large(n, n, n) && multiply_scattered(on, &all)))
+        return HEDDLE_DEVICE_FAULT;
+    if (family == CHOLESKY_FAMILY)
+        return factorise(on, tile, spare) || solve(on, count, n, n, &same, &same) ||
+               update_diagonal(on, count, n, n, &same, &same);
+    return family == LU_FAMILY &&
+           (factorise_panel(on, tile, 0, spare + 1, spare) || solve_unit(on, tile, tile));
 }
 
 int warm_up_cuda(heddle_call *call)

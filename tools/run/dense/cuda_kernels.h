@@ -8,10 +8,7 @@
 extern "C" {
 #endif
 
-#ifndef STRIP_W
-#define STRIP_W 128
-#endif
-enum { MOST_TILES = 128, WIDEST_STRIP = STRIP_W };
+enum { MOST_TILES = 128, WIDEST_STRIP = 128 };
 
 /* One operand of each task in a batch. The lists travel as parameters of a kernel, since a copy to the device
  * could queue behind the tiles that are on their way there. */

@@ -41,7 +41,7 @@ static const struct platform {
      {{"cholesky", 256, 5632, 7168},
       {"lu", 256, 4096, 5120},
       {"gemm", 256, 3072, 3840},
-      {"heat", 32, 256, 320}}},
+      {"heat", 64, 256, 320}}},
     {"gpu",
      "--cuda 1 --opencl 0 --cpus 1",
      0.10,
@@ -49,7 +49,7 @@ static const struct platform {
      {{"cholesky", 1024, 16384, 20480},
       {"lu", 1024, 10240, 12288},
       {"gemm", 1024, 10240, 12288},
-      {"heat", 128, 384, 512}}},
+      {"heat", 128, 256, 384}}},
 };
 
 static double seconds_of(const problem *p, int size, const char *policy, const char *more)
@@ -72,7 +72,7 @@ static int measure(const struct platform *on, const problem *p)
     seconds_of(p, p->trained, on->policies[POLICIES - 1], real);
     double predicted[POLICIES];
     for (int i = 0; i < POLICIES; i++)
-        predicted[i] = seconds_of(p, p->size, on->policies[i], "--simulate \"$FOLDER/machine\" --repeat 3");
+        predicted[i] = seconds_of(p, p->size, on->policies[i], "--simulate \"$FOLDER/machine\"");
     int misses = 0;
     for (int i = 0; i < POLICIES; i++) {
         double measured = seconds_of(p, p->size, on->policies[i], real), error = predicted[i] / measured - 1;

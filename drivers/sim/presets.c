@@ -18,12 +18,12 @@ static const heddle_preset presets[] = {
            "worker cpu count=15 kind=cpu flops=54.4G identity=\"Ryzen 9 5950X\"\n"
            "worker gpu kind=cuda memory=gpu flops=1.29T identity=\"GeForce RTX 4090\"\n"
            "link host gpu bandwidth=31.5GB/s latency=10us\n"),
-    PRESET("h100", "measured", "16 cores and one H100",
+    PRESET("h100", "measured", "16 Xeon cores and one H100, at their rates in tiled DGEMM",
            "memory host\n"
-           "memory gpu capacity=74GiB\n"
-           "worker cpu count=15 kind=cpu flops=17G\n"
-           "worker gpu kind=cuda memory=gpu flops=54T\n"
-           "link host gpu bandwidth=50GB/s latency=10us\n"),
+           "memory gpu capacity=73.7GiB\n"
+           "worker cpu count=15 kind=cpu flops=28G identity=\"Intel(R) Xeon(R) Processor\"\n"
+           "worker gpu kind=cuda memory=gpu flops=54T identity=\"CUDA NVIDIA H100 80GB HBM3\"\n"
+           "link host gpu bandwidth=53GB/s latency=12us\n"),
     PRESET("dgx-a100", "data sheet", "128 cores and eight A100, two to a PCIe switch, all on NVLink",
            "memory host\n"
            "memory gpu count=8 capacity=80GB\n"

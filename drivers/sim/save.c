@@ -23,7 +23,7 @@ static int move_to(heddle_runtime *rt, heddle_arg access, int memory)
 /* Half of the quickest of a few round trips. */
 static int time_copy(heddle_runtime *rt, int from, int to, size_t bytes, double *seconds)
 {
-    enum { TRIPS = 6 };
+    enum { TRIPS = 12 };
     heddle_data data = heddle_vector(rt, NULL, bytes, 1);
     if (!data.serial)
         return HEDDLE_NO_MEMORY;
@@ -42,7 +42,7 @@ static int time_copy(heddle_runtime *rt, int from, int to, size_t bytes, double 
 
 static int time_link(heddle_runtime *rt, int from, int to, link_speed *speed)
 {
-    size_t large = (size_t)32 << 20;
+    size_t large = (size_t)64 << 20;
     while (large > 2 && (large > heddle_memory_at(rt, from)->capacity / 2 ||
                          large > heddle_memory_at(rt, to)->capacity / 2))
         large /= 2;

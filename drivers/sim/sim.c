@@ -162,8 +162,8 @@ static int sim_copy(hd_device *device, int lane, const hd_copy *copy)
     if (status)
         return status;
     l->done_at = later(l->done_at, end);
-    if (!is_parallel(device, lane))
-        l->free_at = end;
+    if (!is_parallel(device, lane)) /* the next copy sets out while this one's last bytes are on their way */
+        l->free_at = later(start, end - (link ? link->latency : 0));
 
     if (d->sim->options->bodies)
         for (size_t slice = 0; slice < copy->depth; slice++)

@@ -23,15 +23,27 @@ def timed(action: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def processor_seconds(browser: Browser) -> float:
+    """Of the page's own thread, which is the one that would freeze."""
+    metrics = browser.call("Performance.getMetrics")["metrics"]
+    return float(next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration"))
+
+
 def measure(browser: Browser, page: Path) -> None:
-    print(f"open     {timed(lambda: browser.open(page)):.1f} s, {browser.value('page.chart.rec.tasks.length')} tasks")
+    browser.call("Performance.enable", timeDomain="threadTicks")
+    seconds = timed(lambda: browser.open(page))
+    opening = processor_seconds(browser)
+    tasks = browser.value("page.chart.rec.summary.task_count")
+    print(f"open     {seconds:.1f} s, {opening:.1f} s of processor time, for {tasks} tasks")
     if len(sys.argv) > 2:
         browser.screenshot(Path(sys.argv[2]))
     line, middle = browser.value("[page.chart.lines[0].name, (page.chart.from + page.chart.until) / 2e9]")
     place = browser.place(line, middle)
     # Each time runs from the input to two frames later, so 33 ms is the least at 60 frames a second.
+    before = processor_seconds(browser)
     steps = [timed(lambda: browser.wheel(place, -100 if i < STEPS else 100)) for i in range(2 * STEPS)]
-    print(f"zoom     median {1e3 * statistics.median(steps):.0f} ms, worst {1e3 * max(steps):.0f} ms")
+    print(f"zoom     median {1e3 * statistics.median(steps):.0f} ms, worst {1e3 * max(steps):.0f} ms; "
+          f"{1e3 * (processor_seconds(browser) - before) / len(steps):.0f} ms of processor time a step")
     print(f"select   {1e3 * timed(lambda: browser.value('page.select(1000)')):.0f} ms")
     if browser.problems:
         sys.exit("\n".join(browser.problems))

@@ -145,7 +145,7 @@ class Chart {
       const first = spans.after(from), last = spans.after(until);
       let before = spans.busyUntil(from), after = spans.busyUntil(until);
       for (const i of first === last ? [first] : [first, last]) {
-        if (!(spans.end[i] - spans.start[i] >= 3 * grain && spans.start[i] < until)) continue;
+        if (!(spans.end[i] - spans.start[i] >= 1.5 * grain && spans.start[i] < until)) continue;
         if (wide[wide.length - 1] !== i) wide.push(i);
         if (i === last) after = spans.busyBefore[i];
         if (i === first) before = spans.busyBefore[i + 1];

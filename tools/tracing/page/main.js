@@ -61,11 +61,11 @@ class Page {
 
   /** The nearest neighbour in time comes first. @param {number} task or -1 */
   select(task) {
-    const { rec } = this.chart, { start, finished } = rec.tasks;
+    const { rec } = this.chart, { start, finished, internal } = rec.tasks;
     this.chart.selection = task < 0 ? null : {
       task,
       predecessors: rec.predecessors(task).sort((a, b) => (finished[b] ?? 0) - (finished[a] ?? 0)),
-      successors: rec.successors(task).sort((a, b) => (start[a] ?? 0) - (start[b] ?? 0)),
+      successors: rec.successors(task).sort((a, b) => internal[a] - internal[b] || (start[a] ?? 0) - (start[b] ?? 0)),
     };
     showDetails(this.chart, other => this.goTo(other));
     this.redraw();
@@ -222,9 +222,11 @@ async function load() {
   await breathe(0.9);
   showIdleTime(rec);
   showTables(rec);
+  const scatter = new Scatter(rec);
+  await breathe(1);
   byId("status").hidden = true;
   document.querySelector("main")?.removeAttribute("hidden");
-  return new Page(chart, new Scatter(rec));
+  return new Page(chart, scatter);
 }
 
 const loading = load();

@@ -78,15 +78,15 @@ class Scatter {
     const { predicted, start, end, track, length } = rec.tasks;
     this.rec = rec;
     this.tasks = groupRows(length, 1, task => predicted[task] > 0 && end[task] > start[task] && track[task] >= 0 ? 0 : -1)[0];
-    this.actual = Float64Array.from(this.tasks, task => Math.log10(end[task] - start[task]));
-    this.predicted = Float64Array.from(this.tasks, task => Math.log10(predicted[task]));
+    this.actual = gather(this.tasks, task => Math.log10(end[task] - start[task]));
+    this.predicted = gather(this.tasks, task => Math.log10(predicted[task]));
     const extreme = (/** @type {(a: number, b: number) => number} */ pick) =>
       this.actual.reduce((so, value, i) => pick(so, pick(value, this.predicted[i])), this.actual[0]);
     this.low = Math.floor(extreme(Math.min) - 0.05);
     this.high = Math.ceil(extreme(Math.max) + 0.05);
     /** @type {Map<number, number>} one task for each dot, by its place */
     this.dots = new Map();
-    const errors = this.actual.map((actual, i) => Math.abs(10 ** (this.predicted[i] - actual) - 1)).sort();
+    const errors = gather(this.tasks, task => Math.abs(predicted[task] / (end[task] - start[task]) - 1)).sort();
     byId("scatter").hidden = !errors.length;
     byId("scatter-note").textContent = !errors.length ? "No task in this trace has a prediction."
       : `${countText(errors.length)} tasks have a prediction. The median error is ${percentText(errors[errors.length >> 1], 1)}. Click a dot to see its task.`;

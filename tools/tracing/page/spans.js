@@ -11,11 +11,21 @@ function groupRows(count, groups, groupOf) {
   return rows;
 }
 
+/**
+ * As Float64Array.from(), which is many times slower.
+ * @param {ArrayLike<number>} rows @param {(row: number, i: number) => number} valueOf @returns {Float64Array}
+ */
+function gather(rows, valueOf) {
+  const values = new Float64Array(rows.length);
+  for (let i = 0; i < rows.length; i++) values[i] = valueOf(rows[i], i);
+  return values;
+}
+
 /** Rows of a table laid end to end in time. Where two overlap, the later one is shortened. */
 class Spans {
   /** @param {number[]} rows @param {Float64Array} starts @param {Float64Array} ends */
   constructor(rows, starts, ends) {
-    this.rows = Int32Array.from(rows.sort((a, b) => starts[a] - starts[b] || ends[a] - ends[b]));
+    this.rows = new Int32Array(rows.sort((a, b) => starts[a] - starts[b] || ends[a] - ends[b]));
     this.start = new Float64Array(rows.length);
     this.end = new Float64Array(rows.length);
     this.busyBefore = new Float64Array(rows.length + 1);
@@ -129,20 +139,20 @@ function memoryLines(rec) {
   const evictionRows = groupRows(evictions.length, memories.length, row => evictions.memory[row]);
   return levelRows.flatMap((rows, i) => {
     rows.sort((a, b) => levels.time[a] - levels.time[b]);
-    const steps = new Steps(Float64Array.from(rows, row => levels.time[row]), Float64Array.from(rows, row => levels.bytes[row]));
+    const steps = new Steps(gather(rows, row => levels.time[row]), gather(rows, row => levels.bytes[row]));
     const { capacity, name, rank } = memories[i], nearlyFull = capacity >= steps.peak && capacity < 2 * steps.peak;
     return !steps.peak ? [] : [{
       kind: "level", name: rec.ranked(rank, `${name} memory`), source: rec.head.memorySources[i], height: 48, top: 0,
       steps, ceiling: nearlyFull ? capacity : steps.peak, amountText: sizeText,
-      evictions: Float64Array.from(evictionRows[i], row => evictions.time[row]),
+      evictions: gather(evictionRows[i], row => evictions.time[row]),
     }];
   });
 }
 
 /** @param {Recording} rec @returns {Line} */
 function readyLine(rec) {
-  const { ready, start, track } = rec.tasks, ran = (/** @type {number} */ _, /** @type {number} */ task) => track[task] >= 0;
-  const steps = Steps.counting(ready.filter(ran), start.filter(ran));
+  const { ready, start, track } = rec.tasks, [ran] = groupRows(track.length, 1, task => Math.min(track[task], 0));
+  const steps = Steps.counting(gather(ran, task => ready[task]), gather(ran, task => start[task]));
   return { kind: "level", name: "ready tasks", source: Infinity, height: 48, top: 0, steps, ceiling: steps.peak || 1, amountText: countText };
 }
 

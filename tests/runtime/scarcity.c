@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 /* A shortage ends at last, since the test device waits for memory to drain a lane. */
-enum { MAX_BLOCKS = 4096, LASTING = 200 };
+enum { MAX_BLOCKS = 1024, LASTING = 200 };
 
 /* All relaxed, so that the wrappers order no threads and hide no race. */
 static struct {

@@ -331,6 +331,29 @@ START_TEST(the_non_blocking_forms_keep_their_place_in_the_order)
 }
 END_TEST
 
+static void write_slowly(int status, heddle_view view, void *arrived)
+{
+    ((gate *)arrived)->arrived++;
+    linger();
+    *element(view, 0) = status ? -1 : 1;
+}
+
+START_TEST(the_stop_lets_a_grant_callback_return_before_it_releases)
+{
+    start("cpus=2");
+    int64_t home = 0;
+    heddle_data x = scalar(&home);
+    gate held = {0}, callback = {0};
+    SUBMIT(&gated, heddle_pointer(&held), heddle_update(x));
+    assert_ok(heddle_acquire_async(rt, heddle_update(x), HEDDLE_HOST, write_slowly, &callback));
+    SUBMIT(&append, heddle_update(x), heddle_int(2));
+    held.open = true;
+    AWAIT(callback.arrived);
+    stop();
+    ck_assert_int_eq(home, 12);
+}
+END_TEST
+
 START_TEST(a_home_can_be_on_a_device)
 {
     start_devices((test_config){.devices = 2}, "cpus=1");
@@ -422,5 +445,6 @@ DEFINE_SUITE("data", ONCE(a_datum_is_described_as_it_was_registered),
              ONCE(readers_share_a_datum_with_read_acquires),
              ONCE(an_acquire_takes_only_plain_modes_and_real_memories),
              ONCE(a_datum_can_be_acquired_on_a_device),
-             ONCE(the_non_blocking_forms_keep_their_place_in_the_order), ONCE(a_home_can_be_on_a_device),
+             ONCE(the_non_blocking_forms_keep_their_place_in_the_order),
+             ONCE(the_stop_lets_a_grant_callback_return_before_it_releases), ONCE(a_home_can_be_on_a_device),
              TIMES(an_object_travels_packed, 2))

@@ -2,6 +2,7 @@
 #include "base/topology.h"
 #include "fixture.h"
 
+#include <dirent.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -36,7 +37,12 @@ START_TEST(workers_stay_inside_the_affinity_mask)
         last--;
     CPU_ZERO(&one);
     CPU_SET(last, &one);
-    ck_assert_int_eq(sched_setaffinity(0, sizeof one, &one), 0);
+    /* A sanitizer may have a thread of its own. */
+    DIR *threads = opendir("/proc/self/task");
+    ck_assert_ptr_nonnull(threads);
+    for (const struct dirent *thread; (thread = readdir(threads));)
+        ck_assert_int_eq(sched_setaffinity((pid_t)strtol(thread->d_name, NULL, 10), sizeof one, &one), 0);
+    closedir(threads);
     start(_i ? "cpus=3" : "");
     ck_assert_int_eq(heddle_worker_count(rt), _i ? 3 : 1);
     for (int worker = 0; worker < heddle_worker_count(rt); worker++) {

@@ -168,7 +168,7 @@ static void begin_reduction(model *m, op o)
 static bool check_wait(model *m, int index)
 {
     bool reported = m->seen[index].status != 0, must = m->must_report, may = m->may_report;
-    m->must_report = m->may_report = false;
+    m->must_report = false; /* a reduction may yet skip its own tasks for an old failure */
     if (m->p->threads > 1)
         return m->p->features & (WITH_FAILURES | WITH_CANCELLING) || expect_status(m, index, 0);
     if (must && !reported)

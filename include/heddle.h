@@ -229,7 +229,8 @@ HEDDLE_API int heddle_describe(heddle_runtime *rt, heddle_data data, heddle_view
                                const heddle_layout **layout);
 
 /* Cuts a datum or tile into tiles of the given extents, smaller at the far edges; 0 leaves a dimension
- * whole. Tasks may then use the parent and its tiles in any order. Cutting again ends the earlier tiles.
+ * whole. Tasks may then use the parent and its tiles in any order. Cutting differently ends the earlier
+ * tiles, also for bodies that have yet to run.
  * Anywhere. HEDDLE_UNSUPPORTED for a user's layout. */
 HEDDLE_API int heddle_partition(heddle_runtime *rt, heddle_data data, size_t rows, size_t cols,
                                 size_t layers);
@@ -288,7 +289,7 @@ typedef struct heddle_codelet {
     heddle_batch_body cuda_batch, opencl_batch;
     double (*flops)(const heddle_call *call);
     double (*seconds)(const heddle_call *call, int worker); /* replaces the model, unless it is negative */
-    int (*accepts)(const heddle_call *call, int worker);    /* 0, or heddle_fail() with the reason why not */
+    int (*accepts)(const heddle_call *call, int worker);    /* 0, or heddle_fail() with why not */
     /* Other bodies with the same effect, under another name. The models choose along this list. */
     const struct heddle_codelet *alternative;
     void *user;
@@ -395,9 +396,10 @@ HEDDLE_ARG_MAKER(heddle_handle, HEDDLE_ARG_HANDLE, (heddle_task *task), arg.as.p
 #undef HEDDLE_ARG_MAKER
 
 /* Submits a task, and may block while the window is full. From a CPU body it submits a child, which may
- * use what its parent declared, in no stronger mode, or created. Anywhere but in a device body.
- * HEDDLE_NO_WORKER, HEDDLE_NO_VALUE. A refusal marks what the task would write as failed, and the next
- * wait reports it too. */
+ * use what its parent declared, in no stronger mode, or created; a child's failure that no wait in the body
+ * takes fails the parent. Anywhere but in a device body.
+ * HEDDLE_NO_WORKER, HEDDLE_NO_VALUE, or the status from `accepts`. A refusal marks what the task would write
+ * as failed, and the next wait reports it too. */
 HEDDLE_API int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args,
                              size_t count);
 

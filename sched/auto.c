@@ -7,7 +7,7 @@
 
 /* CPU cores that would add less than this to the devices' throughput only take tasks that they do faster.
  * Any other would gain next to nothing, and might hold up the critical path for a long time. */
-#define WORTHWHILE_CPU_SHARE 0.05
+#define WORTHWHILE_CPU_SHARE 0.03
 /* Data that goes to a device usually serves several tasks there. */
 #define USES_PER_LOAD 8
 #define LAUNCH_SECONDS 5e-6
@@ -161,7 +161,9 @@ static void commit(heddle_sched *s, state *self, heddle_job *job, choice chosen,
 {
     hd_auto_job *own = heddle_job_state(job);
     if (self->workers - self->cpus > 1 || (self->cpus && cpus_matter(self))) {
-        own->seconds = (float)chosen.seconds;
+        /* Waiting for inputs occupies a device too, or the first would get all that is bound by its link. */
+        double stall = chosen.worker >= self->cpus ? chosen.fetch - peek(&self->backlogs[chosen.worker]) : 0;
+        own->seconds = (float)(chosen.seconds + fmax(stall, fmax(chosen.fetch, 0) / USES_PER_LOAD));
         own->backlog = chosen.worker;
         add(&self->backlogs[chosen.worker], own->seconds);
     }

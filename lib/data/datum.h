@@ -59,7 +59,8 @@ struct hd_datum {
     hd_list future;   /* the hd_future of each task that will use it, when memory is scarce */
 
     char *name;
-    size_t place[3]; /* of a tile, in its parent's grid */
+    size_t place[3];           /* of a tile, in its parent's grid */
+    atomic_bool has_relatives; /* it is a tile, or has had tiles */
     atomic_int numa_node;
     _Atomic uint8_t pinning; /* of a root's home */
 
@@ -140,5 +141,7 @@ static inline heddle_view hd_shape_dense(const heddle_view *shape)
 }
 /* Copies between two host views of equal extents. */
 void hd_shape_copy(const heddle_view *to, const heddle_view *from);
+/* The same, but it stores only the elements that differ. */
+void hd_shape_amend(const heddle_view *to, const heddle_view *from);
 
 #endif

@@ -210,7 +210,7 @@ static bool serve(hd_worker *steward)
 
 bool hd_device_issue(hd_worker *worker)
 {
-    enum { LAUNCHES_BETWEEN_POLLS = 16, TASKS_BETWEEN_POLLS = 2 * HD_MOST_BATCHED };
+    enum { LAUNCHES_BETWEEN_POLLS = 56, TASKS_BETWEEN_POLLS = 2 * HD_MOST_BATCHED };
     if (worker->role == HD_STEWARD)
         return serve(worker);
     if (worker->stepping) /* a simulated body is waiting for its children */
@@ -226,6 +226,8 @@ bool hd_device_issue(hd_worker *worker)
         launches += hd_stage(worker, task) && issue(worker, task);
         hd_wake_now(&worker->sched);
         progress = true;
+        if (worker->rt->clock.simulated && !worker->lanes->batch_count)
+            break; /* real workers would be taking tasks at the same time, so each gets a turn */
     }
     while (worker->lanes->batch_count)
         launch_batch(worker, 0);

@@ -115,6 +115,7 @@ hd_task *hd_take_child(hd_worker *worker, const hd_task *ancestor);
 bool hd_child_visible(hd_worker *worker, const hd_task *ancestor);
 /* Whether hd_take() might succeed. It reads everything afresh, for a worker that is about to sleep. */
 bool hd_work_visible(hd_worker *worker);
+bool hd_work_offered(hd_worker *worker); /* likewise, without stealing */
 void hd_rank_victims(hd_worker *worker);
 
 /* stage.c */

@@ -195,6 +195,9 @@ hd_fusion *hd_fuse(heddle_region *region)
     const hd_memo *memo = &region->memo;
     if (rt->worker_count == rt->cpu_count || rt->options.check || memo->steps.count < 2 || !memo->slots.count)
         return NULL;
+    for (size_t i = 0; i < memo->slots.count; i++)
+        if (memo->slots.at[i].mode & (HD_SCRATCH | HD_UNORDERED))
+            return NULL;
     for (size_t i = 0; i < memo->steps.count; i++)
         if (!may_fuse(&memo->steps.at[i]))
             return NULL;

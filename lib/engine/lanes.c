@@ -4,9 +4,9 @@
 /* An event costs a tenth of a tiny kernel, so those share one. Longer launches get their own, since a lane
  * that waits for a later event waits for more than it needs. */
 #define EVENT_SECONDS 15e-6
-#define SHARED_EVENT_SECONDS 100e-6
+#define SHARED_EVENT_SECONDS 300e-6
 #define CROSSING_SECONDS 10e-6
-enum { MOST_UNMARKED = 24, URGENT_LANE = 0 };
+enum { MOST_UNMARKED = 56, URGENT_LANE = 0 };
 
 static hd_launch *launch_at(hd_lane *lane, uint64_t number)
 {

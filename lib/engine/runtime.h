@@ -84,6 +84,10 @@ struct hd_worker {
     int staged_count, starved_count;
     unsigned store_epoch, policy_epoch; /* as of its last look */
     bool stepping;
+    bool stirred;      /* from here to `due`, only in a simulation: something of its own has ended */
+    bool full, loaded; /* at its last step it had no room; it had tasks */
+    uint8_t turn;
+    double due; /* when it must next be polled */
     struct hd_lanes *lanes;
     HD_ARRAY(hd_kept_state) states;
     struct hd_sampler {

@@ -218,7 +218,8 @@ hd_task *hd_cpu_idle(hd_worker *worker)
     while (!(task = search(worker)) && (!search_is_over(worker) || hd_load(rt->paused, relaxed)) &&
            !hd_load(rt->stopping, relaxed))
         hd_doze(worker, HD_ASLEEP, INFINITY, cpu_has_work, NULL);
-    if (hd_subtract(rt->searchers, 1, seq_cst) == 1 && hd_load(rt->sleepers, seq_cst) &&
+    /* The count is less than 1 if the thread that woke this worker has yet to add it. */
+    if (hd_subtract(rt->searchers, 1, seq_cst) <= 1 && hd_load(rt->sleepers, seq_cst) &&
         hd_work_visible(worker))
         wake_cpu_worker(rt);
     return task;

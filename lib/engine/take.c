@@ -5,7 +5,7 @@
 enum { MOST_STOLEN = 32 };
 
 /* Each look at the inbox costs the submitter a cache miss, which is more than the rest of a submission. */
-#define INBOX_PERIOD 1e-6
+#define INBOX_PERIOD 4e-6
 
 static hd_queue *best_source(const hd_worker *worker, double *key)
 {
@@ -196,13 +196,20 @@ hd_task *hd_take(hd_worker *worker)
     return steal(worker);
 }
 
+bool hd_work_offered(hd_worker *worker)
+{
+    if (worker->role == HD_STEWARD)
+        return hd_queue_best(&worker->own, HEDDLE_CPU) < INFINITY;
+    return worker->next || hd_best_key(worker) < INFINITY || policy_may_answer(worker);
+}
+
 bool hd_work_visible(hd_worker *worker)
 {
     heddle_runtime *rt = worker->rt;
     bool is_cpu = worker->role == HD_CPU_WORKER, keyed = hd_load(rt->steals, seq_cst);
     if (worker->role == HD_STEWARD)
-        return hd_queue_best(&worker->own, HEDDLE_CPU) < INFINITY;
-    if (worker->next || hd_best_key(worker) < INFINITY || policy_may_answer(worker) ||
+        return hd_work_offered(worker);
+    if (hd_work_offered(worker) ||
         (is_cpu && (!hd_ring_is_empty(&rt->inbox_ring) || hd_child_visible(worker, NULL))))
         return true;
     for (int w = 0; w < rt->worker_count; w++)

@@ -21,28 +21,6 @@ static void ask_to_be_woken(heddle_runtime *rt, uint64_t ended)
         continue;
 }
 
-bool hd_simulate_step(heddle_runtime *rt)
-{
-    bool progress = false;
-    double next = INFINITY;
-    pthread_mutex_lock(&rt->simulation);
-    /* All that ends at one instant is seen before anything is chosen at that instant. */
-    for (int w = 0; w <= rt->worker_count; w++)
-        progress |= hd_device_poll(&rt->workers[w]);
-    for (int w = 0; w <= rt->worker_count; w++)
-        progress |= hd_device_issue(&rt->workers[w]);
-    for (int w = 0; w <= rt->worker_count && !progress; w++) {
-        hd_worker *worker = &rt->workers[w];
-        progress = hd_staged_may_move(worker) && !worker->stepping;
-        if (hd_device_is_busy(worker))
-            next = fmin(next, worker->device->driver->next_event(worker->device));
-    }
-    if (!progress && next < INFINITY)
-        rt->clock.virtual_now = next;
-    pthread_mutex_unlock(&rt->simulation);
-    return progress || next < INFINITY;
-}
-
 static bool spin_for(heddle_runtime *rt, const hd_goal *goal, unsigned heard)
 {
     const double seconds = 50e-6;

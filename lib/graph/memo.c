@@ -190,8 +190,6 @@ size_t hd_memo_summarise(hd_graph *graph, const hd_memo *memo, hd_slot *slots)
     size_t count = 0;
     graph->stamp++;
     for (const hd_slot *slot = memo->slots.at; slot < memo->slots.at + memo->slots.count; slot++) {
-        if (slot->mode & LOOSE)
-            return 0;
         if (!slot->mode)
             continue;
         hd_node *node = hd_node_of(slot->as.datum);

@@ -47,7 +47,7 @@ void hd_memo_free(hd_memo *memo);
 bool hd_memo_holds(const hd_memo *memo);
 int hd_memo_replay(hd_submitter *by, hd_memo *memo, const heddle_arg *values);
 
-/* One slot for each datum, with the effect that the whole run has on it. Gives how many, or 0 for a run with
+/* One slot for each datum, with the effect that the whole run has on it. Gives how many. The run has no
  * scratch or unordered accesses. `slots` has room for all of the memo's. */
 size_t hd_memo_summarise(hd_graph *graph, const hd_memo *memo, hd_slot *slots);
 /* Submits one task, with such slots and perhaps values, in place of all the steps. */

@@ -153,6 +153,14 @@ START_TEST(a_planner_sees_past_the_window)
 }
 END_TEST
 
+START_TEST(an_idle_worker_gets_a_task_before_a_waiting_one_gets_two)
+{
+    write_scratch_file("fan.dot", "digraph { node [cost=10]; edge [comm=1]; a -> {b c d e} }");
+    known_machine classic = {.cpus = 4, .classic = true};
+    ck_assert_double_eq(number_at(simulate_checked("fan.dot", classic, "--policy eager"), "makespan"), 21);
+}
+END_TEST
+
 START_TEST(fixed_replays_a_saved_schedule)
 {
     const char *source = "layered:tasks=30:seed=5";
@@ -248,6 +256,7 @@ DEFINE_SUITE("simulate", ROWS(the_papers_makespans_come_out, papers),
              ONCE(rounding_never_lifts_the_bound_over_the_makespan),
              ONCE(the_checker_finds_each_kind_of_fault), ONCE(a_seed_fixes_the_result),
              ONCE(noise_is_the_same_under_any_policy), ONCE(a_planner_sees_past_the_window),
+             ONCE(an_idle_worker_gets_a_task_before_a_waiting_one_gets_two),
              ONCE(fixed_replays_a_saved_schedule), ONCE(a_trace_gives_back_its_graph),
              ONCE(a_real_programs_trace_is_a_graph), ONCE(names_stay_text),
              ONCE(the_default_machine_has_four_cpus), ROWS(bad_input_exits_with_2, misuses),

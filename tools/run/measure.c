@@ -44,21 +44,30 @@ static int start(app_run *run, const char *defaults, const char *options)
     return status;
 }
 
-static bool lacks_device(const app_run *run)
+/* Whether the options would give only CPU workers, though they leave the OpenCL devices to Heddle. The
+ * runtime that finds out must not take the name of the trace. */
+static bool lacks_device(app_run *run, const char *options)
 {
+    char *untraced;
+    if (asprintf(&untraced, "%s trace='' models=off", options) < 0)
+        return false;
+    int status = start(run, "require=fp64", untraced);
+    free(untraced);
+    if (status)
+        return false;
     const heddle_runtime *rt = run->rt;
-    return run->app->needs_device && heddle_worker_at(rt, heddle_worker_count(rt) - 1)->kind == HEDDLE_CPU &&
-           !*heddle_option_value(rt, "simulate") && strcmp(heddle_option_value(rt, "opencl"), "auto") == 0;
+    bool lacks = heddle_worker_at(rt, heddle_worker_count(rt) - 1)->kind == HEDDLE_CPU &&
+                 !*heddle_option_value(rt, "simulate") &&
+                 strcmp(heddle_option_value(rt, "opencl"), "auto") == 0;
+    run->transport->stop(run);
+    return lacks;
 }
 
 int app_open(app_run *run, const char *options)
 {
-    int status = start(run, "require=fp64", options);
-    if (!status && lacks_device(run)) {
-        run->transport->stop(run);
-        if (start(run, "require=fp64 opencl=1", options))
-            status = start(run, "require=fp64", options);
-    }
+    bool started = run->app->needs_device && lacks_device(run, options) &&
+                   start(run, "require=fp64 opencl=1", options) == 0;
+    int status = started ? 0 : start(run, "require=fp64", options);
     if (status)
         return status;
     run->computes = runs_bodies(run->rt);

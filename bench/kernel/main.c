@@ -205,11 +205,11 @@ int main(int argc, char **argv)
 
     heddle_runtime *rt = start(cache);
     bench_cpu(rt, "CPU axpy, 2^16", (problem){.rows = 1 << 16, .cols = 1, .layers = 1}, 500);
-    bench_cpu(rt, "CPU axpy, 2^23", (problem){.rows = 1 << 23, .cols = 1, .layers = 1}, 3);
+    bench_cpu(rt, "CPU axpy, 2^23", (problem){.rows = 1 << 23, .cols = 1, .layers = 1}, 10);
     bench_cpu(rt, "CPU stencil, 66x34x34", (problem){.stencil = true, .rows = 66, .cols = 34, .layers = 34},
               200);
     bench_cpu(rt, "CPU stencil, 258x130x130",
-              (problem){.stencil = true, .rows = 258, .cols = 130, .layers = 130}, 3);
+              (problem){.stencil = true, .rows = 258, .cols = 130, .layers = 130}, 10);
     bool measured = false;
 #ifdef HAVE_CUFFT
     for (int worker = 1; worker < heddle_worker_count(rt) && !measured; worker++)

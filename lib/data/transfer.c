@@ -219,8 +219,6 @@ static int issue(hd_store *store, hd_device *device, int lane, hd_replica *to)
     status = device->driver->copy(device, lane, &copy);
     if (device->driver->synchronous)
         return status;
-    if (!status)
-        status = device->driver->record(device, lane, &to->event);
     if (status)
         device->driver->drain(device, lane); /* part of it may be on the lane, with no event to tell */
     return status ? status : HD_PENDING;
@@ -275,9 +273,36 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
     hd_store_unlock(store);
 }
 
-static bool issue_all(hd_store *store, hd_memory *memory, int index)
+static void land(hd_copy_lane *lane, hd_replica *to)
+{
+    hd_list_remove(&lane->flying, &to->moving);
+    lane->flying_count--;
+    lane->flying_bytes -= to->datum->bytes;
+}
+
+/* Gives the latest copy an event, which also stands for those before it that have none. */
+static void mark(hd_store *store, hd_memory *memory, int index)
 {
     hd_copy_lane *lane = &memory->lanes[index];
+    hd_device *device = memory->device;
+    hd_replica *last = lane->flying.last ? hd_container(lane->flying.last, hd_replica, moving) : NULL;
+    int status = last && !last->event ? device->driver->record(device, index, &last->event) : 0;
+    if (!status)
+        return;
+    device->driver->drain(device, index);
+    for (last->event = NULL; last && !last->event;) {
+        land(lane, last);
+        heddle_fail(status, "no event could be recorded after it");
+        complete(store, last, status, 0, 0);
+        last = lane->flying.last ? hd_container(lane->flying.last, hd_replica, moving) : NULL;
+    }
+}
+
+static bool issue_all(hd_store *store, hd_memory *memory, int index)
+{
+    enum { BYTES_WORTH_AN_EVENT = 4 << 20 };
+    hd_copy_lane *lane = &memory->lanes[index];
+    size_t unmarked = 0;
     for (bool issued = false;; issued = true) {
         hd_store_lock(store);
         hd_replica *to = next_copy(store, memory, index);
@@ -286,16 +311,24 @@ static bool issue_all(hd_store *store, hd_memory *memory, int index)
                      memory->lanes[HD_LANE_OUT].planned.first,
                  relaxed);
         hd_store_unlock(store);
-        if (!to)
+        if (!to) {
+            mark(store, memory, index);
             return issued;
+        }
         int status = issue(store, memory->device, index, to);
         if (status != HD_PENDING) {
             complete(store, to, status, to->departure, hd_clock_now(store->clock));
             continue;
         }
+        to->event = NULL;
         hd_list_append(&lane->flying, &to->moving);
         lane->flying_count++;
         lane->flying_bytes += to->datum->bytes;
+        if ((unmarked += to->datum->bytes) >= BYTES_WORTH_AN_EVENT || store->clock->simulated ||
+            store->trace) {
+            mark(store, memory, index);
+            unmarked = 0;
+        }
     }
 }
 
@@ -305,23 +338,27 @@ static bool complete_all(hd_store *store, hd_memory *memory, int index)
     hd_device *device = memory->device;
     size_t count = 0, bytes = 0;
     double began = 0;
-    for (hd_link *link = lane->flying.first, *next; link; link = next) {
-        hd_replica *to = hd_container(link, hd_replica, moving);
-        next = link->next;
-        int status = device->driver->poll(device, to->event);
+    for (hd_link *link = lane->flying.first, *end; link; link = end) {
+        for (end = link; !hd_container(end, hd_replica, moving)->event;)
+            end = end->next;
+        void *event = hd_container(end, hd_replica, moving)->event;
+        int status = device->driver->poll(device, event);
+        end = end->next;
         if (status == HD_PENDING && device->parallel_copies)
             continue;
         if (status == HD_PENDING)
             break;
-        device->driver->forget(device, to->event);
-        hd_list_remove(&lane->flying, link);
-        lane->flying_count--;
-        lane->flying_bytes -= to->datum->bytes;
-        double start = device->parallel_copies ? to->departure : fmax(to->departure, lane->last_arrival);
-        began = count++ ? began : start;
-        bytes += to->datum->bytes;
-        lane->last_arrival = hd_clock_now(store->clock);
-        complete(store, to, status, start, lane->last_arrival);
+        device->driver->forget(device, event);
+        while (link != end) {
+            hd_replica *to = hd_container(link, hd_replica, moving);
+            link = link->next;
+            land(lane, to);
+            double start = device->parallel_copies ? to->departure : fmax(to->departure, lane->last_arrival);
+            began = count++ ? began : start;
+            bytes += to->datum->bytes;
+            lane->last_arrival = hd_clock_now(store->clock);
+            complete(store, to, status, start, lane->last_arrival);
+        }
     }
     if (count && !store->clock->simulated && !device->lost)
         hd_link_record(store->models, memory->mover, index == HD_LANE_OUT, bytes / count,

@@ -25,16 +25,19 @@ int hd_lanes_open(hd_worker *worker)
     return 0;
 }
 
+static void sum_load(hd_lanes *lanes)
+{
+    lanes->load = (hd_load_level){.urgent_launches =
+                                      (int)(lanes->at[URGENT_LANE].issued - lanes->at[URGENT_LANE].done)};
+    for (const hd_lane *lane = lanes->at; lane < lanes->at + lanes->count; lane++) {
+        lanes->load.launches += (int)(lane->issued - lane->done);
+        lanes->load.seconds += lane->issued_seconds - lane->done_seconds;
+    }
+}
+
 hd_load_level hd_lanes_load(const hd_worker *worker)
 {
-    const hd_lanes *lanes = worker->lanes;
-    hd_load_level load = {.urgent_launches =
-                              (int)(lanes->at[URGENT_LANE].issued - lanes->at[URGENT_LANE].done)};
-    for (const hd_lane *lane = lanes->at; lane < lanes->at + lanes->count; lane++) {
-        load.launches += (int)(lane->issued - lane->done);
-        load.seconds += lane->issued_seconds - lane->done_seconds;
-    }
-    return load;
+    return worker->lanes->load;
 }
 
 bool hd_lanes_is_urgent(const hd_worker *worker, double key)
@@ -270,6 +273,7 @@ void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double sec
     lane->issued++;
     lane->issued_seconds += seconds;
     lane->last_key = key;
+    sum_load(lanes);
     if (seconds >= EVENT_SECONDS || lane->issued_seconds - lane->marked_seconds >= SHARED_EVENT_SECONDS ||
         lane->issued - lane->marked >= MOST_UNMARKED || worker->rt->clock.simulated)
         mark(worker, index);
@@ -412,6 +416,7 @@ bool hd_lanes_poll(hd_worker *worker)
         share_time(lanes, now);
         hd_notice_loss(worker);
         finish_through(worker, lane, ended, now);
+        sum_load(lanes);
         progress = true;
     }
     return progress;

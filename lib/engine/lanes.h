@@ -37,6 +37,7 @@ typedef struct hd_batch {
 
 typedef struct hd_lanes {
     int count;
+    hd_load_level load;
     double shared_until;
     bool filling, batched_lately;
     bool owes_retry; /* a staged task was passed over for want of room on the lanes */

@@ -183,8 +183,10 @@ static inline hd_task *hd_edge_source(hd_edge *edge)
 /* Notes that a predecessor is enqueued on a device. Call before counting it as issued. */
 static inline void hd_task_follows_on(hd_task *task, int worker)
 {
-    int device = HD_NO_DEVICE;
-    if (!hd_replace(task->device, &device, worker, relaxed, relaxed) && device != worker)
+    int device = hd_load(task->device, relaxed);
+    if (device == HD_NO_DEVICE && hd_replace(task->device, &device, worker, relaxed, relaxed))
+        return;
+    if (device != worker)
         hd_store(task->device, HD_MANY_DEVICES, relaxed);
 }
 

@@ -34,27 +34,30 @@ static int fill(app_run *run)
 }
 
 /* The updates of tile (i, j) by step k advance as a wave from the top left corner. A device can then finish
- * early columns and send them home while later ones still arrive, and solves overlap with products. */
-static heddle_arg priority(size_t i, size_t j, size_t k)
+ * early columns and send them home while later ones still arrive, and solves overlap with products. Small
+ * tiles on a device advance by whole columns, which make long batches of evenly spaced tiles. */
+static heddle_arg priority(const app_run *run, size_t i, size_t j, size_t k)
 {
-    return heddle_priority(-(int)(i + j + k));
+    bool batched = run->tile < 1024 && heddle_memory_count(run->rt) > 1;
+    return heddle_priority(-(int)((batched ? 0 : i) + j + k));
 }
 
 static void submit_step(app_run *run, const tiled_matrix *a, size_t k)
 {
-    APP_SUBMIT(run, &potrf_codelet, heddle_update(tile_at(a, k, k)), priority(k, k, k));
+    APP_SUBMIT(run, &potrf_codelet, heddle_update(tile_at(a, k, k)), priority(run, k, k, k));
     for (size_t i = k + 1; i < a->rows; i++)
         APP_SUBMIT(run, &trsm_codelet, heddle_read(tile_at(a, k, k)), heddle_update(tile_at(a, i, k)),
-                   priority(i, k, k));
+                   priority(run, i, k, k));
     for (size_t i = k; i < a->rows; i++)
         tiled_send_home(a, i, k);
 
     for (size_t j = k + 1; j < a->cols; j++) {
         APP_SUBMIT(run, &syrk_codelet, heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, j, j)),
-                   priority(j, j, k));
+                   priority(run, j, j, k));
         for (size_t i = j + 1; i < a->rows; i++)
             APP_SUBMIT(run, &gemm_subtract_transposed_codelet, heddle_read(tile_at(a, i, k)),
-                       heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, i, j)), priority(i, j, k));
+                       heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, i, j)),
+                       priority(run, i, j, k));
     }
     for (size_t i = k; i < a->rows; i++)
         app_drop_copies(run, tile_at(a, i, k));

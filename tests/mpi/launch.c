@@ -129,12 +129,13 @@ END_TEST
 
 START_TEST(traces_merge_with_their_messages)
 {
-    outcome run = run_app(2, "cholesky --size 256 --tile 64 --trace run.trace");
+    outcome run = run_app(2, "cholesky --size 256 --tile 64 --json --trace run.trace");
     assert_exit(run, 0);
-    assert_mentions(run.out, "messages");
+    int messages = (int)number_at(run, "messages");
+    ck_assert_int_gt(messages, 0);
     run = run_heddle("trace run.trace --to perfetto");
     assert_exit(run, 0);
-    assert_mentions(run.out, "0>1 #0");
+    ck_assert_int_eq(occurrences(run.out, "\"name\":\"received\""), messages);
     assert_mentions(run.out, "rank 1");
 }
 END_TEST

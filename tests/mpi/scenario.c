@@ -14,12 +14,18 @@ void broken(const char *file, int line, const char *what)
     _Exit(EXIT_FAILURE);
 }
 
+static void warn_with_context(const char *message, void *user)
+{
+    (void)user;
+    fprintf(stderr, "rank %d, in %s: %s\n", rank, context, message);
+}
+
 heddle_mpi *start(const char *options)
 {
     char all[256];
     snprintf(all, sizeof all, "cpus=1 models=off bind=off %s %s", rig ? "" : "cuda=0 opencl=0", options);
     heddle_mpi *mpi;
-    const heddle_setup setup = HEDDLE_SETUP(.options = all);
+    const heddle_setup setup = HEDDLE_SETUP(.options = all, .warn = warn_with_context);
     expect_ok(heddle_mpi_start(&mpi, MPI_COMM_WORLD, &setup));
     return mpi;
 }

@@ -140,7 +140,8 @@ static int start_courier(heddle_mpi *mpi)
         return status;
     mpi->checking = checking;
     mpi->tracing = *heddle_option_value(mpi->rt, "trace") != '\0';
-    mpi->direct = has_cuda_device(mpi->rt) && mpi_takes_cuda_pointers();
+    /* In check mode a device's readers take turns, and a send would keep its turn until it was pulled. */
+    mpi->direct = !asked && has_cuda_device(mpi->rt) && mpi_takes_cuda_pointers();
     if (checking) {
         mpi->tallies = calloc((size_t)mpi->ranks + 1, sizeof(tally));
         mpi->their_tallies = calloc((size_t)mpi->ranks, 2 * sizeof(tally));

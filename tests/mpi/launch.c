@@ -6,6 +6,12 @@
 
 #define MPIRUN "timeout 100 \"$TEST_MPIRUN\" "
 
+/* The command and the example finalise MPI as they exit, after which its leaks cannot be told from ours. */
+static void ignore_leaks(void)
+{
+    setenv("LSAN_OPTIONS", "detect_leaks=0", 1);
+}
+
 static void run_scenarios(const char *variables, int ranks, const char *names)
 {
     outcome run = run_shell("%s " MPIRUN "-n %d \"$TEST_SCENARIOS\" %s", variables, ranks, names);
@@ -55,6 +61,7 @@ END_TEST
 
 START_TEST(the_example_runs)
 {
+    ignore_leaks();
     outcome run = run_shell("HEDDLE_CPUS=1 HEDDLE_OPENCL=0 " MPIRUN "-n 3 \"$TEST_EXAMPLE\"");
     assert_exit(run, 0);
     ck_assert_str_eq(run.out, "36000\n");
@@ -167,6 +174,7 @@ Suite *make_suite(void)
     tcase_add_test(library, the_example_runs);
     tcase_add_test(library, datum_over_2_gib);
     tcase_add_loop_test(random, random_programs_match_the_sequential_result, 2, 6);
+    tcase_add_checked_fixture(command, ignore_leaks, NULL);
     tcase_add_test(command, cholesky_prints_the_known_determinant_once);
     tcase_add_loop_test(command, applications_pass_their_checks, 0, sizeof problems / sizeof *problems);
     tcase_add_test(command, two_ranks_share_a_gpu);

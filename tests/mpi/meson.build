@@ -28,7 +28,6 @@ mpi_variables = test_variables + {
   'OMPI_MCA_btl_tcp_if_include': 'lo',
   'OMPI_MCA_oob_tcp_if_include': 'lo',
   'OMPI_MCA_ess_singleton_isolated': '1',
-  'OMPI_MCA_mca_base_component_disable_dlclose': '1', # so that the sanitizers can name its modules
   # MPICH
   'HYDRA_IFACE': 'lo',
   'UCX_TLS': 'self,sm',

@@ -355,5 +355,5 @@ void random_failures(void)
 
 void random_on_devices(void)
 {
-    run_programs(201, 4, false, true);
+    run_programs(208, 4, false, true);
 }

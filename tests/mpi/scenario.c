@@ -98,6 +98,14 @@ int64_t value_of(heddle_mpi *mpi, heddle_data data)
     return value;
 }
 
+/* MPI_Finalize() unloads the modules that its own leaks would be known by, so the check comes before it. */
+void __lsan_do_leak_check(void) __attribute__((weak));
+static void check_for_leaks(void)
+{
+    if (__lsan_do_leak_check)
+        __lsan_do_leak_check();
+}
+
 /* The next two take the place of the program's own MPI_Init_thread(). */
 
 static void never_initialised(void)
@@ -118,6 +126,7 @@ static void low_thread_level(void)
     expect(level < MPI_THREAD_MULTIPLE);
     expect_error(heddle_mpi_start(&mpi, MPI_COMM_WORLD, NULL), HEDDLE_UNSUPPORTED, "MPI_THREAD_MULTIPLE");
     expect(!mpi);
+    check_for_leaks();
     MPI_Finalize();
     expect_error(heddle_mpi_start(&mpi, MPI_COMM_WORLD, NULL), HEDDLE_UNSUPPORTED, "finalised");
 }
@@ -137,6 +146,7 @@ int main(int argc, char **argv)
 {
     if (argc == 2 && !strcmp(argv[1], "never_initialised")) {
         never_initialised();
+        check_for_leaks();
     } else if (argc == 2 && !strcmp(argv[1], "low_thread_level")) {
         low_thread_level();
     } else {
@@ -148,6 +158,7 @@ int main(int argc, char **argv)
             snprintf(context, sizeof context, "%s", argv[i]);
             run_named(argv[i]);
         }
+        check_for_leaks();
         MPI_Finalize();
     }
     return EXIT_SUCCESS;

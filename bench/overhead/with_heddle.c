@@ -26,7 +26,7 @@ static void require(int status)
 void runtime_run(int threads, int cell_count, void (*program)(void))
 {
     char options[32];
-    snprintf(options, sizeof options, "cpus=%d", threads);
+    snprintf(options, sizeof options, "cpus=%d cuda=0 opencl=0", threads);
     require(heddle_start(&rt, options));
     for (int i = 0; i < cell_count; i++)
         data[i] = heddle_vector(rt, &cells[i].value, 1, sizeof cells[i].value);

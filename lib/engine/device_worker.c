@@ -6,7 +6,7 @@
 
 /* Work in flight is bounded, so that an urgent task never queues behind much. Where memory is scarce it is
  * also how far ahead the copies run, so it is longer. */
-#define FLIGHT_SECONDS 3e-3
+#define FLIGHT_SECONDS 5e-3
 #define SCARCE_FLIGHT_SECONDS 8e-3
 #define SMALL_TASK_SECONDS 25e-6
 enum { LEAST_LAUNCHES = 2, MOST_URGENT = 3, MOST_STAGED = 512, MOST_STARVED = 4, MOST_ARRIVING = 128 << 20 };

@@ -10,10 +10,11 @@
 #define SPIN_SECONDS 60e-6
 #define SHORT_SPIN_SECONDS 5e-6
 #define STARVED_RETRY_SECONDS 5e-3
+#define PAUSES 3
 
-static void pause_briefly(void)
+static void pause_for(int turns)
 {
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < turns; i++)
         hd_relax();
 }
 
@@ -190,7 +191,8 @@ static hd_task *search(hd_worker *worker)
             sched_yield();
             yielded = now;
         }
-        pause_briefly();
+        /* Together the searchers look as often as one would, and so do not all pounce on one task. */
+        pause_for(PAUSES * hd_load(rt->searchers, relaxed));
     }
     if (!reported)
         hd_tell_waiters(rt, worker);
@@ -284,7 +286,7 @@ void hd_device_idle(hd_worker *worker, double idle_since)
         !hd_load(rt->paused, relaxed)) {
         if (rt->crowded && idle > SPIN_SECONDS)
             sched_yield();
-        pause_briefly();
+        pause_for(PAUSES);
         return;
     }
     hd_doze(worker, busy ? HD_NAPPING : HD_ASLEEP, busy ? fmin(idle / 16, longest_nap) : INFINITY,

@@ -5,7 +5,7 @@
 enum { MOST_STOLEN = 32 };
 
 /* Each look at the inbox costs the submitter a cache miss, which is more than the rest of a submission. */
-#define INBOX_PERIOD 4e-6
+#define INBOX_PERIOD 8e-6
 
 static hd_queue *best_source(const hd_worker *worker, double *key)
 {

@@ -97,7 +97,7 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
 /* Slots are taken in turn, so the next ones can be fetched from the workers' caches ahead of time. */
 static hd_task *find_free_task(hd_graph *graph)
 {
-    enum { AHEAD = 6 };
+    enum { AHEAD = 6, BEHIND = 192 };
     uint32_t capacity = hd_table_capacity(&graph->tasks);
     for (uint32_t passed = 0; passed < capacity; passed++) {
         if (++graph->hand >= capacity)
@@ -107,7 +107,11 @@ static hd_task *find_free_task(hd_graph *graph)
             __builtin_prefetch(coming, 1);
             __builtin_prefetch(coming + 64, 1);
             __builtin_prefetch(coming + 128, 1);
+            __builtin_prefetch(coming + 192, 1);
         }
+        /* That task has probably ended by now, and a later one will have to see that it has. */
+        if (graph->hand >= BEHIND)
+            __builtin_prefetch(hd_table_at(&graph->tasks, graph->hand - BEHIND), 0);
         hd_task *task = hd_table_at(&graph->tasks, graph->hand);
         if (hd_likely(!hd_load(task->successors, acquire)))
             return task;

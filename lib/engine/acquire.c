@@ -42,6 +42,7 @@ void hd_grant(heddle_sched *s, hd_task *task, int status)
         hold->task = task; /* from here on any thread may release it */
         hd_list_append(&hd_node_of(datum)->holds, &hold->on_node);
         rt->held_tiles += datum->parent != NULL;
+        hd_add(rt->granting, 1, relaxed);
         hd_unlock(&rt->holds_lock);
     }
     hd_frame frame;
@@ -53,6 +54,8 @@ void hd_grant(heddle_sched *s, hd_task *task, int status)
     hd_leave(&frame);
     if (status)
         hd_end(s, task, status);
+    else
+        hd_subtract(rt->granting, 1, release);
     hd_count_ended(s, true);
 }
 
@@ -191,7 +194,8 @@ static hd_hold *find_granted(heddle_runtime *rt, const hd_node *node)
 static bool release_one(heddle_runtime *rt, const hd_node *node)
 {
     hd_lock_take(&rt->holds_lock);
-    hd_hold *found = find_granted(rt, node);
+    /* The stop must not take a datum from a callback that is still using it. */
+    hd_hold *found = node || !hd_load(rt->granting, acquire) ? find_granted(rt, node) : NULL;
     if (found) {
         const hd_datum *datum = found->task->slots[0].as.datum;
         hd_list_remove(&rt->holds, &found->link);

@@ -195,6 +195,7 @@ struct heddle_runtime {
     hd_lock holds_lock; /* also for `cleanups` */
     hd_list holds;
     size_t held_tiles;
+    atomic_int granting; /* callbacks that have their datum and have not returned */
     HD_ARRAY(hd_cleanup) cleanups;
 
     hd_lock failure_lock;

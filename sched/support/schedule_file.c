@@ -112,11 +112,11 @@ static int read_header(reader *in)
     return 0;
 }
 
-/* Leaves *value alone if the file has no such column. */
+/* Leaves *value alone if the file has no such column, or for an empty end, which only breaks ties. */
 static int read_number(const reader *in, char *const fields[COLUMNS], enum column column, double *value)
 {
     char *text = fields[column], *end;
-    if (!text)
+    if (!text || (!*text && column == END))
         return 0;
     char *comma = in->separator == ';' ? strchr(text, ',') : NULL;
     if (comma)

@@ -45,7 +45,8 @@ static const heddle_policy oracle = HEDDLE_POLICY(.name = "oracle", .ready = pre
 static void run_once(const heddle_codelet *codelet, const char *options)
 {
     heddle_runtime *rt = start(options, &oracle);
-    assert_ok(HEDDLE_SUBMIT(rt, codelet));
+    for (int i = 0; i < 3; i++) /* a prediction counts as known after this many timings */
+        assert_ok(HEDDLE_SUBMIT(rt, codelet));
     assert_ok(heddle_stop(rt));
 }
 

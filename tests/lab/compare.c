@@ -11,7 +11,8 @@ START_TEST(each_result_is_that_of_simulate)
                              "-m cpu=2 -m cpu=2,gpu=1 --seeds 2 --seed 5 --noise 0.1");
     assert_exit(run, 0);
     json_t *results = json_incref(value_at(run, "results"));
-    ck_assert_uint_eq(json_array_size(results), 12); /* three cases */;
+    ck_assert_uint_eq(json_array_size(results), 12); /* three cases */
+    ;
     for (size_t i = 0; i < json_array_size(results); i++) {
         const char *source, *machine, *policy;
         double makespan, bound, bytes;

@@ -8,14 +8,23 @@
 #include <strings.h>
 
 /* X(name, least, most, whole) */
-#define PARAMETERS(X)                                                                                        \
-    X(tasks, 1, 1e15, true)                                                                                  \
-    X(shape, 1e-3, 1e3, false)                                                                               \
-    X(degree, 1, 1e6, true)                                                                                  \
-    X(jump, 1, 1e6, true) X(ccr, 0, 1e3, false) X(beta, 0, 2, false)                                         \
-        X(processors, 0, GRAPH_MAX_PROCESSORS, true) X(cost, 0, 1e5, false) X(spread, 0, 1, false)           \
-            X(bytes, 0, 1e12, true) X(width, 1, 1e15, true) X(height, 1, 1e15, true) X(steps, 1, 1e15, true) \
-                X(tiles, 1, 1e15, true) X(tile, 1, 1e6, true) X(seed, 0, 0x1p53, true)
+#define PARAMETERS(X)                            \
+    X(tasks, 1, 1e15, true)                      \
+    X(shape, 1e-3, 1e3, false)                   \
+    X(degree, 1, 1e6, true)                      \
+    X(jump, 1, 1e6, true)                        \
+    X(ccr, 0, 1e3, false)                        \
+    X(beta, 0, 2, false)                         \
+    X(processors, 0, GRAPH_MAX_PROCESSORS, true) \
+    X(cost, 0, 1e5, false)                       \
+    X(spread, 0, 1, false)                       \
+    X(bytes, 0, 1e12, true)                      \
+    X(width, 1, 1e15, true)                      \
+    X(height, 1, 1e15, true)                     \
+    X(steps, 1, 1e15, true)                      \
+    X(tiles, 1, 1e15, true)                      \
+    X(tile, 1, 1e6, true)                        \
+    X(seed, 0, 0x1p53, true)
 
 typedef struct recipe {
 #define FIELD(name, least, most, whole) double name;

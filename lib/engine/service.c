@@ -38,6 +38,10 @@ hd_worker *hd_retile_worker(heddle_runtime *rt, const hd_task *task)
 void hd_pass_on_failure(const hd_task *retile)
 {
     bool failed = hd_failed_input(retile);
+    /* Tiles that take over from a discarded parent must not keep a failure from before the discard. */
+    bool valueless = retile->slots[0].mode & HD_ORDER && !hd_load(((hd_task *)retile)->doom, relaxed);
+    for (uint32_t i = 1; valueless && i < retile->slot_count; i++)
+        hd_store(retile->slots[i].as.datum->failed, false, relaxed);
     for (const hd_slot *slot = retile->slots; slot < retile->slots + retile->slot_count; slot++)
         if (slot->mode & HD_WRITE)
             hd_store(slot->as.datum->failed, failed, relaxed);

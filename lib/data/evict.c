@@ -39,7 +39,8 @@ static size_t sample(hd_store *store, hd_memory *memory, candidate candidates[SA
         if (replica->pins)
             continue;
         candidate found = describe(store, replica);
-        if (hd_replica_is(replica, HD_STALE)) {
+        bool unbeatable = found.next_use == UINT64_MAX && !found.dirty && !store->hooks.victim;
+        if (unbeatable || hd_replica_is(replica, HD_STALE)) {
             candidates[0] = found;
             return 1;
         }

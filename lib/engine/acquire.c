@@ -42,6 +42,7 @@ void hd_grant(heddle_sched *s, hd_task *task, int status)
         hold->task = task; /* from here on any thread may release it */
         hd_list_append(&hd_node_of(datum)->holds, &hold->on_node);
         rt->held_tiles += datum->parent != NULL;
+        hd_add(rt->live_acquires, 1, relaxed);
         hd_add(rt->granting, 1, relaxed);
         hd_unlock(&rt->holds_lock);
     }
@@ -208,6 +209,7 @@ static bool release_one(heddle_runtime *rt, const hd_node *node)
     heddle_sched s = {.rt = rt};
     hd_add(rt->visitors, 1, relaxed); /* this end may let another thread stop the runtime */
     hd_end(&s, found->task, 0);
+    hd_subtract(rt->live_acquires, 1, release);
     free(found);
     hd_flush(&s);
     hd_subtract(rt->visitors, 1, release);

@@ -195,7 +195,8 @@ struct heddle_runtime {
     hd_lock holds_lock; /* also for `cleanups` */
     hd_list holds;
     size_t held_tiles;
-    atomic_int granting; /* callbacks that have their datum and have not returned */
+    atomic_int live_acquires; /* granted, and not yet ended */
+    atomic_int granting;      /* callbacks that have their datum and have not returned */
     HD_ARRAY(hd_cleanup) cleanups;
 
     hd_lock failure_lock;

@@ -104,6 +104,17 @@ void hd_wait_for_all(heddle_runtime *rt, bool releasing)
     hd_block_until(rt, &(hd_goal){all_ended, UINT64_MAX, &until, "a wait"});
 }
 
+/* Spares the next submissions a look at their predecessors. A granted acquire counts as ended but is not, and
+ * one that was just released has yet to pass that on. */
+static void note_all_ended(heddle_runtime *rt)
+{
+    hd_lock_take(&rt->graph.lock);
+    uint64_t submitted = hd_load(rt->graph.submitted, relaxed);
+    if (hd_ended(rt) == submitted && !hd_load(rt->live_acquires, acquire))
+        rt->graph.ended_through = submitted;
+    hd_unlock(&rt->graph.lock);
+}
+
 int heddle_wait(heddle_runtime *rt)
 {
     int status = hd_check_context(rt, HD_OR_BODY, __func__);
@@ -113,6 +124,7 @@ int heddle_wait(heddle_runtime *rt)
     if (frame)
         return hd_wait_for_children(frame->call);
     hd_wait_for_all(rt, false);
+    note_all_ended(rt);
     return hd_take_failure(rt);
 }
 

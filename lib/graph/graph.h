@@ -98,6 +98,10 @@ struct hd_graph {
 
     HD_APART hd_lock lock;
     uint32_t hand; /* goes round the tasks, looking for an ended one */
+    /* Every task up to this serial has ended, which spares a look at cache lines that workers hold. The hand
+     * passes all that are older than the one it takes, so only those that it skipped can be alive. */
+    uint64_t ended_through;
+    uint64_t oldest_skipped[2]; /* in the hand's last round and in this one; 0 for none */
     uint64_t stamp;
     size_t open_reductions;
     HD_ARRAY(hd_slot) draft;

@@ -23,9 +23,10 @@ const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE])
     return label;
 }
 
-static bool has_ended(const hd_ref *ref)
+static bool has_ended(const hd_graph *graph, const hd_ref *ref)
 {
-    return !ref->task || hd_task_serial(ref->task) != ref->serial || !hd_load(ref->task->successors, acquire);
+    return !ref->task || ref->serial <= graph->ended_through || hd_task_serial(ref->task) != ref->serial ||
+           !hd_load(ref->task->successors, acquire);
 }
 
 /* Ended tasks are dropped before the list grows, so a datum with a million readers stays small. A trace
@@ -39,7 +40,7 @@ static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
         return hd_array_reserve(*refs, 1);
     size_t kept = 0;
     for (size_t i = 0; i < refs->count; i++)
-        if (!has_ended(&refs->at[i]))
+        if (!has_ended(by->graph, &refs->at[i]))
             refs->at[kept++] = refs->at[i];
     refs->count = kept;
     return hd_array_reserve(*refs, kept + 1);
@@ -65,6 +66,14 @@ static bool joins_group(unsigned mode)
     return mode & HD_COMMUTE || !(mode & ORDERS_AS_WRITER);
 }
 
+static void prefetch_unless_ended(const hd_graph *graph, hd_ref *ref)
+{
+    if (ref->serial <= graph->ended_through)
+        ref->task = NULL;
+    else if (ref->task)
+        __builtin_prefetch(ref->task, 0);
+}
+
 /* Does all that can fail in the histories, and bounds the number of edges. */
 static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
 {
@@ -86,12 +95,22 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
             *edges += 1;
         } else {
             *edges += history->group.count ? history->group.count : 1;
+            for (size_t i = 0; i < history->group.count; i++)
+                prefetch_unless_ended(by->graph, &history->group.at[i]);
             *edges += draft->role > HD_PROMPT ? history->loose.count : 0;
         }
-        if (history->writer.task)
-            __builtin_prefetch(history->writer.task, 0);
+        prefetch_unless_ended(by->graph, &history->writer);
     }
     return 0;
+}
+
+static void note_ended(hd_graph *graph, uint64_t serial)
+{
+    for (int round = 0; round < 2; round++)
+        if (graph->oldest_skipped[round] && graph->oldest_skipped[round] <= serial)
+            serial = graph->oldest_skipped[round] - 1;
+    if (serial > graph->ended_through)
+        graph->ended_through = serial;
 }
 
 /* Slots are taken in turn, so the next ones can be fetched from the workers' caches ahead of time. */
@@ -100,8 +119,11 @@ static hd_task *find_free_task(hd_graph *graph)
     enum { AHEAD = 6, BEHIND = 192 };
     uint32_t capacity = hd_table_capacity(&graph->tasks);
     for (uint32_t passed = 0; passed < capacity; passed++) {
-        if (++graph->hand >= capacity)
+        if (++graph->hand >= capacity) {
             graph->hand = 0;
+            graph->oldest_skipped[0] = graph->oldest_skipped[1];
+            graph->oldest_skipped[1] = 0;
+        }
         if (graph->hand + AHEAD < capacity) {
             char *coming = hd_table_at(&graph->tasks, graph->hand + AHEAD);
             __builtin_prefetch(coming, 1);
@@ -113,8 +135,13 @@ static hd_task *find_free_task(hd_graph *graph)
         if (graph->hand >= BEHIND)
             __builtin_prefetch(hd_table_at(&graph->tasks, graph->hand - BEHIND), 0);
         hd_task *task = hd_table_at(&graph->tasks, graph->hand);
-        if (hd_likely(!hd_load(task->successors, acquire)))
+        uint64_t serial = hd_task_serial(task);
+        if (hd_likely(!hd_load(task->successors, acquire))) {
+            note_ended(graph, serial);
             return task;
+        }
+        if (!graph->oldest_skipped[1] || serial < graph->oldest_skipped[1])
+            graph->oldest_skipped[1] = serial;
     }
     return hd_table_grow(&graph->tasks) ? hd_table_at(&graph->tasks, graph->hand = capacity) : NULL;
 }
@@ -277,7 +304,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
                           slot->mode & HD_WRITE);
     if (hd_unlikely(slot->mode & LOOSE)) {
         /* The one edge that it cannot do without is from the task that gathers or scatters its value. */
-        if (slot->mode & HD_UNORDERED && !has_ended(&history->writer) &&
+        if (slot->mode & HD_UNORDERED && !has_ended(by->graph, &history->writer) &&
             hd_task_is_internal(history->writer.task))
             follow(link, &history->writer, 0, bytes);
         history->loose.at[history->loose.count++] = self;

@@ -163,7 +163,7 @@ static bool parse(int argc, char **argv, request *asked)
         {"cores", required_argument, NULL, 'c'}, {"quick", no_argument, NULL, 'q'},
         {"only", required_argument, NULL, 'o'},  {"measure", required_argument, NULL, 'm'},
         {"plot", required_argument, NULL, 'p'},  {NULL, 0, NULL, 0}};
-    *asked = (request){.only = every_runtime};
+    *asked = (request){0};
     for (int flag; (flag = getopt_long(argc, argv, "", flags, NULL)) != -1;) {
         char *end;
         long cores;
@@ -190,6 +190,8 @@ static bool parse(int argc, char **argv, request *asked)
             return false;
         }
     }
+    if (!asked->only)
+        asked->only = every_runtime;
     if (!asked->measures)
         asked->measures = asked->quick ? "empty" : every_measure;
     return optind == argc && all_listed(asked->only, every_runtime) &&

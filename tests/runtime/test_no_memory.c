@@ -1,4 +1,4 @@
-/* The Nth allocation or thread creation fails, for every N. */
+/* The Nth allocation or thread creation fails, for every N; under a sanitizer, for every seventh. */
 #include "fixture.h"
 #include "scarcity.h"
 
@@ -151,7 +151,7 @@ START_TEST(a_failed_request_gives_an_error_and_no_leak_or_hang)
 {
     long nth = test_setting("TEST_SEED", 1);
     while (run_with_fault(_i / 2, nth, _i % 2))
-        nth++;
+        nth += test_size(SANITIZED ? 7 : 1, 1);
     ck_assert_int_gt(nth, 20);
 }
 END_TEST

@@ -122,7 +122,7 @@ START_TEST(cutting_again_or_unregistering_ends_the_tiles)
     SUBMIT(&append, heddle_update(fresh), heddle_int(2), on_device(0));
     assert_ok(heddle_unregister(rt, whole));
     ck_assert_int_eq(heddle_name(rt, fresh, "fresh"), HEDDLE_BAD_HANDLE);
-    ck_assert_mem_eq(home, ((const int64_t[]){0, 0, 2, 12, 1, 1}), sizeof home);
+    ck_assert_int_eq(memcmp(home, (const int64_t[]){0, 0, 2, 12, 1, 1}, sizeof home), 0);
     stop();
 }
 END_TEST
@@ -165,10 +165,25 @@ START_TEST(a_failed_tile_spoils_its_parent_but_not_its_siblings)
 }
 END_TEST
 
+START_TEST(discarding_a_parent_heals_its_tiles)
+{
+    start("cpus=1");
+    int64_t home[2] = {0};
+    heddle_data whole = heddle_vector(rt, home, 2, 8);
+    assert_ok(heddle_partition(rt, whole, 1, 0, 0));
+    SUBMIT(&failing, heddle_update(heddle_tile(rt, whole, 0, 0, 0)));
+    ck_assert_int_eq(heddle_wait(rt), HEDDLE_FAILED);
+    assert_ok(heddle_discard(rt, whole));
+    SUBMIT(&set, heddle_write(heddle_tile(rt, whole, 1, 0, 0)), heddle_int(3));
+    assert_ok(heddle_unregister(rt, whole));
+    stop();
+}
+END_TEST
+
 DEFINE_SUITE("tiles", ONCE(tiles_are_ragged_nested_and_know_their_place),
              TIMES(tiles_updated_everywhere_add_up_in_the_parent, 8),
              TIMES(tiles_run_side_by_side_and_their_parent_waits_for_all, 2),
              TIMES(a_parent_and_its_tile_can_be_read_together_but_not_written, 2),
              ONCE(cutting_again_or_unregistering_ends_the_tiles),
-             ONCE(a_parent_has_a_value_once_all_its_tiles_have),
+             ONCE(a_parent_has_a_value_once_all_its_tiles_have), ONCE(discarding_a_parent_heals_its_tiles),
              ONCE(a_failed_tile_spoils_its_parent_but_not_its_siblings))

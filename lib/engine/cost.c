@@ -117,8 +117,20 @@ static int check_alternatives(const heddle_codelet *codelet)
     return 0;
 }
 
+/* With only real CPU workers and all of the host's memory, a plain CPU body is all that it takes. */
+static bool plainly_runs_on_cpus(const heddle_runtime *rt, const hd_task *task)
+{
+    const heddle_codelet *codelet = task->codelet;
+    return rt->cpu_count == rt->worker_count && rt->store.disk < 0 && !(task->flags & HD_HAS_EXTRAS) &&
+           codelet->cpu && !codelet->accepts && !codelet->alternative;
+}
+
 int hd_vet(heddle_runtime *rt, hd_task *task)
 {
+    if (plainly_runs_on_cpus(rt, task)) {
+        task->kinds = 1 << HEDDLE_CPU;
+        return 0;
+    }
     int pinned = hd_task_extras(task)->worker;
     if (hd_unlikely(hd_task_role(task) == HD_PROMPT))
         return task->codelet->cpu ? 0 : heddle_fail(HEDDLE_NO_WORKER, "a prompt codelet needs a CPU body");

@@ -4,8 +4,11 @@
 
 enum { MOST_STOLEN = 32 };
 
-/* Each look at the inbox costs the submitter a cache miss, which is more than the rest of a submission. */
-#define INBOX_PERIOD 8e-6
+/* Each look at the inbox costs the submitter a cache miss, and so does each task that a worker touches while
+ * the submitter still links to it. Behind a thread that submits fast, workers therefore keep their distance.
+ */
+#define INBOX_PERIOD 4e-6
+#define BUSY_INBOX_PERIOD 40e-6
 
 static hd_queue *best_source(const hd_worker *worker, double *key)
 {
@@ -49,7 +52,8 @@ static hd_task *take_from_inbox(hd_worker *worker)
     uint64_t tail = hd_load(ring->known_tail, acquire);
     if (tail <= hd_load(ring->head, relaxed)) {
         double now = hd_real_time();
-        if (now - hd_load(ring->looked, relaxed) < INBOX_PERIOD)
+        bool busy = hd_load(worker->rt->submitter_core, relaxed) >= 0;
+        if (now - hd_load(ring->looked, relaxed) < (busy ? BUSY_INBOX_PERIOD : INBOX_PERIOD))
             return NULL;
         hd_store(ring->looked, now, relaxed);
         tail = hd_load(ring->tail, acquire);

@@ -5,6 +5,7 @@
 #include <heddle/opencl.h>
 
 #include <clblast_c.h>
+#include <pthread.h>
 
 enum { GROUP = 128, STRIP = 32 };
 
@@ -18,6 +19,17 @@ static int checked(int code, const char *call)
     return code ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s gave error %d", call, code) : 0;
 }
 #define CALL(function, ...) checked(function(__VA_ARGS__), #function)
+
+/* CLBlast's caches are not safe to fill from two devices' threads at once. Its calls only enqueue. */
+static pthread_mutex_t clblast_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int unlock_clblast(int status)
+{
+    pthread_mutex_unlock(&clblast_lock);
+    return status;
+}
+#define CALL_CLBLAST(function, ...) \
+    (pthread_mutex_lock(&clblast_lock), unlock_clblast(checked(function(__VA_ARGS__), #function)))
 
 static int build_program(heddle_call *call, void **value)
 {
@@ -43,7 +55,9 @@ static int build_program(heddle_call *call, void **value)
 static void release_program(void *program)
 {
     clReleaseProgram(program);
+    pthread_mutex_lock(&clblast_lock);
     CLBlastClearCache();
+    pthread_mutex_unlock(&clblast_lock);
 }
 
 static const heddle_state program_state = HEDDLE_STATE(.create = build_program, .destroy = release_program);
@@ -102,17 +116,18 @@ static int launch(heddle_call *call, const char *name, int items, const paramete
 static int multiply(heddle_call *call, gemm_form form, block a, block b, block c)
 {
     cl_command_queue queue = heddle_opencl_queue(call);
-    return CALL(CLBlastDgemm, CLBlastLayoutColMajor, CLBlastTransposeNo,
-                form.transposed ? CLBlastTransposeYes : CLBlastTransposeNo, (size_t)c.rows, (size_t)c.cols,
-                (size_t)a.cols, form.alpha, a.buffer, a.offset, a.ld, b.buffer, b.offset, b.ld, form.beta,
-                c.buffer, c.offset, c.ld, &queue, NULL);
+    return CALL_CLBLAST(CLBlastDgemm, CLBlastLayoutColMajor, CLBlastTransposeNo,
+                        form.transposed ? CLBlastTransposeYes : CLBlastTransposeNo, (size_t)c.rows,
+                        (size_t)c.cols, (size_t)a.cols, form.alpha, a.buffer, a.offset, a.ld, b.buffer,
+                        b.offset, b.ld, form.beta, c.buffer, c.offset, c.ld, &queue, NULL);
 }
 
 static int update_diagonal(heddle_call *call, block a, block c)
 {
     cl_command_queue queue = heddle_opencl_queue(call);
-    return CALL(CLBlastDsyrk, CLBlastLayoutColMajor, CLBlastTriangleLower, CLBlastTransposeNo, (size_t)c.rows,
-                (size_t)a.cols, -1, a.buffer, a.offset, a.ld, 1, c.buffer, c.offset, c.ld, &queue, NULL);
+    return CALL_CLBLAST(CLBlastDsyrk, CLBlastLayoutColMajor, CLBlastTriangleLower, CLBlastTransposeNo,
+                        (size_t)c.rows, (size_t)a.cols, -1, a.buffer, a.offset, a.ld, 1, c.buffer, c.offset,
+                        c.ld, &queue, NULL);
 }
 
 static const gemm_form subtract = {false, -1, 1}, subtract_transposed = {true, -1, 1};

@@ -141,6 +141,7 @@ const hd_options *hd_options_of(const heddle_runtime *rt);
 /* Calls `cleanup` in heddle_stop(), latest first, once all tasks have ended and while devices are open. */
 int hd_at_stop(heddle_runtime *rt, void (*cleanup)(void *), void *argument);
 /* heddle_start_with(), with a NULL-ended list of drivers in place of the CUDA and OpenCL ones. */
-int hd_start_with_drivers(heddle_runtime **rt, const heddle_setup *setup, const hd_driver *const *drivers);
+int hd_start_with_drivers(heddle_runtime **started, const heddle_setup *setup,
+                          const hd_driver *const *drivers);
 
 #endif

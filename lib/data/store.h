@@ -122,7 +122,7 @@ int hd_store_name(hd_store *store, hd_datum *datum, const char *name);
 const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE]);
 
 int hd_store_pin(hd_store *store, void *memory, size_t bytes);
-uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int memory);
+uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index);
 
 /* A batch body asks for thousands of these, so it is built in place. */
 static inline heddle_view hd_store_view(const hd_store *store, const hd_replica *replica)
@@ -170,10 +170,10 @@ int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken);
 void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken);
 
 /* Hints that a datum will be read in a memory. No untracked writer of it may be running. */
-void hd_store_want(hd_store *store, hd_datum *datum, int memory);
+void hd_store_want(hd_store *store, hd_datum *datum, int index);
 
 /* Issues and completes the copies of a memory, on its mover's thread. Gives whether anything happened. */
-bool hd_store_pump(hd_store *store, int memory);
+bool hd_store_pump(hd_store *store, int index);
 
 static inline bool hd_store_copying(const hd_memory *memory)
 {
@@ -186,7 +186,7 @@ int hd_store_retile(hd_store *store, const hd_slot *slots, size_t count, int mem
                     int lane);
 
 /* Fails each datum whose only value was in a memory, and stops using that memory. Gives one, or NULL. */
-hd_datum *hd_store_lose(hd_store *store, int memory);
+hd_datum *hd_store_lose(hd_store *store, int index);
 
 /* A hash of a pinned replica's contents. For a device's, call on its mover's thread with its lanes drained.
  */

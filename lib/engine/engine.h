@@ -262,7 +262,7 @@ void hd_wake(hd_worker *worker);
 void hd_wake_later(heddle_sched *s, hd_worker *worker);
 void hd_wake_now(heddle_sched *s);
 void hd_wake_all(heddle_runtime *rt);
-void hd_wake_for_data(void *rt);
+void hd_wake_for_data(void *runtime);
 /* Spins and then sleeps, until there may be work. It may give a task that it found. */
 hd_task *hd_cpu_idle(hd_worker *worker);
 void hd_stand_aside(hd_worker *worker);
@@ -303,7 +303,7 @@ typedef struct hd_signal {
 } hd_signal;
 
 void hd_signal_init(hd_signal *signal, heddle_runtime *rt);
-void hd_signal_raise(int status, void *signal);
+void hd_signal_raise(int status, void *context);
 int hd_signal_wait(hd_signal *signal, const char *what);
 
 typedef struct hd_watchdog {

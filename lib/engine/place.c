@@ -246,11 +246,10 @@ static bool is_sound(heddle_runtime *rt, hd_task *job, int queue, double key)
         hd_blame_policy(rt, job, "gave a key that is not a number");
     else if (queue >= rt->worker_count || (queue < 0 && !kinds))
         hd_blame_policy(rt, job, "chose queue %d, which does not exist", queue);
-    else if (queue < 0 ? capable_worker(rt, job, kinds, NULL) != NULL
-                       : hd_can_run(rt, job, &rt->workers[queue]))
-        return true;
-    else if (any_lost(rt))
-        return true; /* it could not know, and the worker will pass the job on */
+    else if ((queue < 0 ? capable_worker(rt, job, kinds, NULL) != NULL
+                        : hd_can_run(rt, job, &rt->workers[queue])) ||
+             any_lost(rt))
+        return true; /* a policy cannot know of a lost device, whose worker will pass the job on */
     else if (queue < 0)
         hd_blame_policy(rt, job, "chose a queue with no worker that can run a task");
     else

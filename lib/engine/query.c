@@ -41,9 +41,11 @@ bool heddle_sched_scarce(const heddle_sched *s, int memory)
 static double host_link_seconds(heddle_runtime *rt, int index, bool to_host, size_t bytes)
 {
     const hd_memory *memory = &rt->store.memories[index];
+    if (!memory->device)
+        return 0;
     if (index == rt->store.disk)
         return memory->device->latency + (double)bytes / memory->device->bandwidth;
-    return memory->device ? hd_link_predict(rt->models, memory->mover, to_host, bytes) : 0;
+    return hd_link_predict(rt->models, memory->mover, to_host, bytes);
 }
 
 double heddle_link_seconds(const heddle_sched *s, int from, int to, size_t bytes)
@@ -59,7 +61,7 @@ double heddle_link_seconds(const heddle_sched *s, int from, int to, size_t bytes
     if (!direct)
         return heddle_link_seconds(s, from, HEDDLE_HOST, bytes) +
                heddle_link_seconds(s, HEDDLE_HOST, to, bytes);
-    if (port->driver->copy_seconds)
+    if (port && port->driver->copy_seconds)
         return port->driver->copy_seconds(port, source, target, bytes);
     return fmax(host_link_seconds(rt, from, true, bytes), host_link_seconds(rt, to, false, bytes));
 }
@@ -140,7 +142,7 @@ void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker)
     }
     const hd_slot *only = use_at(job, use);
     for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count; slot++)
-        if (use == HEDDLE_ALL ? slot->mode & HD_READ : slot == only)
+        if (is_use(slot) && (use == HEDDLE_ALL ? slot->mode & HD_READ : slot == only))
             hd_store_want(&s->rt->store, slot->as.datum, worker_at(s, worker)->info.memory);
 }
 

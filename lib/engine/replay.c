@@ -73,10 +73,11 @@ int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *v
     hd_turn turn;
     hd_list dead = {0};
     int status = hd_check_context(rt, HD_PROGRAM_ONLY, __func__);
-    if (!status && (!region || region->rt != rt))
-        status = heddle_fail(HEDDLE_BAD_HANDLE, "the region is null, or belongs to another runtime");
     if (status)
         return hd_note_refusal(rt, status);
+    if (!region || region->rt != rt)
+        return hd_note_refusal(
+            rt, heddle_fail(HEDDLE_BAD_HANDLE, "the region is null, or belongs to another runtime"));
     hd_turn_open_for(&turn, rt, NULL);
     hd_turn_make_room(&turn, region->fusion ? 1 : region->calls.count);
     if ((status = take_values(region, values, count)))

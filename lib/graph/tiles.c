@@ -201,7 +201,7 @@ static int uncut(hd_submitter *by, hd_node *node)
 int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[3])
 {
     hd_node *node;
-    hd_grid plan, *grid;
+    hd_grid plan = {.count = 0}, *grid;
     int status = hd_resolve(by, data, &node);
     if (status || (status = plan_grid(node, extents, &plan)))
         return status;

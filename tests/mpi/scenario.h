@@ -6,15 +6,17 @@
 #include <heddle/mpi.h>
 #include <string.h>
 
-#define SCENARIOS(X)                                                                                       \
-    X(late_ranks)                                                                                          \
-    X(idle_ranks)                                                                                          \
-    X(each_version_once)                                                                                   \
-    X(spreads_as_tree)                                                                                     \
-    X(copies_are_dropped) X(scatter_and_gather) X(reductions) X(many_messages) X(priority_order)           \
-        X(beside_own_calls) X(cores_are_shared) X(random_programs) X(random_failures) X(random_on_devices) \
-            X(failure_crosses_ranks) X(explicit_edges) X(refusals) X(giving_up) X(cancelling)              \
-                X(graphs_differ) X(start_fails_on_one) X(memory_runs_out) X(device_data) X(huge_datum)
+// clang-format off
+#define SCENARIOS(X) \
+    X(late_ranks) X(idle_ranks) X(each_version_once) \
+    X(spreads_as_tree) X(copies_are_dropped) X(scatter_and_gather) \
+    X(reductions) X(many_messages) X(priority_order) \
+    X(beside_own_calls) X(cores_are_shared) X(random_programs) \
+    X(random_failures) X(random_on_devices) X(failure_crosses_ranks) \
+    X(explicit_edges) X(refusals) X(giving_up) \
+    X(cancelling) X(graphs_differ) X(start_fails_on_one) \
+    X(memory_runs_out) X(device_data) X(huge_datum)
+// clang-format on
 #define DECLARE_SCENARIO(name) void name(void);
 SCENARIOS(DECLARE_SCENARIO)
 

@@ -6,16 +6,16 @@
 #include <cublas_v2.h>
 #include <cusolverDn.h>
 
-#define BLAS_FUNCTIONS(X)                                                         \
-    X(cublasCreate)                                                               \
-    X(cublasDestroy)                                                              \
-    X(cublasSetStream) X(cublasSetWorkspace) X(cublasDgemm) X(cublasDgemmBatched) \
-        X(cublasDgemmStridedBatched) X(cublasDsyrk) X(cublasDtrsm)
-#define SOLVER_FUNCTIONS(X)                                                                                  \
-    X(cusolverDnCreate)                                                                                      \
-    X(cusolverDnDestroy)                                                                                     \
-    X(cusolverDnSetStream) X(cusolverDnDpotrf_bufferSize) X(cusolverDnDpotrf) X(cusolverDnDgetrf_bufferSize) \
-        X(cusolverDnDgetrf) X(cusolverDnDlaswp)
+// clang-format off
+#define BLAS_FUNCTIONS(X) \
+    X(cublasCreate) X(cublasDestroy) X(cublasSetStream) \
+    X(cublasSetWorkspace) X(cublasDgemm) X(cublasDgemmBatched) \
+    X(cublasDgemmStridedBatched) X(cublasDsyrk) X(cublasDtrsm)
+#define SOLVER_FUNCTIONS(X) \
+    X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnSetStream) \
+    X(cusolverDnDpotrf_bufferSize) X(cusolverDnDpotrf) X(cusolverDnDgetrf_bufferSize) \
+    X(cusolverDnDgetrf) X(cusolverDnDlaswp)
+// clang-format on
 
 #define FUNCTION_POINTER(name) __typeof__(name) *name;
 extern struct vendor_functions {

@@ -182,7 +182,8 @@ static void check_answers(const app *which, problem shape, const char *machine)
 static void compare_all(enum place place, const char *machine)
 {
     for (size_t i = 0; i < sizeof workloads / sizeof *workloads; i++)
-        if (find_app(workloads[i].app) && is_wanted(workloads[i].app))
+        if (find_app(workloads[i].app) && is_wanted(workloads[i].app) &&
+            !(place == CORES && find_app(workloads[i].app)->needs_device))
             (place == SMALL ? check_answers : compare)(find_app(workloads[i].app), workloads[i].at[place],
                                                        machine);
 }

@@ -103,7 +103,8 @@ static int reserve(hd_store *store, hd_claim *claim)
         if (status)
             let_go(store, claim);
     }
-    if (status == HEDDLE_NO_MEMORY && !emptied && memory->residents.first &&
+    /* Emptying waits for every other user, and one may be a parent that waits for this very task. */
+    if (status == HEDDLE_NO_MEMORY && !emptied && !memory->users && memory->residents.first &&
         memory->info.capacity < SIZE_MAX) {
         /* The task's own replicas may be what keeps slabs of the wrong size alive. */
         memory->tight = true;

@@ -125,6 +125,9 @@ bool hd_stage(hd_worker *worker, hd_task *task);
 /* Takes the staged tasks that may now go further, leaving out any that are not descendants of `ancestor`. */
 void hd_unstage(hd_worker *worker, const hd_task *ancestor, hd_list *retry);
 void hd_keep_staged(hd_worker *worker, hd_task *task);
+/* Has the staged tasks that cannot run while `ancestor` waits give back their memory, which its descendants
+ * may need. */
+void hd_loosen_staged(hd_worker *worker, const hd_task *ancestor);
 static inline void hd_prefetch_data(const hd_task *task, int memory)
 {
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {

@@ -101,6 +101,8 @@ static void help_children(heddle_runtime *rt, hd_family *family)
 {
     enum { SPINS = 200 };
     hd_worker *worker = family->worker;
+    if (!rt->clock.simulated)
+        hd_loosen_staged(worker, family->scope.parent);
     for (int idle = 0; hd_load(family->children, seq_cst);) {
         if (rt->clock.simulated ? hd_simulate_step(rt) : hd_cpu_help(worker, family->scope.parent))
             idle = 0;

@@ -77,6 +77,19 @@ void hd_keep_staged(hd_worker *worker, hd_task *task)
     count_staged(worker, task, 1);
 }
 
+void hd_loosen_staged(hd_worker *worker, const hd_task *ancestor)
+{
+    for (hd_link *link = worker->staged.first; link; link = link->next) {
+        hd_task *task = hd_task_of_link(link);
+        if (task->claim.stage == HD_UNCLAIMED || hd_descends(task, ancestor))
+            continue;
+        count_staged(worker, task, -1);
+        hd_unclaim(&worker->sched, task);
+        count_staged(worker, task, 1);
+    }
+    hd_wake_now(&worker->sched);
+}
+
 bool hd_staged_may_move(hd_worker *worker)
 {
     return worker->staged.first && hd_load(worker->rt->store.epoch, seq_cst) != worker->store_epoch;

@@ -61,7 +61,7 @@ static void run_by_hand(void *user, int repeats)
 static void print_build(const heddle_codelet *codelet, int worker)
 {
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-    must(heddle_kernel_query(codelet, worker, &info));
+    must(heddle_kernel_describe(codelet, worker, &info));
     printf("    groups of %zu x %zu x %zu, %zu registers, occupancy %.2f\n", info.group[0], info.group[1],
            info.group[2], info.registers, info.occupancy);
 }

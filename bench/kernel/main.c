@@ -173,7 +173,7 @@ static void bench_start(const char *what, const char *cache)
         must(heddle_kernel_create(rt, &kernels[i], &codelet));
         for (int worker = 1; worker < heddle_worker_count(rt); worker++) {
             heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-            must(heddle_kernel_query(codelet, worker, &info));
+            must(heddle_kernel_describe(codelet, worker, &info));
             compiled += info.compiled;
         }
     }

@@ -105,7 +105,7 @@ typedef struct heddle_kernel_info {
 
 /* Fills `info`, whose size is set. Anywhere. HEDDLE_UNSUPPORTED, naming what the worker lacks;
  * HEDDLE_FAILED with the compiler's log. */
-HEDDLE_API int heddle_kernel_query(const heddle_codelet *codelet, int worker, heddle_kernel_info *info);
+HEDDLE_API int heddle_kernel_describe(const heddle_codelet *codelet, int worker, heddle_kernel_info *info);
 
 /* Marks an access for heddle_split(). */
 static inline heddle_arg heddle_tiled(heddle_arg access)

@@ -173,7 +173,7 @@ int hd_kernel_accepts(const heddle_call *call, int worker)
     return 0;
 }
 
-int heddle_kernel_query(const heddle_codelet *codelet, int worker, heddle_kernel_info *info)
+int heddle_kernel_describe(const heddle_codelet *codelet, int worker, heddle_kernel_info *info)
 {
     if (!codelet || codelet->accepts != hd_kernel_accepts)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "the codelet is not from heddle_kernel_create()");

@@ -286,7 +286,7 @@ START_TEST(the_program_can_give_its_own_cpu_body)
     heddle_codelet *codelet = create((heddle_kernel){.name = "axpy", .source = &axpy_source});
     heddle_data x = doubles(xs, LENGTH), y = doubles(ys, LENGTH);
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-    assert_fails(heddle_kernel_query(codelet, 0, &info), HEDDLE_UNSUPPORTED, "HEDDLE_NATIVE");
+    assert_fails(heddle_kernel_describe(codelet, 0, &info), HEDDLE_UNSUPPORTED, "HEDDLE_NATIVE");
     codelet->cpu = triple;
     assert_ok(
         HEDDLE_SUBMIT(rt, codelet, heddle_read(x), heddle_update(y), heddle_double(9), heddle_on_worker(0)));

@@ -57,7 +57,7 @@ static bool runs(const heddle_codelet *codelet, int worker, unsigned features, c
 {
     const heddle_worker_info *device = heddle_worker_at(rt, worker);
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-    int status = heddle_kernel_query(codelet, worker, &info);
+    int status = heddle_kernel_describe(codelet, worker, &info);
     if (status == HEDDLE_UNSUPPORTED &&
         ((device->features & features) != features || device->kind == HEDDLE_CPU ||
          strstr(heddle_error(), "cl_khr_subgroup_shuffle"))) {

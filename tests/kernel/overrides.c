@@ -57,7 +57,7 @@ static void check_override(heddle_kernel kernel, int kind)
 static int build_status(heddle_kernel kernel, int worker)
 {
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-    return heddle_kernel_query(create(kernel), worker, &info);
+    return heddle_kernel_describe(create(kernel), worker, &info);
 }
 
 #define TEXT(string) (&(heddle_source){.text = (string)})

@@ -87,7 +87,7 @@ START_TEST(a_wrong_description_is_refused)
     assert_fails(heddle_kernel_create(rt, &(heddle_kernel){.name = "f"}, &codelet), HEDDLE_BAD_ARGUMENT,
                  "size");
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-    assert_fails(heddle_kernel_query(&(heddle_codelet){0}, 0, &info), HEDDLE_BAD_ARGUMENT, "not from");
+    assert_fails(heddle_kernel_describe(&(heddle_codelet){0}, 0, &info), HEDDLE_BAD_ARGUMENT, "not from");
 }
 END_TEST
 
@@ -156,7 +156,7 @@ START_TEST(an_error_in_a_file_has_its_line)
     heddle_codelet *codelet = create((heddle_kernel){.name = "f", .source = &source});
     for (int worker = 1; worker < heddle_worker_count(rt); worker++) {
         heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-        assert_fails(heddle_kernel_query(codelet, worker, &info), HEDDLE_FAILED, "nameless");
+        assert_fails(heddle_kernel_describe(codelet, worker, &info), HEDDLE_FAILED, "nameless");
         assert_place(heddle_error(), ".cl", 10);
     }
     remove_own_folder();

@@ -70,7 +70,7 @@ heddle_codelet *create(heddle_kernel kernel)
 heddle_kernel_info info_of(const heddle_codelet *codelet, int worker)
 {
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
-    assert_ok(heddle_kernel_query(codelet, worker, &info));
+    assert_ok(heddle_kernel_describe(codelet, worker, &info));
     return info;
 }
 

@@ -38,7 +38,7 @@ int transform_open(transform *self, heddle_runtime *rt)
 
     heddle_kernel_info info = HEDDLE_KERNEL_INFO();
     for (int worker = 0; worker < heddle_worker_count(rt); worker++)
-        if (!(status = heddle_kernel_query(self->codelet, worker, &info)))
+        if (!(status = heddle_kernel_describe(self->codelet, worker, &info)))
             break;
     return status;
 }

@@ -4,7 +4,8 @@
  * out a task, scatter, gather or drop unless it runs it or is its root, owns one of its data, or holds a copy
  * of one that it writes or drops. Calls come from the program, one thread at a time. Those marked
  * "collective" block until all ranks have made them. Any function that returns a status can give the four
- * errors of heddle.h, and the next wait reports them too. */
+ * errors of heddle.h. The next wait reports them too, except HEDDLE_BAD_CONTEXT: a call from a body, a
+ * callback or a region that is being recorded has no effect. */
 #ifndef HEDDLE_MPI_H
 #define HEDDLE_MPI_H
 
@@ -45,6 +46,7 @@ typedef struct heddle_mpi_info {
     uint64_t reserved[4];
 } heddle_mpi_info;
 
+/* All zeros if `mpi` is NULL. */
 HEDDLE_API heddle_mpi_info heddle_mpi_describe(const heddle_mpi *mpi);
 
 /* Ownership */

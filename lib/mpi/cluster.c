@@ -1,6 +1,6 @@
 /* A simulated cluster. One process runs the program as rank 0 would and submits every rank's tasks to the one
  * simulated runtime, each confined to its node. The simulator then moves the data over its network. */
-#include "session.h"
+#include "rank.h"
 
 #include <stdlib.h>
 #include <string.h>

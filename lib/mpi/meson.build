@@ -7,8 +7,10 @@ if not mpi.found()
 endif
 
 mpi_sources = files('audit.c', 'cluster.c', 'containers.c', 'courier.c', 'image.c', 'ownership.c', 'receive.c',
-                    'reduction.c', 'send.c', 'session.c', 'submit.c', 'tasks.c', 'wait.c', 'wire.c')
+                    'reduction.c', 'send.c', 'start.c', 'submit.c', 'tasks.c', 'wait.c', 'wire.c')
+mpi_exports = meson.current_source_dir() / 'exports.map'
 libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mpi], gnu_symbol_visibility: 'hidden',
+                        link_args: '-Wl,--version-script=' + mpi_exports, link_depends: mpi_exports,
                         version: meson.project_version(), install: true, install_rpath: '$ORIGIN')
 heddle_mpi_dep = declare_dependency(link_with: libheddle_mpi, dependencies: [heddle_dep, mpi])
 meson.override_dependency('heddle-mpi', heddle_mpi_dep)

@@ -1,6 +1,6 @@
 /* Who owns each datum, and who holds a copy of its current value. The owner knows all the holders, and any
  * other rank knows only of itself; that is what lets a rank leave out the tasks of others. */
-#include "session.h"
+#include "rank.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -183,8 +183,9 @@ static void own(heddle_mpi *mpi, heddle_data data, int owner, uint64_t id)
 
 int heddle_mpi_own(heddle_mpi *mpi, heddle_data data, int owner, uint64_t id)
 {
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal)
+        return refusal;
     own(mpi, data, owner, id);
     return end_call(mpi);
 }
@@ -199,8 +200,9 @@ int heddle_mpi_owner(const heddle_mpi *mpi, heddle_data data, bool *held)
 
 int heddle_mpi_move(heddle_mpi *mpi, heddle_data data, int owner)
 {
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal)
+        return refusal;
     datum *d = hd_mpi_check_rank(mpi, owner, __func__) ? NULL : hd_mpi_require(mpi, data, __func__);
     heddle_view shape;
     if (!d || d->owner == owner || hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &shape, NULL)))
@@ -244,8 +246,9 @@ static void scatter_one(heddle_mpi *mpi, heddle_data data, datum *d, int root)
 
 int heddle_mpi_scatter(heddle_mpi *mpi, const heddle_data *data, size_t count, int root)
 {
-    if (!begin_call(mpi) || hd_mpi_check_rank(mpi, root, __func__))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal || (refusal = hd_mpi_check_rank(mpi, root, __func__)))
+        return refusal;
     return for_each_datum(mpi, data, count, root, scatter_one, __func__);
 }
 
@@ -260,15 +263,17 @@ static void gather_one(heddle_mpi *mpi, heddle_data data, datum *d, int root)
 
 int heddle_mpi_gather(heddle_mpi *mpi, const heddle_data *data, size_t count, int root)
 {
-    if (!begin_call(mpi) || (root != HEDDLE_MPI_ALL && hd_mpi_check_rank(mpi, root, __func__)))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal || (root != HEDDLE_MPI_ALL && (refusal = hd_mpi_check_rank(mpi, root, __func__))))
+        return refusal;
     return for_each_datum(mpi, data, count, root, gather_one, __func__);
 }
 
 int heddle_mpi_drop(heddle_mpi *mpi, heddle_data data)
 {
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal)
+        return refusal;
     datum *d = hd_mpi_require(mpi, data, __func__);
     if (d && !is_reducing(d)) /* during a reduction there are no copies */
         hd_mpi_forget_copies(mpi, data, d);

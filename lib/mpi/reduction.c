@@ -1,6 +1,6 @@
 /* A reduction across ranks is one on each rank that contributes, into that rank's own replica. The owner then
  * combines the parts in the order of their ranks, so the result does not depend on which arrives first. */
-#include "session.h"
+#include "rank.h"
 
 static void open_reduction(heddle_mpi *mpi, sharing *s, const heddle_codelet *identity,
                            const heddle_codelet *combine)
@@ -36,8 +36,9 @@ static int check_reduction(heddle_mpi *mpi, heddle_data data, const heddle_codel
 int heddle_mpi_begin_reduction(heddle_mpi *mpi, heddle_data data, enum heddle_reduction_start start,
                                const heddle_codelet *identity, const heddle_codelet *combine)
 {
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal)
+        return refusal;
     datum *d = mpi->cluster ? NULL : hd_mpi_find(mpi, data);
     if (d) {
         if (hd_mpi_note(mpi, check_reduction(mpi, data, identity, combine)) || !hd_mpi_sharing(mpi, data, d))

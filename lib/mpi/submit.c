@@ -1,5 +1,5 @@
 /* Turning a task of the shared graph into this rank's share of it. */
-#include "session.h"
+#include "rank.h"
 
 #include <stdlib.h>
 
@@ -199,8 +199,9 @@ static void submit_here(heddle_mpi *mpi, const heddle_codelet *codelet, const he
 int heddle_mpi_submit(heddle_mpi *mpi, int rank, const heddle_codelet *codelet, const heddle_arg *args,
                       size_t count)
 {
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal)
+        return refusal;
     if (count && !args)
         return hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the arguments are NULL", __func__));
     survey task = survey_task(mpi, rank, args, count);

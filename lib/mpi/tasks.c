@@ -1,6 +1,6 @@
 /* A message is a deferred task at each end, so the runtime orders it, holds its replica, counts it in the
  * window and carries failure through it as for any other. */
-#include "session.h"
+#include "rank.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Waiting together, and agreeing on what went wrong. */
-#include "session.h"
+#include "rank.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -125,8 +125,9 @@ static int wait_alone(heddle_mpi *mpi)
 int heddle_mpi_wait(heddle_mpi *mpi)
 {
     bool all_stop;
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
+    int refusal = begin_call(mpi, __func__);
+    if (refusal)
+        return refusal;
     return mpi->cluster ? wait_alone(mpi) : wait_together(mpi, false, &all_stop);
 }
 

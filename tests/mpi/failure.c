@@ -98,6 +98,48 @@ void refusals(void)
     heddle_mpi_stop(mpi);
 }
 
+static int call_heddle_mpi(heddle_call *call)
+{
+    heddle_mpi *mpi = heddle_pointer_of(call, 1);
+    heddle_data x = heddle_data_of(call, 0);
+    expect_error(HEDDLE_MPI_SUBMIT(mpi, &increase, heddle_update(x), heddle_int(1)), HEDDLE_BAD_CONTEXT,
+                 "heddle_mpi_submit is for the program");
+    expect_error(heddle_mpi_gather(mpi, &x, 1, HEDDLE_MPI_ALL), HEDDLE_BAD_CONTEXT, "heddle_mpi_gather");
+    expect_error(heddle_mpi_move(mpi, x, 1), HEDDLE_BAD_CONTEXT, "heddle_mpi_move");
+    expect_error(heddle_mpi_wait(mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_wait");
+    expect_error(heddle_mpi_stop(mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_stop");
+    return 0;
+}
+
+static void wait_in_callback(int status, void *mpi)
+{
+    expect(status == 0);
+    expect_error(heddle_mpi_wait(mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_wait");
+}
+
+/* Only one rank runs the body, so any of its calls would set the ranks' graphs apart. */
+void calls_from_a_body(void)
+{
+    static const heddle_codelet meddling = HEDDLE_CODELET(.name = "meddling", .cpu = call_heddle_mpi);
+    heddle_mpi *mpi = start("check=on");
+    heddle_data x = filled(mpi, SMALL, 0, 1);
+    expect_ok(HEDDLE_MPI_SUBMIT(mpi, &meddling, heddle_update(x), heddle_pointer(mpi),
+                                heddle_on_end(wait_in_callback, mpi)));
+    expect_ok(heddle_mpi_wait(mpi));
+    expect(heddle_count(heddle_mpi_runtime(mpi), HEDDLE_TASKS_RUN, 0) == (rank == 0 ? 2 : 0));
+    expect(value_of(mpi, x) == 1 && heddle_mpi_owner(mpi, x, NULL) == 0);
+    expect_ok(heddle_mpi_stop(mpi));
+}
+
+void later_setup(void)
+{
+    heddle_mpi *mpi;
+    heddle_setup setup = HEDDLE_SETUP(.options = "cpus=1 cuda=0 opencl=0 models=off bind=off");
+    setup.size += rank == 1 ? 8 : 0;
+    expect_error(heddle_mpi_start(&mpi, MPI_COMM_WORLD, &setup), HEDDLE_BAD_ARGUMENT, "a later Heddle");
+    expect(mpi == NULL);
+}
+
 /* The rank that sees a refusal goes straight to the stop, as programs do. The others know nothing yet. */
 void giving_up(void)
 {

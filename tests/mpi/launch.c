@@ -27,6 +27,7 @@ static const struct {
     {2, "each_version_once copies_are_dropped many_messages priority_order cores_are_shared"},
     {4, "scatter_and_gather beside_own_calls cancelling memory_runs_out"},
     {3, "failure_crosses_ranks explicit_edges refusals giving_up graphs_differ start_fails_on_one"},
+    {2, "calls_from_a_body later_setup"},
     {2, "never_initialised"},
     {1, "low_thread_level"},
 };

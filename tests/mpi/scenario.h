@@ -15,7 +15,8 @@
     X(random_failures) X(random_on_devices) X(failure_crosses_ranks) \
     X(explicit_edges) X(refusals) X(giving_up) \
     X(cancelling) X(graphs_differ) X(start_fails_on_one) \
-    X(memory_runs_out) X(device_data) X(huge_datum)
+    X(memory_runs_out) X(device_data) X(huge_datum) \
+    X(calls_from_a_body) X(later_setup)
 // clang-format on
 #define DECLARE_SCENARIO(name) void name(void);
 SCENARIOS(DECLARE_SCENARIO)

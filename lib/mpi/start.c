@@ -1,5 +1,5 @@
 /* Starting and stopping on all ranks. */
-#include "session.h"
+#include "rank.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -16,14 +16,14 @@
 #define DEFAULT_OPTIONS "stall=60 "
 
 static pthread_mutex_t initialising = PTHREAD_MUTEX_INITIALIZER;
-static atomic_int sessions;
+static atomic_int unstopped;
 
 /* A process that exits without stopping must not wait for the others: the launcher then ends them. */
 static void finalise(void)
 {
     int finalised;
     MPI_Finalized(&finalised);
-    if (!finalised && !atomic_load_explicit(&sessions, memory_order_relaxed))
+    if (!finalised && !atomic_load_explicit(&unstopped, memory_order_relaxed))
         MPI_Finalize();
 }
 
@@ -89,16 +89,17 @@ static int find_share(const heddle_mpi *mpi, heddle_setup *setup)
 static int start_runtime(heddle_mpi *mpi, const heddle_setup *given)
 {
     heddle_setup setup = HEDDLE_SETUP();
-    if (given)
-        memcpy(&setup, given, given->size < sizeof setup ? given->size : sizeof setup);
+    if (given && given->size == sizeof setup)
+        setup = *given;
     bool has_share = setup.core_shares || setup.device_shares;
     heddle_setup share = setup;
     int status = find_share(mpi, has_share ? &share : &setup);
     if (status)
         return status;
-    if (setup.size < offsetof(heddle_setup, options) + sizeof setup.options)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "the setup was not made with HEDDLE_SETUP()");
-    setup.size = sizeof setup;
+    if (given && given->size != sizeof setup) /* only now, as the other ranks were waiting for this one */
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, given->size > sizeof setup
+                                                    ? "the set-up is from a later Heddle than " HEDDLE_VERSION
+                                                    : "the set-up must be made with HEDDLE_SETUP()");
     char *options;
     if (asprintf(&options, DEFAULT_OPTIONS "%s", setup.options ? setup.options : "") < 0)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
@@ -215,22 +216,23 @@ int heddle_mpi_start(heddle_mpi **started, MPI_Comm comm, const heddle_setup *se
     draft.squarest_rows = squarest_rows(draft.ranks);
     *mpi = draft;
     *started = mpi;
-    atomic_fetch_add_explicit(&sessions, 1, memory_order_relaxed);
+    atomic_fetch_add_explicit(&unstopped, 1, memory_order_relaxed);
     return 0;
 }
 
 int heddle_mpi_stop(heddle_mpi *mpi)
 {
-    if (!begin_call(mpi))
-        return HEDDLE_BAD_ARGUMENT;
-    int status = hd_mpi_last_wait(mpi);
+    int status = begin_call(mpi, __func__);
+    if (status)
+        return status;
+    status = hd_mpi_last_wait(mpi);
     failure first = {0};
     hd_mpi_keep_first(&first, status);
     if (mpi->courier)
         hd_mpi_courier_drain(mpi->courier);
     status = take_down(mpi, status ? heddle_fail(status, "%s", first.reason) : 0);
     free(mpi);
-    atomic_fetch_sub_explicit(&sessions, 1, memory_order_relaxed);
+    atomic_fetch_sub_explicit(&unstopped, 1, memory_order_relaxed);
     return status;
 }
 

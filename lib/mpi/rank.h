@@ -1,6 +1,6 @@
 /* What one rank knows of the shared graph. Only the program's thread uses it. */
-#ifndef HD_MPI_SESSION_H
-#define HD_MPI_SESSION_H
+#ifndef HD_MPI_RANK_H
+#define HD_MPI_RANK_H
 
 #include "courier.h"
 
@@ -61,7 +61,7 @@ typedef struct purpose {
     bool for_device;
 } purpose;
 
-/* session.c */
+/* start.c */
 bool hd_mpi_option_is_on(const heddle_runtime *rt, const char *name);
 
 /* wait.c */
@@ -75,13 +75,20 @@ int hd_mpi_agree(heddle_mpi *mpi, int status);
 /* Collective. Waits until every rank has come to its stop. */
 int hd_mpi_last_wait(heddle_mpi *mpi);
 
-static inline bool begin_call(heddle_mpi *mpi)
+/* Gives the status with which a public function must return at once, or 0. A refusal leaves `mpi` alone,
+ * because the program's thread may be using it. */
+static inline int begin_call(heddle_mpi *mpi, const char *function)
 {
-    if (mpi)
-        mpi->of_call.status = 0;
-    else
-        heddle_fail(HEDDLE_BAD_ARGUMENT, "the heddle_mpi is NULL");
-    return mpi != NULL;
+    if (!mpi) {
+        heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the heddle_mpi is NULL", function);
+        return HEDDLE_BAD_ARGUMENT;
+    }
+    if (heddle_pin(mpi->rt, NULL, 0)) /* does nothing, and only the program may do it */
+        return heddle_fail(HEDDLE_BAD_CONTEXT,
+                           "%s is for the program, not a body, a callback, a region or a forked process",
+                           function);
+    mpi->of_call.status = 0;
+    return 0;
 }
 
 static inline int end_call(const heddle_mpi *mpi)

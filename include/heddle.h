@@ -3,7 +3,12 @@
  * Each contract says what a function does, where it may be called, and its errors. "Anywhere" means any
  * thread, bodies and end callbacks included. "The program" means any thread outside those. A function
  * that returns a status gives 0 for success and otherwise sets the message of heddle_error(). Any of them
- * can give HEDDLE_BAD_ARGUMENT, HEDDLE_BAD_HANDLE, HEDDLE_BAD_CONTEXT or HEDDLE_NO_MEMORY. */
+ * can give HEDDLE_BAD_ARGUMENT, HEDDLE_BAD_HANDLE, HEDDLE_BAD_CONTEXT or HEDDLE_NO_MEMORY.
+ *
+ * A program runs with the library that it was built for, or any later one. A struct with a `size` grows at
+ * its end, and a library refuses a size or a flag that it does not know; after copying one that the library
+ * made, set its size. Other structs stay as they are unless they say so, and reserved fields are zero.
+ * Statuses, features, counters and types of argument may be added. */
 #ifndef HEDDLE_H
 #define HEDDLE_H
 
@@ -73,6 +78,7 @@ HEDDLE_API int heddle_fail(int status, const char *format, ...) HEDDLE_PRINTF(2,
 
 typedef struct heddle_runtime heddle_runtime;
 
+/* A later library starts workers of a further kind only for programs that are built with it. */
 enum heddle_kind { HEDDLE_CPU, HEDDLE_CUDA, HEDDLE_OPENCL, HEDDLE_KINDS };
 enum { HEDDLE_HOST = 0 };
 enum heddle_feature {
@@ -125,6 +131,8 @@ typedef struct heddle_setup {
  * The program. HEDDLE_BAD_OPTION, HEDDLE_NO_WORKER, HEDDLE_POLICY_FAULT, HEDDLE_IO_ERROR; *rt is then NULL.
  */
 HEDDLE_API int heddle_start(heddle_runtime **rt, const char *options);
+
+/* As heddle_start(), with a set-up from HEDDLE_SETUP(). Its `policy` and `user` must last until the stop. */
 HEDDLE_API int heddle_start_with(heddle_runtime **rt, const heddle_setup *setup);
 
 /* Releases what is acquired, waits, brings all data home and frees the runtime, whatever it returns.
@@ -163,7 +171,7 @@ enum heddle_counter {
 };
 enum { HEDDLE_ALL = -1 };
 
-/* A running total for one worker or memory, or for HEDDLE_ALL. Anywhere. */
+/* A running total for one worker or memory, or for HEDDLE_ALL; 0 if there is no such thing. Anywhere. */
 HEDDLE_API uint64_t heddle_count(heddle_runtime *rt, enum heddle_counter counter, int of);
 
 /* Seconds since the start, on the virtual clock in a simulation. Anywhere. */
@@ -204,7 +212,8 @@ HEDDLE_API heddle_data heddle_matrix(heddle_runtime *rt, void *home, size_t rows
 HEDDLE_API heddle_data heddle_block(heddle_runtime *rt, void *home, size_t rows, size_t cols, size_t layers,
                                     size_t ld, size_t plane, size_t element_size);
 
-/* As heddle_block(), for a home in any memory, such as an array that the program holds on a device. */
+/* As heddle_block(), for a home in any memory, such as an array that the program holds on a device. `home`
+ * gives `ptr`, or `buffer` and `offset`, and the fields from `element_size` to `plane`. */
 HEDDLE_API heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home);
 
 /* A user's own structure. On the host a view's `ptr` is the object. On a device it is the packed image. */
@@ -239,7 +248,8 @@ HEDDLE_API int heddle_partition(heddle_runtime *rt, heddle_data data, size_t row
 HEDDLE_API heddle_data heddle_tile(heddle_runtime *rt, heddle_data parent, size_t i, size_t j, size_t k);
 
 /* Pins a whole allocation now, so that no copy of the data registered in it afterwards pays for pinning or
- * staging. It stays pinned until heddle_stop(), and must not be freed before. The program. */
+ * staging. It stays pinned until heddle_stop(), and must not be freed before. With no bytes, or no device
+ * that gains from it, this does nothing. The program. HEDDLE_DEVICE_FAULT. */
 HEDDLE_API int heddle_pin(heddle_runtime *rt, void *memory, size_t bytes);
 
 /* Ends a datum and its tiles after the tasks submitted so far, and brings its value home. The first form
@@ -438,7 +448,7 @@ HEDDLE_API int heddle_record(heddle_runtime *rt, heddle_region **region, int (*s
 HEDDLE_API int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *values,
                              size_t count);
 
-/* Frees a region. Its replays go on. The program. */
+/* Frees a region, unless it is NULL. Its replays go on. The program. */
 HEDDLE_API int heddle_forget(heddle_runtime *rt, heddle_region *region);
 
 /* Waiting */
@@ -468,11 +478,12 @@ HEDDLE_API int heddle_acquire_in(heddle_runtime *rt, heddle_arg access, int memo
 HEDDLE_API int heddle_acquire_async(heddle_runtime *rt, heddle_arg access, int memory,
                                     void (*granted)(int status, heddle_view view, void *user), void *user);
 
-/* Ends one granted acquire of a datum. Anywhere. */
+/* Ends one granted acquire of a datum. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
 HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
 
-/* Inside a body. An index out of range or of another type gives zeros and fails the task by name. */
+/* Inside a body or a codelet's question, with the call that it was given */
 
+/* The access or value `index`. One out of range or of another type gives zeros and fails the task by name. */
 HEDDLE_API heddle_view heddle_view_of(const heddle_call *call, int index);
 HEDDLE_API heddle_data heddle_data_of(const heddle_call *call, int index);
 HEDDLE_API int64_t heddle_int_of(const heddle_call *call, int index);
@@ -482,6 +493,8 @@ HEDDLE_API void *heddle_pointer_of(const heddle_call *call, int index);
 HEDDLE_API const void *heddle_bytes_of(const heddle_call *call, int index, size_t *count);
 /* The type of an access or value, or HEDDLE_ARG_NONE past the last. */
 HEDDLE_API enum heddle_arg_type heddle_type_of(const heddle_call *call, int index);
+
+/* What is running, and where. The codelet is the alternative that was chosen, if there are any. */
 HEDDLE_API const heddle_codelet *heddle_codelet_of(const heddle_call *call);
 HEDDLE_API heddle_runtime *heddle_runtime_of(const heddle_call *call);
 HEDDLE_API int heddle_worker_of(const heddle_call *call);

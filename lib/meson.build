@@ -25,8 +25,12 @@ heddle_objects = static_library('heddle-objects', library_sources, include_direc
 heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_directories: private_include,
                                          dependencies: library_needs)
 
+exports = meson.current_source_dir() / 'exports.map'
+# This compiles nothing, but heddle-uninstalled.pc takes its include folder from here.
 libheddle = library('heddle', objects: heddle_objects.extract_all_objects(recursive: false),
-                    dependencies: library_needs, version: meson.project_version(), install: true)
+                    link_args: '-Wl,--version-script=' + exports, link_depends: exports,
+                    include_directories: public_include, dependencies: library_needs,
+                    version: meson.project_version(), install: true)
 heddle_dep = declare_dependency(link_with: libheddle, include_directories: public_include, dependencies: threads)
 meson.override_dependency('heddle', heddle_dep)
 

@@ -1,7 +1,8 @@
 /* Scheduling policies. The core owns the queues, the locks and the wake-ups, and a policy only decides.
  *
- * The functions that take a heddle_sched may be called only inside a callback, with the one that it was
- * given. A wrong decision fails the task with HEDDLE_POLICY_FAULT, and the message names the policy. */
+ * The functions that take a heddle_sched or a heddle_job may be called only inside a callback, with the
+ * heddle_sched that it was given. A wrong decision fails the task with HEDDLE_POLICY_FAULT, and the message
+ * names the policy. */
 #ifndef HEDDLE_POLICY_H
 #define HEDDLE_POLICY_H
 
@@ -11,6 +12,8 @@
 extern "C" {
 #endif
 
+/* Rises when the rules of the callbacks change, and tells a later library which to keep for this policy. A
+ * new callback changes only the size of heddle_policy. */
 #define HEDDLE_POLICY_INTERFACE 1
 
 typedef struct heddle_sched heddle_sched;
@@ -108,8 +111,9 @@ HEDDLE_API void heddle_sched_fail(heddle_sched *s, const char *reason);
 /* The machine and the policy's own things */
 
 HEDDLE_API heddle_runtime *heddle_sched_runtime(const heddle_sched *s); /* for descriptions and the clock */
-HEDDLE_API void *heddle_sched_state(const heddle_sched *s);
-HEDDLE_API int heddle_sched_worker(const heddle_sched *s); /* the calling worker, or -1 */
+HEDDLE_API void *heddle_sched_state(const heddle_sched *s);             /* the policy's `state_size` bytes */
+HEDDLE_API int heddle_sched_worker(const heddle_sched *s);              /* the calling worker, or -1 */
+/* One of the policy's `options` as it was given, or its default; NULL for an unknown name. */
 HEDDLE_API const char *heddle_sched_option(const heddle_sched *s, const char *name);
 /* Parses an option as a finite number. HEDDLE_BAD_OPTION. */
 HEDDLE_API int heddle_sched_number(const heddle_sched *s, const char *name, double *value);
@@ -133,8 +137,9 @@ typedef struct heddle_job_info {
 } heddle_job_info;
 
 HEDDLE_API heddle_job_info heddle_job_describe(const heddle_job *job);
-HEDDLE_API int heddle_job_priority(const heddle_job *job);
-HEDDLE_API void *heddle_job_state(const heddle_job *job);
+HEDDLE_API int heddle_job_priority(const heddle_job *job); /* quicker than the whole description */
+HEDDLE_API void *heddle_job_state(const heddle_job *job);  /* the policy's `job_size` bytes */
+/* Whether a worker has a body for it, accepts it and has room for its data; false if there is no such one. */
 HEDDLE_API bool heddle_job_runs_on(const heddle_sched *s, const heddle_job *job, int worker);
 /* Its datum `use`, from 0; past the last, a null handle. */
 HEDDLE_API heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *job, int use);

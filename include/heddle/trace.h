@@ -11,7 +11,9 @@
  *   T, D, C  a task, a datum or the clock, as an i to add to that stream's last of the kind, at first 0
  *
  * Times are nanoseconds. MACHINE comes first, then each WORKER, then each MEMORY. A task's ACCESS and EDGE
- * records follow its SUBMIT, and all come before its RUN. A file without END was cut short. */
+ * records follow its SUBMIT, and all come before its RUN. A file without END was cut short.
+ *
+ * A record has no length, so any new tag or field raises the version. */
 #ifndef HEDDLE_TRACE_H
 #define HEDDLE_TRACE_H
 

@@ -241,26 +241,6 @@ START_TEST(there_can_be_256_workers)
 }
 END_TEST
 
-/* Growth of any of these breaks programs that are already compiled. */
-START_TEST(public_structs_keep_their_sizes)
-{
-#define CHECK_SIZE(type, bytes) ck_assert_uint_eq(sizeof(type), bytes)
-#define CHECK_END(type, last) \
-    ck_assert_uint_eq(offsetof(type, last) + sizeof(((type *)0)->last), sizeof(type))
-    CHECK_SIZE(heddle_data, 16);
-    CHECK_SIZE(heddle_task, 16);
-    CHECK_SIZE(heddle_arg, 24);
-    CHECK_SIZE(heddle_view, 128);
-    CHECK_SIZE(heddle_use, 32);
-    CHECK_SIZE(heddle_job_info, 56);
-    CHECK_END(heddle_setup, device_shares);
-    CHECK_END(heddle_layout, unpack);
-    CHECK_END(heddle_codelet, flags);
-    CHECK_END(heddle_state, destroy);
-    CHECK_END(heddle_policy, blocked);
-}
-END_TEST
-
 DEFINE_SUITE("start", ONCE(every_status_has_its_text), ONCE(each_thread_has_its_own_message),
              TIMES(a_bad_option_is_explained, LENGTH(bad_options)),
              ONCE(options_take_commas_spaces_and_quotes), ONCE(every_default_is_a_valid_value),
@@ -269,4 +249,4 @@ DEFINE_SUITE("start", ONCE(every_status_has_its_text), ONCE(each_thread_has_its_
              TIMES(a_device_that_is_left_out_has_a_reason, LENGTH(selections)),
              ONCE(a_device_that_does_not_open_is_skipped), TIMES(a_score_ranks_and_skips_devices, 2),
              ONCE(counters_and_the_clock_advance), ONCE(two_runtimes_live_side_by_side),
-             ONCE(there_can_be_256_workers), ONCE(public_structs_keep_their_sizes))
+             ONCE(there_can_be_256_workers))

@@ -2,8 +2,7 @@
 
 # A compiled module suits only the compiler that made it, so the source is installed.
 heddle_fortran_source = files('../../include/fortran/heddle.f90')
-install_data(heddle_fortran_source, '../../include/fortran/heddle_functions.inc',
-             install_dir: get_option('includedir') / 'heddle')
+install_subdir('../../include/fortran', strip_directory: true, install_dir: get_option('includedir') / 'heddle')
 
 cmake_folder = get_option('libdir') / 'cmake' / 'heddle'
 foreach name : ['heddle-config', 'heddle-config-version']

@@ -1,0 +1,4 @@
+test('pins', executable('test-pins', 'pins.c', c_args: heddle_mpi_dep.found() ? '-DWITH_MPI' : [],
+                        dependencies: [suite_dep, heddle_dep, heddle_mpi_dep.partial_dependency(compile_args: true,
+                                                                                                includes: true)]),
+     suite: 'abi', env: test_variables)

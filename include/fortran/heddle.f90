@@ -13,7 +13,8 @@ module heddle
         enumerator :: heddle_cpu = 0, heddle_cuda, heddle_opencl
         enumerator :: heddle_host = 0, heddle_all = -1
         enumerator :: heddle_restart = 0, heddle_accumulate
-        enumerator :: heddle_blocking = 1, heddle_speculative = 2, heddle_capturable = 4
+        enumerator :: heddle_blocking = 1, heddle_speculative = 2, heddle_capturable = 4, heddle_prompt = 8
+        enumerator :: heddle_range = 0, heddle_single, heddle_groups
         enumerator :: heddle_tasks_submitted = 0, heddle_tasks_ended, heddle_tasks_run, heddle_launches, &
             heddle_bytes_received, heddle_copies_received, heddle_evictions, heddle_allocations, heddle_bytes_held
     end enum
@@ -43,46 +44,123 @@ module heddle
         integer(c_size_t) :: size = 0
         type(c_ptr) :: name = c_null_ptr
         type(c_funptr) :: cpu = c_null_funptr, cuda = c_null_funptr, opencl = c_null_funptr
-        type(c_funptr) :: batches_and_questions(5) = c_null_funptr
+        type(c_funptr) :: batches(2) = c_null_funptr
+        type(c_funptr) :: flops = c_null_funptr, seconds = c_null_funptr, accepts = c_null_funptr
         type(c_ptr) :: alternative = c_null_ptr, user = c_null_ptr
         integer(c_int64_t) :: flags = 0
     end type
 
-    ! Declare it with `target`, fill it with heddle_define, and let it outlive its tasks.
+    type, bind(c), private :: c_layout
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: name = c_null_ptr
+        type(c_funptr) :: packed_size = c_null_funptr, pack = c_null_funptr, unpack = c_null_funptr
+    end type
+
+    ! Declare it with `target`, fill it with heddle_define or heddle_kernel_create, and let it outlive its tasks.
     type :: heddle_codelet
         private
         type(c_codelet) :: c
+        type(c_ptr) :: of_kernel = c_null_ptr ! the runtime's own codelet, in place of `c`
         character(kind=c_char), allocatable :: name(:)
     end type
 
+    ! Declare it with `target`, fill it with heddle_define_layout, and let it outlive its objects.
+    type :: heddle_layout
+        private
+        type(c_layout) :: c
+        character(kind=c_char), allocatable :: name(:)
+    end type
+
+    ! Workers run these at the same time, so declare yours `recursive` and give them no saved variables.
     abstract interface
-        ! Workers run it at the same time, so declare it `recursive` and give it no saved variables.
         integer(c_int) function heddle_body(call) bind(c)
             import
             type(c_ptr), value :: call
         end function
+        real(c_double) function heddle_flops_question(call) bind(c)
+            import
+            type(c_ptr), value :: call
+        end function
+        subroutine heddle_range_question(call, range) bind(c)
+            import
+            type(c_ptr), value :: call
+            integer(c_size_t), intent(inout) :: range(3)
+        end subroutine
+        subroutine heddle_end_callback(status, user) bind(c)
+            import
+            integer(c_int), value :: status
+            type(c_ptr), value :: user
+        end subroutine
+        subroutine heddle_grant_callback(status, view, user) bind(c)
+            import
+            integer(c_int), value :: status
+            type(heddle_view), value :: view
+            type(c_ptr), value :: user
+        end subroutine
+        integer(c_int) function heddle_submitter(user) bind(c)
+            import
+            type(c_ptr), value :: user
+        end function
+        integer(c_size_t) function heddle_sizer(object) bind(c)
+            import
+            type(c_ptr), value :: object
+        end function
+        subroutine heddle_packer(object, image) bind(c)
+            import
+            type(c_ptr), value :: object, image
+        end subroutine
     end interface
 
-    ! heddle_array(rt, a) registers a contiguous array of up to three dimensions, which must be a `target`.
+    ! heddle_array(rt, a) registers a contiguous `target`. Dimensions past the third count as layers.
     interface heddle_array
-        module procedure array_double, array_float
+        module procedure array_double, array_float, array_double_complex, array_float_complex, array_int32, array_int64
     end interface
 
-    ! `call heddle_array_of(call, i, p)` points p at an argument of a CPU body. It is null if kind or rank differ.
+    ! `call heddle_array_of(call, i, p)` points p, of rank 1 to 3, at an argument of a CPU body. It is null if
+    ! the elements have another size, or the datum has more dimensions.
     interface heddle_array_of
-        module procedure vector_of_double, matrix_of_double, vector_of_float, matrix_of_float
+        module procedure double_1, double_2, double_3, float_1, float_2, float_3, int32_1, int32_2, int32_3, &
+            int64_1, int64_2, int64_3, double_complex_1, double_complex_2, double_complex_3, &
+            float_complex_1, float_complex_2, float_complex_3
     end interface
 
     interface heddle_int
         module procedure int_32, int_64
     end interface
 
-    private :: array_double, array_float, vector_of_double, matrix_of_double, vector_of_float, matrix_of_float
-    private :: int_32, int_64, register_array, tagged, with_address, given
+    private :: array_double, array_float, array_double_complex, array_float_complex, array_int32, array_int64
+    private :: double_1, double_2, double_3, float_1, float_2, float_3, int32_1, int32_2, int32_3
+    private :: int64_1, int64_2, int64_3, double_complex_1, double_complex_2, double_complex_3
+    private :: float_complex_1, float_complex_2, float_complex_3
+    private :: int_32, int_64, register_array, is_section, tagged, with_address, given, or_null, c_text, address_of
 
     include 'heddle_functions.inc'
 
 contains
+
+    recursive integer(c_size_t) function given(number)
+        integer, intent(in), optional :: number
+        given = 0
+        if (present(number)) given = number
+    end function
+
+    recursive type(c_ptr) function or_null(address)
+        type(c_ptr), intent(in), optional :: address
+        or_null = c_null_ptr
+        if (present(address)) or_null = address
+    end function
+
+    pure recursive function c_text(text)
+        character(*), intent(in) :: text
+        character(kind=c_char) :: c_text(len_trim(text) + 1)
+        c_text = transfer(trim(text) // c_null_char, c_text)
+    end function
+
+    recursive type(c_ptr) function address_of(codelet)
+        type(heddle_codelet), target, intent(in) :: codelet
+        address_of = codelet%of_kernel
+        if (.not. c_associated(address_of)) address_of = c_loc(codelet%c)
+    end function
 
     integer(c_int) function heddle_start(rt, options)
         type(c_ptr), intent(out) :: rt
@@ -101,7 +179,7 @@ contains
         end if
     end function
 
-    function heddle_error() result(message)
+    recursive function heddle_error() result(message)
         character(:), allocatable :: message
         character(kind=c_char), pointer :: letters(:)
         interface
@@ -118,34 +196,29 @@ contains
         message = transfer(letters, message)
     end function
 
+    ! The message is plain text. C takes it as a format with nothing after it, which the calling conventions
+    ! of x86-64 and AArch64 allow without the variadic prototype that Fortran cannot write.
+    recursive integer(c_int) function heddle_fail(status, message)
+        integer(c_int), intent(in) :: status
+        character(*), intent(in) :: message
+        character(2 * len(message)) :: escaped
+        integer :: i, length
+        interface
+            integer(c_int) function c_fail(status, format) bind(c, name='heddle_fail')
+                import
+                integer(c_int), value :: status
+                character(kind=c_char), intent(in) :: format(*)
+            end function
+        end interface
+        length = 0
+        do i = 1, len(message)
+            escaped(length + 1:length + 2) = message(i:i) // '%'
+            length = length + merge(2, 1, message(i:i) == '%')
+        end do
+        heddle_fail = c_fail(status, c_text(escaped(:length)))
+    end function
+
     ! Data
-
-    recursive integer(c_size_t) function given(number)
-        integer, intent(in), optional :: number
-        given = 0
-        if (present(number)) given = number
-    end function
-
-    recursive type(heddle_data) function register_array(rt, home, extents, element_size) result(data)
-        type(c_ptr), intent(in) :: rt, home
-        integer(c_size_t), intent(in) :: extents(:), element_size
-        integer(c_size_t) :: three(3)
-        three = reshape(extents, [3], pad=[1_c_size_t])
-        three(3) = product(extents(3:))
-        data = heddle_block(rt, home, three(1), three(2), three(3), 0_c_size_t, 0_c_size_t, element_size)
-    end function
-
-    recursive type(heddle_data) function array_double(rt, a)
-        type(c_ptr), intent(in) :: rt
-        real(c_double), pointer, contiguous, intent(in) :: a(..)
-        array_double = register_array(rt, c_loc(a), shape(a, c_size_t), c_sizeof(0.0_c_double))
-    end function
-
-    recursive type(heddle_data) function array_float(rt, a)
-        type(c_ptr), intent(in) :: rt
-        real(c_float), pointer, contiguous, intent(in) :: a(..)
-        array_float = register_array(rt, c_loc(a), shape(a, c_size_t), c_sizeof(0.0_c_float))
-    end function
 
     recursive integer(c_int) function heddle_name(rt, data, name)
         type(c_ptr), intent(in) :: rt
@@ -159,7 +232,7 @@ contains
                 character(kind=c_char), intent(in) :: name(*)
             end function
         end interface
-        heddle_name = c_name(rt, data, trim(name) // c_null_char)
+        heddle_name = c_name(rt, data, c_text(name))
     end function
 
     recursive integer(c_int) function heddle_partition(rt, data, rows, cols, layers)
@@ -192,19 +265,64 @@ contains
         heddle_tile = c_tile(rt, parent, given(i), given(j), given(k))
     end function
 
+    subroutine heddle_define_layout(layout, name, packed_size, pack, unpack)
+        type(heddle_layout), target, intent(out) :: layout
+        character(*), intent(in) :: name
+        procedure(heddle_sizer) :: packed_size
+        procedure(heddle_packer) :: pack, unpack
+        layout%name = c_text(name)
+        layout%c = c_layout(c_sizeof(layout%c), c_loc(layout%name), c_funloc(packed_size), c_funloc(pack), &
+                            c_funloc(unpack))
+    end subroutine
+
+    recursive type(heddle_data) function heddle_object(rt, layout, object)
+        type(c_ptr), intent(in) :: rt, object
+        type(heddle_layout), target, intent(in) :: layout
+        interface
+            type(heddle_data) function c_object(rt, layout, object) bind(c, name='heddle_object')
+                import
+                type(c_ptr), value :: rt, layout, object
+            end function
+        end interface
+        heddle_object = c_object(rt, c_loc(layout%c), object)
+    end function
+
+    recursive integer(c_int) function heddle_acquire_async(rt, access, memory, granted, user)
+        type(c_ptr), intent(in) :: rt
+        type(heddle_arg), intent(in) :: access
+        integer(c_int), intent(in) :: memory
+        procedure(heddle_grant_callback) :: granted
+        type(c_ptr), intent(in), optional :: user
+        interface
+            integer(c_int) function c_acquire_async(rt, access, memory, granted, user) &
+                bind(c, name='heddle_acquire_async')
+                import
+                type(c_ptr), value :: rt, user
+                type(heddle_arg), value :: access
+                integer(c_int), value :: memory
+                type(c_funptr), value :: granted
+            end function
+        end interface
+        heddle_acquire_async = c_acquire_async(rt, access, memory, c_funloc(granted), or_null(user))
+    end function
+
     ! Codelets and submission
 
-    subroutine heddle_define(codelet, name, cpu, cuda, opencl, flags)
+    subroutine heddle_define(codelet, name, cpu, cuda, opencl, flags, flops, alternative)
         type(heddle_codelet), target, intent(out) :: codelet
         character(*), intent(in) :: name
         procedure(heddle_body), optional :: cpu, cuda, opencl
         integer, intent(in), optional :: flags
-        codelet%name = transfer(trim(name) // c_null_char, [c_null_char])
+        procedure(heddle_flops_question), optional :: flops
+        type(heddle_codelet), target, intent(in), optional :: alternative
+        codelet%name = c_text(name)
         codelet%c%size = c_sizeof(codelet%c)
         codelet%c%name = c_loc(codelet%name)
         if (present(cpu)) codelet%c%cpu = c_funloc(cpu)
         if (present(cuda)) codelet%c%cuda = c_funloc(cuda)
         if (present(opencl)) codelet%c%opencl = c_funloc(opencl)
+        if (present(flops)) codelet%c%flops = c_funloc(flops)
+        if (present(alternative)) codelet%c%alternative = address_of(alternative)
         codelet%c%flags = given(flags)
     end subroutine
 
@@ -227,11 +345,11 @@ contains
         end interface
         list(3:) = args
         if (present(label)) then
-            text = transfer(trim(label) // c_null_char, [c_null_char])
+            text = c_text(label)
             list(1) = with_address(34, c_loc(text))
         end if
         if (present(task)) list(2) = with_address(39, c_loc(task))
-        heddle_submit = c_submit(rt, c_loc(codelet%c), list, size(list, kind=c_size_t))
+        heddle_submit = c_submit(rt, address_of(codelet), list, size(list, kind=c_size_t))
     end function
 
     recursive integer(c_int) function heddle_begin_reduction(rt, data, start, identity, combine)
@@ -248,149 +366,47 @@ contains
                 integer(c_int), value :: start
             end function
         end interface
-        heddle_begin_reduction = c_begin_reduction(rt, data, start, c_loc(identity%c), c_loc(combine%c))
+        heddle_begin_reduction = c_begin_reduction(rt, data, start, address_of(identity), address_of(combine))
     end function
 
-    ! Arguments. The numbers are those of enum heddle_arg_type.
+    ! Record and replay
 
-    pure type(heddle_arg) function tagged(tag, word)
-        integer, intent(in) :: tag
-        integer(c_int64_t), intent(in) :: word
-        tagged = heddle_arg(tag, 0, [word, 0_c_int64_t])
+    recursive integer(c_int) function heddle_record(rt, region, submit, user)
+        type(c_ptr), intent(in) :: rt
+        type(c_ptr), intent(out) :: region
+        procedure(heddle_submitter) :: submit
+        type(c_ptr), intent(in), optional :: user
+        interface
+            integer(c_int) function c_record(rt, region, submit, user) bind(c, name='heddle_record')
+                import
+                type(c_ptr), value :: rt, user
+                type(c_ptr), intent(out) :: region
+                type(c_funptr), value :: submit
+            end function
+        end interface
+        heddle_record = c_record(rt, region, c_funloc(submit), or_null(user))
     end function
 
-    pure type(heddle_arg) function with_address(tag, address)
-        integer, intent(in) :: tag
-        type(c_ptr), intent(in) :: address
-        with_address = heddle_arg(tag, 0, transfer([address, c_null_ptr], [0_c_int64_t], 2))
+    recursive integer(c_int) function heddle_replay(rt, region, values)
+        type(c_ptr), intent(in) :: rt, region
+        type(heddle_arg), intent(in), optional :: values(:)
+        interface
+            integer(c_int) function c_replay(rt, region, values, count) bind(c, name='heddle_replay')
+                import
+                type(c_ptr), value :: rt, region
+                type(heddle_arg), intent(in), optional :: values(*)
+                integer(c_size_t), value :: count
+            end function
+        end interface
+        if (present(values)) then
+            heddle_replay = c_replay(rt, region, values, size(values, kind=c_size_t))
+        else
+            heddle_replay = c_replay(rt, region, count=0_c_size_t)
+        end if
     end function
 
-    elemental type(heddle_arg) function heddle_read(data)
-        type(heddle_data), intent(in) :: data
-        heddle_read = heddle_arg(1, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_write(data)
-        type(heddle_data), intent(in) :: data
-        heddle_write = heddle_arg(2, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_update(data)
-        type(heddle_data), intent(in) :: data
-        heddle_update = heddle_arg(3, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_commute(data)
-        type(heddle_data), intent(in) :: data
-        heddle_commute = heddle_arg(4, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_reduce(data)
-        type(heddle_data), intent(in) :: data
-        heddle_reduce = heddle_arg(5, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_scratch(data)
-        type(heddle_data), intent(in) :: data
-        heddle_scratch = heddle_arg(6, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_unordered(data)
-        type(heddle_data), intent(in) :: data
-        heddle_unordered = heddle_arg(7, 0, transfer(data, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function int_32(value)
-        integer(c_int32_t), intent(in) :: value
-        int_32 = tagged(16, int(value, c_int64_t))
-    end function
-
-    elemental type(heddle_arg) function int_64(value)
-        integer(c_int64_t), intent(in) :: value
-        int_64 = tagged(16, value)
-    end function
-
-    elemental type(heddle_arg) function heddle_double(value)
-        real(c_double), intent(in) :: value
-        heddle_double = tagged(17, transfer(value, 0_c_int64_t))
-    end function
-
-    elemental type(heddle_arg) function heddle_pointer(value)
-        type(c_ptr), intent(in) :: value
-        heddle_pointer = with_address(18, value)
-    end function
-
-    elemental type(heddle_arg) function heddle_priority(priority)
-        integer, intent(in) :: priority
-        heddle_priority = tagged(32, int(priority, c_int64_t))
-    end function
-
-    elemental type(heddle_arg) function heddle_flops(flops)
-        real(c_double), intent(in) :: flops
-        heddle_flops = tagged(33, transfer(flops, 0_c_int64_t))
-    end function
-
-    elemental type(heddle_arg) function heddle_after(task)
-        type(heddle_task), intent(in) :: task
-        heddle_after = heddle_arg(35, 0, transfer(task, [0_c_int64_t]))
-    end function
-
-    elemental type(heddle_arg) function heddle_on_worker(worker)
-        integer, intent(in) :: worker
-        heddle_on_worker = tagged(36, int(worker, c_int64_t))
-    end function
-
-    elemental type(heddle_arg) function heddle_on_kind(kind)
-        integer, intent(in) :: kind
-        heddle_on_kind = tagged(37, int(kind, c_int64_t))
-    end function
-
-    ! Inside a body
-
-    recursive subroutine matrix_of_double(call, index, matrix)
-        type(c_ptr), intent(in) :: call
-        integer(c_int), intent(in) :: index
-        real(c_double), pointer, intent(out) :: matrix(:, :)
-        type(heddle_view) :: view
-        view = heddle_view_of(call, index)
-        nullify(matrix)
-        if (view%element_size /= c_sizeof(0.0_c_double) .or. view%layers > 1) return
-        call c_f_pointer(view%ptr, matrix, [max(view%ld, view%rows), view%cols])
-        matrix => matrix(:view%rows, :)
-    end subroutine
-
-    recursive subroutine vector_of_double(call, index, vector)
-        type(c_ptr), intent(in) :: call
-        integer(c_int), intent(in) :: index
-        real(c_double), pointer, intent(out) :: vector(:)
-        real(c_double), pointer :: matrix(:, :)
-        call matrix_of_double(call, index, matrix)
-        nullify(vector)
-        if (.not. associated(matrix)) return
-        if (size(matrix, 2) == 1) vector => matrix(:, 1)
-    end subroutine
-
-    recursive subroutine matrix_of_float(call, index, matrix)
-        type(c_ptr), intent(in) :: call
-        integer(c_int), intent(in) :: index
-        real(c_float), pointer, intent(out) :: matrix(:, :)
-        type(heddle_view) :: view
-        view = heddle_view_of(call, index)
-        nullify(matrix)
-        if (view%element_size /= c_sizeof(0.0_c_float) .or. view%layers > 1) return
-        call c_f_pointer(view%ptr, matrix, [max(view%ld, view%rows), view%cols])
-        matrix => matrix(:view%rows, :)
-    end subroutine
-
-    recursive subroutine vector_of_float(call, index, vector)
-        type(c_ptr), intent(in) :: call
-        integer(c_int), intent(in) :: index
-        real(c_float), pointer, intent(out) :: vector(:)
-        real(c_float), pointer :: matrix(:, :)
-        call matrix_of_float(call, index, matrix)
-        nullify(vector)
-        if (.not. associated(matrix)) return
-        if (size(matrix, 2) == 1) vector => matrix(:, 1)
-    end subroutine
+    include 'heddle_arguments.inc'
+    include 'heddle_arrays.inc'
+    include 'heddle_kernels.inc'
 
 end module

@@ -8,6 +8,10 @@ interface
         import
         type(c_ptr), value :: rt
     end function
+    integer(c_int) function heddle_memory_count(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
     integer(c_int64_t) function heddle_count(rt, counter, of) bind(c)
         import
         type(c_ptr), value :: rt
@@ -31,6 +35,12 @@ interface
         import
         type(c_ptr), value :: rt, home
         integer(c_size_t), value :: rows, cols, layers, ld, plane, element_size
+    end function
+    type(heddle_data) function heddle_register(rt, memory, home) bind(c)
+        import
+        type(c_ptr), value :: rt
+        integer(c_int), value :: memory
+        type(heddle_view), value :: home
     end function
     integer(c_int) function heddle_pin(rt, memory, bytes) bind(c)
         import
@@ -58,6 +68,10 @@ interface
         type(heddle_data), value :: data
         integer(c_int), value :: memory
     end function
+    integer(c_int) function heddle_forget(rt, region) bind(c)
+        import
+        type(c_ptr), value :: rt, region
+    end function
     integer(c_int) function heddle_wait(rt) bind(c)
         import
         type(c_ptr), value :: rt
@@ -80,6 +94,13 @@ interface
         import
         type(c_ptr), value :: rt
         type(heddle_arg), value :: access
+        type(heddle_view), intent(out), optional :: view
+    end function
+    integer(c_int) function heddle_acquire_in(rt, access, memory, view) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_arg), value :: access
+        integer(c_int), value :: memory
         type(heddle_view), intent(out), optional :: view
     end function
     integer(c_int) function heddle_release(rt, data) bind(c)
@@ -111,6 +132,12 @@ interface
         import
         type(c_ptr), value :: call
         integer(c_int), value :: index
+    end function
+    type(c_ptr) function heddle_bytes_of(call, index, count) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+        integer(c_size_t), intent(out), optional :: count
     end function
     type(c_ptr) function heddle_runtime_of(call) bind(c)
         import

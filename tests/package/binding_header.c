@@ -1,5 +1,5 @@
 /* What heddle.h gives for the things that binding.f90 makes through the Fortran module. */
-#include <heddle.h>
+#include <heddle/kernel.h>
 
 #include <string.h>
 
@@ -22,11 +22,15 @@ int matches_header(heddle_data data, heddle_task task, const heddle_arg *args, c
                                    heddle_flops(8),
                                    heddle_after(task),
                                    heddle_on_worker(9),
-                                   heddle_on_kind(HEDDLE_OPENCL)};
+                                   heddle_on_kind(HEDDLE_OPENCL),
+                                   heddle_bytes(NULL, 11),
+                                   heddle_parameter(3, heddle_int(1)),
+                                   heddle_tiled(heddle_read(data))};
     const int64_t own_numbers[] = {sizeof(heddle_view), HEDDLE_FAILED,     HEDDLE_IO_ERROR, HEDDLE_BYTES_HELD,
-                                   HEDDLE_CAPTURABLE,   HEDDLE_ACCUMULATE, HEDDLE_ALL};
+                                   HEDDLE_PROMPT,       HEDDLE_ACCUMULATE, HEDDLE_ALL,      HEDDLE_GROUPS};
     for (size_t i = 0; i < sizeof own_args / sizeof *own_args; i++)
-        if (args[i].type != own_args[i].type || args[i].as.integer != own_args[i].as.integer ||
+        if (args[i].type != own_args[i].type || args[i].reserved != own_args[i].reserved ||
+            args[i].as.integer != own_args[i].as.integer ||
             args[i].as.data.serial != own_args[i].as.data.serial)
             return 0;
     return data.serial == 3 && task.slot == 5 && !memcmp(numbers, own_numbers, sizeof own_numbers);

@@ -50,7 +50,8 @@ program binding
          heddle_reduce(matrix), heddle_scratch(matrix), heddle_unordered(matrix), heddle_int(-7), &
          heddle_int(2_c_int64_t**40), heddle_double(0.5_c_double), heddle_pointer(c_null_ptr), heddle_priority(-1), &
          heddle_flops(8.0_c_double), heddle_after(task), heddle_on_worker(9), heddle_on_kind(heddle_opencl), &
-         heddle_bytes(c_null_ptr, 11_c_size_t), heddle_parameter(3, heddle_int(1)), heddle_tiled(heddle_read(matrix))], &
+         heddle_bytes(c_null_ptr, 11_c_size_t), heddle_parameter(3, heddle_int(1)), &
+         heddle_tiled(heddle_read(matrix))], &
         [integer(c_int64_t) :: c_sizeof(view), heddle_failed, heddle_io_error, heddle_bytes_held, &
          heddle_prompt, heddle_accumulate, heddle_all, heddle_groups]) == 1, 'the module differs from the header')
 

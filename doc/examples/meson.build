@@ -1,0 +1,20 @@
+# The C++, Fortran and MPI examples are built with the tests of those parts.
+example_variables = {
+  'XDG_CACHE_HOME': meson.project_build_root() / 'test-cache',
+  'POCL_CACHE_DIR': meson.project_build_root() / 'test-cache' / 'pocl',
+}
+
+examples = {}
+foreach name : ['first', 'tiles', 'kernel', 'solve', 'replay', 'transpose', 'mistakes']
+  examples += {name: executable(name, name + '.c', dependencies: [heddle_dep, libm])}
+endforeach
+if cuda_toolkit.found()
+  examples += {'solve-cublas': executable('solve-cublas', 'solve.c', 'gemm_cublas.c', c_args: '-DWITH_CUBLAS',
+                                          dependencies: [heddle_dep, libm, cuda_toolkit])}
+endif
+
+foreach name, example : examples
+  if name != 'mistakes'
+    test('example-' + name, example, env: example_variables, suite: 'manual', timeout: 300)
+  endif
+endforeach

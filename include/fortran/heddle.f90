@@ -30,9 +30,9 @@ module heddle
     end type
 
     type, bind(c) :: heddle_view
-        type(c_ptr) :: ptr, buffer
-        integer(c_size_t) :: offset, element_size, rows, cols, layers, ld, plane
-        integer(c_size_t) :: first_row, first_col, first_layer, reserved(4)
+        type(c_ptr) :: ptr = c_null_ptr, buffer = c_null_ptr
+        integer(c_size_t) :: offset = 0, element_size = 0, rows = 0, cols = 0, layers = 0, ld = 0, plane = 0
+        integer(c_size_t) :: first_row = 0, first_col = 0, first_layer = 0, reserved(4) = 0
     end type
 
     type, bind(c) :: heddle_arg

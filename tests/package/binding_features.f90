@@ -142,7 +142,7 @@ contains
         xs = 1
         ys = 0
         x = heddle_array(rt, xs)
-        y = heddle_array(rt, ys)
+        y = heddle_register(rt, heddle_host, heddle_view(c_loc(ys), element_size=8, rows=size(ys), cols=1, layers=1))
     end subroutine
 
     subroutine test_array_types()

@@ -1,19 +1,25 @@
 /* An entry is a line with the format's version, two lengths and the value's hash; the whole key, so that
  * keys of one hash cannot be confused; and the value. It is written under another name and then renamed, so
- * readers never see half of one. After a power cut they might, which the hash catches. */
+ * readers never see half of one. After a power cut they might, which the hash catches. Its time of change is
+ * that of its latest use. */
 #include "kernel/cache.h"
 
+#include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/list.h"
 #include "base/random.h"
 
-enum { VERSION = 1, MAX_ENTRY = 1 << 29, HEADER_ROOM = 128 };
+enum { VERSION = 1, MAX_ENTRY = HD_CACHE_BYTES / 2, HEADER_ROOM = 128, NAME_DIGITS = 16, BLOCK = 4096 };
+#define DRAFT_SUFFIX ".XXXXXX"
 
 uint64_t hd_hash_bytes(const void *bytes, size_t count)
 {
@@ -60,7 +66,9 @@ bool hd_cache_load(const hd_options *options, const hd_text *key, hd_text *value
     if (entry_path(options, key, false, path) && hd_text_read(&entry, path, MAX_ENTRY) == 0)
         take_value(&entry, key, value);
     hd_text_free(&entry);
-    if (!value->length)
+    if (value->length)
+        utimensat(AT_FDCWD, path, NULL, 0);
+    else
         hd_text_free(value);
     return value->length > 0;
 }
@@ -77,12 +85,62 @@ static bool write_all(int file, const char *bytes, size_t count)
     return true;
 }
 
+typedef struct cached_file {
+    char name[NAME_DIGITS + sizeof DRAFT_SUFFIX];
+    double used;
+    uint64_t bytes;
+} cached_file;
+
+/* An entry, or a draft that a crash left. Any other file is the user's. */
+static bool is_ours(const char *name)
+{
+    if (strspn(name, "0123456789abcdef") != NAME_DIGITS)
+        return false;
+    const char *rest = name + NAME_DIGITS;
+    return !*rest || (*rest == '.' && strlen(rest) == strlen(DRAFT_SUFFIX));
+}
+
+static int by_use(const void *a, const void *b)
+{
+    double first = ((const cached_file *)a)->used, second = ((const cached_file *)b)->used;
+    return (first > second) - (first < second);
+}
+
+/* Once past the limit it makes a quarter free, so that a full cache is not sorted at every store. */
+static void prune(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    HD_ARRAY(cached_file) files = {0};
+    uint64_t total = 0;
+    struct stat about;
+    for (const struct dirent *file; (file = readdir(folder)) && hd_array_reserve(files, 1);) {
+        if (!is_ours(file->d_name) || fstatat(dirfd(folder), file->d_name, &about, AT_SYMLINK_NOFOLLOW) != 0)
+            continue;
+        cached_file *found = &files.at[files.count++];
+        *found = (cached_file){.used = (double)about.st_mtim.tv_sec + 1e-9 * (double)about.st_mtim.tv_nsec,
+                               .bytes = ((uint64_t)about.st_size + BLOCK - 1) / BLOCK * BLOCK};
+        memcpy(found->name, file->d_name, strlen(file->d_name) + 1);
+        total += found->bytes;
+    }
+    if (total > HD_CACHE_BYTES) {
+        qsort(files.at, files.count, sizeof *files.at, by_use);
+        for (size_t i = 0; i < files.count && total > HD_CACHE_BYTES - HD_CACHE_BYTES / 4; i++)
+            if (unlinkat(dirfd(folder), files.at[i].name, 0) == 0 || errno == ENOENT)
+                total -= files.at[i].bytes;
+    }
+    free(files.at);
+    closedir(folder);
+}
+
 void hd_cache_store(const hd_options *options, const hd_text *key, const hd_text *value)
 {
     char path[PATH_MAX], draft[PATH_MAX + 8], header[HEADER_ROOM];
-    if (value->failed || !value->length || !entry_path(options, key, true, path))
+    if (value->failed || !value->length || HEADER_ROOM + key->length + value->length > MAX_ENTRY ||
+        !entry_path(options, key, true, path))
         return;
-    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    snprintf(draft, sizeof draft, "%s" DRAFT_SUFFIX, path);
     int file = mkostemp(draft, O_CLOEXEC);
     if (file < 0)
         return;
@@ -90,4 +148,6 @@ void hd_cache_store(const hd_options *options, const hd_text *key, const hd_text
                  write_all(file, key->bytes, key->length) && write_all(file, value->bytes, value->length);
     if (close(file) != 0 || !whole || rename(draft, path) != 0)
         unlink(draft);
+    *strrchr(path, '/') = '\0';
+    prune(path);
 }

@@ -6,6 +6,9 @@
 #include "base/options.h"
 #include "kernel/text.h"
 
+/* A store that takes the folder past this removes the entries that were used longest ago. */
+enum { HD_CACHE_BYTES = 256 << 20 };
+
 uint64_t hd_hash_bytes(const void *bytes, size_t count);
 
 /* `key` holds all that the value depends on. `value` is empty beforehand, and after a miss. */

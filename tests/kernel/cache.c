@@ -1,8 +1,10 @@
 /* What is remembered between runs: compiled kernels and tuned groups. */
 #include "workers.h"
 
+#include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,6 +61,63 @@ START_TEST(a_cut_or_changed_entry_is_a_miss)
     write_own_file(sample_name, sample, sizeof sample - 1);
     ck_assert(holds(&key, "value"));
     hd_text_free(&key);
+    hd_text_free(&value);
+}
+END_TEST
+
+START_TEST(an_entry_of_a_later_version_is_a_miss)
+{
+    static const char later[] = "heddle-kernel-cache 2 3 5 40a0c38ba2cfdb9c\nkeyvalue";
+    hd_text key = text_of("key"), value = text_of("value");
+    hd_cache_store(&(hd_options){.cache = own_folder()}, &key, &value);
+    write_own_file(sample_name, later, sizeof later - 1);
+    ck_assert(!holds(&key, ""));
+    hd_text_free(&key);
+    hd_text_free(&value);
+}
+END_TEST
+
+static const char *own_path(const char *name)
+{
+    static char path[256];
+    snprintf(path, sizeof path, "%s/%s", own_folder(), name);
+    return path;
+}
+
+static void last_used(const char *name, time_t when)
+{
+    ck_assert_int_eq(utimensat(AT_FDCWD, own_path(name), (struct timespec[]){{when, 0}, {when, 0}}, 0), 0);
+}
+
+/* The large files take no room on the disk. */
+START_TEST(a_full_cache_loses_what_was_used_longest_ago)
+{
+    static const struct {
+        const char *name;
+        bool stays;
+    } by_age[] = {{"kernels/notes.txt", true},
+                  {"kernels/0000000000000003.a1B2c3", false},
+                  {"kernels/0000000000000002", false},
+                  {"kernels/0000000000000004", true},
+                  {"kernels/0000000000000001", true}};
+    const hd_options options = {.cache = own_folder()};
+    hd_text key = text_of("key"), other = text_of("other"), value = text_of("value");
+    hd_cache_store(&options, &key, &value);
+    last_used(sample_name, 1);
+    for (size_t i = 0; i < sizeof by_age / sizeof *by_age; i++) {
+        hd_cache_store(&options, &other, &value);
+        ck_assert(i < 2 || access(own_path(by_age[1].name), F_OK) == 0);
+        ck_assert_int_eq(truncate(write_own_file(by_age[i].name, "", 0), HD_CACHE_BYTES / 4), 0);
+        last_used(by_age[i].name, 100 + (time_t)i);
+    }
+    ck_assert(holds(&key, "value"));
+
+    hd_cache_store(&options, &other, &value);
+    for (size_t i = 0; i < sizeof by_age / sizeof *by_age; i++)
+        ck_assert_msg((access(own_path(by_age[i].name), F_OK) == 0) == by_age[i].stays, "%s", by_age[i].name);
+    ck_assert(holds(&key, "value") && holds(&other, "value"));
+    hd_text_free(&key);
+    hd_text_free(&other);
     hd_text_free(&value);
 }
 END_TEST
@@ -209,6 +268,8 @@ Suite *make_suite(void)
     TCase *tests = tcase_create("cache");
     tcase_add_checked_fixture(tests, NULL, remove_own_folder);
     tcase_add_test(tests, a_cut_or_changed_entry_is_a_miss);
+    tcase_add_test(tests, an_entry_of_a_later_version_is_a_miss);
+    tcase_add_test(tests, a_full_cache_loses_what_was_used_longest_ago);
     tcase_add_test(tests, readers_never_see_half_of_what_others_write);
     tcase_add_test(tests, a_second_start_compiles_nothing);
     tcase_add_test(tests, the_fastest_group_wins_and_is_remembered);

@@ -45,7 +45,8 @@ with_pkg_config() (
     folder=$(dirname "$(find "$1" -name heddle.pc)")
     read -ra flags <<<"$(PKG_CONFIG_PATH=$folder pkg-config --define-variable=prefix="$1" --cflags --libs heddle)"
     quietly cc readme.c -o readme "${flags[@]}"
-    LD_LIBRARY_PATH=$folder/.. quietly ./readme
+    LD_LIBRARY_PATH=$folder/.. ./readme >printed
+    quietly grep -x 'x = -11 -22 -33' printed
     quietly gfortran "$1/include/heddle/heddle.f90" norm.f90 -o norm "${flags[@]}"
     LD_LIBRARY_PATH=$folder/.. quietly ./norm
 )
@@ -65,6 +66,7 @@ with_command() (
     quietly "$heddle" run heat --size 64 --trace run.trace
     quietly "$heddle" trace run.trace -o run.html
     quietly "$heddle" run cholesky --size 512 --tile 128 --simulate laptop
+    quietly "$heddle" run cholesky --size 512 --tile 128 --simulate gpu=1
 )
 
 # install_from SOURCE PREFIX [OPTION...]

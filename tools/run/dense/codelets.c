@@ -1,17 +1,44 @@
 #include "bodies.h"
 
 #ifdef HAVE_CUDA
-#define IF_CUDA(body) body
+#define IF_CUDA(body, otherwise) body
 #else
-#define IF_CUDA(body) NULL
+#define IF_CUDA(body, otherwise) otherwise
 #endif
 #ifdef HAVE_CLBLAST
-#define IF_OPENCL(body) body
+#define IF_OPENCL(body, otherwise) body
 #else
-#define IF_OPENCL(body) NULL
+#define IF_OPENCL(body, otherwise) otherwise
 #endif
-#define BODIES(name) .cpu = name##_cpu, .cuda = IF_CUDA(name##_cuda), .opencl = IF_OPENCL(name##_opencl)
-#define BATCHED_BODIES(name) BODIES(name), .cuda_batch = IF_CUDA(name##_cuda_batch)
+
+/* A simulated device takes only codelets with a body of its kind, though it never calls that. So that any
+ * build can simulate GPUs, these stand for the missing bodies, and real devices are declined. */
+__attribute__((unused)) static int absent(heddle_call *call)
+{
+    (void)call;
+    return heddle_fail(HEDDLE_UNSUPPORTED, "this build has no body for the device");
+}
+
+__attribute__((unused)) static int absent_batch(heddle_call *const *calls, size_t count)
+{
+    (void)count;
+    return absent(*calls);
+}
+
+__attribute__((unused)) static int has_its_library(const heddle_call *call, int worker)
+{
+    static const char *const missing[HEDDLE_KINDS] = {
+        [HEDDLE_CUDA] = IF_CUDA(NULL, "the CUDA toolkit"), [HEDDLE_OPENCL] = IF_OPENCL(NULL, "CLBlast")};
+    const heddle_worker_info *device = heddle_worker_at(heddle_runtime_of(call), worker);
+    if (!missing[device->kind] || device->features & HEDDLE_SIMULATED)
+        return 0;
+    return heddle_fail(HEDDLE_NO_WORKER, "the command was built without %s", missing[device->kind]);
+}
+
+#define BODIES(name)                                                                                     \
+    .cpu = name##_cpu, .cuda = IF_CUDA(name##_cuda, absent), .opencl = IF_OPENCL(name##_opencl, absent), \
+    .accepts = IF_CUDA(IF_OPENCL(NULL, has_its_library), has_its_library)
+#define BATCHED_BODIES(name) BODIES(name), .cuda_batch = IF_CUDA(name##_cuda_batch, absent_batch)
 
 static double rows(const heddle_call *call, int index)
 {
@@ -73,7 +100,8 @@ const heddle_codelet gemm_add_codelet = GEMM("gemm_add", false, 1, 1);
 const heddle_codelet gemm_set_codelet = GEMM("gemm_set", false, 1, 0);
 
 static const heddle_codelet warm_up_codelet =
-    HEDDLE_CODELET(.name = "warm_up", .cuda = IF_CUDA(warm_up_cuda), .opencl = IF_OPENCL(warm_up_opencl));
+    HEDDLE_CODELET(.name = "warm_up", .cuda = IF_CUDA(warm_up_cuda, NULL),
+                   .opencl = IF_OPENCL(warm_up_opencl, NULL));
 
 int dense_warm_up(app_run *run, enum dense_family family)
 {

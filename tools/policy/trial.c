@@ -2,6 +2,7 @@
  * workers can run, pinned ones, priorities, commuting accesses, waits midway, a small window, scarce memory,
  * and a failure whose successor is skipped. */
 #include "kit.h"
+#include "random.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,15 +12,12 @@ enum { MOST_DATA = 24, LONGEST_DATUM = 256, MOST_INPUTS = 3, MOST_TASKS = 300 };
 
 static int below(uint64_t *random, int limit)
 {
-    uint64_t bits = *random += 0x9e3779b97f4a7c15U;
-    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
-    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
-    return (int)((bits >> 32) % (uint64_t)limit);
+    return (int)((random_next(random) >> 32) % (uint64_t)limit);
 }
 
 trial trial_of(uint64_t seed)
 {
-    uint64_t random = seed * 0xd1b54a32d192ed03U;
+    uint64_t random = random_start(seed);
     trial made = {.seed = seed, .simulated = seed % 10 != 0};
     made.tasks = 1 + below(&random, seed <= 20 ? 30 : MOST_TASKS);
     made.data = 1 + below(&random, MOST_DATA);
@@ -212,7 +210,7 @@ static int start(program *p, const char *policy)
 
 int trial_run(const trial *which, const char *policy, bool *started)
 {
-    program p = {.trial = which, .random = ~which->seed * 0xd1b54a32d192ed03U};
+    program p = {.trial = which, .random = random_start(~which->seed)};
     int status = start(&p, policy);
     if (status)
         return status;

@@ -8,6 +8,7 @@
 
 #include "command.h"
 #include "matrix_market.h"
+#include "random.h"
 
 typedef struct app_run app_run;
 
@@ -71,10 +72,7 @@ int app_read_matrix(app_run *run, enum matrix_shape shape, sparse_matrix *matrix
 /* A number in [-0.5, 0.5) that depends only on the arguments, for inputs that any thread or rank can make. */
 static inline double app_random(uint64_t seed, uint64_t index)
 {
-    uint64_t bits = (index + 1) * 0x9e3779b97f4a7c15 + seed * 0xd1b54a32d192ed03;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return (double)(int64_t)(bits >> 11) * 0x1p-53 - 0.5;
+    return (double)(int64_t)(random_bits(seed, index) >> 11) * 0x1p-53 - 0.5;
 }
 
 /* Calls work(user, item, thread) for each item, on threads numbered below app_thread_count(). Item i always
@@ -112,5 +110,18 @@ int app_read(app_run *run, heddle_data data, void *to, size_t bytes);
 int app_agree(app_run *run, int status);
 /* Replaces each number by its sum over the ranks. */
 int app_sum(app_run *run, double *numbers, size_t count);
+
+/* The workers of all ranks, and the GPUs among them with their memory in all. */
+typedef struct app_census {
+    double workers, gpus, gpu_bytes;
+} app_census;
+int app_take_census(app_run *run, app_census *census);
+
+/* Whether a memory-bound problem of this size is best left to the GPUs, in a piece for each. Cores beside
+ * them add little, and smaller pieces cost launches and copies. */
+static inline bool app_suits_gpus(const app_run *run, const app_census *census, double bytes)
+{
+    return census->gpus >= run->ranks && bytes <= census->gpu_bytes / 2;
+}
 
 #endif

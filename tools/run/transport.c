@@ -55,6 +55,21 @@ int app_sum(app_run *run, double *numbers, size_t count)
     return run->transport->sum(run, numbers, count);
 }
 
+int app_take_census(app_run *run, app_census *census)
+{
+    double sums[] = {heddle_worker_count(run->rt), 0, 0};
+    for (int i = 0; i < heddle_worker_count(run->rt); i++) {
+        const heddle_worker_info *worker = heddle_worker_at(run->rt, i);
+        if (!(worker->features & HEDDLE_ON_HOST_CORES)) {
+            sums[1]++;
+            sums[2] += (double)heddle_memory_at(run->rt, worker->memory)->capacity;
+        }
+    }
+    int status = app_sum(run, sums, 3);
+    *census = (app_census){sums[0], sums[1], sums[2]};
+    return status;
+}
+
 static int local_start(app_run *run, const heddle_setup *setup)
 {
     run->rank = 0;

@@ -71,6 +71,29 @@ START_TEST(right_on_simulated_gpus_in_any_order)
 }
 END_TEST
 
+START_TEST(default_tiles_follow_the_gpus_where_those_hold_the_problem)
+{
+    static const struct {
+        const char *problem, *machine;
+        double tile;
+    } cases[] = {{"cg --size 131072", "cpu=7,gpu=1", 131072},
+                 {"cg --size 131072", "cpu=6,gpu=2", 65536},
+                 {"cg --size 131072", "cpu=7,gpu=1 --device-memory 8MiB", 16384},
+                 {"cg --size 131072", "cpu=8", 16384},
+                 {"heat --size 144", "cpu=7,gpu=1", 144},
+                 {"heat --size 144", "cpu=6,gpu=2", 72},
+                 {"heat --size 144", "cpu=7,gpu=1 --device-memory 32MiB", 48},
+                 {"heat --size 144", "cpu=8", 48}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        outcome run =
+            run_heddle("run %s --iterations 2 --json --simulate %s", cases[i].problem, cases[i].machine);
+        assert_exit(run, 0);
+        ck_assert_msg(number_at(run, "tile") == cases[i].tile, "case %zu has tiles of %g", i,
+                      number_at(run, "tile"));
+    }
+}
+END_TEST
+
 static const char *const odd_shapes[] = {"cg --size 1",
                                          "cg --size 2 --tile 1",
                                          "cg --size 28 --tile 3",
@@ -155,6 +178,7 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, right_on_two_opencl_devices_and_the_cpu, 0, 2);
     tcase_add_loop_test(tests, right_on_simulated_gpus_in_any_order, 0, 2);
     tcase_add_loop_test(tests, right_for_any_size_and_tile, 0, sizeof odd_shapes / sizeof *odd_shapes);
+    tcase_add_test(tests, default_tiles_follow_the_gpus_where_those_hold_the_problem);
     tcase_add_loop_test(tests, a_problem_too_large_is_refused, 0, 3);
     suite_add_tcase(suite, tests);
     tests = tcase_create("cg");

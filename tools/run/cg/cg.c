@@ -14,6 +14,8 @@ enum {
     UNTESTED_ITERATIONS = 96,
     LEAST_DEFAULT_TILE = 8192,
     MOST_SUMS = 16384,
+    BYTES_AN_ENTRY = 12,
+    BYTES_A_ROW = 56,    /* six vectors, and where its entries start */
     BYTES_A_BAND = 16384 /* a rough cost of its data and blocks */
 };
 
@@ -217,10 +219,8 @@ static int prepare(app_run *run)
 {
     solver *s = run->state;
     s->run = run;
-    double workers[2] = {heddle_worker_count(run->rt), 0}; /* of all ranks; and the GPUs among them */
-    for (int i = 0; i < heddle_worker_count(run->rt); i++)
-        workers[1] += !(heddle_worker_at(run->rt, i)->features & HEDDLE_ON_HOST_CORES);
-    int status = app_sum(run, workers, 2);
+    app_census census;
+    int status = app_take_census(run, &census);
     if (!status)
         status = cg_system_open(&s->system, run);
     if (status || s->system.bad_row) /* that is a failed run, not bad input */
@@ -228,11 +228,13 @@ static int prepare(app_run *run)
     /* Then no element of the residual is above 1e-13 of the norm. */
     s->goal = 1e-26 * s->system.norm;
 
-    size_t share = (size_t)ceil((double)run->size / workers[0]), sums = 1;
+    double bytes = BYTES_AN_ENTRY * (double)s->system.entries + BYTES_A_ROW * (double)run->size;
+    double bands = app_suits_gpus(run, &census, bytes) ? census.gpus : census.workers;
+    size_t share = (size_t)ceil((double)run->size / bands), sums = 1;
     if (!run->tile)
         run->tile = share > LEAST_DEFAULT_TILE ? share : LEAST_DEFAULT_TILE;
     run->tile = run->tile < run->size ? run->tile : run->size;
-    if (workers[1] > 0)
+    if (census.gpus > 0)
         sums = run->tile < MOST_SUMS ? run->tile : MOST_SUMS;
     s->sums = placed_vector(run, NULL, sums, 0, "sums");
     s->folded = placed_vector(run, NULL, (size_t)sqrt((double)sums), 0, "folded sums");

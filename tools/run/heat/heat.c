@@ -254,13 +254,15 @@ static int prepare(app_run *run)
 {
     cube *c = run->state;
     c->run = run;
-    double workers = heddle_worker_count(run->rt);
-    int status = app_sum(run, &workers, 1);
+    app_census census;
+    int status = app_take_census(run, &census);
     if (status)
         return status;
     run->size = run->size ? run->size : DEFAULT_SIZE;
     run->iterations = run->iterations ? run->iterations : DEFAULT_STEPS;
-    double cuts = fmin(ceil(cbrt(2 * workers)), ceil((double)run->size / SMALL_TILE));
+    double fields = 2 * pow((double)run->size, 3) * sizeof(double);
+    double pieces = app_suits_gpus(run, &census, fields) ? census.gpus : 2 * census.workers;
+    double cuts = fmin(ceil(cbrt(pieces)), ceil((double)run->size / SMALL_TILE));
     run->tile = run->tile ? run->tile : (size_t)ceil((double)run->size / cuts);
     run->tile = run->tile < run->size ? run->tile : run->size;
 

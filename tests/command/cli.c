@@ -81,6 +81,20 @@ START_TEST(info_lists_workers_and_memories)
 }
 END_TEST
 
+START_TEST(info_says_why_an_api_is_not_used)
+{
+    const char *line = "unset OCL_ICD_FILENAMES; OCL_ICD_VENDORS=\"$PWD/\" \"$HEDDLE\" info --cuda 0";
+    outcome run = run_shell("%s --json", line);
+    assert_exit(run, 0);
+    ck_assert_uint_eq(json_array_size(value_at(run, "skipped")), 2);
+    assert_mentions(text_at(run, "skipped.0.reason"), "cuda=0");
+    ck_assert_str_eq(text_at(run, "skipped.1.name"), "OpenCL");
+    assert_mentions(text_at(run, "skipped.1.reason"), "no OpenCL platform");
+    run = run_shell("%s", line);
+    assert_mentions(run.out, "no OpenCL platform");
+}
+END_TEST
+
 START_TEST(flags_win_over_the_environment)
 {
     outcome run =
@@ -125,6 +139,7 @@ DEFINE_SUITE("cli", ONCE(prints_its_version_and_help),
              TIMES(bad_usage_exits_with_2_and_names_the_cause, sizeof misuses / sizeof *misuses),
              ONCE(an_error_is_json_even_if_a_name_is_not_utf8),
              ONCE(output_that_cannot_be_written_fails_the_run), ONCE(info_lists_workers_and_memories),
-             ONCE(flags_win_over_the_environment), ONCE(a_value_may_hold_spaces_commas_and_quotes),
+             ONCE(info_says_why_an_api_is_not_used), ONCE(flags_win_over_the_environment),
+             ONCE(a_value_may_hold_spaces_commas_and_quotes),
              ONCE(an_opencl_device_that_is_the_cpu_is_skipped_until_asked_for),
              ONCE(a_saved_machine_can_be_simulated))

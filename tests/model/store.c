@@ -182,13 +182,15 @@ END_TEST
 
 START_TEST(a_missing_or_read_only_home_costs_one_warning_at_most)
 {
+    enum { NOBODY = 65534 };
+    bool writes_anywhere = geteuid() == 0 && seteuid(NOBODY) != 0;
     ck_assert_int_eq(learn("/dev/null/cache", "gemm", 0.01), 1);
     const char *cache = make_cache();
     learn(cache, "gemm", 0.01);
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/" HD_STORE_FOLDER, cache);
     chmod(folder, 0500);
-    ck_assert_int_eq(learn(cache, "trsm", 0.01), geteuid() == 0 ? 0 : 1);
+    ck_assert_int_eq(learn(cache, "trsm", 0.01), writes_anywhere ? 0 : 1);
     assert_near(recall(cache, "gemm"), 0.01, 1e-6);
     chmod(folder, 0700);
     remove_cache(cache);

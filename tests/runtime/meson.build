@@ -5,6 +5,7 @@ runtime_fixture = static_library('runtime-fixture', 'fixture.c', c_args: suite_a
 foreach topic : ['start', 'submit', 'order', 'data', 'tiles', 'modes', 'failure', 'bodies', 'devices', 'memory',
                  'replay', 'wrong_policies', 'host', 'lifetime']
   test(topic, executable('test-' + topic, 'test_@0@.c'.format(topic), link_with: runtime_fixture,
+                         link_args: topic == 'host' ? '-Wl,--wrap=hd_cgroup_cpus' : [],
                          dependencies: [suite_dep, test_device_dep]),
        suite: 'runtime', env: test_variables, timeout: 600)
 endforeach

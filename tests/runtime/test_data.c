@@ -125,6 +125,7 @@ START_TEST(a_null_stale_or_foreign_handle_touches_nothing)
     assert_ok(heddle_unregister(rt, handles[2]));
     assert_ok(heddle_wait(rt));
     heddle_data live = scalar(&homes[2]);
+    ck_assert_uint_eq(live.slot, handles[2].slot);
     handles[3] = (heddle_data){live.runtime, UINT32_MAX - 1, live.serial};
 
     heddle_data bad = handles[_i];
@@ -164,6 +165,8 @@ START_TEST(reading_what_has_no_value_names_task_and_datum)
     if (_i)
         assert_ok(heddle_discard(rt, x));
     assert_fails(heddle_acquire(rt, heddle_read(x), NULL), HEDDLE_NO_VALUE, "void");
+    assert_fails(HEDDLE_SUBMIT(rt, &nothing, heddle_read(x), heddle_label("first")), HEDDLE_NO_VALUE, "void");
+    assert_mentions(heddle_error(), "first");
     assert_fails(heddle_begin_reduction(rt, x, HEDDLE_ACCUMULATE, &zero, &accumulate), HEDDLE_NO_VALUE,
                  "void");
     heddle_arg (*const readers[])(heddle_data) = {heddle_read, heddle_update, heddle_commute,

@@ -300,6 +300,31 @@ START_TEST(the_nth_operation_of_a_device_fails_for_every_n)
 }
 END_TEST
 
+START_TEST(a_failed_launch_or_copy_skips_its_dependants_and_the_rest_finish)
+{
+    start_devices((test_config){0}, "cpus=1");
+    int64_t homes[2] = {0};
+    heddle_data x = scalar(&homes[0]), y = scalar(&homes[1]);
+    ending victim = {0}, neighbour = {0}, reader = {0}, unrelated = {0};
+    gate held = {0};
+    SUBMIT(&gated, heddle_pointer(&held), heddle_update(x), heddle_update(y), on_cpu());
+    SUBMIT(&add, heddle_commute(x), heddle_int(1), on_device(0), watch(&victim));
+    SUBMIT(&add, heddle_commute(x), heddle_int(1), on_cpu(), watch(&neighbour));
+    SUBMIT(&nothing, heddle_read(x), watch(&reader));
+    SUBMIT(&add, heddle_update(y), heddle_int(1), on_cpu(), watch(&unrelated));
+    test_fail(rig, _i ? TEST_FAIL_COPY : TEST_FAIL_LAUNCH, 1);
+    held.open = true;
+    ck_assert_int_eq(heddle_wait(rt), HEDDLE_DEVICE_FAULT);
+    assert_ended(victim, HEDDLE_DEVICE_FAULT);
+    ck_assert_int_eq(neighbour.calls, 1);
+    assert_ended(reader, HEDDLE_SKIPPED);
+    assert_ended(unrelated, 0);
+    SUBMIT(&add, heddle_update(y), heddle_int(1), on_device(0));
+    ck_assert_int_eq(value_of(y), 2);
+    stop();
+}
+END_TEST
+
 START_TEST(losing_a_device_fails_only_what_was_valid_only_there)
 {
     start_devices((test_config){.devices = 2}, "cpus=1");
@@ -337,4 +362,5 @@ DEFINE_SUITE("failure", TIMES(failure_follows_what_is_read_and_explicit_edges_on
              TIMES(cancelling_stops_only_what_has_not_started, 2), ONCE(cancelling_never_recalls_issued_work),
              TIMES(each_task_ends_once_whatever_state_cancelling_finds_it_in, (int)test_size(4, 200)),
              TIMES(the_nth_operation_of_a_device_fails_for_every_n, LENGTH(device_faults)),
+             TIMES(a_failed_launch_or_copy_skips_its_dependants_and_the_rest_finish, 2),
              ONCE(losing_a_device_fails_only_what_was_valid_only_there))

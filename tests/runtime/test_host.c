@@ -190,6 +190,29 @@ START_TEST(a_cpu_quota_is_the_least_of_a_cgroup_and_its_ancestors)
 }
 END_TEST
 
+/* The linker sends the library's question here, since a test cannot put itself in a cgroup. */
+static int pretended_quota;
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+int __real_hd_cgroup_cpus(const char *root, const char *membership);
+int __wrap_hd_cgroup_cpus(const char *root, const char *membership);
+int __wrap_hd_cgroup_cpus(const char *root, const char *membership)
+{
+    return pretended_quota ? pretended_quota : __real_hd_cgroup_cpus(root, membership);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+START_TEST(a_cpu_quota_bounds_the_workers_and_leaves_them_unbound)
+{
+    setenv("HWLOC_SYNTHETIC", "core:8 pu:1", 1);
+    pretended_quota = _i ? 100 : 3;
+    start("");
+    ck_assert_int_eq(heddle_worker_count(rt), _i ? 8 : 3);
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++)
+        ck_assert_int_eq(heddle_worker_at(rt, worker)->core, _i ? worker : -1);
+    stop();
+}
+END_TEST
+
 static double seconds_on(clockid_t clock)
 {
     struct timespec now;
@@ -235,4 +258,5 @@ DEFINE_SUITE("host", TIMES(workers_stay_inside_the_affinity_mask, 2),
              TIMES(cores_and_numa_nodes_follow_the_topology, LENGTH(machines)),
              TIMES(a_thief_tries_its_own_numa_node_first, 6),
              TIMES(a_cpu_quota_is_the_least_of_a_cgroup_and_its_ancestors, LENGTH(cgroups)),
+             TIMES(a_cpu_quota_bounds_the_workers_and_leaves_them_unbound, 2),
              TIMES(a_sleeping_task_leaves_the_cores_idle, 2))

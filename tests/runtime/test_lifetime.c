@@ -183,8 +183,47 @@ START_TEST(a_process_can_exit_with_tasks_pending)
 }
 END_TEST
 
+static atomic_int bodies_run;
+
+static int run_slowly(heddle_call *call)
+{
+    (void)call;
+    bodies_run++;
+    sleep_us(1000);
+    return 0;
+}
+
+/* It stands for a library's destructor, after which a body that used that library would crash. */
+static void expect_no_more_bodies(void)
+{
+    int before = bodies_run;
+    linger();
+    _exit(bodies_run == before && before < PENDING ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+START_TEST(no_body_starts_while_the_process_is_torn_down)
+{
+    static const heddle_codelet slow = HEDDLE_CODELET(.name = "slow", .cpu = run_slowly);
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        atexit(expect_no_more_bodies);
+        if (heddle_start(&rt, "cpus=2 cuda=0 opencl=0 models=off"))
+            _exit(EXIT_FAILURE);
+        heddle_data chain = _i ? scalar(&count_at_exit) : (heddle_data){0};
+        for (int i = 0; i < PENDING; i++)
+            HEDDLE_SUBMIT(rt, &slow, _i ? heddle_update(chain) : heddle_int(i));
+        while (!bodies_run)
+            sleep_us(100);
+        exit(EXIT_FAILURE);
+    }
+    ck_assert_int_eq(exit_status_of(child), 0);
+}
+END_TEST
+
 DEFINE_SUITE("lifetime", ONCE(starting_and_stopping_leaves_nothing_behind),
              TIMES(memory_stays_flat_over_many_tasks, 5), ONCE(a_datum_can_have_very_many_readers_pending),
              ONCE(a_long_chain_is_skipped_without_deep_recursion),
              ONCE(a_forked_child_gets_errors_and_its_parent_goes_on),
-             TIMES(a_process_can_exit_with_tasks_pending, 2))
+             TIMES(a_process_can_exit_with_tasks_pending, 2),
+             TIMES(no_body_starts_while_the_process_is_torn_down, 2))

@@ -240,6 +240,31 @@ START_TEST(a_discarded_temporary_costs_no_copy_allocation_or_pinning)
 }
 END_TEST
 
+START_TEST(a_discarded_temporary_that_crosses_the_link_is_pinned_once)
+{
+    enum { LARGE = 1 << 18, ROUNDS = 10 };
+    static int64_t home[LARGE];
+    start_devices((test_config){.wants_pinned = true}, "cpus=1");
+    heddle_data temporary = heddle_vector(rt, _i ? home : NULL, LARGE, 8);
+    uint64_t allocations = 0, pins = 0;
+    for (int i = 0; i < ROUNDS; i++) {
+        SUBMIT(&set, heddle_write(temporary), heddle_int(i), on_device(0));
+        SUBMIT(&nothing, heddle_read(temporary), on_cpu());
+        assert_ok(heddle_discard(rt, temporary));
+        assert_ok(heddle_wait(rt));
+        if (i == 0) {
+            allocations = heddle_count(rt, HEDDLE_ALLOCATIONS, HEDDLE_ALL);
+            pins = test_count(rig, TEST_PINS, HEDDLE_ALL);
+        }
+    }
+    ck_assert_uint_gt(pins, 0);
+    ck_assert_uint_eq(test_count(rig, TEST_PINS, HEDDLE_ALL), pins);
+    ck_assert_uint_eq(heddle_count(rt, HEDDLE_ALLOCATIONS, HEDDLE_ALL), allocations);
+    ck_assert_uint_eq(test_count(rig, TEST_COPIES, 0), ROUNDS);
+    stop();
+}
+END_TEST
+
 START_TEST(what_is_acquired_on_a_device_is_not_evicted)
 {
     start_devices((test_config){.capacity = 2 * (size_t)TILE_BYTES}, "cpus=0");
@@ -268,4 +293,5 @@ DEFINE_SUITE("memory", TIMES(room_for_three_tiles_is_enough_for_three_tile_tasks
              TIMES(the_pool_grows_on_demand_and_evicts_when_the_device_is_really_full, 2),
              ONCE(a_device_with_no_memory_left_fails_the_task_and_recovers),
              TIMES(a_discarded_temporary_costs_no_copy_allocation_or_pinning, 3),
+             TIMES(a_discarded_temporary_that_crosses_the_link_is_pinned_once, 2),
              ONCE(what_is_acquired_on_a_device_is_not_evicted))

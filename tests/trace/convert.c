@@ -3,6 +3,7 @@
 #include "story.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -91,6 +92,8 @@ START_TEST(ten_million_tasks_take_bounded_memory)
 {
     uint64_t tasks = SANITIZED ? 200000 : 10000000;
     story_write_chains("long", tasks);
+    struct rusage writer;
+    ck_assert(getrusage(RUSAGE_SELF, &writer) == 0 && (SANITIZED || writer.ru_maxrss < 100L * 1024));
     struct stat file;
     ck_assert(!stat("long", &file) && (uint64_t)file.st_size < 40 * tasks);
     outcome run = run_heddle("trace long --json");

@@ -75,6 +75,10 @@ typedef struct hd_discovery {
     int (*skip)(struct hd_discovery *discovery, const char *name, const char *reason);
 } hd_discovery;
 
+typedef struct hd_route {
+    double latency, bandwidth;
+} hd_route;
+
 struct hd_driver {
     const char *name;
     /* Launches run to their end in the caller, so there are no events to record. */
@@ -126,7 +130,7 @@ struct hd_driver {
     /* Only for simulated devices: when poll's answer can next change, or INFINITY; and the exact time of
      * an uncontended copy, where a NULL device is the host. */
     double (*next_event)(hd_device *device);
-    double (*copy_seconds)(hd_device *device, const hd_device *from, const hd_device *to, size_t bytes);
+    hd_route (*route)(hd_device *device, const hd_device *from, const hd_device *to);
 };
 
 extern const hd_driver hd_cpu_driver, hd_cuda_driver, hd_opencl_driver, hd_sim_driver;

@@ -42,6 +42,7 @@ typedef struct sim_device {
     double overhead;
     sim_lane lanes[HD_LANE_COMPUTE + 1];
     hd_alarms alarms;
+    bool ends_at_once; /* something was enqueued that takes no time */
     uintptr_t fake_address;
     char name[80];
 } sim_device;
@@ -104,17 +105,21 @@ static double link_seconds(const hd_link *link, size_t bytes)
     return link ? link->latency + (double)bytes / link->bandwidth : 0;
 }
 
-static double sim_copy_seconds(hd_device *device, const hd_device *from, const hd_device *to, size_t bytes)
+static hd_route route_over(const hd_link *link)
+{
+    return link ? (hd_route){link->latency, link->bandwidth} : (hd_route){0, INFINITY};
+}
+
+static hd_route sim_route(hd_device *device, const hd_device *from, const hd_device *to)
 {
     const hd_machine *machine = &own(device)->sim->machine;
     hd_site a = site_of(from), b = site_of(to), host = site_of(NULL);
-    if (same_site(a, b))
-        return 0;
-    const hd_link *direct = hd_machine_link(machine, a, b);
-    if (direct)
-        return link_seconds(direct, bytes);
-    return link_seconds(hd_machine_link(machine, a, host), bytes) +
-           link_seconds(hd_machine_link(machine, host, b), bytes);
+    const hd_link *direct = same_site(a, b) ? NULL : hd_machine_link(machine, a, b);
+    if (direct || same_site(a, b))
+        return route_over(direct);
+    hd_route out = route_over(hd_machine_link(machine, a, host)),
+             in = route_over(hd_machine_link(machine, host, b));
+    return (hd_route){out.latency + in.latency, 1 / (1 / out.bandwidth + 1 / in.bandwidth)};
 }
 
 /* Delays *end until every bus on the way has carried the bytes, after those that were booked before. */
@@ -259,6 +264,7 @@ static int sim_record(hd_device *device, int lane, void **event)
     memcpy(event, &negated, sizeof negated);
     if (is_parallel(device, lane))
         *l = (sim_lane){0};
+    d->ends_at_once |= time <= now_at(d);
     return time > now_at(d) ? hd_alarm_set(&d->alarms, time) : 0;
 }
 
@@ -289,7 +295,10 @@ static void sim_drain(hd_device *device, int lane)
 
 static double sim_next_event(hd_device *device)
 {
-    return hd_alarm_next(&own(device)->alarms, now_at(own(device)));
+    sim_device *d = own(device);
+    bool at_once = d->ends_at_once;
+    d->ends_at_once = false;
+    return at_once ? now_at(d) : hd_alarm_next(&d->alarms, now_at(d));
 }
 
 /* Discovery */
@@ -409,4 +418,4 @@ const hd_driver hd_sim_driver = {.name = "sim",
                                  .forget = sim_forget,
                                  .drain = sim_drain,
                                  .next_event = sim_next_event,
-                                 .copy_seconds = sim_copy_seconds};
+                                 .route = sim_route};

@@ -120,6 +120,8 @@ HEDDLE_API int heddle_sched_number(const heddle_sched *s, const char *name, doub
 HEDDLE_API double heddle_sched_random(heddle_sched *s); /* in [0, 1), from the `seed` option */
 /* Whether the registered data is more than a memory can hold. */
 HEDDLE_API bool heddle_sched_scarce(const heddle_sched *s, int memory);
+/* In `blocked`: whether nothing runs, so that only the policy or the program can set anything going. */
+HEDDLE_API bool heddle_sched_stalled(const heddle_sched *s);
 /* Predicted seconds for a copy between two memories. */
 HEDDLE_API double heddle_link_seconds(const heddle_sched *s, int from, int to, size_t bytes);
 

@@ -43,6 +43,23 @@ static inline void hd_list_remove(hd_list *list, hd_link *link)
     *link = (hd_link){0};
 }
 
+/* Moves all that is before `first` to the back. */
+static inline void hd_list_rotate(hd_list *list, hd_link *first)
+{
+    if (!first->previous)
+        return;
+    list->last->next = list->first;
+    list->first->previous = list->last;
+    *list = (hd_list){first, first->previous};
+    list->last->next = first->previous = NULL;
+}
+
+static inline void hd_list_forget(hd_list *list, hd_link *link)
+{
+    if (hd_list_has(list, link))
+        hd_list_remove(list, link);
+}
+
 #define HD_ARRAY(type)      \
     struct {                \
         type *at;           \

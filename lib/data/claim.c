@@ -5,23 +5,35 @@
     for (hd_slot *slot = (claim)->slots; slot < (claim)->slots + (claim)->count; slot++) \
         if (slot->mode & (modes))
 
-void hd_store_expect(hd_store *store, hd_claim *claim)
+static void note_next_use(hd_datum *datum)
 {
+    hd_link *first = datum->future.first;
+    datum->next_use = first ? hd_container(first, hd_future, link)->read_at : UINT64_MAX;
+}
+
+void hd_store_expect(hd_store *store, hd_claim *claim, heddle_job *job, uint64_t serial)
+{
+    hd_future *future = claim->futures;
     hd_store_lock(store);
     EACH_SLOT (slot, claim, HD_READ | HD_CHANGES) {
-        hd_future *future = &claim->futures[slot - claim->slots];
-        future->reads = slot->mode & HD_READ;
-        hd_list_append(&slot->as.datum->future, &future->link);
+        hd_datum *datum = slot->as.datum;
+        *future = (hd_future){.job = job, .read_at = slot->mode & HD_READ ? serial : UINT64_MAX};
+        hd_list_append(&datum->future, &future->link);
+        if (datum->future.first == &future++->link)
+            note_next_use(datum);
     }
     hd_store_unlock(store);
 }
 
 static void forget_futures(hd_claim *claim)
 {
-    if (!claim->futures)
-        return;
-    EACH_SLOT (slot, claim, HD_READ | HD_CHANGES)
-        hd_list_remove(&slot->as.datum->future, &claim->futures[slot - claim->slots].link);
+    hd_future *future = claim->futures;
+    EACH_SLOT (slot, claim, future ? HD_READ | HD_CHANGES : 0) {
+        bool was_first = !future->link.previous;
+        hd_list_remove(&slot->as.datum->future, &future++->link);
+        if (was_first)
+            note_next_use(slot->as.datum);
+    }
     claim->futures = NULL;
 }
 
@@ -49,6 +61,7 @@ static void hold(hd_store *store, hd_claim *claim)
         if (replica->memory != claim->memory) /* a reader that needs no claim may be looking at it */
             replica->memory = claim->memory;
         replica->pins++;
+        replica->condemned = false;
         if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH) &&
             !hd_load(replica->datum->tracked, relaxed))
             hd_store(replica->datum->tracked, true, relaxed);
@@ -167,7 +180,7 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
         hd_replica *replica = &datum->replicas[m];
         replica->fault = 0;
         if (m == memory && (mode & HD_CHANGES) == HD_WRITE)
-            hd_store(replica->state, HD_VALID, relaxed);
+            hd_set_state(store, replica, HD_VALID);
         else if (hd_replica_is(replica, HD_VALID) && !keeps_host)
             hd_make_stale(store, replica);
     }

@@ -18,8 +18,10 @@ typedef struct hd_replica {
     hd_datum *datum;
     hd_block block; /* a home has no slab */
     _Atomic uint8_t state;
-    bool placed;  /* it has a block */
-    bool leaving; /* it is being written back, to be evicted */
+    bool placed;    /* it has a block */
+    bool leaving;   /* it is being written back, to be evicted */
+    bool condemned; /* it is among the next to be evicted */
+    bool scratch;   /* it is private to a task, and has only its datum's shape */
     int memory;
     int pins;                           /* tasks and copies that need the block */
     int fault;                          /* why the latest copy into it failed, until a task has reported it */
@@ -34,6 +36,8 @@ typedef struct hd_replica {
     bool demanded;
 } hd_replica;
 
+enum { HD_HOLDER_BITS = 64 };
+
 enum hd_pinning { HD_PIN_UNTRIED, HD_PIN_OURS, HD_PIN_THEIRS, HD_PIN_NONE };
 
 struct hd_datum {
@@ -46,7 +50,8 @@ struct hd_datum {
     size_t bytes;
     const heddle_layout *layout;
     heddle_data handle;
-    hd_datum *parent;
+    _Atomic uint64_t holders; /* bit m % 64 is set if the replica in memory m may be valid */
+    uint64_t next_use;        /* the serial of the first in `future` if that reads, or else UINT64_MAX */
     _Alignas(64) heddle_view shape; /* with the home's address and strides */
 
     atomic_int copies; /* planned or in flight */
@@ -58,6 +63,7 @@ struct hd_datum {
     hd_list excluded; /* the claims that wait for the exclusion */
     hd_list future;   /* the hd_future of each task that will use it, when memory is scarce */
 
+    hd_datum *parent;
     char *name;
     size_t place[3];           /* of a tile, in its parent's grid */
     atomic_bool has_relatives; /* it is a tile, or has had tiles */
@@ -79,7 +85,8 @@ enum hd_mode {
     HD_UNORDERED = 1 << 5, /* likewise */
     HD_SCRATCH = 1 << 6,
     HD_NEEDS_BLOCK = HD_READ | HD_WRITE | HD_SCRATCH,
-    HD_CHANGES = HD_WRITE | HD_DROP
+    HD_CHANGES = HD_WRITE | HD_DROP,
+    HD_LOOSE = HD_UNORDERED | HD_SCRATCH /* makes no edges */
 };
 
 /* One numbered argument of a task. */
@@ -120,6 +127,18 @@ static inline hd_replica *hd_slot_replica(const hd_slot *slot, int memory)
 static inline bool hd_replica_is(hd_replica *replica, enum hd_replica_state state)
 {
     return hd_load(replica->state, relaxed) == state;
+}
+
+/* The first memory from `start` on that has a valid replica, or `count`. */
+static inline int hd_next_holder(const hd_datum *datum, int start, int count)
+{
+    uint64_t holders = hd_load(((hd_datum *)datum)->holders, relaxed);
+    if (count <= HD_HOLDER_BITS)
+        return start < count && holders >> start ? start + __builtin_ctzll(holders >> start) : count;
+    while (start < count &&
+           !(holders >> start % HD_HOLDER_BITS & 1 && hd_replica_is(&datum->replicas[start], HD_VALID)))
+        start++;
+    return start;
 }
 
 /* Checks a shape, fills in strides of 0, and gives the bytes of its elements and of its span. */

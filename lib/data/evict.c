@@ -3,8 +3,9 @@
 
 #include <string.h>
 
-/* The best of a sample this large is close to the best of all, and keeps an eviction's cost flat. */
-enum { SAMPLE = 96 };
+/* The best of a sample this large is close to the best of all, and keeps an eviction's cost flat. In a memory
+ * with many replicas the next best are nearly as good, so one sample serves several evictions. */
+enum { SAMPLE = 96, MOST_CONDEMNED = 24, RESIDENTS_PER_CONDEMNED = 80 };
 
 typedef struct candidate {
     hd_replica *replica;
@@ -17,44 +18,49 @@ static bool is_dirty(const hd_store *store, hd_replica *replica)
     return hd_replica_is(replica, HD_VALID) && !hd_valid_replica(store, replica->datum, replica);
 }
 
-static candidate describe(const hd_store *store, hd_replica *replica)
-{
-    hd_link *first = replica->datum->future.first;
-    hd_future *next = first ? hd_container(first, hd_future, link) : NULL;
-    return (candidate){replica, next && next->reads ? next->serial : UINT64_MAX, is_dirty(store, replica)};
-}
-
 static bool goes_before(const candidate *a, const candidate *b)
 {
     return a->next_use != b->next_use ? a->next_use > b->next_use : a->dirty < b->dirty;
 }
 
-/* A sample that is cut short moves to the back, so that the next one sees other replicas. */
-static size_t sample(hd_store *store, hd_memory *memory, candidate candidates[SAMPLE])
+/* Keeps the best `room`, in order. A sample that is cut short moves to the back, so that the next one sees
+ * other replicas. */
+static size_t sample(hd_store *store, hd_memory *memory, candidate *candidates, size_t room)
 {
     size_t count = 0;
     hd_link *link = memory->residents.first;
-    for (; link && count < SAMPLE; link = link->next) {
+    for (int seen = 0; link && seen < SAMPLE; link = link->next) {
         hd_replica *replica = hd_container(link, hd_replica, resident);
         if (replica->pins)
             continue;
-        candidate found = describe(store, replica);
+        seen++;
+        candidate found = {replica, replica->datum->next_use, is_dirty(store, replica)};
         bool unbeatable = found.next_use == UINT64_MAX && !found.dirty && !store->hooks.victim;
-        if (unbeatable || hd_replica_is(replica, HD_STALE)) {
+        if (unbeatable || replica->condemned || hd_replica_is(replica, HD_STALE)) {
             candidates[0] = found;
             return 1;
         }
-        size_t place = count++;
+        if (count == room && !goes_before(&found, &candidates[count - 1]))
+            continue;
+        size_t place = count < room ? count++ : count - 1;
         for (; place && goes_before(&found, &candidates[place - 1]); place--)
             candidates[place] = candidates[place - 1];
         candidates[place] = found;
     }
-    while (link && candidates[0].next_use != UINT64_MAX && memory->residents.first != link) {
-        hd_link *first = memory->residents.first;
-        hd_list_remove(&memory->residents, first);
-        hd_list_append(&memory->residents, first);
-    }
+    if (link && candidates[0].next_use != UINT64_MAX)
+        hd_list_rotate(&memory->residents, link);
     return count;
+}
+
+/* Marks all but the first, and puts them where the next samples begin. Using a replica reprieves it. */
+static void condemn(hd_memory *memory, const candidate *candidates, size_t count)
+{
+    while (count-- > 1) {
+        hd_replica *replica = candidates[count].replica;
+        replica->condemned = true;
+        hd_list_remove(&memory->residents, &replica->resident);
+        hd_list_insert(&memory->residents, NULL, &replica->resident);
+    }
 }
 
 static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
@@ -66,7 +72,13 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
         hd_store_lock(store);
     }
     candidate candidates[SAMPLE];
-    size_t count = sample(store, memory, candidates), chosen = 0;
+    size_t spare = memory->resident_count / RESIDENTS_PER_CONDEMNED, room = spare < 1 ? 1
+                                                                            : spare < MOST_CONDEMNED
+                                                                                ? spare
+                                                                                : MOST_CONDEMNED;
+    size_t count = sample(store, memory, candidates, hooks->victim ? SAMPLE : room), chosen = 0;
+    if (!hooks->victim)
+        condemn(memory, candidates, count);
     if (hooks->victim && count > 1) {
         heddle_use uses[SAMPLE];
         for (size_t i = 0; i < count; i++)
@@ -111,6 +123,7 @@ static int write_back(hd_store *store, hd_replica *victim)
         return status;
     hd_plan_copy(store, victim, refuge, false);
     victim->leaving = true;
+    victim->condemned = !store->hooks.victim; /* or the sample that finds it clean would choose again */
     memory->leaving_bytes += victim->datum->bytes;
     return 0;
 }

@@ -25,13 +25,18 @@ static inline void hd_store_unlock(hd_store *store)
 static inline void hd_store_errand(hd_store *store, hd_memory *memory)
 {
     hd_store(memory->has_errands, true, relaxed);
+    hd_bump(memory->errands_given, 1);
     store->has_news = true;
 }
 
-static inline void hd_list_forget(hd_list *list, hd_link *link)
+/* With more than 64 memories a bit of `holders` stands for several, and so is never cleared. */
+static inline void hd_set_state(const hd_store *store, hd_replica *replica, enum hd_replica_state state)
 {
-    if (hd_list_has(list, link))
-        hd_list_remove(list, link);
+    uint64_t bit = (uint64_t)1 << (unsigned)replica->memory % HD_HOLDER_BITS,
+             holders = hd_load(replica->datum->holders, relaxed);
+    hd_store(replica->state, state, relaxed);
+    if (!replica->scratch && (state == HD_VALID || store->memory_count <= HD_HOLDER_BITS))
+        hd_store(replica->datum->holders, state == HD_VALID ? holders | bit : holders & ~bit, relaxed);
 }
 
 /* store.c */

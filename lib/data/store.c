@@ -48,9 +48,10 @@ void hd_store_add(hd_store *store, hd_datum *datum)
 {
     for (int m = 0; m < store->memory_count; m++)
         datum->replicas[m] = (hd_replica){.datum = datum, .memory = m};
+    hd_store(datum->holders, 0, relaxed);
     if (datum->home >= 0) {
         datum->replicas[datum->home].placed = true;
-        hd_store(datum->replicas[datum->home].state, HD_VALID, relaxed);
+        hd_set_state(store, &datum->replicas[datum->home], HD_VALID);
     }
     bool on_host = datum->home == HEDDLE_HOST;
     hd_store(datum->tracked, !on_host, relaxed);
@@ -61,6 +62,7 @@ void hd_store_add(hd_store *store, hd_datum *datum)
     hd_store(datum->pinning, HD_PIN_UNTRIED, relaxed);
     hd_store(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1,
              relaxed);
+    datum->next_use = UINT64_MAX;
     datum->writers = 0;
     datum->alone = datum->written_back = false;
     datum->wasted_write_backs = 0;
@@ -139,16 +141,16 @@ uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index)
 
 hd_replica *hd_valid_replica(const hd_store *store, hd_datum *datum, const hd_replica *except)
 {
-    for (int m = 0; m < store->memory_count; m++)
-        if (&datum->replicas[m] != except && hd_replica_is(&datum->replicas[m], HD_VALID))
-            return &datum->replicas[m];
-    return NULL;
+    int count = store->memory_count, m = hd_next_holder(datum, 0, count);
+    if (m < count && &datum->replicas[m] == except)
+        m = hd_next_holder(datum, m + 1, count);
+    return m < count ? &datum->replicas[m] : NULL;
 }
 
 void hd_make_stale(hd_store *store, hd_replica *replica)
 {
     hd_memory *memory = &store->memories[replica->memory];
-    hd_store(replica->state, HD_STALE, relaxed);
+    hd_set_state(store, replica, HD_STALE);
     hd_list_forget(&memory->finished, &replica->finished);
     if (hd_list_has(&memory->residents, &replica->resident)) {
         hd_list_remove(&memory->residents, &replica->resident);
@@ -168,8 +170,9 @@ void hd_unplace(hd_store *store, hd_replica *replica)
     hd_memory *memory = &store->memories[replica->memory];
     assert(hd_is_locked(&store->lock) && !replica->pins);
     hd_make_stale(store, replica);
+    memory->resident_count -= hd_list_has(&memory->residents, &replica->resident);
     hd_list_forget(&memory->residents, &replica->resident);
-    replica->placed = false;
+    replica->placed = replica->condemned = false;
     if (replica->block.slab) {
         hd_pool_give(&memory->pool, &replica->block);
         store->has_news |= memory->starved;
@@ -183,6 +186,7 @@ void hd_check_replicas(const hd_store *store, hd_datum *datum)
     for (int m = 0; m < store->memory_count; m++) {
         hd_replica *replica = &datum->replicas[m];
         assert(replica->pins >= 0);
+        assert(hd_replica_is(replica, HD_VALID) == (hd_next_holder(datum, m, store->memory_count) == m));
         assert(replica->placed || hd_replica_is(replica, HD_STALE));
         assert(hd_load(datum->tracked, relaxed) ||
                hd_replica_is(replica, m == HEDDLE_HOST ? HD_VALID : HD_STALE));
@@ -324,6 +328,7 @@ int hd_place_if_room(hd_store *store, hd_replica *replica)
     replica->block = block;
     replica->placed = true;
     hd_list_append(&memory->residents, &replica->resident);
+    memory->resident_count++;
     if (replica == &datum->replicas[HEDDLE_HOST])
         hd_store(datum->numa_node, calling_numa_node(store), relaxed);
     trace_use(store, replica->memory);
@@ -340,7 +345,7 @@ hd_datum *hd_store_lose(hd_store *store, int index)
         hd_replica *replica = hd_container(link, hd_replica, resident);
         if (!hd_replica_is(replica, HD_VALID))
             continue;
-        hd_store(replica->state, HD_STALE, relaxed);
+        hd_set_state(store, replica, HD_STALE);
         hd_list_forget(&memory->finished, &replica->finished);
         if (!hd_valid_replica(store, replica->datum, NULL)) {
             casualty = replica->datum;

@@ -32,11 +32,13 @@ typedef struct hd_memory {
     hd_pool pool;
     _Atomic size_t ceiling; /* the capacity, or less while the driver refuses more */
     hd_list residents;      /* replicas with a block of the pool; the stale and least used come first */
-    hd_list wanted;         /* replicas to prefetch */
-    hd_list finished;       /* replicas to write home while the link is idle */
+    size_t resident_count;
+    hd_list wanted;   /* replicas to prefetch */
+    hd_list finished; /* replicas to write home while the link is idle */
     hd_copy_lane lanes[HD_COPY_LANES];
     atomic_bool has_errands; /* one of those lists may hold something */
-    int users;               /* claims and copies that hold pins here, and so will give room back */
+    atomic_uint errands_given;
+    int users; /* claims and copies that hold pins here, and so will give room back */
     size_t leaving_bytes;
     bool starved; /* a claim waits for room */
     bool tight;   /* everything was evicted for one task, which now gets slabs of a single block */
@@ -49,9 +51,8 @@ typedef struct hd_memory {
 /* Tells eviction when a task will use a datum. */
 typedef struct hd_future {
     hd_link link;
-    heddle_job *job; /* NULL for the runtime's own tasks */
-    uint64_t serial;
-    bool reads;
+    heddle_job *job;  /* NULL for the runtime's own tasks */
+    uint64_t read_at; /* its serial, or UINT64_MAX if it only overwrites */
 } hd_future;
 
 enum hd_claim_stage { HD_UNCLAIMED, HD_RESERVED, HD_GRANTED };
@@ -60,7 +61,7 @@ enum hd_claim_stage { HD_UNCLAIMED, HD_RESERVED, HD_GRANTED };
 typedef struct hd_claim {
     hd_link link; /* the store's while it is excluded; otherwise the engine's */
     hd_slot *slots;
-    hd_future *futures; /* one for each slot, or NULL */
+    hd_future *futures; /* one for each slot that reads or changes its datum, or NULL */
     hd_datum *awaited;  /* a retry is pointless while this has copies; or its copy failed */
     uint64_t serial;
     uint32_t count;
@@ -149,6 +150,13 @@ static inline heddle_view hd_store_view(const hd_store *store, const hd_replica 
                          {0, 0, 0, 0}};
 }
 
+/* Whether a copy needs no stop on the host. */
+static inline bool hd_store_reaches(const hd_store *store, int to, int from)
+{
+    hd_device *a = store->memories[to].device, *b = store->memories[from].device;
+    return !a || !b || (a->driver == b->driver && a->driver->reaches && a->driver->reaches(a, b));
+}
+
 static inline bool hd_store_scarce(hd_store *store, int memory)
 {
     return hd_load(store->registered_bytes, relaxed) > hd_load(store->memories[memory].ceiling, relaxed);
@@ -159,8 +167,8 @@ static inline bool hd_store_needs_futures(hd_store *store)
     return hd_load(store->registered_bytes, relaxed) > hd_load(store->least_ceiling, relaxed);
 }
 
-/* Announces a submitted task's futures, whose job and serial are set. */
-void hd_store_expect(hd_store *store, hd_claim *claim);
+/* Announces a submitted task's futures. */
+void hd_store_expect(hd_store *store, hd_claim *claim, heddle_job *job, uint64_t serial);
 
 /* Moves a claim towards HD_GRANTED: it takes its exclusions and blocks together or not at all, then waits
  * for its inputs. Gives 0, HD_WAIT, HD_EXCLUDED or an error.

@@ -44,7 +44,7 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
 {
     bool outward = to->memory == HEDDLE_HOST;
     hd_memory *port = &store->memories[outward ? from->memory : to->memory];
-    hd_store(to->state, HD_ARRIVING, relaxed);
+    hd_set_state(store, to, HD_ARRIVING);
     to->datum->alone = false;
     to->source = from;
     to->demanded = demanded;
@@ -58,21 +58,15 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
     hd_store_errand(store, port);
 }
 
-static bool reaches(const hd_store *store, int to, int from)
-{
-    hd_device *a = store->memories[to].device, *b = store->memories[from].device;
-    return !a || !b || (a->driver == b->driver && a->driver->reaches && a->driver->reaches(a, b));
-}
-
 /* A peer before the host, since links between devices are faster where they exist; the disk last. */
 static hd_replica *direct_source(const hd_store *store, hd_replica *to)
 {
-    for (int turn = 1; turn <= store->memory_count; turn++) {
-        hd_replica *from = &to->datum->replicas[turn % store->memory_count];
-        if (hd_replica_is(from, HD_VALID) && reaches(store, to->memory, from->memory))
-            return from;
-    }
-    return NULL;
+    hd_datum *datum = to->datum;
+    int count = store->memory_count;
+    for (int m = HEDDLE_HOST; (m = hd_next_holder(datum, m + 1, count)) < count;)
+        if (hd_store_reaches(store, to->memory, m))
+            return &datum->replicas[m];
+    return hd_replica_is(&datum->replicas[HEDDLE_HOST], HD_VALID) ? &datum->replicas[HEDDLE_HOST] : NULL;
 }
 
 int hd_request(hd_store *store, hd_replica *to, bool demanded)
@@ -88,7 +82,7 @@ int hd_request(hd_store *store, hd_replica *to, bool demanded)
         return 0;
     if (!datum->bytes) {
         datum->alone = false;
-        hd_store(to->state, HD_VALID, relaxed);
+        hd_set_state(store, to, HD_VALID);
         return 0;
     }
     hd_replica *from = direct_source(store, to);
@@ -256,7 +250,7 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
                                                        datum->bytes, to->demanded, start, end});
     if (to->staging.slab)
         hd_pool_give(&store->staging.pool, &to->staging);
-    hd_store(to->state, status || target->lost ? HD_STALE : HD_VALID, relaxed);
+    hd_set_state(store, to, status || target->lost ? HD_STALE : HD_VALID);
     hd_bump(datum->copies, -1);
     hd_bump(target->arriving_bytes, -datum->bytes);
     from->pins--;

@@ -133,7 +133,7 @@ static int request(heddle_runtime *rt, heddle_arg access, int memory, hd_hold wa
     hd_list_append(&rt->holds, &hold->link);
     hd_unlock(&rt->holds_lock);
 
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.memory = memory;
     extras.user = hold;
     hd_turn turn;

@@ -125,6 +125,15 @@ static bool plainly_runs_on_cpus(const heddle_runtime *rt, const hd_task *task)
            codelet->cpu && !codelet->accepts && !codelet->alternative;
 }
 
+/* Whether devices that are alike may answer differently. */
+static bool singles_out_workers(heddle_runtime *rt, const hd_task *task)
+{
+    bool does = task->codelet->accepts || task->codelet->alternative || hd_load(rt->has_lost, relaxed);
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
+        does |= slot->mode && hd_slot_datum(slot)->home > HEDDLE_HOST;
+    return does;
+}
+
 int hd_vet(heddle_runtime *rt, hd_task *task)
 {
     if (plainly_runs_on_cpus(rt, task)) {
@@ -144,8 +153,8 @@ int hd_vet(heddle_runtime *rt, hd_task *task)
         return objection(rt, task, &rt->workers[pinned]) ? explain_refusal(rt, task) : 0;
     }
     unsigned able = 0, unable = 0;
-    /* Real CPU workers are all alike, so the last of them answers for the rest. */
-    for (int w = rt->cpu_count ? rt->cpu_count - 1 : 0; w < rt->worker_count; w++)
+    bool singles_out = singles_out_workers(rt, task);
+    for (int w = 0; w < rt->worker_count; w += singles_out && w >= rt->cpu_count ? 1 : rt->workers[w].alike)
         *(objection(rt, task, &rt->workers[w]) ? &unable : &able) |= 1U << rt->workers[w].info.kind;
     task->kinds = (uint8_t)(able & ~unable);
     if (able & unable)
@@ -153,15 +162,6 @@ int hd_vet(heddle_runtime *rt, hd_task *task)
     if (able > 1 << HEDDLE_CPU) /* a device's thread has less time to spare than the submitter */
         hd_model_of(rt, task, task->codelet);
     return able ? 0 : explain_refusal(rt, task);
-}
-
-double hd_flops_of(heddle_runtime *rt, const hd_task *task)
-{
-    if (hd_task_extras(task)->flops >= 0)
-        return task->extras.flops;
-    heddle_call call = question(rt, task, task->codelet);
-    double flops = task->codelet->flops ? task->codelet->flops(&call) : 0;
-    return isfinite(flops) && flops > 0 ? flops : 0;
 }
 
 hd_model *hd_model_of(heddle_runtime *rt, hd_task *task, const heddle_codelet *variant)
@@ -186,8 +186,8 @@ hd_model *hd_model_of(heddle_runtime *rt, hd_task *task, const heddle_codelet *v
 }
 
 /* *untried is set while the model needs more timings before it can be compared with another. */
-static double predict_variant(heddle_runtime *rt, hd_task *task, const heddle_codelet *variant,
-                              const hd_worker *worker, bool *known, bool *untried)
+static inline double predict_variant(heddle_runtime *rt, hd_task *task, const heddle_codelet *variant,
+                                     const hd_worker *worker, bool *known, bool *untried)
 {
     enum { TRIALS = 3 };
     heddle_call call = question(rt, task, variant);
@@ -204,15 +204,15 @@ static double predict_variant(heddle_runtime *rt, hd_task *task, const heddle_co
     return hd_model_predict(model, worker->index, NULL);
 }
 
-double hd_predict(heddle_runtime *rt, hd_task *task, const hd_worker *worker, bool *known,
-                  const heddle_codelet **variant)
+static double predict_best(heddle_runtime *rt, hd_task *task, const hd_worker *worker, bool *known,
+                           const heddle_codelet **variant)
 {
     double least = INFINITY;
     const heddle_codelet *chosen = NULL;
     *known = false;
     for (const heddle_codelet *next = task->codelet; next; next = next->alternative) {
         bool is_known, untried;
-        if (task->codelet->alternative && objection_to(rt, task, next, worker))
+        if (objection_to(rt, task, next, worker))
             continue;
         double seconds = predict_variant(rt, task, next, worker, &is_known, &untried);
         if (!chosen || seconds < least || untried) {
@@ -226,4 +226,15 @@ double hd_predict(heddle_runtime *rt, hd_task *task, const hd_worker *worker, bo
     if (variant)
         *variant = chosen;
     return least;
+}
+
+double hd_predict(heddle_runtime *rt, hd_task *task, const hd_worker *worker, bool *known,
+                  const heddle_codelet **variant)
+{
+    if (hd_unlikely(task->codelet->alternative))
+        return predict_best(rt, task, worker, known, variant);
+    bool untried;
+    if (variant)
+        *variant = task->codelet;
+    return predict_variant(rt, task, task->codelet, worker, known, &untried);
 }

@@ -161,7 +161,7 @@ static bool retry_staged(hd_worker *worker, const hd_task *ancestor)
             hd_list_remove(&retry, retry.first);
             hd_keep_staged(worker, later);
         }
-        worker->store_epoch--;
+        hd_owe_retry(worker);
         run(worker, task);
     }
     hd_flush(&worker->sched);

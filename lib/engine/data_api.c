@@ -123,7 +123,7 @@ int heddle_unregister(heddle_runtime *rt, heddle_data data)
     hd_turn turn;
     hd_signal signal;
     hd_signal_init(&signal, rt);
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.on_end = hd_signal_raise;
     extras.user = &signal;
     int status = hd_check_context(rt, HD_PROGRAM_ONLY, __func__);
@@ -138,7 +138,7 @@ int heddle_unregister_async(heddle_runtime *rt, heddle_data data)
 {
     hd_turn turn;
     int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
-    return status ? status : hd_turn_close(&turn, hd_graph_unregister(&turn.by, data, &HD_NO_EXTRAS));
+    return status ? status : hd_turn_close(&turn, hd_graph_unregister(&turn.by, data, &hd_no_extras));
 }
 
 int heddle_discard(heddle_runtime *rt, heddle_data data)

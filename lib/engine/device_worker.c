@@ -174,6 +174,7 @@ void hd_notice_loss(hd_worker *worker)
     heddle_runtime *rt = worker->rt;
     if (!worker->device->lost || hd_load(worker->lost, relaxed))
         return;
+    hd_store(rt->has_lost, true, relaxed);
     hd_store(worker->lost, true, relaxed);
     if (worker->moves && hd_store_lose(&rt->store, worker->info.memory))
         hd_keep_failure(rt, NULL, HEDDLE_DEVICE_FAULT);
@@ -191,7 +192,7 @@ bool hd_device_poll(hd_worker *worker)
     hd_notice_loss(worker);
     if (worker->lanes->owes_retry && can_launch(worker)) {
         worker->lanes->owes_retry = false;
-        worker->store_epoch--;
+        hd_owe_retry(worker);
     }
     hd_flush(&worker->sched);
     worker->stepping = false;

@@ -80,7 +80,6 @@ bool hd_fits(const heddle_runtime *rt, const hd_task *task, int memory);
 double hd_predict(heddle_runtime *rt, hd_task *task, const hd_worker *worker, bool *known,
                   const heddle_codelet **variant);
 hd_model *hd_model_of(heddle_runtime *rt, hd_task *task, const heddle_codelet *variant);
-double hd_flops_of(heddle_runtime *rt, const hd_task *task);
 
 /* place.c */
 
@@ -95,7 +94,7 @@ void hd_send_to(heddle_sched *s, hd_task *task, hd_worker *worker);
 bool hd_send_elsewhere(heddle_sched *s, hd_task *task, const hd_worker *except, bool only_cpu);
 void hd_spill_next(hd_worker *worker);
 void hd_tell_started(hd_worker *worker, hd_task *task);
-void hd_tell_blocked(heddle_runtime *rt);
+void hd_tell_blocked(heddle_runtime *rt, bool stalled);
 void hd_policy_changed(heddle_sched *s);
 /* Stops calling the policy, and fails the jobs that it holds. Needs the graph's lock. */
 void hd_abandon_held(heddle_sched *s);
@@ -125,6 +124,19 @@ bool hd_stage(hd_worker *worker, hd_task *task);
 /* Takes the staged tasks that may now go further, leaving out any that are not descendants of `ancestor`. */
 void hd_unstage(hd_worker *worker, const hd_task *ancestor, hd_list *retry);
 void hd_keep_staged(hd_worker *worker, hd_task *task);
+/* Whether hd_unstage() would take any. */
+bool hd_staged_can_retry(hd_worker *worker);
+
+static inline bool hd_staged_may_move(hd_worker *worker)
+{
+    return worker->staged.first && hd_load(worker->rt->store.epoch, seq_cst) != worker->store_epoch;
+}
+
+/* Has the staged tasks tried again, though the store has no news. */
+static inline void hd_owe_retry(hd_worker *worker)
+{
+    worker->store_epoch--;
+}
 /* Has the staged tasks that cannot run while `ancestor` waits give back their memory, which its descendants
  * may need. */
 void hd_loosen_staged(hd_worker *worker, const hd_task *ancestor);
@@ -276,7 +288,17 @@ void hd_device_idle(hd_worker *worker, double idle_since);
 void hd_doze(hd_worker *worker, enum hd_worker_state state, double seconds,
              bool (*has_work)(hd_worker *, void *), void *context);
 bool hd_all_asleep(heddle_runtime *rt);
-bool hd_staged_may_move(hd_worker *worker);
+
+/* simulate.c */
+
+int hd_simulation_open(heddle_runtime *rt);
+void hd_simulation_close(heddle_runtime *rt);
+/* False if nothing can happen any more. */
+bool hd_simulate_step(heddle_runtime *rt);
+hd_route hd_simulated_route(const heddle_runtime *rt, int from, int to);
+/* What waking is to a thread. */
+void hd_stir(hd_worker *worker);
+void hd_stir_all(heddle_runtime *rt);
 
 /* wait.c, stall.c */
 
@@ -294,7 +316,6 @@ typedef struct hd_goal {
 void hd_block_until(heddle_runtime *rt, const hd_goal *goal);
 /* With `releasing`, it ends each acquire as it is granted. */
 void hd_wait_for_all(heddle_runtime *rt, bool releasing);
-bool hd_simulate_step(heddle_runtime *rt);
 
 /* Something that one of the runtime's own tasks sets off, for the thread that submitted it. */
 typedef struct hd_signal {

@@ -114,7 +114,7 @@ static void help_children(heddle_runtime *rt, hd_family *family)
             hd_doze(worker, HD_IN_WAIT, INFINITY, has_news, family);
     }
     if (worker)
-        worker->store_epoch--; /* staged tasks that are no descendants were passed over */
+        hd_owe_retry(worker); /* staged tasks that are no descendants were passed over */
 }
 
 int hd_wait_for_children(heddle_call *call)

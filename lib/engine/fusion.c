@@ -223,7 +223,7 @@ int hd_fusion_submit(hd_submitter *by, heddle_region *region)
     for (size_t i = 0; i < region->recorded_values.count; i++)
         fusion->slots[fusion->data_count + i] =
             (hd_slot){.as.integer = region->values[i].as.integer, .type = HEDDLE_ARG_INT};
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.worker = fusion->worker->index;
     extras.flops = fusion->flops;
     return hd_memo_replay_as_one(by, &region->memo, &fusion->codelet, fusion->slots, fusion->slot_count,

@@ -207,6 +207,8 @@ static void announce(hd_worker *worker, hd_task *task)
 {
     uintptr_t head = atomic_fetch_or_explicit(&task->successors, HD_ISSUED, memory_order_acq_rel);
     for (hd_edge *edge = hd_first_edge(head); edge; edge = edge->next) {
+        if (edge->next)
+            __builtin_prefetch(edge->next, 1);
         hd_store(edge->from, hd_load(edge->from, relaxed) | HD_ISSUED, relaxed);
         hd_task_follows_on(edge->to, worker->index);
         hd_advance(&worker->sched, edge->to, hd_task_count_down(edge->to, HD_UNISSUED));

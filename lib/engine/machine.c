@@ -113,6 +113,23 @@ static void set_up_worker(heddle_runtime *rt, int index)
         rt->kinds |= 1U << worker->info.kind;
 }
 
+static bool are_alike(const hd_store *store, const hd_worker *a, const hd_worker *b)
+{
+    const hd_memory *x = &store->memories[a->info.memory], *y = &store->memories[b->info.memory];
+    return a->device->driver == b->device->driver && a->info.kind == b->info.kind &&
+           (x == y || (x->device && y->device && x->info.capacity == y->info.capacity &&
+                       x->device->max_allocation == y->device->max_allocation));
+}
+
+static void count_alike(heddle_runtime *rt)
+{
+    for (int w = rt->worker_count - 1; w >= 0; w--) {
+        hd_worker *worker = &rt->workers[w];
+        worker->alike =
+            w + 1 < rt->worker_count && are_alike(&rt->store, worker, worker + 1) ? worker[1].alike + 1 : 1;
+    }
+}
+
 int hd_machine_open(heddle_runtime *rt)
 {
     int status = count_workers(rt);
@@ -132,7 +149,9 @@ int hd_machine_open(heddle_runtime *rt)
             status = hd_no_memory();
     if (!status && !hd_ring_open(&rt->inbox_ring, INBOX_RING))
         status = hd_no_memory();
-    return status ? status : lay_out_memories(rt);
+    if (!status && !(status = lay_out_memories(rt)))
+        count_alike(rt);
+    return status;
 }
 
 void hd_machine_close(heddle_runtime *rt)

@@ -159,7 +159,10 @@ static void push_common(heddle_sched *s, hd_task *task, int queue)
                   task, kinds);
     if (owner && owner != s->worker)
         hd_wake_later(s, owner);
-    wake_kinds(s, kinds);
+    if (rt->clock.simulated)
+        hd_stir_all(rt);
+    else
+        wake_kinds(s, kinds);
 }
 
 static void push_local(heddle_sched *s, hd_task *task, double key)
@@ -229,14 +232,6 @@ static void carry_out(heddle_sched *s, hd_task *task, int queue, double key)
     hd_send_to(s, task, &rt->workers[queue]);
 }
 
-static bool any_lost(heddle_runtime *rt)
-{
-    for (int w = rt->cpu_count; w < rt->worker_count; w++)
-        if (hd_load(rt->workers[w].lost, relaxed))
-            return true;
-    return false;
-}
-
 static bool is_sound(heddle_runtime *rt, hd_task *job, int queue, double key)
 {
     unsigned kinds = queue < 0 ? kinds_served(rt, queue) : 0;
@@ -248,7 +243,7 @@ static bool is_sound(heddle_runtime *rt, hd_task *job, int queue, double key)
         hd_blame_policy(rt, job, "chose queue %d, which does not exist", queue);
     else if ((queue < 0 ? capable_worker(rt, job, kinds, NULL) != NULL
                         : hd_can_run(rt, job, &rt->workers[queue])) ||
-             any_lost(rt))
+             hd_load(rt->has_lost, relaxed))
         return true; /* a policy cannot know of a lost device, whose worker will pass the job on */
     else if (queue < 0)
         hd_blame_policy(rt, job, "chose a queue with no worker that can run a task");
@@ -443,9 +438,9 @@ void hd_tell_started(hd_worker *worker, hd_task *task)
     hd_wake_now(&worker->sched);
 }
 
-void hd_tell_blocked(heddle_runtime *rt)
+void hd_tell_blocked(heddle_runtime *rt, bool stalled)
 {
-    heddle_sched s = {.rt = rt};
+    heddle_sched s = {.rt = rt, .stalled = stalled};
     hd_frame frame;
     if (!rt->policy.table->blocked)
         return;

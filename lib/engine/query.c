@@ -33,6 +33,11 @@ double heddle_sched_random(heddle_sched *s)
     return hd_random_unit(&state);
 }
 
+bool heddle_sched_stalled(const heddle_sched *s)
+{
+    return s->stalled;
+}
+
 bool heddle_sched_scarce(const heddle_sched *s, int memory)
 {
     return is_memory(s, memory) && hd_store_scarce(&s->rt->store, memory);
@@ -48,22 +53,24 @@ static double host_link_seconds(heddle_runtime *rt, int index, bool to_host, siz
     return hd_link_predict(rt->models, memory->mover, to_host, bytes);
 }
 
+static double modelled_link_seconds(heddle_runtime *rt, int from, int to, size_t bytes)
+{
+    double out = host_link_seconds(rt, from, true, bytes), in = host_link_seconds(rt, to, false, bytes);
+    return hd_store_reaches(&rt->store, to, from) ? fmax(out, in) : out + in;
+}
+
+static inline double link_seconds(heddle_runtime *rt, int from, int to, size_t bytes)
+{
+    if (!rt->clock.simulated || from == rt->store.disk || to == rt->store.disk)
+        return modelled_link_seconds(rt, from, to, bytes);
+    hd_route route = rt->simulation.routes ? rt->simulation.routes[from * rt->store.memory_count + to]
+                                           : hd_simulated_route(rt, from, to);
+    return route.latency + (double)bytes / route.bandwidth;
+}
+
 double heddle_link_seconds(const heddle_sched *s, int from, int to, size_t bytes)
 {
-    heddle_runtime *rt = s->rt;
-    if (from == to || !is_memory(s, from) || !is_memory(s, to))
-        return 0;
-    hd_device *source = rt->store.memories[from].device, *target = rt->store.memories[to].device;
-    hd_device *port = target ? target : source;
-    bool direct =
-        !source || !target ||
-        (source->driver == target->driver && port->driver->reaches && port->driver->reaches(target, source));
-    if (!direct)
-        return heddle_link_seconds(s, from, HEDDLE_HOST, bytes) +
-               heddle_link_seconds(s, HEDDLE_HOST, to, bytes);
-    if (port && port->driver->copy_seconds)
-        return port->driver->copy_seconds(port, source, target, bytes);
-    return fmax(host_link_seconds(rt, from, true, bytes), host_link_seconds(rt, to, false, bytes));
+    return from != to && is_memory(s, from) && is_memory(s, to) ? link_seconds(s->rt, from, to, bytes) : 0;
 }
 
 static bool is_use(const hd_slot *slot)
@@ -151,8 +158,8 @@ double heddle_job_seconds(const heddle_sched *s, heddle_job *job, int worker, bo
     bool unused;
     known = known ? known : &unused;
     *known = true;
-    return heddle_job_runs_on(s, job, worker) ? hd_predict(s->rt, job, worker_at(s, worker), known, NULL)
-                                              : INFINITY;
+    const hd_worker *runner = worker_at(s, worker);
+    return runner && hd_can_run(s->rt, job, runner) ? hd_predict(s->rt, job, runner, known, NULL) : INFINITY;
 }
 
 double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, int worker, size_t *bytes)
@@ -162,14 +169,17 @@ double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, in
     double seconds = 0;
     size_t missing = 0;
     for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count && to >= 0; slot++) {
-        if (!(slot->mode & HD_READ) || !hd_replica_is(&slot->as.datum->replicas[to], HD_STALE))
+        hd_datum *datum = slot->as.datum;
+        if (!(slot->mode & HD_READ) || hd_next_holder(datum, to, memories) == to ||
+            (hd_load(datum->copies, relaxed) && !hd_replica_is(&datum->replicas[to], HD_STALE)))
             continue;
         double least = INFINITY;
-        for (int from = 0; from < memories; from++)
-            if (hd_replica_is(&slot->as.datum->replicas[from], HD_VALID))
-                least = fmin(least, heddle_link_seconds(s, from, to, slot->as.datum->bytes));
+        for (int from = -1; (from = hd_next_holder(datum, from + 1, memories)) < memories;) {
+            double copy = link_seconds(s->rt, from, to, datum->bytes);
+            least = copy < least ? copy : least;
+        }
         seconds += least < INFINITY ? least : 0;
-        missing += slot->as.datum->bytes;
+        missing += datum->bytes;
     }
     if (bytes)
         *bytes = missing;

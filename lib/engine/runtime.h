@@ -27,7 +27,7 @@ struct heddle_sched {
     hd_task *subject; /* the job that `early` or `ended` is about */
     double key;
     int queue;
-    bool decided, choosing_victim;
+    bool decided, choosing_victim, stalled;
 
     bool wakes_at_once; /* it will keep the graph's lock for many more tasks */
     bool has_wakes, wake_cpu, wake_all;
@@ -64,7 +64,8 @@ struct hd_worker {
     heddle_worker_info info;
     enum hd_worker_role role;
     int index;
-    int core; /* in the share: the one that it is bound to, or else belongs near */
+    int core;  /* in the share: the one that it is bound to, or else belongs near */
+    int alike; /* how many workers, from this one on, can run the same tasks */
     bool bound;
     bool moves; /* it issues the copies of its memory */
     bool started;
@@ -84,10 +85,11 @@ struct hd_worker {
     int staged_count, starved_count;
     unsigned store_epoch, policy_epoch; /* as of its last look */
     bool stepping;
-    bool stirred;      /* from here to `due`, only in a simulation: something of its own has ended */
-    bool full, loaded; /* at its last step it had no room; it had tasks */
-    uint8_t turn;
-    double due; /* when it must next be polled */
+    bool polled, freed; /* from here to `staging`, only in a simulation: since its last turn */
+    bool full, loaded;  /* at its last turn it had no room; it had tasks */
+    bool owes_poll;
+    unsigned errands_seen;
+    hd_link staging;
     struct hd_lanes *lanes;
     HD_ARRAY(hd_kept_state) states;
     struct hd_sampler {
@@ -119,6 +121,19 @@ typedef struct hd_policy {
     HD_APART atomic_long held;
     atomic_uint epoch; /* changes whenever `idle` might answer differently */
 } hd_policy;
+
+typedef struct hd_simulation {
+    pthread_mutex_t mutex;     /* for all but the two atomics, which any thread may set */
+    _Atomic uint64_t *stirred; /* a bit for each worker that may be able to move */
+    atomic_bool all_stirred;
+    size_t words;
+    double *due;      /* when each worker must next be polled */
+    hd_route *routes; /* between all memories, unless they are very many */
+    int *turns;
+    uint64_t rounds;
+    hd_list staging; /* the workers that have staged tasks */
+    unsigned store_epoch;
+} hd_simulation;
 
 typedef struct hd_skipped {
     char *name, *reason;
@@ -161,6 +176,7 @@ struct heddle_runtime {
     /* Read by workers all the time, and seldom written. */
     HD_APART atomic_bool stopping;
     atomic_bool paused;
+    atomic_bool has_lost;      /* a device */
     atomic_bool steals;        /* a deque has had a task with a key */
     atomic_int submitter_core; /* while a thread is submitting fast, or -1 */
     atomic_int waiters;
@@ -190,7 +206,7 @@ struct heddle_runtime {
     HD_APART _Atomic uint64_t ended_elsewhere, ended_internal;
     atomic_int deferred_count, visitors, attaching;
     hd_bell bell; /* for the program's threads */
-    pthread_mutex_t simulation;
+    hd_simulation simulation;
 
     hd_lock holds_lock; /* also for `cleanups` */
     hd_list holds;

@@ -40,7 +40,11 @@ static bool wake_from(hd_worker *worker, int state)
 
 void hd_wake(hd_worker *worker)
 {
-    wake_from(worker, hd_load(worker->state, seq_cst));
+    int state = hd_load(worker->state, seq_cst);
+    if (worker->rt->clock.simulated && state != HD_AWAKE)
+        hd_stir(worker);
+    else
+        wake_from(worker, state);
 }
 
 void hd_wake_later(heddle_sched *s, hd_worker *worker)
@@ -88,6 +92,8 @@ void hd_wake_now(heddle_sched *s)
         hd_wake(s->wakes[--s->wake_count]);
     if (s->wake_cpu)
         wake_cpu_worker(rt);
+    if (rt->clock.simulated && s->wake_all)
+        hd_stir_all(rt);
     if (!rt->clock.simulated && (s->wake_all || s->wake_kinds))
         for (int w = s->wake_all ? 0 : rt->cpu_count; w < rt->worker_count; w++)
             if (s->wake_all ? hd_load(rt->workers[w].state, seq_cst) != HD_ASIDE
@@ -137,8 +143,10 @@ void hd_doze(hd_worker *worker, enum hd_worker_state state, double seconds,
             hd_bell_ring(&rt->bell); /* the policy may be waiting to hear that the program is still blocked */
         /* Two claims can each find the other's pins in the way, and then no news follows. */
         if (!hd_bell_wait(&worker->bell, heard,
-                          worker->starved_count && !paused ? fmin(seconds, STARVED_RETRY_SECONDS) : seconds))
-            worker->store_epoch -= worker->starved_count > 0;
+                          worker->starved_count && !paused ? fmin(seconds, STARVED_RETRY_SECONDS)
+                                                           : seconds) &&
+            worker->starved_count)
+            hd_owe_retry(worker);
     }
     leave_state(worker, (int)state);
 }

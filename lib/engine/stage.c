@@ -90,9 +90,20 @@ void hd_loosen_staged(hd_worker *worker, const hd_task *ancestor)
     hd_wake_now(&worker->sched);
 }
 
-bool hd_staged_may_move(hd_worker *worker)
+static bool awaits_copy(const hd_task *task)
 {
-    return worker->staged.first && hd_load(worker->rt->store.epoch, seq_cst) != worker->store_epoch;
+    hd_datum *awaited = task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
+    return awaited && hd_load(awaited->copies, acquire);
+}
+
+bool hd_staged_can_retry(hd_worker *worker)
+{
+    if (!hd_staged_may_move(worker))
+        return false;
+    for (hd_link *link = worker->staged.first; link; link = link->next)
+        if (!awaits_copy(hd_task_of_link(link)))
+            return true;
+    return false;
 }
 
 void hd_unstage(hd_worker *worker, const hd_task *ancestor, hd_list *retry)
@@ -102,11 +113,9 @@ void hd_unstage(hd_worker *worker, const hd_task *ancestor, hd_list *retry)
     worker->store_epoch = hd_load(worker->rt->store.epoch, seq_cst);
     for (hd_link *link = worker->staged.first, *next; link; link = next) {
         hd_task *task = hd_task_of_link(link);
-        hd_datum *awaited = task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
         next = link->next;
-        if ((awaited && hd_load(awaited->copies, acquire)) ||
-            (ancestor && !hd_descends(task, ancestor) &&
-             !(hd_task_role(task) == HD_CHILD && task->extras.worker >= 0)))
+        if (awaits_copy(task) || (ancestor && !hd_descends(task, ancestor) &&
+                                  !(hd_task_role(task) == HD_CHILD && task->extras.worker >= 0)))
             continue;
         hd_list_remove(&worker->staged, link);
         count_staged(worker, task, -1);

@@ -134,7 +134,7 @@ bool hd_watch(heddle_runtime *rt, hd_watchdog *dog, const char *what)
     }
     if (held > 0 && !dog->told_policy) {
         dog->told_policy = true;
-        hd_tell_blocked(rt);
+        hd_tell_blocked(rt, true);
         return true;
     }
     if (held > 0 && now - dog->quiet_since >= grace && (!hd_policy_listens(rt) || !program_holds_tasks(rt))) {

@@ -159,7 +159,7 @@ static int open_runtime(heddle_runtime *rt, const heddle_setup *setup, const hd_
     if ((status = hd_policy_load(rt, setup->policy)) ||
         (status = hd_topology_load(&rt->topology, setup->core_share, setup->core_shares)) ||
         (status = hd_devices_open(rt, setup, drivers)) || (status = hd_machine_open(rt)) ||
-        (status = open_recorders(rt)))
+        (rt->clock.simulated && (status = hd_simulation_open(rt))) || (status = open_recorders(rt)))
         return status;
     open_graph(rt);
     return (status = hd_policy_start(rt)) ? status : start_workers(rt);
@@ -185,11 +185,12 @@ static int close_runtime(heddle_runtime *rt, int status)
     int trace_status = hd_trace_close(rt->trace);
     if (!status && (status = trace_status))
         snprintf(message, sizeof message, "%s", heddle_error());
+    hd_simulation_close(rt);
     hd_machine_close(rt);
     hd_topology_free(&rt->topology);
     hd_options_free(&rt->options);
     hd_bell_destroy(&rt->bell);
-    pthread_mutex_destroy(&rt->simulation);
+    pthread_mutex_destroy(&rt->simulation.mutex);
     free(rt);
     return status ? heddle_fail(status, "%s", message) : 0;
 }
@@ -222,7 +223,7 @@ int hd_start_with_drivers(heddle_runtime **started, const heddle_setup *setup,
     pthread_mutexattr_t recursive; /* a simulated body may wait for its children */
     pthread_mutexattr_init(&recursive);
     pthread_mutexattr_settype(&recursive, PTHREAD_MUTEX_RECURSIVE);
-    pthread_mutex_init(&rt->simulation, &recursive);
+    pthread_mutex_init(&rt->simulation.mutex, &recursive);
     pthread_mutexattr_destroy(&recursive);
     int status = open_runtime(rt, setup, drivers);
     if (status)

@@ -40,7 +40,7 @@ void hd_block_until(heddle_runtime *rt, const hd_goal *goal)
     hd_store(rt->store.throttled, goal->ended != UINT64_MAX, relaxed);
     hd_add(rt->waiters, 1, seq_cst);
     hd_submitter_moves(rt, -1);
-    hd_tell_blocked(rt);
+    hd_tell_blocked(rt, false);
     hd_watchdog dog = {0};
     double timeout = first_timeout;
     for (bool patient = true;;) {
@@ -164,7 +164,7 @@ int heddle_wait_task(heddle_runtime *rt, heddle_task handle)
     hd_task *task;
     hd_signal signal;
     hd_signal_init(&signal, rt);
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.on_end = hd_signal_raise;
     extras.user = &signal;
     int status = hd_turn_open(&turn, rt, HD_PROGRAM_ONLY, __func__);

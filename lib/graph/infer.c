@@ -1,27 +1,13 @@
 /* Creates a task, and infers its edges from the histories of its data. */
 #include "graph/internal.h"
 
-#include <stdio.h>
 #include <string.h>
 
 /* More than any task has predecessors. It keeps `pending` above zero while edges are being linked. */
 #define BIAS ((uint64_t)1 << 30)
 
 enum { KEPT_OVERFLOW = 2048 }; /* a slot keeps a tail up to this size for its next task */
-enum { ORDERS_AS_WRITER = HD_CHANGES | HD_ORDER, LOOSE = HD_UNORDERED | HD_SCRATCH };
-
-const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE])
-{
-    const char *own = hd_task_extras(task)->label, *name = task->codelet ? task->codelet->name : NULL;
-    unsigned long long serial = hd_task_serial(task);
-    if (own && name)
-        snprintf(label, HD_LABEL_SIZE, "task '%.80s' (%.40s, number %llu)", own, name, serial);
-    else if (name)
-        snprintf(label, HD_LABEL_SIZE, "task '%.120s' (number %llu)", name, serial);
-    else
-        snprintf(label, HD_LABEL_SIZE, "%s (number %llu)", own, serial);
-    return label;
-}
+enum { ORDERS_AS_WRITER = HD_CHANGES | HD_ORDER };
 
 static bool has_ended(const hd_graph *graph, const hd_ref *ref)
 {
@@ -83,7 +69,7 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
             continue;
         hd_node *node = hd_node_of(slot->as.datum);
         hd_history *history = history_for(by, node, slot->mode);
-        if (hd_unlikely(slot->mode & LOOSE)) {
+        if (hd_unlikely(slot->mode & HD_LOOSE)) {
             *edges += 1;
             if (!make_room_for_one(by, &history->loose))
                 return hd_no_memory();
@@ -167,7 +153,7 @@ static char *copy_into_tail(hd_task *task, char *room)
             room += hd_aligned(slot->size);
         } else if (slot->type == HEDDLE_ARG_SCRATCH) {
             hd_replica *scratch = (hd_replica *)(void *)room;
-            *scratch = (hd_replica){.datum = slot->as.datum};
+            *scratch = (hd_replica){.datum = slot->as.datum, .scratch = true};
             slot->as.scratch = scratch;
             room += hd_aligned(sizeof *scratch);
         }
@@ -178,16 +164,22 @@ static char *copy_into_tail(hd_task *task, char *room)
 static void attach_extras(hd_submitter *by, const hd_draft *draft, hd_task *task, char *label_room)
 {
     task->flags |= HD_HAS_EXTRAS;
-    task->extras = draft->extras ? *draft->extras : HD_NO_EXTRAS;
+    task->extras = draft->extras ? *draft->extras : hd_no_extras;
     task->extras.scope = by->scope;
     if (task->extras.label && draft->codelet)
         task->extras.label = memcpy(label_room, task->extras.label, strlen(task->extras.label) + 1);
 }
 
-static void attach_futures(hd_task *task, hd_future *futures, uint64_t serial)
+static size_t futures_size(const hd_draft *draft)
 {
-    for (uint32_t i = 0; i < task->slot_count; i++)
-        futures[i] = (hd_future){.job = hd_task_role(task) == HD_JOB ? task : NULL, .serial = serial};
+    size_t count = 0;
+    for (const hd_slot *slot = draft->slots; slot < draft->slots + draft->count; slot++)
+        count += (slot->mode & (HD_READ | HD_CHANGES)) != 0;
+    return count * sizeof(hd_future);
+}
+
+static void attach_futures(hd_task *task, hd_future *futures)
+{
     task->claim = (hd_claim){.slots = task->slots, .count = task->slot_count, .futures = futures};
     task->flags |= HD_HAS_FUTURES | HD_NEEDS_CLAIM;
 }
@@ -198,7 +190,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     const char *label = draft->extras && draft->codelet ? draft->extras->label : NULL;
     size_t policy = graph->policy_bytes;
     size_t core = hd_aligned(policy + draft->count * sizeof(hd_slot) + edges * sizeof(hd_edge));
-    size_t futures = hd_store_needs_futures(graph->store) ? hd_aligned(draft->count * sizeof(hd_future)) : 0;
+    size_t futures = hd_store_needs_futures(graph->store) ? hd_aligned(futures_size(draft)) : 0;
 
     if (hd_unlikely(task->flags & HD_OVERFLOWS) && task->overflow_size > KEPT_OVERFLOW) {
         free(task->overflow);
@@ -226,7 +218,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     task->slots = (hd_slot *)(void *)(tail + policy);
     for (uint32_t i = 0; i < draft->count; i++) {
         task->slots[i] = draft->slots[i];
-        if (draft->slots[i].mode & (LOOSE | HD_COMMUTE))
+        if (draft->slots[i].mode & (HD_LOOSE | HD_COMMUTE))
             task->flags |= HD_NEEDS_CLAIM;
     }
     char *room = tail + core + futures;
@@ -235,7 +227,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     if (draft->extras || by->scope)
         attach_extras(by, draft, task, room);
     if (futures)
-        attach_futures(task, (hd_future *)(void *)(tail + core), serial);
+        attach_futures(task, (hd_future *)(void *)(tail + core));
     return 0;
 }
 
@@ -302,7 +294,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
     if (hd_unlikely(link->trace))
         hd_trace_accessed(link->trace, datum->handle.serial, datum->bytes, slot->mode & HD_READ,
                           slot->mode & HD_WRITE);
-    if (hd_unlikely(slot->mode & LOOSE)) {
+    if (hd_unlikely(slot->mode & HD_LOOSE)) {
         /* The one edge that it cannot do without is from the task that gathers or scatters its value. */
         if (slot->mode & HD_UNORDERED && !has_ended(by->graph, &history->writer) &&
             hd_task_is_internal(history->writer.task))
@@ -344,14 +336,7 @@ static void trace_submission(hd_submitter *by, const hd_task *task)
                                       .internal = !task->codelet,
                                       .priority = task->priority,
                                       .time = hd_clock_now(by->graph->store->clock),
-                                      .flops = extras->flops};
-    if (submission.flops < 0)
-        submission.flops = task->codelet && task->codelet->flops
-                               ? task->codelet->flops(&(heddle_call){.task = (hd_task *)task,
-                                                                     .runtime = by->graph->owner,
-                                                                     .codelet = task->codelet,
-                                                                     .worker = -1})
-                               : 0;
+                                      .flops = hd_flops_of(by->graph->owner, task)};
     hd_trace_submitted(by->graph->trace, &submission);
 }
 
@@ -402,7 +387,7 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
         else if (slot->mode & HD_COMMUTE)
             hd_add(slot->as.datum->commuters, 1, relaxed);
     if (task->flags & HD_HAS_FUTURES)
-        hd_store_expect(graph->store, &task->claim);
+        hd_store_expect(graph->store, &task->claim, draft->role == HD_JOB ? task : NULL, serial);
     uint64_t bias = (BIAS - link.unissued) * HD_UNISSUED + BIAS - task->edge_count - 1;
     graph->hooks.admit(by->context, task, task->edge_count ? bias : 0);
     return 0;
@@ -411,7 +396,7 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
 int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
                        const hd_extras *extras)
 {
-    hd_extras named = extras ? *extras : HD_NO_EXTRAS;
+    hd_extras named = extras ? *extras : hd_no_extras;
     named.label = name;
     return hd_create(by,
                      &(hd_draft){.role = role, .slots = slots, .count = (uint32_t)count, .extras = &named});

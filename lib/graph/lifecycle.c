@@ -31,14 +31,14 @@ int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extra
 
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory)
 {
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.memory = memory;
     return submit_on(by, data, HD_READ, HD_SETTLE, "a prefetch", extras);
 }
 
 int hd_graph_discard(hd_submitter *by, heddle_data data)
 {
-    return submit_on(by, data, HD_DROP, HD_SETTLE, "a discard", HD_NO_EXTRAS);
+    return submit_on(by, data, HD_DROP, HD_SETTLE, "a discard", hd_no_extras);
 }
 
 int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras)
@@ -97,7 +97,7 @@ int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid)
         slots.at[slots.count++] = hd_access(parent, HD_ORDER); /* a body that writes it may use the tiles */
     for (size_t i = 0; i < grid->count && complete; i++)
         complete = list_tree(&slots, grid->tiles[i], false, true);
-    return remove_listed(by, &slots, complete, HD_NO_EXTRAS, false);
+    return remove_listed(by, &slots, complete, hd_no_extras, false);
 }
 
 static int unregister(hd_submitter *by, hd_node *node, hd_extras extras)
@@ -144,7 +144,7 @@ int hd_graph_bring_all_home(hd_submitter *by)
         if (!hd_load(node->serial, acquire) || hd_load(node->closing, relaxed) || node->datum.parent ||
             node->datum.home < 0 || !may_be_away(node))
             continue;
-        int status = unregister(by, node, HD_NO_EXTRAS);
+        int status = unregister(by, node, hd_no_extras);
         first_error = first_error ? first_error : status;
     }
     return first_error;

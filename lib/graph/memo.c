@@ -1,7 +1,5 @@
 #include "graph/internal.h"
 
-enum { LOOSE = HD_UNORDERED | HD_SCRATCH };
-
 static hd_standing standing_of(const hd_node *node)
 {
     return (hd_standing){node->history.current, node->history.defined};
@@ -51,7 +49,7 @@ void hd_memo_note_step(hd_memo *memo, const hd_draft *draft, const hd_task *task
     if (!memo->complete)
         return;
     memo->steps.at[memo->steps.count++] = (hd_step){.codelet = draft->codelet,
-                                                    .extras = draft->extras ? *draft->extras : HD_NO_EXTRAS,
+                                                    .extras = draft->extras ? *draft->extras : hd_no_extras,
                                                     .has_extras = draft->extras,
                                                     .role = (uint8_t)draft->role,
                                                     .kinds = task->kinds,
@@ -95,11 +93,11 @@ void hd_memo_end(hd_submitter *by, bool succeeded)
         memo->nodes.at[i].after = standing_of(memo->nodes.at[i].node);
     graph->stamp++;
     for (hd_slot *slot = memo->slots.at; slot < memo->slots.at + memo->slots.count; slot++)
-        if (slot->mode && !(slot->mode & LOOSE))
+        if (slot->mode && !(slot->mode & HD_LOOSE))
             slot->size = is_past_a_write(graph, slot);
     graph->stamp++;
     for (size_t i = memo->slots.count; i--;)
-        if (memo->slots.at[i].mode && !(memo->slots.at[i].mode & LOOSE))
+        if (memo->slots.at[i].mode && !(memo->slots.at[i].mode & HD_LOOSE))
             memo->slots.at[i].size &= is_past_a_write(graph, &memo->slots.at[i]);
 }
 

@@ -128,7 +128,7 @@ int hd_scope_enter(hd_submitter *by, hd_node *node)
 int hd_scope_settle(hd_submitter *by, int memory)
 {
     const hd_task *parent = by->scope->parent;
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.memory = memory;
     for (const hd_slot *slot = parent->slots; slot < parent->slots + parent->slot_count; slot++) {
         hd_node *node = slot->mode & HD_WRITE ? hd_node_of(slot->as.datum) : NULL;

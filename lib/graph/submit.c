@@ -128,7 +128,7 @@ static int add_attribute(hd_graph *graph, hd_draft *draft, const heddle_arg *arg
         return hd_graph_find_task(graph, arg->as.task, &before);
     }
     if (!draft->extras)
-        *extras = HD_NO_EXTRAS;
+        *extras = hd_no_extras;
     draft->extras = extras;
     switch (arg->type) {
     case HEDDLE_ARG_FLOPS:

@@ -65,9 +65,9 @@ typedef struct hd_extras {
     struct hd_scope *scope; /* its parent's */
 } hd_extras;
 
-#define HD_NO_EXTRAS ((hd_extras){.flops = -1, .worker = -1, .kind = -1, .memory = -1})
+static const hd_extras hd_no_extras = {.flops = -1, .worker = -1, .kind = -1, .memory = -1};
 
-enum { HD_INLINE_TAIL = 256 };
+enum { HD_INLINE_TAIL = 320 };
 
 /* An ordinary CPU task touches only the first cache line and as much of the tail as it fills. */
 struct heddle_job {
@@ -138,6 +138,7 @@ static inline void hd_task_prefetch(const hd_task *task)
     __builtin_prefetch(&task->claim, 1);
     __builtin_prefetch(&task->launch, 1);
     __builtin_prefetch(&task->model_serial, 1);
+    __builtin_prefetch(&task->extras.scope, 0);
 }
 
 static inline hd_edge *hd_task_edges(const hd_task *task)
@@ -167,8 +168,7 @@ static inline bool hd_task_is_internal(const hd_task *task)
 
 static inline const hd_extras *hd_task_extras(const hd_task *task)
 {
-    static const hd_extras none = {.flops = -1, .worker = -1, .kind = -1, .memory = -1};
-    return task->flags & HD_HAS_EXTRAS ? &task->extras : &none;
+    return task->flags & HD_HAS_EXTRAS ? &task->extras : &hd_no_extras;
 }
 
 /* The predecessor of an edge, or NULL if it has ended. A reused slot has a later serial than the edge's
@@ -202,6 +202,8 @@ static inline enum hd_progress hd_task_count_down(hd_task *task, uint64_t amount
     return has_token ? HD_NOW_ISSUABLE : HD_STILL_WAITS;
 }
 
+/* From its hint or its codelet, or 0. */
+double hd_flops_of(heddle_runtime *rt, const hd_task *task);
 /* "task 'label' (codelet, number 7)" */
 const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE]);
 

@@ -42,7 +42,7 @@ static int retile(hd_submitter *by, hd_node *node, unsigned parent_mode, unsigne
     hd_slot *slots = malloc((grid->count + 1) * sizeof *slots);
     if (!slots)
         return hd_no_memory();
-    hd_extras extras = HD_NO_EXTRAS;
+    hd_extras extras = hd_no_extras;
     extras.memory = by->for_host ? HEDDLE_HOST : -1;
     size_t count = 0;
     unsigned tile_modes = 0;

@@ -122,12 +122,6 @@ void hd_follower_early(heddle_sched *s, heddle_job *job, int worker)
         release(s, track, job);
 }
 
-void hd_follower_idle(heddle_sched *s, int worker)
-{
-    hd_follower *self = heddle_sched_state(s);
-    self->tracks[worker].running = NULL; /* if it has not ended, its end is deferred */
-}
-
 void hd_follower_started(heddle_sched *s, heddle_job *job, int worker)
 {
     (void)worker;
@@ -137,10 +131,7 @@ void hd_follower_started(heddle_sched *s, heddle_job *job, int worker)
     if (self->failed || track->starting != job)
         return;
     track->starting = NULL;
-    if (self->costs.on[step->worker].kind == HEDDLE_CPU)
-        track->running = job;
-    else
-        track->in_flight++;
+
     advance(s, track);
 }
 
@@ -176,11 +167,7 @@ void hd_follower_ended(heddle_sched *s, heddle_job *job, int worker)
         return;
     send_outputs(self, s, job);
     hd_follower_started(s, job, worker); /* a skipped job never was */
-    hd_track *track = &self->tracks[step->worker];
-    if (self->costs.on[step->worker].kind != HEDDLE_CPU)
-        track->in_flight--;
-    if (track->running == job)
-        track->running = NULL;
+
     self->unfinished--;
     self->clock = fmax(self->clock, step->end);
 }
@@ -190,11 +177,12 @@ void hd_follower_blocked(heddle_sched *s)
     hd_follower *self = heddle_sched_state(s);
     hd_track *earliest = NULL;
     double soonest = INFINITY;
-    for (int worker = 0; !self->failed && worker < self->costs.workers; worker++) {
+    if (self->failed || !heddle_sched_stalled(s))
+        return;
+    for (int worker = 0; worker < self->costs.workers; worker++) {
         hd_track *track = &self->tracks[worker];
-        if (track->starting || track->running || track->in_flight > 0)
-            return;
-        const hd_step *step = track->ready.count > 0 ? heddle_job_state(track->ready.at[0].job) : NULL;
+        const hd_step *step =
+            !track->starting && track->ready.count > 0 ? heddle_job_state(track->ready.at[0].job) : NULL;
         if (step && (!earliest || step->start < soonest)) {
             earliest = track;
             soonest = step->start;

@@ -32,8 +32,6 @@ typedef struct hd_track {
     hd_job_heap ready; /* by turn */
     uint64_t next_turn;
     heddle_job *starting; /* placed, and not yet started */
-    heddle_job *running;  /* on a CPU worker: its body has not returned */
-    size_t in_flight;     /* on a device */
 } hd_track;
 
 /* The state of the policy begins with this. */
@@ -53,15 +51,14 @@ int hd_follower_start(heddle_sched *s);
 void hd_follower_stop(heddle_sched *s);
 void hd_follower_ready(heddle_sched *s, heddle_job *job);
 void hd_follower_early(heddle_sched *s, heddle_job *job, int worker);
-void hd_follower_idle(heddle_sched *s, int worker);
 void hd_follower_started(heddle_sched *s, heddle_job *job, int worker);
 void hd_follower_ended(heddle_sched *s, heddle_job *job, int worker);
 /* If every worker awaits a job that cannot come, such as one behind an acquire, skips the earliest turn. */
 void hd_follower_blocked(heddle_sched *s);
 
-#define HD_FOLLOWER_CALLBACKS                                                          \
-    .job_size = sizeof(hd_step), .early = hd_follower_early, .idle = hd_follower_idle, \
-    .started = hd_follower_started, .ended = hd_follower_ended
+#define HD_FOLLOWER_CALLBACKS                                                                \
+    .job_size = sizeof(hd_step), .early = hd_follower_early, .started = hd_follower_started, \
+    .ended = hd_follower_ended
 
 /* Adds a job whose times, worker and turn are set. */
 void hd_follower_add(heddle_sched *s, heddle_job *job);

@@ -2,7 +2,6 @@
 #include "graph.h"
 
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -60,17 +59,35 @@ static uint32_t below(recipe *r, double limit)
     return (uint32_t)(uniform(r) * limit);
 }
 
-HEDDLE_PRINTF(5, 6)
-static uint32_t add_task(recipe *r, const char *kind, double seconds, double flops, const char *format, ...)
+enum { NAME_SIZE = 64 };
+
+static uint32_t add_named(recipe *r, const char *name, const char *kind, double seconds, double flops)
 {
-    char name[64];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(name, sizeof name, format, arguments);
-    va_end(arguments);
     uint32_t task = 0;
     r->status = r->status ? r->status : graph_define(r->g, name, kind, seconds, flops, &task);
     return task;
+}
+
+/* Writes "kind(1,2,3)". With snprintf() this was a tenth of a whole simulation. */
+static const char *name_at(char name[NAME_SIZE], const char *kind, int count, const uint32_t *numbers)
+{
+    char *start = name + NAME_SIZE - 2;
+    memcpy(start, ")", 2);
+    while (count--) {
+        for (uint32_t left = numbers[count], digits = 0; left || !digits; left /= 10, digits++)
+            *--start = (char)('0' + left % 10);
+        *--start = count ? ',' : '(';
+    }
+    for (size_t length = strlen(kind); length;)
+        *--start = kind[--length];
+    return start;
+}
+
+/* A task of about the recipe's cost. */
+static uint32_t add_task(recipe *r, const char *kind, int count, const uint32_t *numbers)
+{
+    char name[NAME_SIZE];
+    return add_named(r, name_at(name, kind, count, numbers), kind, around(r, r->cost, r->spread), 0);
 }
 
 /* Layered graphs, after Topcuoglu, Hariri and Wu, with the `jump` of Arabnejad and Barbosa */
@@ -78,7 +95,9 @@ static uint32_t add_task(recipe *r, const char *kind, double seconds, double flo
 static void add_layered_task(recipe *r, uint32_t number)
 {
     double mean = around(r, r->cost, 1), costs[GRAPH_MAX_PROCESSORS];
-    uint32_t task = add_task(r, NULL, r->g->processors ? 0 : mean, 0, "t%u", number + 1);
+    char name[NAME_SIZE];
+    snprintf(name, sizeof name, "t%u", number + 1);
+    uint32_t task = add_named(r, name, NULL, r->g->processors ? 0 : mean, 0);
     for (int p = 0; p < r->g->processors; p++)
         costs[p] = around(r, mean, r->beta / 2);
     if (r->g->processors && !r->status)
@@ -139,14 +158,11 @@ static void consume(recipe *r, uint32_t from, uint32_t to)
 static void make_forkjoin(recipe *r)
 {
     r->status = graph_admit((r->width + 1) * r->steps + 1, 2 * r->width * r->steps);
-    uint32_t fork = add_producer(r, add_task(r, "join", around(r, r->cost, r->spread), 0, "fork"));
+    uint32_t fork = add_producer(r, add_named(r, "fork", "join", around(r, r->cost, r->spread), 0));
     for (uint32_t step = 0; step < r->steps && !r->status; step++) {
         for (uint32_t i = 0; i < r->width; i++)
-            consume(r, fork,
-                    add_producer(
-                        r, add_task(r, "work", around(r, r->cost, r->spread), 0, "work(%u,%u)", step, i)));
-        uint32_t join =
-            add_producer(r, add_task(r, "join", around(r, r->cost, r->spread), 0, "join(%u)", step));
+            consume(r, fork, add_producer(r, add_task(r, "work", 2, (uint32_t[]){step, i})));
+        uint32_t join = add_producer(r, add_task(r, "join", 1, &step));
         for (uint32_t branch = fork + 1; branch < join; branch++)
             consume(r, branch, join);
         fork = join;
@@ -161,7 +177,7 @@ static void make_stencil(recipe *r)
     uint32_t width = (uint32_t)r->width, height = (uint32_t)r->height, plane = width * height;
     for (uint32_t task = 0; width && plane && task < count && !r->status; task++) {
         uint32_t x = task % width, y = task % plane / width, step = task / plane;
-        add_producer(r, add_task(r, "cell", around(r, r->cost, r->spread), 0, "cell(%u,%u,%u)", step, x, y));
+        add_producer(r, add_task(r, "cell", 3, (uint32_t[]){step, x, y}));
         const bool exists[] = {true, x > 0, x + 1 < width, y > 0, y + 1 < height};
         const uint32_t neighbour[] = {task, task - 1, task + 1, task - width, task + width};
         for (int i = 0; step > 0 && i < 5; i++)
@@ -206,7 +222,8 @@ static void use_tile(tiled *m, uint32_t i, uint32_t j, bool writes)
 
 static void update_tile(tiled *m, const char *kind, double cubes, uint32_t i, uint32_t j, uint32_t k)
 {
-    m->task = add_task(m->recipe, kind, 0, cubes * m->cube, "%s(%u,%u,%u)", kind, i, j, k);
+    char name[NAME_SIZE];
+    m->task = add_named(m->recipe, name_at(name, kind, 3, (uint32_t[]){i, j, k}), kind, 0, cubes * m->cube);
     use_tile(m, i, j, true);
 }
 

@@ -31,7 +31,8 @@ static double duration_on(const trial *t, uint32_t task, int worker)
     if (t->g->processors)
         return t->g->costs.at[(size_t)task * (size_t)t->g->processors + (size_t)worker];
     const graph_task *cost = &t->g->tasks.at[task];
-    return cost->seconds * (t->cpu_rate / t->rates[worker]) + cost->flops / t->rates[worker];
+    return cost->flops > 0 ? cost->flops / t->rates[worker]
+                           : cost->seconds * (t->cpu_rate / t->rates[worker]);
 }
 
 static double task_seconds(const heddle_call *call, int worker)

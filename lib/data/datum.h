@@ -54,7 +54,8 @@ struct hd_datum {
     uint64_t next_use;        /* the serial of the first in `future` if that reads, or else UINT64_MAX */
     _Alignas(64) heddle_view shape; /* with the home's address and strides */
 
-    atomic_int copies; /* planned or in flight */
+    atomic_int copies;  /* planned or in flight */
+    int tiles_arriving; /* copies into the homes of its tiles, and of theirs */
     int writers, writer_memory;
     bool alone;        /* no replica but that of the latest writer has been touched since */
     bool exclusive;    /* a commuting task has it */

@@ -121,6 +121,8 @@ static int write_back(hd_store *store, hd_replica *victim)
     refuge->pins--;
     if (status || victim->pins || !is_dirty(store, victim)) /* the lock may have been dropped */
         return status;
+    if (hd_relative_arrives(refuge))
+        return HD_WAIT;
     hd_plan_copy(store, victim, refuge, false);
     victim->leaving = true;
     victim->condemned = !store->hooks.victim; /* or the sample that finds it clean would choose again */

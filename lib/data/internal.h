@@ -64,9 +64,12 @@ int hd_evict_all(hd_store *store, hd_memory *memory);
 
 /* transfer.c */
 
+/* Whether a parent or tile is being copied into the same bytes of a home. It has the same value, but two
+ * devices must not write there at once, so the next copy waits for the news of that one's end. */
+bool hd_relative_arrives(const hd_replica *to);
 void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded);
 /* Plans the next copy that brings the value towards a placed, pinned, stale replica. It may drop the lock.
- * Gives 0 if a copy is under way or none is needed any more. */
+ * Gives 0 if a copy is under way or none is needed any more, and HD_WAIT if none can start yet. */
 int hd_request(hd_store *store, hd_replica *to, bool demanded);
 /* Reports a stored fault to the caller and clears it. */
 int hd_take_fault(hd_store *store, int *fault);

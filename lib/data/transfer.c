@@ -40,11 +40,33 @@ int hd_take_fault(hd_store *store, int *fault)
     return status;
 }
 
+static bool is_host_home(const hd_replica *replica)
+{
+    return replica->memory == HEDDLE_HOST && replica->datum->home == HEDDLE_HOST;
+}
+
+bool hd_relative_arrives(const hd_replica *to)
+{
+    if (!is_host_home(to))
+        return false;
+    bool arrives = to->datum->tiles_arriving;
+    for (hd_datum *above = to->datum->parent; above; above = above->parent)
+        arrives |= hd_replica_is(&above->replicas[HEDDLE_HOST], HD_ARRIVING);
+    return arrives;
+}
+
+static void count_arrival(const hd_replica *to, int change)
+{
+    for (hd_datum *above = is_host_home(to) ? to->datum->parent : NULL; above; above = above->parent)
+        above->tiles_arriving += change;
+}
+
 void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded)
 {
     bool outward = to->memory == HEDDLE_HOST;
     hd_memory *port = &store->memories[outward ? from->memory : to->memory];
     hd_set_state(store, to, HD_ARRIVING);
+    count_arrival(to, 1);
     to->datum->alone = false;
     to->source = from;
     to->demanded = demanded;
@@ -85,6 +107,8 @@ int hd_request(hd_store *store, hd_replica *to, bool demanded)
         hd_set_state(store, to, HD_VALID);
         return 0;
     }
+    if (hd_relative_arrives(to))
+        return HD_WAIT;
     hd_replica *from = direct_source(store, to);
     if (from) {
         hd_plan_copy(store, from, to, demanded);
@@ -251,6 +275,7 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
     if (to->staging.slab)
         hd_pool_give(&store->staging.pool, &to->staging);
     hd_set_state(store, to, status || target->lost ? HD_STALE : HD_VALID);
+    count_arrival(to, -1);
     hd_bump(datum->copies, -1);
     hd_bump(target->arriving_bytes, -datum->bytes);
     from->pins--;

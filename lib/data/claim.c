@@ -101,7 +101,7 @@ static int obtain_all(hd_store *store, hd_claim *claim)
 static int reserve(hd_store *store, hd_claim *claim)
 {
     hd_memory *memory = &store->memories[claim->memory];
-    bool emptied = memory->tight;
+    bool emptied = memory->tight, was_starved = memory->starved;
     int status = emptied ? hd_evict_all(store, memory) : 0;
     /* Evicting may drop the lock, so this comes after it. */
     EACH_SLOT (slot, claim, status ? 0 : claim->exclusive_modes) {
@@ -113,8 +113,11 @@ static int reserve(hd_store *store, hd_claim *claim)
     if (!status) {
         hold(store, claim);
         status = obtain_all(store, claim);
-        if (status)
+        if (status) {
+            bool had_news = store->has_news; /* or a starved task's own scratch would wake it for ever */
             let_go(store, claim);
+            store->has_news = had_news;
+        }
     }
     /* Emptying waits for every other user, and one may be a parent that waits for this very task. */
     if (status == HEDDLE_NO_MEMORY && !emptied && !memory->users && memory->residents.first &&
@@ -123,8 +126,10 @@ static int reserve(hd_store *store, hd_claim *claim)
         memory->tight = true;
         return reserve(store, claim);
     }
-    if (status != HD_WAIT)
+    if (status != HD_WAIT) {
+        store->has_news |= was_starved; /* any other claim that waits for room must say so again */
         memory->tight = memory->starved = false;
+    }
     if (!status) {
         claim->stage = HD_RESERVED;
         forget_futures(claim);

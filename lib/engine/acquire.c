@@ -202,12 +202,12 @@ static bool release_one(heddle_runtime *rt, const hd_node *node)
         hd_list_remove(&rt->holds, &found->link);
         hd_list_remove(&hd_node_of(datum)->holds, &found->on_node);
         rt->held_tiles -= datum->parent != NULL;
+        hd_add(rt->visitors, 1, relaxed); /* its end may let another thread stop the runtime */
     }
     hd_unlock(&rt->holds_lock);
     if (!found)
         return false;
     heddle_sched s = {.rt = rt};
-    hd_add(rt->visitors, 1, relaxed); /* this end may let another thread stop the runtime */
     hd_end(&s, found->task, 0);
     hd_subtract(rt->live_acquires, 1, release);
     free(found);

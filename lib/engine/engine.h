@@ -295,6 +295,8 @@ int hd_simulation_open(heddle_runtime *rt);
 void hd_simulation_close(heddle_runtime *rt);
 /* False if nothing can happen any more. */
 bool hd_simulate_step(heddle_runtime *rt);
+/* Lets other threads step for a moment, from a body that waits for what one of them must do. */
+void hd_simulation_yield(heddle_runtime *rt);
 hd_route hd_simulated_route(const heddle_runtime *rt, int from, int to);
 /* What waking is to a thread. */
 void hd_stir(hd_worker *worker);

@@ -75,7 +75,7 @@ static bool end_deferral(heddle_runtime *rt, hd_task *task, uint64_t serial)
 {
     if (!hd_replace(task->deferred, &serial, 0, acq_rel, relaxed))
         return false;
-    hd_subtract(rt->deferred_count, 1, relaxed);
+    hd_subtract(rt->deferred_count, 1, release);
     return true;
 }
 
@@ -107,7 +107,7 @@ static void help_children(heddle_runtime *rt, hd_family *family)
         if (rt->clock.simulated ? hd_simulate_step(rt) : hd_cpu_help(worker, family->scope.parent))
             idle = 0;
         else if (rt->clock.simulated)
-            nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL); /* for another thread to finish a child */
+            hd_simulation_yield(rt);
         else if (!rt->oversubscribed && ++idle < SPINS)
             hd_relax();
         else
@@ -158,11 +158,11 @@ heddle_task heddle_defer(heddle_call *call)
     return (heddle_task){rt->graph.runtime, hd_table_slot_of(&rt->graph.tasks, task), serial};
 }
 
-int heddle_finish(heddle_runtime *rt, heddle_task handle, int status)
+static int finish(heddle_runtime *rt, heddle_task handle, int status)
 {
     hd_task *task;
-    int error = hd_check_context(rt, HD_ANYWHERE, __func__);
-    if (error || (error = hd_graph_find_task(&rt->graph, handle, &task)))
+    int error = hd_graph_find_task(&rt->graph, handle, &task);
+    if (error)
         return error;
     if (!task || !end_deferral(rt, task, handle.serial))
         return heddle_fail(HEDDLE_BAD_HANDLE, "task number %llu is not deferred, or was finished already",
@@ -175,9 +175,18 @@ int heddle_finish(heddle_runtime *rt, heddle_task handle, int status)
         status = hd_report(rt, task, kept ? status : HEDDLE_FAILED);
     }
     heddle_sched s = {.rt = rt};
-    hd_add(rt->visitors, 1, relaxed); /* this end may let another thread stop the runtime */
     let_go(&s, task->family, status);
     hd_flush(&s);
-    hd_subtract(rt->visitors, 1, release);
     return 0;
+}
+
+int heddle_finish(heddle_runtime *rt, heddle_task handle, int status)
+{
+    int error = hd_check_context(rt, HD_ANYWHERE, __func__);
+    if (error)
+        return error;
+    hd_add(rt->visitors, 1, seq_cst); /* this end may let another thread stop the runtime */
+    error = finish(rt, handle, status);
+    hd_subtract(rt->visitors, 1, release);
+    return error;
 }

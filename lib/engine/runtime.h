@@ -126,6 +126,7 @@ typedef struct hd_simulation {
     pthread_mutex_t mutex;     /* for all but the two atomics, which any thread may set */
     _Atomic uint64_t *stirred; /* a bit for each worker that may be able to move */
     atomic_bool all_stirred;
+    int depth; /* of steps within bodies within steps, on the thread that has the mutex */
     size_t words;
     double *due;      /* when each worker must next be polled */
     hd_route *routes; /* between all memories, unless they are very many */

@@ -224,15 +224,35 @@ static bool step(heddle_runtime *rt)
         return true;
     }
     bool progress = false;
-    for (int w = 0; w <= rt->worker_count; w++)
-        progress |= poll(&rt->workers[w]);
+    for (hd_worker *worker = rt->workers; worker <= hd_steward(rt); worker++) {
+        if (worker->starved_count) /* as a thread would, after a while */
+            hd_owe_retry(worker);
+        progress |= poll(worker);
+    }
     return settle(rt) || progress || next_instant(rt) < INFINITY;
 }
 
 bool hd_simulate_step(heddle_runtime *rt)
 {
     pthread_mutex_lock(&rt->simulation.mutex);
+    rt->simulation.depth++;
     bool progress = step(rt);
+    rt->simulation.depth--;
     pthread_mutex_unlock(&rt->simulation.mutex);
     return progress;
+}
+
+void hd_simulation_yield(heddle_runtime *rt)
+{
+    hd_simulation *sim = &rt->simulation;
+    pthread_mutex_lock(&sim->mutex);
+    int depth = sim->depth;
+    sim->depth = 0;
+    for (int i = 0; i <= depth; i++)
+        pthread_mutex_unlock(&sim->mutex);
+    nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    for (int i = 0; i <= depth; i++)
+        pthread_mutex_lock(&sim->mutex);
+    sim->depth = depth;
+    pthread_mutex_unlock(&sim->mutex);
 }

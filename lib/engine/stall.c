@@ -84,7 +84,14 @@ static void report_stall(heddle_runtime *rt, const char *what, double seconds)
     hd_warn(&rt->options, "%s", stall.text);
 }
 
-static void fail_lost_tasks(heddle_runtime *rt)
+static uint64_t progress_of(heddle_runtime *rt)
+{
+    return hd_ended(rt) + hd_load(rt->graph.submitted, relaxed) -
+           (uint64_t)hd_load(rt->policy.held, seq_cst) * 0x100000000U;
+}
+
+/* Unless another of the program's threads has made progress after all. */
+static void fail_lost_tasks(heddle_runtime *rt, uint64_t progress)
 {
     hd_turn turn;
     const hd_task *first = NULL;
@@ -95,7 +102,7 @@ static void fail_lost_tasks(heddle_runtime *rt)
             (!first || hd_task_serial(task) < hd_task_serial(first)))
             first = task;
     }
-    if (first) {
+    if (first && progress == progress_of(rt)) {
         hd_blame_policy(
             rt, first,
             "lost %ld task(s), which it still holds while the program is blocked and nothing runs; the first",
@@ -108,22 +115,21 @@ static void fail_lost_tasks(heddle_runtime *rt)
 /* A policy may rightly be waiting for something that the program has yet to release or finish. */
 static bool program_holds_tasks(heddle_runtime *rt)
 {
-    bool holds = hd_load(rt->deferred_count, relaxed);
+    bool holds = hd_load(rt->deferred_count, acquire);
     hd_lock_take(&rt->holds_lock);
     for (hd_link *link = rt->holds.first; link && !holds; link = link->next) {
         hd_task *task = hd_container(link, hd_hold, link)->task;
         holds = task && hd_first_edge(hd_load(task->successors, acquire));
     }
     hd_unlock(&rt->holds_lock);
-    return holds;
+    return holds || hd_load(rt->visitors, seq_cst);
 }
 
 bool hd_watch(heddle_runtime *rt, hd_watchdog *dog, const char *what)
 {
-    const double grace =
-        rt->clock.simulated ? 0 : 0.05; /* another thread may be half way through a placement */
+    const double grace = 0.05; /* another thread may be half way through a placement */
     long held = hd_load(rt->policy.held, seq_cst);
-    uint64_t progress = hd_ended(rt) + hd_load(rt->graph.submitted, relaxed) - (uint64_t)held * 0x100000000U;
+    uint64_t progress = progress_of(rt);
     double now = hd_real_time();
     bool asleep = hd_all_asleep(rt);
     if (!dog->started || progress != dog->progress)
@@ -138,7 +144,7 @@ bool hd_watch(heddle_runtime *rt, hd_watchdog *dog, const char *what)
         return true;
     }
     if (held > 0 && now - dog->quiet_since >= grace && (!hd_policy_listens(rt) || !program_holds_tasks(rt))) {
-        fail_lost_tasks(rt);
+        fail_lost_tasks(rt, progress);
         return true;
     }
     if (!dog->reported && now - dog->quiet_since >= rt->options.stall) {

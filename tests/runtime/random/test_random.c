@@ -118,6 +118,18 @@ START_TEST(on_test_devices)
 }
 END_TEST
 
+/* The CPU bodies run on every simulated worker, in its own memory. A user's object can be only on the host.
+ */
+START_TEST(on_simulated_machines)
+{
+    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING & ~WITH_OBJECTS);
+    add_option(&t, " bodies=on simulate=cpu=%d", draw_cpus(&t, 6));
+    add_option(&t, ",gpu=%u", draw(&t, 5));
+    assert_ok(heddle_start(&rt, t.options));
+    run_trial(&t, &test_backend);
+}
+END_TEST
+
 /* Starting a real device is slow, so these run all their seeds in one process. */
 static void run_on_real_devices(const backend *devices, const char *options, long seeds)
 {
@@ -190,6 +202,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(add_case(suite, "cpu"), on_cpus, first, first + (int)test_setting("TEST_SEEDS", 100));
     tcase_add_loop_test(add_case(suite, "test-device"), on_test_devices, first,
                         first + (int)test_setting("TEST_SEEDS", 250));
+    tcase_add_loop_test(add_case(suite, "simulated"), on_simulated_machines, first,
+                        first + (int)test_setting("TEST_SEEDS", 200));
     tcase_add_test(add_case(suite, "opencl"), on_opencl);
 #ifdef WITH_CUDA_TOOLKIT
     tcase_add_test(add_case(suite, "cuda"), on_cuda);

@@ -52,6 +52,29 @@ int hd_error_status(void)
     return latest_status;
 }
 
+int hd_check_size(size_t size, size_t own, const char *what, const char *macro)
+{
+    enum { LARGEST_PLAUSIBLE = 4096 };
+    if (size > own && size <= LARGEST_PLAUSIBLE)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                           "%s is from a later Heddle than " HEDDLE_VERSION ": it has %zu bytes, not %zu",
+                           what, size, own);
+    return size == own ? 0 : heddle_fail(HEDDLE_BAD_ARGUMENT, "%s must get its size from %s()", what, macro);
+}
+
+int hd_check_codelet(const heddle_codelet *codelet)
+{
+    const uint64_t known = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT;
+    if (!codelet || (codelet->size == sizeof *codelet && !codelet->name))
+        return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                           "a codelet must be made with HEDDLE_CODELET() and have a name");
+    int status = hd_check_size(codelet->size, sizeof *codelet, "a codelet", "HEDDLE_CODELET");
+    if (!status && codelet->flags & ~known)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                           "a codelet has flags that Heddle " HEDDLE_VERSION " does not know");
+    return status;
+}
+
 enum { LONGEST_NAME = 63 };
 
 static size_t edit_distance(const char *a, const char *b)

@@ -21,6 +21,13 @@ static inline int hd_no_memory(void)
     return HEDDLE_NO_MEMORY;
 }
 
+/* Checks the `size` of a struct that a program filled in, and tells a later release's from one without
+ * `macro`. Once a struct has grown, its callers must accept the earlier sizes too. */
+int hd_check_size(size_t size, size_t own, const char *what, const char *macro);
+
+/* Fails unless this release can use the codelet. */
+int hd_check_codelet(const heddle_codelet *codelet);
+
 /* Fails with "unknown <what> '<name>'", the nearest valid name, and the list of all. `name_at` gives NULL
  * past the last. */
 int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(const void *list, int index),

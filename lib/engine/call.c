@@ -107,7 +107,10 @@ int heddle_lane_of(const heddle_call *call)
 
 static void *state_of(heddle_call *call, const heddle_state *key, int lane)
 {
-    if (call->worker < 0 || !key || key->size != sizeof *key || !key->create) {
+    if (key && hd_unlikely(key->size != sizeof *key) &&
+        hd_check_size(key->size, sizeof *key, "a state", "HEDDLE_STATE"))
+        return NULL;
+    if (call->worker < 0 || !key || !key->create) {
         heddle_fail(HEDDLE_BAD_ARGUMENT, "state needs a worker's body, and HEDDLE_STATE() with a `create`");
         return NULL;
     }

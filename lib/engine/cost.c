@@ -109,11 +109,12 @@ static int explain_refusal(heddle_runtime *rt, const hd_task *task)
 static int check_alternatives(const heddle_codelet *codelet)
 {
     enum { MOST_ALTERNATIVES = 64 };
-    for (int count = 0; (codelet = codelet->alternative); count++)
-        if (codelet->size != sizeof *codelet || !codelet->name || count == MOST_ALTERNATIVES)
-            return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                               "it may have up to %d alternatives, each a codelet with a name",
-                               MOST_ALTERNATIVES);
+    for (int count = 0; (codelet = codelet->alternative); count++) {
+        if (count == MOST_ALTERNATIVES)
+            return heddle_fail(HEDDLE_BAD_ARGUMENT, "it may have up to %d alternatives", MOST_ALTERNATIVES);
+        if (hd_check_codelet(codelet))
+            return hd_fail_within(HEDDLE_BAD_ARGUMENT, "one of its alternatives");
+    }
     return 0;
 }
 

@@ -48,6 +48,8 @@ heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home)
 {
     if (!rt || memory < 0 || memory >= rt->store.memory_count || memory == rt->store.disk)
         return refuse(rt, "there is no such memory");
+    if (home.reserved[0] || home.reserved[1] || home.reserved[2] || home.reserved[3])
+        return refuse(rt, "the view's reserved fields must be zero");
     const hd_device *device = rt->store.memories[memory].device;
     bool opaque = device && device->opaque_buffers;
     if (opaque ? home.ptr != NULL : home.buffer || home.offset)
@@ -58,7 +60,9 @@ heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home)
 
 heddle_data heddle_object(heddle_runtime *rt, const heddle_layout *layout, void *object)
 {
-    if (!layout || layout->size != sizeof *layout || !layout->packed_size || !layout->pack || !layout->unpack)
+    if (layout && hd_check_size(layout->size, sizeof *layout, "a layout", "HEDDLE_LAYOUT"))
+        return refuse(rt, heddle_error());
+    if (!layout || !layout->packed_size || !layout->pack || !layout->unpack)
         return refuse(rt, "a layout must be made with HEDDLE_LAYOUT() and have all three functions");
     if (!object)
         return refuse(rt, "an object of a user's layout needs an address");

@@ -43,6 +43,9 @@ static int check_table(const heddle_policy *table, const char *origin)
                            "rebuild it, with HEDDLE_POLICY()",
                            origin, (unsigned long long)table->interface_version, table->size,
                            HEDDLE_POLICY_INTERFACE, sizeof *table);
+    if (table->flags & ~(uint64_t)(HEDDLE_CONCURRENT | HEDDLE_STEAL_NEAREST))
+        return heddle_fail(HEDDLE_POLICY_FAULT, "%s has flags that Heddle " HEDDLE_VERSION " does not know",
+                           origin);
     if (!table->name || !table->ready)
         return heddle_fail(HEDDLE_POLICY_FAULT, "%s needs a name and a `ready` callback", origin);
     if (table->job_size > 1 << 16)

@@ -205,9 +205,11 @@ int hd_start_with_drivers(heddle_runtime **started, const heddle_setup *setup,
 {
     if (started)
         *started = NULL;
-    if (!started || !setup || setup->size != sizeof *setup)
+    if (!started || !setup)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "a start needs a place for the runtime, and a set-up made with HEDDLE_SETUP()");
+    if (hd_check_size(setup->size, sizeof *setup, "the set-up", "HEDDLE_SETUP"))
+        return HEDDLE_BAD_ARGUMENT;
     if (!is_share(setup->core_share, setup->core_shares) ||
         !is_share(setup->device_share, setup->device_shares))
         return heddle_fail(HEDDLE_BAD_ARGUMENT,

@@ -98,17 +98,12 @@ int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial)
     return 0;
 }
 
-static bool is_codelet(const heddle_codelet *codelet)
-{
-    return codelet && codelet->size == sizeof *codelet && codelet->name;
-}
-
 static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_codelet *identity,
                  const heddle_codelet *combine)
 {
     hd_history *history = hd_history_of(by, node);
-    if (!is_codelet(identity) || !is_codelet(combine))
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "it needs two codelets made with HEDDLE_CODELET()");
+    if (hd_check_codelet(identity) || hd_check_codelet(combine))
+        return hd_fail_within(HEDDLE_BAD_ARGUMENT, "it needs two codelets");
     if (node->datum.layout)
         return heddle_fail(HEDDLE_UNSUPPORTED, "partial results cannot be made for a user's layout");
     if (accumulate && !hd_value_of(by, node).all_defined)

@@ -236,14 +236,19 @@ int hd_prepare_and_create(hd_submitter *by, hd_draft *draft)
 static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_graph *graph = by->graph;
-    if (hd_unlikely(!codelet || codelet->size != sizeof *codelet || !codelet->name))
-        return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                           "a codelet must be made with HEDDLE_CODELET() and have a name");
+    const uint64_t usual = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE;
+    bool prompt = false;
+    if (hd_unlikely(!codelet || codelet->size != sizeof *codelet || !codelet->name ||
+                    codelet->flags & ~usual)) {
+        if (hd_check_codelet(codelet))
+            return HEDDLE_BAD_ARGUMENT;
+        prompt = true; /* the only other flag */
+    }
     if (hd_unlikely(!hd_array_reserve(graph->draft, count)))
         return hd_no_memory();
     hd_extras extras;
     hd_draft draft = {.codelet = codelet, .slots = graph->draft.at, .args = args, .arg_count = count};
-    draft.role = codelet->flags & HEDDLE_PROMPT ? HD_PROMPT : by->scope ? HD_CHILD : HD_JOB;
+    draft.role = prompt ? HD_PROMPT : by->scope ? HD_CHILD : HD_JOB;
     bool plain = !by->scope;
     graph->stamp++;
     for (size_t i = 0; i < count; i++) {

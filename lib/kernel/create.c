@@ -192,9 +192,10 @@ int heddle_kernel_create(heddle_runtime *rt, const heddle_kernel *kernel, heddle
         *codelet = NULL;
     if (!rt || !kernel || !codelet)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_kernel_create() was given NULL");
-    if (kernel->size != sizeof *kernel || !kernel->name)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "a kernel needs a name, and its size from HEDDLE_KERNEL_OF() "
-                                                "or HEDDLE_INIT()");
+    if (hd_check_size(kernel->size, sizeof *kernel, "a kernel", "HEDDLE_KERNEL_OF() or HEDDLE_INIT"))
+        return HEDDLE_BAD_ARGUMENT;
+    if (!kernel->name)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "a kernel needs a name");
     heddle_kernel spec = *kernel;
     hd_kernel *made = NULL;
     int status = check_spec(&spec);

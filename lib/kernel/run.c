@@ -180,9 +180,10 @@ int heddle_kernel_describe(const heddle_codelet *codelet, int worker, heddle_ker
     hd_kernel *kernel = codelet->user;
     if (worker < 0 || worker >= kernel->worker_count)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "there is no worker %d", worker);
-    if (!info || info->size != sizeof *info)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                           "a heddle_kernel_info needs its size from HEDDLE_KERNEL_INFO()");
+    if (!info)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "there is no heddle_kernel_info to fill");
+    if (hd_check_size(info->size, sizeof *info, "a heddle_kernel_info", "HEDDLE_KERNEL_INFO"))
+        return HEDDLE_BAD_ARGUMENT;
     hd_placed_kernel *placed = &kernel->workers[worker];
     if (placed->status)
         return report_build(placed);

@@ -71,6 +71,8 @@ static int serve_folder(const request *wanted, const hd_options *options, const 
 static int serve(const request *wanted, const heddle_setup *setup)
 {
     static const heddle_setup plain = HEDDLE_SETUP(.options = NULL);
+    if (setup && hd_check_size(setup->size, sizeof *setup, "the set-up", "HEDDLE_SETUP"))
+        return HEDDLE_BAD_ARGUMENT;
     hd_options options;
     char folder[PATH_MAX];
     int status = hd_options_parse(&options, setup ? setup : &plain);

@@ -6,3 +6,6 @@ test('pins', executable('test-pins', 'pins.c', c_args: heddle_mpi_dep.found() ? 
                         dependencies: [suite_dep, heddle_dep, heddle_mpi_dep.partial_dependency(compile_args: true,
                                                                                                 includes: true)]),
      suite: 'abi', env: test_variables)
+
+test('growth', executable('test-growth', 'growth.c', dependencies: [suite_dep, heddle_dep]),
+     suite: 'abi', env: test_variables)

@@ -34,6 +34,7 @@ typedef struct hd_replica {
     void *event;
     double departure;
     bool demanded;
+    bool relayed; /* it is one of two copies that go through the host for a task */
 } hd_replica;
 
 enum { HD_HOLDER_BITS = 64 };

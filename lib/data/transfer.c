@@ -119,6 +119,8 @@ int hd_request(hd_store *store, hd_replica *to, bool demanded)
     int status = demanded ? hd_obtain(store, stopover, 0) : hd_place_if_room(store, stopover);
     if (!status)
         status = hd_request(store, stopover, demanded);
+    if (demanded && hd_replica_is(stopover, HD_ARRIVING))
+        stopover->relayed = to->relayed = true;
     stopover->pins--;
     return status;
 }
@@ -254,6 +256,19 @@ static void note_fault(hd_store *store, hd_replica *to, int status)
         origin->fault = status;
 }
 
+/* Sends a value on from its stop on the host at once, or a task that waits for room there could evict it. */
+static void relay(hd_store *store, hd_replica *stopover)
+{
+    for (int m = HEDDLE_HOST + 1; m < store->memory_count; m++) {
+        hd_replica *to = &stopover->datum->replicas[m];
+        if (to->relayed && to->placed && to->pins && hd_replica_is(to, HD_STALE) &&
+            hd_replica_is(stopover, HD_VALID) && !store->memories[m].lost)
+            hd_plan_copy(store, stopover, to, true);
+        to->relayed = false;
+    }
+    stopover->relayed = false;
+}
+
 static void complete(hd_store *store, hd_replica *to, int status, double start, double end)
 {
     hd_replica *from = to->source;
@@ -288,6 +303,8 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
         hd_list_remove(&origin->residents, &from->resident);
         hd_list_insert(&origin->residents, NULL, &from->resident);
     }
+    if (to->relayed && to->memory == HEDDLE_HOST)
+        relay(store, to);
     store->has_news = true;
     hd_store_unlock(store);
 }

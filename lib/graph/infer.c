@@ -1,5 +1,6 @@
 /* Creates a task, and infers its edges from the histories of its data. */
 #include "graph/internal.h"
+#include "graph/slots.h"
 
 #include <string.h>
 
@@ -52,8 +53,12 @@ static bool joins_group(unsigned mode)
     return mode & HD_COMMUTE || !(mode & ORDERS_AS_WRITER);
 }
 
-static void prefetch_unless_ended(const hd_graph *graph, hd_ref *ref)
+static void forget_or_prefetch(const hd_graph *graph, hd_ref *ref)
 {
+#ifdef HD_CHECK_INVARIANTS
+    assert(ref->serial > graph->ended_through || !ref->task || hd_task_serial(ref->task) != ref->serial ||
+           !hd_load(ref->task->successors, acquire));
+#endif
     if (ref->serial <= graph->ended_through)
         ref->task = NULL;
     else if (ref->task)
@@ -82,54 +87,12 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
         } else {
             *edges += history->group.count ? history->group.count : 1;
             for (size_t i = 0; i < history->group.count; i++)
-                prefetch_unless_ended(by->graph, &history->group.at[i]);
+                forget_or_prefetch(by->graph, &history->group.at[i]);
             *edges += draft->role > HD_PROMPT ? history->loose.count : 0;
         }
-        prefetch_unless_ended(by->graph, &history->writer);
+        forget_or_prefetch(by->graph, &history->writer);
     }
     return 0;
-}
-
-static void note_ended(hd_graph *graph, uint64_t serial)
-{
-    for (int round = 0; round < 2; round++)
-        if (graph->oldest_skipped[round] && graph->oldest_skipped[round] <= serial)
-            serial = graph->oldest_skipped[round] - 1;
-    if (serial > graph->ended_through)
-        graph->ended_through = serial;
-}
-
-/* Slots are taken in turn, so the next ones can be fetched from the workers' caches ahead of time. */
-static hd_task *find_free_task(hd_graph *graph)
-{
-    enum { AHEAD = 6, BEHIND = 192 };
-    uint32_t capacity = hd_table_capacity(&graph->tasks);
-    for (uint32_t passed = 0; passed < capacity; passed++) {
-        if (++graph->hand >= capacity) {
-            graph->hand = 0;
-            graph->oldest_skipped[0] = graph->oldest_skipped[1];
-            graph->oldest_skipped[1] = 0;
-        }
-        if (graph->hand + AHEAD < capacity) {
-            char *coming = hd_table_at(&graph->tasks, graph->hand + AHEAD);
-            __builtin_prefetch(coming, 1);
-            __builtin_prefetch(coming + 64, 1);
-            __builtin_prefetch(coming + 128, 1);
-            __builtin_prefetch(coming + 192, 1);
-        }
-        /* That task has probably ended by now, and a later one will have to see that it has. */
-        if (graph->hand >= BEHIND)
-            __builtin_prefetch(hd_table_at(&graph->tasks, graph->hand - BEHIND), 0);
-        hd_task *task = hd_table_at(&graph->tasks, graph->hand);
-        uint64_t serial = hd_task_serial(task);
-        if (hd_likely(!hd_load(task->successors, acquire))) {
-            note_ended(graph, serial);
-            return task;
-        }
-        if (!graph->oldest_skipped[1] || serial < graph->oldest_skipped[1])
-            graph->oldest_skipped[1] = serial;
-    }
-    return hd_table_grow(&graph->tasks) ? hd_table_at(&graph->tasks, graph->hand = capacity) : NULL;
 }
 
 static char *tail_of_size(hd_task *task, size_t size)
@@ -357,12 +320,14 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     int status = count_edges(by, draft, &edges);
     if (status)
         return status;
-    hd_task *task = find_free_task(graph);
+    hd_task *task = hd_find_free_task(graph);
     if (!task)
         return hd_no_memory();
     uint64_t serial = hd_load(graph->submitted, relaxed) + 1;
-    if ((status = fill(by, draft, task, edges, serial)) || (status = vet(by, draft, task)))
+    if ((status = fill(by, draft, task, edges, serial)) || (status = vet(by, draft, task))) {
+        hd_store(task->serial, 0, relaxed); /* the next task gets this serial, and must not pass for ended */
         return status;
+    }
     if (hd_unlikely(by->memo))
         hd_memo_note_step(by->memo, draft, task);
 
@@ -388,6 +353,9 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
             hd_add(slot->as.datum->commuters, 1, relaxed);
     if (task->flags & HD_HAS_FUTURES)
         hd_store_expect(graph->store, &task->claim, draft->role == HD_JOB ? task : NULL, serial);
+#ifdef HD_CHECK_INVARIANTS
+    hd_check_new_task(task, edges);
+#endif
     uint64_t bias = (BIAS - link.unissued) * HD_UNISSUED + BIAS - task->edge_count - 1;
     graph->hooks.admit(by->context, task, task->edge_count ? bias : 0);
     return 0;

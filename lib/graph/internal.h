@@ -46,6 +46,11 @@ int hd_create(hd_submitter *by, const hd_draft *draft);
 int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
                        const hd_extras *extras);
 
+/* invariants.c */
+
+void hd_check_new_task(hd_task *task, size_t most_edges);
+void hd_check_graph(hd_graph *graph);
+
 /* memo.c */
 
 void hd_memo_note_step(hd_memo *memo, const hd_draft *draft, const hd_task *task);

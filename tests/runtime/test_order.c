@@ -301,7 +301,43 @@ START_TEST(a_sleeping_worker_is_always_woken)
 }
 END_TEST
 
-DEFINE_SUITE("order", TIMES(two_accesses_are_ordered_only_if_they_conflict, LENGTH(pairs)),
+/* Slots are reused in turn, and the core concludes from them which tasks have ended. Neither a table that
+ * grows in mid-turn nor a slot that a refused task left may make it forget a task that is still running. */
+START_TEST(a_slow_task_is_followed_however_many_pass_it)
+{
+    static const heddle_codelet bodiless = HEDDLE_CODELET(.name = "bodiless");
+    start("cpus=3 window=0");
+    int64_t home = 0, other_home = 0;
+    heddle_data x = scalar(&home), other = scalar(&other_home);
+    gate slow = {0}, burst = {0};
+    heddle_task last;
+    for (int i = 0; i < 20; i++)
+        SUBMIT(&nothing, heddle_handle(&last));
+    assert_ok(heddle_wait(rt));
+    if (_i)
+        ck_assert_int_eq(HEDDLE_SUBMIT(rt, &bodiless), HEDDLE_NO_WORKER);
+    SUBMIT(&gated, heddle_pointer(&slow), heddle_read(x));
+    SUBMIT(&gated, heddle_pointer(&burst), heddle_update(other));
+    for (int i = 0; i < (_i ? 1 : 70); i++)
+        SUBMIT(&nothing, heddle_update(other), heddle_handle(&last));
+    burst.open = true;
+    for (int i = 0; i < 500; i++) {
+        assert_ok(heddle_wait_task(rt, last));
+        SUBMIT(&nothing, heddle_handle(&last));
+    }
+    ending overwrite = {0};
+    SUBMIT(&nothing, heddle_write(x), watch(&overwrite));
+    linger();
+    ck_assert_int_eq(overwrite.calls, 0);
+    slow.open = true;
+    ck_assert_int_eq(heddle_wait(rt), _i ? HEDDLE_NO_WORKER : 0);
+    assert_ended(overwrite, 0);
+    stop();
+}
+END_TEST
+
+DEFINE_SUITE("order", TIMES(a_slow_task_is_followed_however_many_pass_it, 2),
+             TIMES(two_accesses_are_ordered_only_if_they_conflict, LENGTH(pairs)),
              ONCE(a_datum_named_twice_merges_its_modes), ONCE(an_explicit_predecessor_comes_first),
              ONCE(a_task_that_ended_long_ago_is_a_satisfied_predecessor),
              TIMES(a_null_future_or_foreign_task_is_no_predecessor, 3),

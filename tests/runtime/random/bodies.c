@@ -2,6 +2,7 @@
 #include "run.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static run *run_of(const heddle_call *call)
 {
@@ -70,9 +71,12 @@ static bool is_early(const op_run *o)
 
 static int take_step(op_run *o, const call_step *s)
 {
+    enum { STEPS_PER_STRAGGLER = 400 };
     unsigned *data[MAX_USES];
     for (int u = 0; u < MAX_USES; u++)
         data[u] = s->data[u];
+    if (o && o->op->salt % STEPS_PER_STRAGGLER == 0) /* hundreds of later tasks may pass it */
+        usleep(1000);
     unsigned digest = step_run(&s->step, data);
     /* The tasks of a batch or a region cannot tell which op they are. */
     if (o && o->op->flavour != TASK_BATCHED && !o->op->replayed) {

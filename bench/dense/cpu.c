@@ -1,6 +1,7 @@
 #include "yardsticks.h"
 
 #include "app.h"
+#include "dense/tiles.h"
 #include "timing.h"
 
 #include <cblas.h>
@@ -46,7 +47,18 @@ static double *tile_of(double *a, size_t across, int b, size_t i, size_t j)
     return a + (j * (2 * across - j - 1) / 2 + i) * (size_t)b * (size_t)b;
 }
 
-static void submit_step(double *a, size_t across, int b, size_t k)
+static void submit_update(double *a, size_t across, int b, size_t i, size_t j, size_t k)
+{
+    double *left = tile_of(a, across, b, i, k), *right = tile_of(a, across, b, j, k),
+           *result = tile_of(a, across, b, i, j);
+#pragma omp task depend(in : *left, *right) depend(inout : *result)
+    if (i == j)
+        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, b, b, -1, right, b, 1, result, b);
+    else
+        subtract_product(b, left, right, result);
+}
+
+static void submit_step(double *a, size_t across, int b, size_t k, size_t end)
 {
     double *pivot = tile_of(a, across, b, k, k);
 #pragma omp task depend(inout : *pivot)
@@ -57,15 +69,23 @@ static void submit_step(double *a, size_t across, int b, size_t k)
         cblas_dtrsm(CblasColMajor, CblasRight, CblasLower, CblasTrans, CblasNonUnit, b, b, 1, pivot, b, below,
                     b);
     }
-    for (size_t j = k + 1; j < across; j++) {
-        double *right = tile_of(a, across, b, j, k), *diagonal = tile_of(a, across, b, j, j);
-#pragma omp task depend(in : *right) depend(inout : *diagonal)
-        cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, b, b, -1, right, b, 1, diagonal, b);
-        for (size_t i = j + 1; i < across; i++) {
-            double *left = tile_of(a, across, b, i, k), *result = tile_of(a, across, b, i, j);
-#pragma omp task depend(in : *left, *right) depend(inout : *result)
-            subtract_product(b, left, right, result);
-        }
+    for (size_t j = k + 1; j < end; j++)
+        for (size_t i = j; i < across; i++)
+            submit_update(a, across, b, i, j, k);
+}
+
+/* In the order of Heddle's application. */
+static void submit_all(double *a, size_t across, int b)
+{
+    size_t width = tiles_per_panel((size_t)b);
+    for (size_t first = 0; first < across; first += width) {
+        size_t end = first + width < across ? first + width : across;
+        for (size_t k = first; k < end; k++)
+            submit_step(a, across, b, k, end);
+        for (size_t j = end; j < across; j++)
+            for (size_t i = j; i < across; i++)
+                for (size_t k = first; k < end; k++)
+                    submit_update(a, across, b, i, j, k);
     }
 }
 
@@ -83,8 +103,7 @@ double openmp_cholesky(int order, int tile, int threads, int repeats)
         double start = bench_now();
 #pragma omp parallel num_threads(threads)
 #pragma omp single
-        for (size_t k = 0; k < across; k++)
-            submit_step(a, across, tile, k);
+        submit_all(a, across, tile);
         seconds[run] = bench_now() - start;
     }
     double rate = pow(order, 3) / 3 / bench_median(seconds, (size_t)repeats);

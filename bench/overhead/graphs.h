@@ -2,11 +2,13 @@
 #ifndef OVERHEAD_GRAPHS_H
 #define OVERHEAD_GRAPHS_H
 
+#include <stdalign.h>
+
 enum { MAX_TILES = 64, CELL_COUNT = MAX_TILES * MAX_TILES, MAX_USES = 4 };
 
 /* A datum of one double, on cache lines of its own. */
 typedef struct cell {
-    _Alignas(128) double value;
+    alignas(128) double value;
 } cell;
 extern cell cells[CELL_COUNT];
 

@@ -11,6 +11,20 @@ if overhead_starpu.found()
              dependencies: [overhead_starpu, libm])
 endif
 
+overhead_parsec = dependency('parsec', version: '>=4.1', required: false, include_type: 'system')
+if overhead_parsec.found()
+  executable('overhead-parsec', overhead_sources, 'with_parsec.c', include_directories: bench_include,
+             dependencies: [overhead_parsec, libm])
+endif
+
+if add_languages('cpp', required: false, native: false)
+  overhead_taskflow = dependency('taskflow', version: '>=3.6', required: false, include_type: 'system')
+  if overhead_taskflow.found()
+    executable('overhead-taskflow', overhead_sources, 'with_taskflow.cpp', include_directories: bench_include,
+               dependencies: [overhead_taskflow, threads, libm], override_options: ['cpp_std=c++20'])
+  endif
+endif
+
 overhead_openmp = dependency('openmp', required: false)
 if overhead_openmp.found()
   executable(cc.get_id() == 'gcc' ? 'overhead-gcc-openmp' : 'overhead-llvm-openmp', overhead_sources,

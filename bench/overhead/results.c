@@ -61,7 +61,8 @@ enum { PANEL_WIDTH = 400, PANEL_HEIGHT = 260, MARGIN = 60, LOW = -3, HIGH = 8 };
 
 static const char *colour(size_t runtime)
 {
-    static const char *const colours[] = {"#0072b2", "#56b4e9", "#d55e00", "#009e73", "#cc79a7"};
+    static const char *const colours[] = {"#0072b2", "#56b4e9", "#d55e00", "#009e73",
+                                          "#cc79a7", "#e69f00", "#000000"};
     return colours[runtime % (sizeof colours / sizeof *colours)];
 }
 

@@ -31,8 +31,10 @@ void hd_grant(heddle_sched *s, hd_task *task, int status)
     hd_datum *datum = task->slots[0].as.datum;
     heddle_view view = {0};
     if (status) {
-        if (!hd_failed_input(task) && task->slots[0].mode == HD_WRITE)
-            hd_fail_outputs(task); /* later readers were accepted on the promise of a value */
+        /* Later readers were accepted on the promise of a value. One that only could not be fetched is
+         * intact. */
+        if (status == HEDDLE_SKIPPED || task->slots[0].mode == HD_WRITE)
+            hd_fail_outputs(task);
         explain_failure(rt, datum, status);
         forget_hold(rt, hold);
     } else {

@@ -1,6 +1,8 @@
 /* What a body can ask of its call. */
 #include "engine/engine.h"
 
+static const char a_datum[] = "a datum";
+
 static const hd_slot *misuse(const heddle_call *call, int index, const char *wanted)
 {
     hd_task *task = call->task;
@@ -8,8 +10,13 @@ static const hd_slot *misuse(const heddle_call *call, int index, const char *wan
         heddle_fail(HEDDLE_BAD_ARGUMENT, "it asked for argument %d, and has %u", index, task->slot_count);
     else
         heddle_fail(HEDDLE_BAD_ARGUMENT, "it took argument %d for %s, which it is not", index, wanted);
-    if (hd_exchange(task->doom, HEDDLE_BAD_ARGUMENT, relaxed) != HEDDLE_BAD_ARGUMENT)
+    if (hd_exchange(task->doom, HEDDLE_BAD_ARGUMENT, relaxed) != HEDDLE_BAD_ARGUMENT) {
+        bool is_first = !hd_load(call->runtime->failure, relaxed);
         hd_report(call->runtime, task, HEDDLE_BAD_ARGUMENT);
+        if (is_first &&
+            wanted == a_datum) /* the body will probably crash on its null view before any wait can tell */
+            hd_warn(&call->runtime->options, "%s", heddle_error());
+    }
     return NULL;
 }
 
@@ -21,7 +28,7 @@ static const hd_slot *slot_at(const heddle_call *call, int index)
 static const hd_slot *access_at(const heddle_call *call, int index)
 {
     const hd_slot *slot = slot_at(call, index);
-    return hd_likely(slot && hd_slot_is_access(slot)) ? slot : misuse(call, index, "a datum");
+    return hd_likely(slot && hd_slot_is_access(slot)) ? slot : misuse(call, index, a_datum);
 }
 
 static const hd_slot *value_at(const heddle_call *call, int index, enum heddle_arg_type type,

@@ -33,16 +33,34 @@ static int fill(app_run *run)
     return tiled_multiply(&self->a, SYMMETRIC, self->check.x, self->check.expected);
 }
 
+/* How many columns of tiles are applied together. */
+static size_t panel_width(const app_run *run)
+{
+    bool on_cores = heddle_memory_count(run->rt) == 1 && run->ranks == 1;
+    return on_cores ? tiles_per_panel(run->tile) : 1;
+}
+
 /* The updates of tile (i, j) by step k advance as a wave from the top left corner. A device can then finish
  * early columns and send them home while later ones still arrive, and solves overlap with products. Small
  * tiles on a device advance by whole columns, which make long batches of evenly spaced tiles. */
 static heddle_arg priority(const app_run *run, size_t i, size_t j, size_t k)
 {
     bool batched = run->tile < 1024 && heddle_memory_count(run->rt) > 1;
-    return heddle_priority(-(int)((batched ? 0 : i) + j + k));
+    return heddle_priority(panel_width(run) > 1 ? 1 : -(int)((batched ? 0 : i) + j + k));
 }
 
-static void submit_step(app_run *run, const tiled_matrix *a, size_t k)
+/* Updates tile (i, j) by column k. */
+static void submit_update(app_run *run, const tiled_matrix *a, size_t i, size_t j, size_t k, heddle_arg rank)
+{
+    if (i == j)
+        APP_SUBMIT(run, &syrk_codelet, heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, j, j)), rank);
+    else
+        APP_SUBMIT(run, &gemm_subtract_transposed_codelet, heddle_read(tile_at(a, i, k)),
+                   heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, i, j)), rank);
+}
+
+/* Factorises column k, and updates the columns before `end` by it. */
+static void submit_step(app_run *run, const tiled_matrix *a, size_t k, size_t end)
 {
     APP_SUBMIT(run, &potrf_codelet, heddle_update(tile_at(a, k, k)), priority(run, k, k, k));
     for (size_t i = k + 1; i < a->rows; i++)
@@ -51,23 +69,33 @@ static void submit_step(app_run *run, const tiled_matrix *a, size_t k)
     for (size_t i = k; i < a->rows; i++)
         tiled_send_home(a, i, k);
 
-    for (size_t j = k + 1; j < a->cols; j++) {
-        APP_SUBMIT(run, &syrk_codelet, heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, j, j)),
-                   priority(run, j, j, k));
-        for (size_t i = j + 1; i < a->rows; i++)
-            APP_SUBMIT(run, &gemm_subtract_transposed_codelet, heddle_read(tile_at(a, i, k)),
-                       heddle_read(tile_at(a, j, k)), heddle_update(tile_at(a, i, j)),
-                       priority(run, i, j, k));
-    }
+    for (size_t j = k + 1; j < end; j++)
+        for (size_t i = j; i < a->rows; i++)
+            submit_update(run, a, i, j, k, priority(run, i, j, k));
     for (size_t i = k; i < a->rows; i++)
         app_drop_copies(run, tile_at(a, i, k));
+}
+
+/* Each later tile gets the updates of a whole panel in a row, so it is fetched into a cache once for all. */
+static void submit_panel(app_run *run, const tiled_matrix *a, size_t first, size_t end)
+{
+    for (size_t k = first; k < end; k++)
+        submit_step(run, a, k, end);
+    for (size_t j = end; j < a->cols; j++)
+        for (size_t i = j; i < a->rows; i++)
+            for (size_t k = first; k < end; k++)
+                submit_update(run, a, i, j, k, heddle_priority(0));
 }
 
 static int compute(app_run *run)
 {
     const cholesky *self = run->state;
-    for (size_t k = 0; k < self->a.cols; k++)
-        submit_step(run, &self->a, k);
+    size_t across = self->a.cols, width = panel_width(run);
+    for (size_t k = 0; k < across; k += width)
+        if (width > 1)
+            submit_panel(run, &self->a, k, k + width < across ? k + width : across);
+        else
+            submit_step(run, &self->a, k, across);
     int status = tiled_bring_home(&self->a);
     return status == HEDDLE_FAILED ? app_explain(status, "the matrix is not positive definite") : status;
 }

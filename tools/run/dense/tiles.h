@@ -56,4 +56,11 @@ void probe_free(probe *check);
 /* Sets run->residual to ||expected - computed|| / (norm ||x||) in the infinity norm, and run->tolerance. */
 void probe_conclude(const probe *check, app_run *run);
 
+/* A core multiplies small tiles faster than memory can bring them, unless it uses each several times. */
+static inline size_t tiles_per_panel(size_t tile)
+{
+    enum { CACHED_WIDTH = 512, MOST = 8 };
+    return tile > CACHED_WIDTH / 4 ? 1 : tile > CACHED_WIDTH / MOST ? CACHED_WIDTH / tile : MOST;
+}
+
 #endif

@@ -85,8 +85,23 @@ static char *next_field(reader *in, bool *last)
     return field;
 }
 
+/* Version 1 need not say so, which leaves it plain CSV for any solver or spreadsheet. */
+static int check_version(const reader *in)
+{
+    static const char mark[] = "heddle-schedule";
+    const char *word = in->next + strspn(in->next, "# \t");
+    if (*in->next != '#' || strncasecmp(word, mark, sizeof mark - 1) != 0)
+        return 0;
+    long version = strtol(word + sizeof mark - 1, NULL, 10);
+    return version <= 1
+               ? 0
+               : REFUSE(in, "this is version %ld of the format, and Heddle reads version 1", version);
+}
+
 static int read_header(reader *in)
 {
+    if (check_version(in))
+        return HEDDLE_BAD_OPTION;
     if (!find_record(in))
         return REFUSE(in, "%s", "the file is empty");
     if (*in->next == '{' || *in->next == '[')

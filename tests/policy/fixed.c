@@ -53,6 +53,7 @@ END_TEST
 static const char *const mistakes[][2] = {
     {"", "empty"},
     {"{\"schedule\": []}", "JSON"},
+    {"\xEF\xBB\xBF# Heddle-Schedule 2,,\r\ntask,worker\r\n", "version 2"},
     {"name,worker\na,0\n", "'task' and 'worker'"},
     {"task,worker,worker\n", "two columns"},
     {"task,worker\na,0\nb,2\n", "line 3: there is no worker 2"},
@@ -115,6 +116,21 @@ START_TEST(the_papers_makespans_come_out_and_replay)
 }
 END_TEST
 
+START_TEST(the_sample_of_version_1_is_followed)
+{
+    outcome run = run_heddle("simulate cholesky:tiles=3 --machine cpu=2 --json "
+                             "--policy 'fixed:file=" SOURCES "/tests/policy/version-1.csv'");
+    assert_exit(run, 0);
+    static const char workers[] = "0011011000"; /* in submission order */
+    for (size_t i = 0; i < sizeof workers - 1; i++) {
+        json_t *row = json_array_get(value_at(run, "schedule"), i);
+        ck_assert_int_eq(json_integer_value(json_object_get(row, "worker")), workers[i] - '0');
+    }
+    /* Worker 1 has its last two the other way round. */
+    ck_assert_double_lt(number_at(run, "schedule.6.start"), number_at(run, "schedule.5.start"));
+}
+END_TEST
+
 #define LIVE_RUN "run %s --size 256 --tile 32 --cpus 3 --cuda 0 --opencl 0"
 
 START_TEST(a_traced_run_replays)
@@ -129,7 +145,7 @@ START_TEST(a_traced_run_replays)
 END_TEST
 
 DEFINE_SUITE("fixed", TIMES(every_spelling_gives_the_same_schedule, sizeof spellings / sizeof *spellings),
-             ONCE(unlabelled_tasks_go_by_number_or_by_codelet),
+             ONCE(the_sample_of_version_1_is_followed), ONCE(unlabelled_tasks_go_by_number_or_by_codelet),
              TIMES(a_bad_schedule_is_refused_with_its_line, sizeof mistakes / sizeof *mistakes),
              TIMES(an_unlisted_task_fails_by_name_unless_it_may_be_shared, 2),
              ONCE(an_order_against_the_dependencies_yields_to_them),

@@ -84,6 +84,9 @@ START_TEST(rounding_never_lifts_the_bound_over_the_makespan)
                             1e-12);
     ck_assert_double_eq_tol(number_at(simulate_checked("tenths.dot", one, "--policy heft"), "lower_bound"),
                             1.9, 1e-12);
+    /* Ten tenths add up to just under 1, and their flops to exactly that. */
+    write_scratch_file("ten.dot", "digraph { node [cost=0.1]; a b c d e f g h i j }");
+    ck_assert_double_lt(number_at(simulate_checked("ten.dot", one, "--policy eager"), "lower_bound"), 1);
 }
 END_TEST
 

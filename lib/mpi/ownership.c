@@ -22,7 +22,8 @@ int hd_mpi_check_rank(heddle_mpi *mpi, int rank, const char *function)
                                         rank, mpi->ranks));
 }
 
-datum *hd_mpi_require(heddle_mpi *mpi, heddle_data data, const char *function)
+/* As hd_mpi_find(), for a function that takes only owned data. */
+static datum *require_owned(heddle_mpi *mpi, heddle_data data, const char *function)
 {
     datum *d = hd_mpi_find(mpi, data);
     heddle_view shape;
@@ -203,7 +204,7 @@ int heddle_mpi_move(heddle_mpi *mpi, heddle_data data, int owner)
     int refusal = begin_call(mpi, __func__);
     if (refusal)
         return refusal;
-    datum *d = hd_mpi_check_rank(mpi, owner, __func__) ? NULL : hd_mpi_require(mpi, data, __func__);
+    datum *d = hd_mpi_check_rank(mpi, owner, __func__) ? NULL : require_owned(mpi, data, __func__);
     heddle_view shape;
     if (!d || d->owner == owner || hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &shape, NULL)))
         return end_call(mpi);
@@ -227,7 +228,7 @@ static int for_each_datum(heddle_mpi *mpi, const heddle_data *data, size_t count
     if (count && !data)
         hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the array of data is NULL", function));
     for (size_t i = 0; data && i < count; i++) {
-        datum *d = hd_mpi_require(mpi, data[i], function);
+        datum *d = require_owned(mpi, data[i], function);
         if (d) {
             close_reduction(mpi, d);
             step(mpi, data[i], d, root);
@@ -274,7 +275,7 @@ int heddle_mpi_drop(heddle_mpi *mpi, heddle_data data)
     int refusal = begin_call(mpi, __func__);
     if (refusal)
         return refusal;
-    datum *d = hd_mpi_require(mpi, data, __func__);
+    datum *d = require_owned(mpi, data, __func__);
     if (d && !is_reducing(d)) /* during a reduction there are no copies */
         hd_mpi_forget_copies(mpi, data, d);
     return end_call(mpi);

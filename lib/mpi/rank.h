@@ -102,8 +102,6 @@ static inline datum *hd_mpi_find(const heddle_mpi *mpi, heddle_data data)
     datum *d = data.slot < mpi->data_room && data.runtime == mpi->runtime_id ? &mpi->data[data.slot] : NULL;
     return d && d->serial == data.serial && data.serial ? d : NULL;
 }
-/* As hd_mpi_find(), for a function that takes only owned data. */
-datum *hd_mpi_require(heddle_mpi *mpi, heddle_data data, const char *function);
 int hd_mpi_check_rank(heddle_mpi *mpi, int rank, const char *function);
 /* NULL after halting for want of memory. */
 sharing *hd_mpi_sharing(heddle_mpi *mpi, heddle_data data, datum *d);

@@ -66,13 +66,5 @@ START_TEST(functions_have_the_same_symbols_and_types)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("declarations");
-    TCase *tests = tcase_create("cuda.h");
-    tcase_add_test(tests, constants_have_the_same_values);
-    tcase_add_test(tests, a_copy_has_the_same_layout);
-    tcase_add_test(tests, functions_have_the_same_symbols_and_types);
-    suite_add_tcase(suite, tests);
-    return suite;
-}
+DEFINE_SUITE("declarations", ONCE(constants_have_the_same_values), ONCE(a_copy_has_the_same_layout),
+             ONCE(functions_have_the_same_symbols_and_types))

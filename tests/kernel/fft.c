@@ -32,13 +32,5 @@ START_TEST(it_can_be_simulated)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("fft");
-    TCase *tests = tcase_create("fft");
-    tcase_add_test(tests, it_is_right_with_a_ragged_last_tile);
-    tcase_add_test(tests, cpu_workers_alone_refuse_it_by_name);
-    tcase_add_test(tests, it_can_be_simulated);
-    suite_add_tcase(suite, tests);
-    return suite;
-}
+DEFINE_SUITE("fft", ONCE(it_is_right_with_a_ragged_last_tile), ONCE(cpu_workers_alone_refuse_it_by_name),
+             ONCE(it_can_be_simulated))

@@ -93,13 +93,5 @@ START_TEST(an_error_has_the_users_file_and_line)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("kernels through NVRTC");
-    TCase *tests = tcase_create("compile");
-    tcase_add_test(tests, the_suite_compiles);
-    tcase_add_test(tests, plain_opencl_spellings_compile);
-    tcase_add_test(tests, an_error_has_the_users_file_and_line);
-    suite_add_tcase(suite, tests);
-    return suite;
-}
+DEFINE_SUITE("kernels through NVRTC", ONCE(the_suite_compiles), ONCE(plain_opencl_spellings_compile),
+             ONCE(an_error_has_the_users_file_and_line))

@@ -47,11 +47,4 @@ START_TEST(a_matrix_that_a_device_changed_comes_home)
 }
 END_TEST
 
-Suite *make_suite(void)
-{
-    Suite *suite = suite_create("csr");
-    TCase *tests = tcase_create("layout");
-    tcase_add_test(tests, a_matrix_that_a_device_changed_comes_home);
-    suite_add_tcase(suite, tests);
-    return suite;
-}
+DEFINE_SUITE("csr", ONCE(a_matrix_that_a_device_changed_comes_home))

@@ -198,6 +198,7 @@ START_TEST(a_missing_or_read_only_home_costs_one_warning_at_most)
     unsetenv("HOME");
     unsetenv("XDG_CACHE_HOME");
     ck_assert_int_eq(learn("", "gemm", 0.01), 1);
+    ck_assert_int_eq(seteuid(getuid()), 0); /* or LeakSanitizer cannot look at the process */
 }
 END_TEST
 

@@ -55,9 +55,9 @@ static int call_body(hd_worker *worker, hd_task *task, const heddle_codelet *var
     heddle_call *calls = &call;
     hd_frame frame;
     hd_error_clear();
-    hd_enter(&frame, worker->rt, HD_IN_BODY, &call);
+    hd_sched_enter(&worker->sched, &frame, HD_IN_BODY, &call);
     int returned = worker->device->driver->launch(worker->device, HD_LANE_COMPUTE, &calls, 1, 0);
-    hd_leave(&frame);
+    hd_sched_leave(&worker->sched, &frame);
     hd_bump(worker->run, 1);
     return returned;
 }

@@ -104,9 +104,9 @@ static void tell_ended(heddle_sched *s, hd_task *task, int worker)
 {
     hd_frame frame;
     s->subject = task;
-    hd_enter(&frame, s->rt, HD_UNDER_LOCK, NULL);
+    hd_sched_enter(s, &frame, HD_UNDER_LOCK, NULL);
     s->rt->policy.table->ended(s, task, worker);
-    hd_leave(&frame);
+    hd_sched_leave(s, &frame);
     s->subject = NULL;
 }
 

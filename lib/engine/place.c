@@ -313,12 +313,12 @@ static bool offer(heddle_sched *s, hd_task *task, int early_worker)
     s->subject = early_worker >= 0 ? task : NULL;
     s->decided = false;
     hd_store(task->state, early_worker >= 0 ? HD_OFFERED_EARLY : HD_HELD, release);
-    hd_enter(&frame, rt, HD_UNDER_LOCK, NULL);
+    hd_sched_enter(s, &frame, HD_UNDER_LOCK, NULL);
     if (early_worker >= 0)
         rt->policy.table->early(s, task, early_worker);
     else
         rt->policy.table->ready(s, task);
-    hd_leave(&frame);
+    hd_sched_leave(s, &frame);
     if (hd_unlikely(rt->trace) && s->offered && (s->decided || rt->policy.serial || early_worker >= 0)) {
         double now = hd_clock_now(&rt->clock);
         hd_task_trace(task)->deciding += now - hd_task_trace(task)->ready;

@@ -23,6 +23,8 @@ struct heddle_sched {
     hd_ring *ring;     /* the one that it may push on, if any */
     hd_list chores;    /* the runtime's own tasks to run, and device tasks to end */
 
+    struct hd_frame **innermost; /* the thread's hd_innermost, or NULL */
+
     hd_task *offered; /* the job that `ready` or `early` is about, until the decision is carried out */
     hd_task *subject; /* the job that `early` or `ended` is about */
     double key;
@@ -251,6 +253,20 @@ static inline void hd_enter(hd_frame *frame, heddle_runtime *rt, enum hd_frame_k
 static inline void hd_leave(const hd_frame *frame)
 {
     hd_innermost = frame->outer;
+}
+
+/* The same two, without the call that it takes a shared library to find a thread's variable. */
+static inline void hd_sched_enter(heddle_sched *s, hd_frame *frame, enum hd_frame_kind kind,
+                                  heddle_call *call)
+{
+    hd_frame **innermost = hd_likely(s->innermost) ? s->innermost : &hd_innermost;
+    *frame = (hd_frame){*innermost, s->rt, {call}, kind};
+    *innermost = frame;
+}
+
+static inline void hd_sched_leave(const heddle_sched *s, const hd_frame *frame)
+{
+    *(hd_likely(s->innermost) ? s->innermost : &hd_innermost) = frame->outer;
 }
 
 /* To another runtime, a body is just one of the program's threads. */

@@ -30,6 +30,7 @@ static void *work(void *argument)
 {
     hd_worker *worker = argument;
     heddle_runtime *rt = worker->rt;
+    worker->sched.innermost = &hd_innermost;
     char name[24];
     snprintf(name, sizeof name, "heddle-%d", worker->index);
     pthread_setname_np(pthread_self(), name);

@@ -39,16 +39,17 @@ const hd_graph_hooks hd_engine_graph_hooks = {vet, admit};
 
 static inline void open_turn(hd_turn *turn, heddle_runtime *rt, hd_scope *scope)
 {
-    turn->sched = (heddle_sched){.rt = rt, .ring = rt->cpu_count ? &rt->inbox_ring : NULL};
+    turn->sched =
+        (heddle_sched){.rt = rt, .ring = rt->cpu_count ? &rt->inbox_ring : NULL, .innermost = &hd_innermost};
     turn->by = (hd_submitter){.graph = &rt->graph, .scope = scope, .context = &turn->sched};
-    hd_enter(&turn->frame, rt, HD_UNDER_LOCK, NULL);
+    hd_sched_enter(&turn->sched, &turn->frame, HD_UNDER_LOCK, NULL);
     hd_lock_take(&rt->graph.lock);
 }
 
 static inline void close_turn(hd_turn *turn)
 {
     hd_unlock(&turn->by.graph->lock);
-    hd_leave(&turn->frame);
+    hd_sched_leave(&turn->sched, &turn->frame);
     turn->sched.ring = NULL;
     hd_flush(&turn->sched);
 }
@@ -58,7 +59,7 @@ void hd_turn_open_for(hd_turn *turn, heddle_runtime *rt, hd_scope *scope)
     open_turn(turn, rt, scope);
 }
 
-int hd_turn_open(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char *function)
+static int open_turn_within(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char *function)
 {
     int status = hd_check_context(rt, allowed, function);
     if (status)
@@ -69,6 +70,20 @@ int hd_turn_open(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char
         return hd_no_memory();
     open_turn(turn, rt, family ? &family->scope : NULL);
     return 0;
+}
+
+/* Most calls come from the program itself. */
+static inline int open_checked_turn(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char *function)
+{
+    if (hd_unlikely(hd_innermost || !rt || rt->generation != hd_load(hd_generation, relaxed)))
+        return open_turn_within(turn, rt, allowed, function);
+    open_turn(turn, rt, NULL);
+    return 0;
+}
+
+int hd_turn_open(hd_turn *turn, heddle_runtime *rt, unsigned allowed, const char *function)
+{
+    return open_checked_turn(turn, rt, allowed, function);
 }
 
 int hd_turn_close(hd_turn *turn, int status)
@@ -148,7 +163,7 @@ void hd_turn_make_room(hd_turn *turn, size_t count)
 int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_turn turn;
-    int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
+    int status = open_checked_turn(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     if (hd_unlikely(status))
         return hd_recording(rt) ? hd_record_submission(hd_recording(rt), codelet, args, count)
                                 : hd_note_refusal(rt, status);

@@ -34,17 +34,15 @@ static inline hd_task *hd_find_free_task(hd_graph *graph)
         if (graph->hand % (capacity / 4) == 0)
             hd_check_graph(graph);
 #endif
-        if (graph->hand + AHEAD < capacity) {
-            char *coming = hd_table_at(&graph->tasks, graph->hand + AHEAD);
-            __builtin_prefetch(coming, 1);
-            __builtin_prefetch(coming + 64, 1);
-            __builtin_prefetch(coming + 128, 1);
-            __builtin_prefetch(coming + 192, 1);
-        }
-        /* That task has probably ended by now, and a later one will have to see that it has. */
-        if (graph->hand >= BEHIND)
-            __builtin_prefetch(hd_table_at(&graph->tasks, graph->hand - BEHIND), 0);
         hd_task *task = hd_table_at(&graph->tasks, graph->hand);
+        /* Past the ends of a chunk these are of no use, and do no harm. */
+        uintptr_t coming = (uintptr_t)task + AHEAD * graph->tasks.item_size;
+        __builtin_prefetch((void *)coming, 1);
+        __builtin_prefetch((void *)(coming + 64), 1);
+        __builtin_prefetch((void *)(coming + 128), 1);
+        __builtin_prefetch((void *)(coming + 192), 1);
+        /* That task has probably ended by now, and a later one will have to see that it has. */
+        __builtin_prefetch((void *)((uintptr_t)task - BEHIND * graph->tasks.item_size), 0);
         uint64_t serial = hd_task_serial(task);
         if (hd_likely(!hd_load(task->successors, acquire))) {
             hd_note_ended(graph, serial);

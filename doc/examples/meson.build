@@ -18,3 +18,9 @@ foreach name, example : examples
     test('example-' + name, example, env: example_variables, suite: 'manual', timeout: 300)
   endif
 endforeach
+
+if not is_disabler(heddle_command)
+  test('example-nearest', heddle_command,
+       args: ['policy', 'check', shared_module('nearest', 'nearest.c', dependencies: heddle_dep), '--seeds', '20'],
+       env: example_variables, suite: 'manual', timeout: 300)
+endif

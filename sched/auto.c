@@ -104,6 +104,19 @@ static int cpu_queue(heddle_sched *s, state *self, const heddle_job *job)
     return HEDDLE_HERE;
 }
 
+/* The time to bring a worker what the job updates, where only other devices have it. */
+static double uprooting_seconds(heddle_sched *s, const heddle_job *job, int worker)
+{
+    int memory = heddle_worker_at(heddle_sched_runtime(s), worker)->memory;
+    double seconds = 0;
+    heddle_use use;
+    for (int u = 0; (use = heddle_job_use(s, job, u)).data.serial; u++)
+        if (use.reads && use.writes && !heddle_data_is_in(s, use.data, memory) &&
+            !heddle_data_is_in(s, use.data, HEDDLE_HOST))
+            seconds += heddle_link_seconds(s, HEDDLE_HOST, memory, use.bytes);
+    return seconds;
+}
+
 static choice best_device(heddle_sched *s, state *self, heddle_job *job)
 {
     choice best = {.worker = -1, .end = INFINITY};
@@ -115,6 +128,8 @@ static choice best_device(heddle_sched *s, state *self, heddle_job *job)
             continue;
         next.fetch = several ? heddle_job_fetch_seconds(s, job, w, NULL) : -1;
         next.end = fmax(peek(&self->backlogs[w]), next.fetch) + next.seconds + fmax(next.fetch, 0);
+        if (next.fetch > 0) /* an input is copied once for several tasks, but an output goes to and fro */
+            next.end += USES_PER_LOAD * uprooting_seconds(s, job, w);
         best = next.end < best.end ? next : best;
     }
     return best;

@@ -23,7 +23,7 @@ enum { NOTHING = -1, SEVERAL = -2, UNABLE = -3 };
 typedef struct device {
     heddle_job *helping; /* of a worker in host memory: the job that it took, until that ends */
     hd_job_heap plan;
-    HD_ARRAY(unsigned) planned_uses; /* by slot, of the planned jobs that have not ended */
+    HD_GROWING(unsigned) planned_uses; /* by slot, of the planned jobs that have not ended */
 } device;
 
 typedef struct darts {
@@ -33,8 +33,8 @@ typedef struct darts {
     hd_job_heap pool; /* ready jobs that are not planned, by priority */
     size_t horizon;
     uint64_t arrivals, survey;
-    HD_ARRAY(offer) offers;  /* by slot */
-    HD_ARRAY(int64_t) lacks; /* by place in the pool */
+    HD_GROWING(offer) offers;  /* by slot */
+    HD_GROWING(int64_t) lacks; /* by place in the pool */
 } darts;
 
 typedef struct darts_job {

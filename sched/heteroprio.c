@@ -23,7 +23,7 @@ typedef struct bucket {
 
 typedef struct heteroprio {
     hd_costs costs;
-    HD_ARRAY(bucket) buckets; /* those past the count are empty, and kept for reuse */
+    HD_GROWING(bucket) buckets; /* those past the count are empty, and kept for reuse */
     uint64_t arrivals;
     /* By worker, the job that it last took although others are faster, until that starts. A job that waits to
      * commute leaves its worker idle, and a slow worker must not come back until it has them all. */

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* All zeros is an empty one, and free(array.at) ends it. */
-#define HD_ARRAY(type)      \
+#define HD_GROWING(type)    \
     struct {                \
         type *at;           \
         size_t count, room; \

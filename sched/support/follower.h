@@ -37,9 +37,9 @@ typedef struct hd_track {
 /* The state of the policy begins with this. */
 typedef struct hd_follower {
     hd_costs costs;
-    hd_track *tracks;                /* by worker */
-    HD_ARRAY(hd_producer) producers; /* by slot */
-    HD_ARRAY(hd_delivery) deliveries;
+    hd_track *tracks;                  /* by worker */
+    HD_GROWING(hd_producer) producers; /* by slot */
+    HD_GROWING(hd_delivery) deliveries;
     uint32_t spare_deliveries;
     size_t unfinished; /* scheduled jobs */
     double clock;      /* the schedule's time: the latest planned end that has come about */

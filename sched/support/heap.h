@@ -12,7 +12,7 @@ typedef struct hd_held {
     heddle_job *job;
 } hd_held;
 
-typedef HD_ARRAY(hd_held) hd_job_heap;
+typedef HD_GROWING(hd_held) hd_job_heap;
 
 /* False if memory is short. */
 bool hd_job_heap_push(hd_job_heap *heap, hd_held entry);

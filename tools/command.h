@@ -21,6 +21,7 @@ typedef struct command {
     const char *name, *usage, *summary;
     const command_flag *flags; /* ends with a NULL name */
     bool takes_options;        /* the runtime's options are flags too, unless `flags` has the same name */
+    bool runs_many;            /* it ignores the environment, and records no trace */
     int (*run)(const command_line *line); /* returns the exit status */
 } command;
 

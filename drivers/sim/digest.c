@@ -89,7 +89,8 @@ typedef struct digest {
 
 static void log_line(const digest *d, const char *verb, uint64_t hash, int index)
 {
-    fprintf(d->log, "%s %016" PRIx64 " %d %s\n", verb, hash, index, d->name);
+    fprintf(d->log, "%s %016" PRIx64 " %d %s (number %" PRIu64 ")\n", verb, hash, index, d->name,
+            heddle_job_describe(d->call->task).serial);
 }
 
 static void name_task(digest *d)

@@ -37,7 +37,8 @@ enum heddle_trace_tag {
     HEDDLE_TRACE_WORKER,  /* n kind, n memory, n lanes, r flops, s name, s identity */
     HEDDLE_TRACE_MEMORY,  /* n capacity + 1 or 0 if unlimited, s name */
     HEDDLE_TRACE_CODELET, /* n slot, s name; the slot stands for that name until it is set again */
-    /* T, C, n task - parent or 0, n codelet slot * 2 + internal, i priority, r flops, s label */
+    /* T, C, n task - parent or 0, n (barred * 256 + codelet slot) * 2 + internal, i priority, r flops, s
+     * label. `barred` has bit k set if no worker of kind k could run the task, on any machine. */
     HEDDLE_TRACE_SUBMIT,
     HEDDLE_TRACE_ACCESS, /* D, n reads + 2 * writes, n bytes */
     HEDDLE_TRACE_EDGE,   /* i task - predecessor, n bytes */

@@ -297,6 +297,7 @@ static void trace_submission(hd_submitter *by, const hd_task *task)
                                       .codelet = task->codelet ? task->codelet->name : extras->label,
                                       .label = task->codelet ? extras->label : NULL,
                                       .internal = !task->codelet,
+                                      .barred = hd_barred_kinds(task),
                                       .priority = task->priority,
                                       .time = hd_clock_now(by->graph->store->clock),
                                       .flops = hd_flops_of(by->graph->owner, task)};

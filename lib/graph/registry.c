@@ -30,7 +30,9 @@ void hd_graph_close(hd_graph *graph)
 void hd_graph_explain_handle(const hd_graph *graph, heddle_data handle)
 {
     if (!handle.serial)
-        heddle_fail(HEDDLE_BAD_HANDLE, "the data handle is null");
+        heddle_fail(
+            HEDDLE_BAD_HANDLE,
+            "the data handle is null, as after a refused registration or heddle_tile() past the edge");
     else if (handle.runtime != graph->runtime)
         heddle_fail(HEDDLE_BAD_HANDLE, "the data handle belongs to another runtime");
     else

@@ -13,6 +13,17 @@ double hd_flops_of(heddle_runtime *rt, const hd_task *task)
     return isfinite(flops) && flops > 0 ? flops : 0;
 }
 
+unsigned hd_barred_kinds(const hd_task *task)
+{
+    const unsigned all = (1U << HEDDLE_KINDS) - 1;
+    unsigned kinds = task->codelet ? 0 : all;
+    for (const heddle_codelet *next = task->codelet; next; next = next->alternative)
+        kinds |= (next->cpu ? 1U << HEDDLE_CPU : 0) | (next->cuda ? 1U << HEDDLE_CUDA : 0) |
+                 (next->opencl ? 1U << HEDDLE_OPENCL : 0);
+    int pinned = hd_task_extras(task)->kind;
+    return all & ~(pinned >= 0 ? 1U << pinned : kinds);
+}
+
 const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE])
 {
     const char *own = hd_task_extras(task)->label, *name = task->codelet ? task->codelet->name : NULL;

@@ -202,6 +202,8 @@ static inline enum hd_progress hd_task_count_down(hd_task *task, uint64_t amount
     return has_token ? HD_NOW_ISSUABLE : HD_STILL_WAITS;
 }
 
+/* A bit for each kind of worker that it has no body for, or is pinned away from. */
+unsigned hd_barred_kinds(const hd_task *task);
 /* From its hint or its codelet, or 0. */
 double hd_flops_of(heddle_runtime *rt, const hd_task *task);
 /* "task 'label' (codelet, number 7)" */

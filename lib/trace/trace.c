@@ -129,7 +129,8 @@ void hd_trace_submitted(hd_trace *trace, const hd_trace_submission *submission)
     at = hd_put_change(at, &stream->task, submission->task);
     at = hd_put_change(at, &stream->clock, hd_nanoseconds(submission->time));
     at = hd_put_number(at, submission->parent ? submission->task - submission->parent : 0);
-    at = hd_put_number(at, slot * 2 + submission->internal);
+    at = hd_put_number(at,
+                       (submission->barred * HEDDLE_TRACE_CODELET_SLOTS + slot) * 2 + submission->internal);
     at = hd_put_signed(at, submission->priority);
     at = hd_put_real(at, submission->flops);
     hd_record_end(stream, hd_put_text(at, submission->label));

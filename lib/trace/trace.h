@@ -23,7 +23,8 @@ typedef struct hd_trace_machine {
 typedef struct hd_trace_submission {
     uint64_t task, parent; /* serials; the parent is 0 if there is none */
     const char *codelet, *label;
-    bool internal; /* the runtime's own, such as an acquire or the gathering of tiles */
+    bool internal;   /* the runtime's own, such as an acquire or the gathering of tiles */
+    unsigned barred; /* a bit for each kind of worker that it has no body for, or is pinned away from */
     int priority;
     double time, flops;
 } hd_trace_submission;

@@ -123,8 +123,17 @@ START_TEST(bad_input_is_found_before_any_run)
 }
 END_TEST
 
-DEFINE_SUITE("compare", ONCE(each_result_is_that_of_simulate),
-             ONCE(seeds_vary_a_generated_graph_and_give_an_interval),
+START_TEST(a_report_named_svg_is_one_plot_that_names_its_case)
+{
+    assert_exit(run_heddle("compare cholesky:tiles=4 --policies heft,dmda --report plot.SVG"), 0);
+    outcome plot = run_shell("cat plot.SVG");
+    ck_assert_int_eq(strncmp(plot.out, "<svg ", 5), 0);
+    assert_mentions(plot.out, "cholesky:tiles=4 on cpu=4");
+}
+END_TEST
+
+DEFINE_SUITE("compare", ONCE(a_report_named_svg_is_one_plot_that_names_its_case),
+             ONCE(each_result_is_that_of_simulate), ONCE(seeds_vary_a_generated_graph_and_give_an_interval),
              ONCE(a_plugin_takes_part_and_its_crash_costs_only_its_own_runs),
              ONCE(the_reports_command_reproduces_it), ONCE(names_stay_text_in_the_report),
              ONCE(a_browser_offers_every_plot_as_svg), ONCE(bad_input_is_found_before_any_run))

@@ -202,6 +202,20 @@ START_TEST(a_real_programs_trace_is_a_graph)
 }
 END_TEST
 
+START_TEST(a_traced_task_runs_only_where_it_had_a_body)
+{
+    outcome run = run_shell("HEDDLE_TRACE=real.trace HEDDLE_CUDA=0 HEDDLE_OPENCL=0 " SUBJECT);
+    assert_exit(run, 0);
+    run = run_heddle("simulate real.trace --machine cpu=1,gpu=4 --policy eager --json");
+    double on_the_core = number_at(run, "makespan");
+    ck_assert_double_eq_tol(on_the_core, number_at(run, "work"), 1e-9);
+    ck_assert_double_eq_tol(number_at(run, "lower_bound"), on_the_core, 1e-9);
+    run = run_heddle("simulate real.trace --machine gpu=4");
+    assert_exit(run, 0);
+    assert_mentions(run.err, "no body for this machine");
+}
+END_TEST
+
 START_TEST(names_stay_text)
 {
     write_scratch_file("g.dot", "digraph { \"=1+2\" [cost=1]; \"a,\\\"b\\\"\xc3\xa9\" [cost=2] }");
@@ -261,6 +275,6 @@ DEFINE_SUITE("simulate", ROWS(the_papers_makespans_come_out, papers),
              ONCE(noise_is_the_same_under_any_policy), ONCE(a_planner_sees_past_the_window),
              ONCE(an_idle_worker_gets_a_task_before_a_waiting_one_gets_two),
              ONCE(fixed_replays_a_saved_schedule), ONCE(a_trace_gives_back_its_graph),
-             ONCE(a_real_programs_trace_is_a_graph), ONCE(names_stay_text),
-             ONCE(the_default_machine_has_four_cpus), ROWS(bad_input_exits_with_2, misuses),
-             ONCE(a_printed_preset_is_the_same_machine))
+             ONCE(a_real_programs_trace_is_a_graph), ONCE(a_traced_task_runs_only_where_it_had_a_body),
+             ONCE(names_stay_text), ONCE(the_default_machine_has_four_cpus),
+             ROWS(bad_input_exits_with_2, misuses), ONCE(a_printed_preset_is_the_same_machine))

@@ -282,7 +282,68 @@ START_TEST(what_is_acquired_on_a_device_is_not_evicted)
 }
 END_TEST
 
-DEFINE_SUITE("memory", TIMES(room_for_three_tiles_is_enough_for_three_tile_tasks, 3),
+static int wait_for_a_child_with_two_tiles(heddle_call *call)
+{
+    (void)call;
+    heddle_data own[2];
+    for (int i = 0; i < 2; i++)
+        own[i] = heddle_vector(rt, NULL, TILE, sizeof(int64_t));
+    HEDDLE_SUBMIT(rt, &nothing, heddle_write(own[0]), heddle_write(own[1]), on_cpu());
+    for (int i = 0; i < 2; i++)
+        heddle_unregister_async(rt, own[i]);
+    return heddle_wait(rt);
+}
+
+/* The only core has taken a task that waits for its inputs, and cannot run it until the parent returns. */
+START_TEST(a_waiting_parent_gets_the_memory_of_tasks_behind_it)
+{
+    static const heddle_codelet parent =
+        HEDDLE_CODELET(.name = "parent", .cpu = wait_for_a_child_with_two_tiles);
+    start_devices((test_config){.delay_us = 20000}, "cpus=1 policy=eager host-memory=12KiB spill=.");
+    register_tiles(false);
+    for (int i = 0; i < 2; i++)
+        SUBMIT(&set, heddle_write(tiles[i]), heddle_int(i + 1), on_device(0));
+    assert_ok(heddle_wait(rt));
+    gate held = {0};
+    occupy(0, &held);
+    SUBMIT(&accumulate, heddle_update(tiles[0]), heddle_read(tiles[1]), on_cpu());
+    SUBMIT(&parent);
+    held.open = true;
+    assert_ok(heddle_wait(rt));
+    ck_assert_int_eq(value_of(tiles[0]), 3);
+    stop();
+}
+END_TEST
+
+/* With this many replicas one sample picks several victims, which must still be those needed last. */
+START_TEST(a_large_memory_evicts_nearly_as_well)
+{
+    enum { ROOM = 800, CYCLE = 880, ROUNDS = 8 };
+    static int64_t values[CYCLE][32];
+    static heddle_data data[CYCLE];
+    start_devices((test_config){.capacity = ROOM * sizeof *values}, "cpus=1 policy=eager");
+    for (int i = 0; i < CYCLE; i++)
+        data[i] = heddle_vector(rt, values[i], LENGTH(*values), sizeof **values);
+    gate held = {0};
+    heddle_task previous;
+    SUBMIT(&gated, heddle_pointer(&held), on_cpu(), heddle_handle(&previous));
+    for (int i = 0; i < ROUNDS * CYCLE; i++) {
+        heddle_arg after = heddle_after(previous);
+        SUBMIT(&add, heddle_update(data[i % CYCLE]), heddle_int(1), after, on_device(0),
+               heddle_handle(&previous));
+    }
+    held.open = true;
+    assert_ok(heddle_wait(rt));
+    ck_assert_uint_le(test_count(rig, TEST_COPIES_IN, 0), ROUNDS * CYCLE / 2);
+    stop();
+    for (int i = 0; i < CYCLE; i++)
+        ck_assert_int_eq(values[i][0], ROUNDS);
+}
+END_TEST
+
+DEFINE_SUITE("memory", ONCE(a_waiting_parent_gets_the_memory_of_tasks_behind_it),
+             ONCE(a_large_memory_evicts_nearly_as_well),
+             TIMES(room_for_three_tiles_is_enough_for_three_tile_tasks, 3),
              ONCE(what_is_needed_last_is_evicted_first),
              TIMES(a_task_too_large_for_a_device_runs_elsewhere_or_fails_with_both_sizes, 2),
              ONCE(mixed_sizes_do_not_fragment_a_small_pool_for_good),

@@ -280,11 +280,12 @@ void command_print_help(const command *chosen)
         print_flag(flag, "");
     if (!chosen->takes_options)
         return;
-    puts("\nOptions of the runtime, which HEDDLE_NAME in the environment also sets:");
+    printf("\nOptions of the runtime%s:\n",
+           chosen->runs_many ? "" : ", which HEDDLE_NAME in the environment also sets");
     for (int i = 0; heddle_option_at(i); i++) {
         const heddle_option *option = heddle_option_at(i);
         command_flag flag = {option->name, is_switch(option) ? "[on|off]" : "VALUE", option->help, 0};
-        if (!find_flag(chosen, option->name, 0))
+        if (!find_flag(chosen, option->name, 0) && !(chosen->runs_many && strcmp(option->name, "trace") == 0))
             print_flag(&flag, option->fallback);
     }
 }

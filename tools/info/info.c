@@ -134,7 +134,7 @@ static const command_flag flags[] = {
 
 const command info_command = {.name = "info",
                               .usage = "[FLAG...]",
-                              .summary = "List the workers and memories, and say why a device is skipped.",
+                              .summary = "List the workers and memories, and say why a device is skipped",
                               .flags = flags,
                               .takes_options = true,
                               .run = run_info};

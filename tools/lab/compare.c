@@ -4,8 +4,10 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "command.h"
+#include "plot.h"
 #include "study.h"
 #include "text.h"
 
@@ -197,6 +199,11 @@ static bool write_file(const study *s, const char *path, void (*write)(const stu
     return !path || (out && lab_close(out, path));
 }
 
+static void write_first_plot(const study *s, FILE *out)
+{
+    plot_bars(out, s, STUDY_ALL_CASES, MEASURE_RATIO);
+}
+
 static int run_study(study *s, const command_line *line, int jobs)
 {
     const char *csv = command_value(line, "csv"), *report = command_value(line, "report");
@@ -206,7 +213,10 @@ static int run_study(study *s, const command_line *line, int jobs)
     if (status)
         return command_fail_with(status);
     size_t failures = warn_of_failures(s);
-    if (!write_file(s, csv, write_csv) || !write_file(s, report, study_write_report))
+    const char *ending = report ? strrchr(report, '.') : NULL;
+    bool only_plot = ending && strcasecmp(ending, ".svg") == 0;
+    if (!write_file(s, csv, write_csv) ||
+        !write_file(s, report, only_plot ? write_first_plot : study_write_report))
         return EXIT_RUN_FAILED;
     if (!command_wants_json(line))
         print_table(s);
@@ -265,8 +275,9 @@ const command compare_command = {
             {"seeds", "N", "how many seeds to run; by default 1", 0},
             {"seed", "N", "the first of them; by default 1", 0},
             {"jobs", "N", "simulations at a time; by default one a CPU", 'j'},
-            {"report", "FILE.html", "write a report with plots", 0},
+            {"report", "FILE.html", "write a report with plots; as FILE.svg, only its first plot", 0},
             {"csv", "FILE", "write a row for each run", 0},
             {0}},
     .takes_options = true,
+    .runs_many = true,
     .run = compare};

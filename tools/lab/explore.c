@@ -15,7 +15,8 @@
 #include "text.h"
 #include "trial.h"
 
-#define EXPLORE_MACHINE "cpu=3,gpu=2"
+/* Two nodes, so that a program with only CPU bodies has its data moved too. */
+#define EXPLORE_MACHINE "nodes=2,cpu=2,gpu=1"
 enum { DIGESTS, OUTPUT, ERRORS, FILES };
 
 typedef struct exploration {
@@ -30,6 +31,7 @@ typedef struct exploration {
     int ending;
     bool compare_output;
 
+    bool spoils;       /* the finding is one that check mode shows */
     char finding[640]; /* empty while all runs agree */
 } exploration;
 
@@ -118,9 +120,9 @@ static void blame(exploration *e, const char *verb, long argument, const char *t
         strcmp(verb, "spoils") == 0 ? "is declared read-only, but the body changes it"
         : strcmp(verb, "writes") == 0
             ? "gets another result from the same inputs: the body reads or only partly fills something that "
-              "it "
-              "declares write-only, uses memory that it does not declare, or depends on its worker"
+              "it declares write-only, uses memory that it does not declare, or depends on its worker"
             : "holds another value than in submission order: something writes to it without declaring so";
+    e->spoils = strcmp(verb, "spoils") == 0;
     snprintf(e->finding, sizeof e->finding, "argument %ld of task %s %s", argument, task, fault);
 }
 
@@ -227,6 +229,7 @@ static char *recipe_for(const exploration *e, uint64_t seed, bool serial)
         lab_write_quoted(out, list[i].value);
         fputc(' ', out);
     }
+    fputs(e->spoils ? "HEDDLE_CHECK=on " : "", out);
     for (char **word = e->argv; *word; word++) {
         lab_write_quoted(out, *word);
         fputs(word[1] ? " " : "", out);

@@ -5,7 +5,7 @@
 
 #include "text.h"
 
-enum { WIDTH = 560, TOP = 34, ROW = 22, AXIS = 42, LETTER = 7, MAX_LABEL = 26 };
+enum { WIDTH = 560, TOP = 48, ROW = 22, AXIS = 42, LETTER = 7, MAX_LABEL = 26 };
 
 /* Okabe and Ito's colours, which readers with any common colour blindness can tell apart. */
 static const char *const colours[] = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
@@ -35,6 +35,32 @@ static void draw_title(FILE *out, const char *text, const char *more)
     fprintf(out, "%s</text>\n", more);
 }
 
+/* The end of a long name says more than its start, which is a directory. */
+static const char *end_of(const char *name, size_t most)
+{
+    name += strlen(name) > most ? strlen(name) - most : 0;
+    while ((*name & 0xc0) == 0x80)
+        name++;
+    return name;
+}
+
+/* A plot that is saved alone must still say what it is of. */
+static void draw_subject(FILE *out, const study *s, size_t which_case)
+{
+    enum { MOST = 40 };
+    fputs("<text x=\"8\" y=\"34\" fill=\"#666\">", out);
+    if (which_case == STUDY_ALL_CASES && s->cases.count > 1) {
+        fprintf(out, "over %zu pairs of graph and machine", s->cases.count);
+    } else {
+        const study_case *c = &s->cases.at[which_case == STUDY_ALL_CASES ? 0 : which_case];
+        const char *slash = strrchr(c->graph->source, '/');
+        lab_write_html(out, end_of(slash ? slash + 1 : c->graph->source, MOST));
+        fputs(" on ", out);
+        lab_write_html(out, end_of(c->machine, MOST));
+    }
+    fputs("</text>\n", out);
+}
+
 static void draw_line(FILE *out, double x1, double y1, double x2, double y2, const char *colour,
                       const char *style)
 {
@@ -46,14 +72,9 @@ static void draw_bound(FILE *out, double x, double bottom)
     draw_line(out, x, TOP - 4, x, bottom, colours[RED], " stroke-width=\"1.5\" stroke-dasharray=\"5 3\"");
 }
 
-/* The end of a long name says more than its start, which is a directory. */
 static const char *label_of(const study *s, size_t policy)
 {
-    const char *name = s->policies.at[policy];
-    name += strlen(name) > MAX_LABEL ? strlen(name) - MAX_LABEL : 0;
-    while ((*name & 0xc0) == 0x80)
-        name++;
-    return name;
+    return end_of(s->policies.at[policy], MAX_LABEL);
 }
 
 static int label_width(const study *s)
@@ -128,8 +149,9 @@ void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure 
                : measure == MEASURE_RATIO ? "Makespan over the lower bound"
                                           : "Makespan",
                which_case == STUDY_ALL_CASES && s->cases.count > 1 ? ", mean of all cases" : "");
+    draw_subject(out, s, which_case);
     char caption[96];
-    snprintf(caption, sizeof caption, "%s%s",
+    snprintf(caption, sizeof caption, "%s; green: best%s",
              a.bytes                    ? "between memories"
              : measure == MEASURE_RATIO ? "ratio; dashed: the lower bound"
                                         : "seconds; dashed: the lower bound",
@@ -153,6 +175,7 @@ void plot_duels(FILE *out, const study *s)
     int cell = (int)fmax((2 * digits + 1) * LETTER + 8, fmin((double)(WIDTH - 2 * left) / count, 80));
     open_svg(out, (int)fmax(WIDTH, 2 * left + count * cell), top + count * ROW + AXIS - 14);
     draw_title(out, "Wins and losses by pair", "");
+    draw_subject(out, s, STUDY_ALL_CASES);
     for (int row = 0; row < count; row++) {
         fprintf(out, "<g transform=\"translate(%d %d) rotate(-30)\">", left + row * cell + cell / 3, top - 5);
         draw_text(out, 0, 0, "start", label_of(s, (size_t)row));
@@ -202,7 +225,11 @@ void plot_gantt(FILE *out, const study *s, size_t which_case, size_t policy, dou
     snprintf(more, sizeof more, ": %.6g s", f->makespan);
     open_svg(out, WIDTH, (int)a.bottom + AXIS);
     draw_title(out, label_of(s, policy), more);
-    draw_axis(out, &a, "seconds, on each worker; dashed: the lower bound");
+    draw_subject(out, s, which_case);
+    draw_axis(out, &a,
+              c->graph->kinds.texts.count > 1
+                  ? "seconds, on each worker; colour: kind of task; dashed: the lower bound"
+                  : "seconds, on each worker; dashed: the lower bound");
     for (int worker = 0; worker < f->workers; worker += (int)ceil(13 / pitch)) {
         snprintf(more, sizeof more, "%d", worker);
         draw_text(out, a.left - 6, TOP + pitch * (worker + 0.44) + 4, "end", more);

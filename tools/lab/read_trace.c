@@ -51,6 +51,7 @@ static int submitted(replay *r, const trace_task *t)
     if (status || !trace_table_put(&r->tasks, t->serial, task + (uint64_t)1))
         return status ? status : HEDDLE_NO_MEMORY;
     r->g->tasks.at[task].hidden = t->internal;
+    r->g->tasks.at[task].barred = t->internal ? 0 : (uint8_t)t->barred;
     r->unfinished++;
     for (size_t i = 0; i < t->edge_count && !status; i++) {
         uint64_t before = trace_table_get(&r->tasks, t->edges[i].predecessor);

@@ -18,8 +18,10 @@ typedef struct trial {
     double *rates, cpu_rate;
     bool scarce; /* some memory has a limit, so data should go as soon as it is dead */
     trial_slot *slots;
-    double *luck; /* of each task: the factor that noise put on its duration */
-    heddle_codelet *codelets;
+    double *luck;   /* of each task: the factor that noise put on its duration */
+    unsigned kinds; /* of the workers */
+    bool warned;
+    heddle_codelet *codelets; /* for each set of barred kinds of worker, and each kind of task */
     heddle_task *tasks;
     heddle_data *data;
     uintptr_t next_home;
@@ -49,7 +51,7 @@ static int never_called(heddle_call *call)
 static void note_launch(const heddle_call *call, double start, double seconds, void *user)
 {
     trial *t = user;
-    if (heddle_codelet_of(call)->cpu != never_called)
+    if (heddle_codelet_of(call)->user != t)
         return;
     uint32_t task = (uint32_t)heddle_int_of(call, 0);
     int worker = heddle_worker_of(call);
@@ -69,6 +71,30 @@ static heddle_data datum_for(trial *t, uint32_t datum)
         t->next_home += d->initial ? (d->bytes / 4096 + 1) * 4096 : 0;
     }
     return t->data[datum];
+}
+
+static unsigned barred_here(const trial *t, uint32_t task)
+{
+    unsigned barred = t->g->tasks.at[task].barred;
+    return t->kinds & ~barred ? barred : 0;
+}
+
+static const heddle_codelet *codelet_for(trial *t, uint32_t task)
+{
+    const graph_task *own = &t->g->tasks.at[task];
+    unsigned barred = barred_here(t, task);
+    if (barred != own->barred && !t->warned)
+        graph_warn(t->g, "task '%s' has no body for this machine, so it and its like run on any worker",
+                   graph_name(t->g, task));
+    t->warned |= barred != own->barred;
+    heddle_codelet *codelet = &t->codelets[barred * t->g->kinds.texts.count + own->kind];
+    if (!codelet->name)
+        *codelet = (heddle_codelet)HEDDLE_CODELET(.name = t->g->kinds.texts.at[own->kind],
+                                                  .cpu = barred & 1 << HEDDLE_CPU ? NULL : never_called,
+                                                  .cuda = barred & 1 << HEDDLE_CUDA ? NULL : never_called,
+                                                  .opencl = barred & 1 << HEDDLE_OPENCL ? NULL : never_called,
+                                                  .seconds = task_seconds, .user = t);
+    return codelet;
 }
 
 static int submit_task(trial *t, uint32_t task)
@@ -92,7 +118,7 @@ static int submit_task(trial *t, uint32_t task)
     for (uint32_t e = own->first_edge; e < own[1].first_edge; e++)
         if (!g->edges.at[e].implied)
             *arg++ = heddle_after(t->tasks[g->edges.at[e].from]);
-    int status = heddle_submit(t->rt, &t->codelets[own->kind], t->args.at, (size_t)(arg - t->args.at));
+    int status = heddle_submit(t->rt, codelet_for(t, task), t->args.at, (size_t)(arg - t->args.at));
 
     for (uint32_t u = own->first_use; t->scarce && u < own[1].first_use && !status; u++) {
         uint32_t datum = g->uses.at[u].datum;
@@ -113,7 +139,7 @@ static int prepare(trial *t)
                            g->source, g->processors, t->workers);
     t->rates = calloc((size_t)t->workers, sizeof *t->rates);
     t->luck = calloc(g->tasks.count, sizeof *t->luck);
-    t->codelets = calloc(g->kinds.texts.count + 1, sizeof *t->codelets);
+    t->codelets = calloc((g->kinds.texts.count << HEDDLE_KINDS) + 1, sizeof *t->codelets);
     t->tasks = calloc(g->tasks.count, sizeof *t->tasks);
     t->data = calloc(g->data.count + 1, sizeof *t->data);
     if (!t->rates || !t->luck || !t->codelets || !t->tasks || !t->data)
@@ -121,43 +147,58 @@ static int prepare(trial *t)
     for (int worker = 0; worker < t->workers; worker++) {
         const heddle_worker_info *info = heddle_worker_at(t->rt, worker);
         t->rates[worker] = info->flops;
+        t->kinds |= 1U << info->kind;
         t->scarce |= heddle_memory_at(t->rt, info->memory)->capacity != SIZE_MAX;
     }
     t->cpu_rate = heddle_worker_at(t->rt, 0)->kind == HEDDLE_CPU ? t->rates[0] : USUAL_CPU_FLOPS;
-    for (size_t kind = 0; kind < g->kinds.texts.count; kind++)
-        t->codelets[kind] =
-            (heddle_codelet)HEDDLE_CODELET(.name = g->kinds.texts.at[kind], .cpu = never_called,
-                                           .cuda = never_called, .opencl = never_called,
-                                           .seconds = task_seconds, .user = t);
     return heddle_watch(t->rt, note_launch, t);
 }
 
 /* Figures */
 
+/* The workers that are left to tasks with one set of barred kinds. */
+typedef struct crew {
+    int fastest;
+    double rate, least_flops;
+} crew;
+
+static crew crew_without(const trial *t, unsigned barred)
+{
+    crew found = {0};
+    for (int worker = 0; worker < t->workers; worker++) {
+        if (barred & 1U << heddle_worker_at(t->rt, worker)->kind)
+            continue;
+        found.fastest =
+            found.rate == 0 || t->rates[worker] > t->rates[found.fastest] ? worker : found.fastest;
+        found.rate += t->rates[worker];
+    }
+    return found;
+}
+
 /* No schedule beats the longest path with each task on its fastest worker, nor the time in which all the
- * workers together do the least possible number of operations. Both use the durations after noise. */
+ * capable workers together do the least possible number of operations. Both use the durations after noise. */
 static int sum_up(const trial *t, trial_figures *f)
 {
     const graph *g = t->g;
     double *finish = calloc(g->tasks.count, sizeof *finish);
     if (!finish)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the simulation");
-    int fastest = 0;
-    double total_rate = 0, least_flops = 0, busy = 0;
-    for (int worker = 0; worker < t->workers; worker++) {
-        fastest = t->rates[worker] > t->rates[fastest] ? worker : fastest;
-        total_rate += t->rates[worker];
-    }
+    crew crews[1 << HEDDLE_KINDS];
+    for (unsigned barred = 0; barred < 1 << HEDDLE_KINDS; barred++)
+        crews[barred] = crew_without(t, barred);
+    double least_flops = 0, busy = 0;
     for (size_t i = 0; i < g->order_count; i++) {
         uint32_t task = g->order[i];
-        double shortest = duration_on(t, task, fastest), ready = 0;
+        crew *able = &crews[barred_here(t, task)];
+        double shortest = duration_on(t, task, able->fastest), ready = 0;
         for (int worker = 0; worker < g->processors; worker++)
             shortest = fmin(shortest, duration_on(t, task, worker));
         shortest *= t->luck[task];
         for (uint32_t e = g->tasks.at[task].first_edge; e < g->tasks.at[task + 1].first_edge; e++)
             ready = fmax(ready, finish[g->edges.at[e].from]);
         finish[task] = ready + shortest;
-        least_flops += shortest * t->rates[fastest];
+        least_flops += shortest * t->rates[able->fastest];
+        able->least_flops += shortest * t->rates[able->fastest];
         busy += t->slots[task].end - t->slots[task].start;
         f->work +=
             duration_on(t, task, 0) * (duration_on(t, task, t->slots[task].worker) > 0 ? t->luck[task] : 1);
@@ -166,7 +207,10 @@ static int sum_up(const trial *t, trial_figures *f)
     }
     free(finish);
     f->busy = f->makespan > 0 ? busy / f->makespan / t->workers : 0;
-    f->lower_bound = fmax(f->critical_path, least_flops / total_rate);
+    f->lower_bound = fmax(f->critical_path, least_flops / crews[0].rate);
+    for (const crew *able = crews; able < crews + (1 << HEDDLE_KINDS); able++)
+        if (able->rate > 0)
+            f->lower_bound = fmax(f->lower_bound, able->least_flops / able->rate);
 
     /* An optimal schedule adds the same numbers in another order, which can round the other way. */
     if (f->lower_bound > f->makespan * (1 + 1e-8))

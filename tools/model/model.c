@@ -200,7 +200,7 @@ static const command_flag flags[] = {{"device", "TEXT", "only devices with this 
 
 const command model_command = {.name = "model",
                                .usage = "list | show [CODELET] | forget CODELET",
-                               .summary = "list, show or forget the durations that Heddle has learnt",
+                               .summary = "List, show or forget the durations that Heddle has learnt",
                                .flags = flags,
                                .takes_options = true,
                                .run = run_model};

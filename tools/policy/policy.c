@@ -112,6 +112,6 @@ static const command_flag flags[] = {
 
 const command policy_command = {.name = "policy",
                                 .usage = "list [FILE.so] | new NAME | check FILE.so",
-                                .summary = "list scheduling policies, start a new one, or check one",
+                                .summary = "List scheduling policies, start a new one, or check one",
                                 .flags = flags,
                                 .run = run_policy};

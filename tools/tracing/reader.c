@@ -213,7 +213,9 @@ static bool read_submission(trace_reader *reader)
     task.at[STAGE_SUBMITTED] = seconds(decode_change(cursor, &reader->stream->clock));
     uint64_t since_parent = decode_number(cursor);
     task.parent = since_parent ? task.serial - since_parent : 0;
-    int codelet = decode_below(cursor, 2 * HEDDLE_TRACE_CODELET_SLOTS);
+    int packed = decode_below(cursor, 2 * HEDDLE_TRACE_CODELET_SLOTS << HEDDLE_KINDS);
+    int codelet = packed % (2 * HEDDLE_TRACE_CODELET_SLOTS);
+    task.barred = (unsigned)packed / (2 * HEDDLE_TRACE_CODELET_SLOTS);
     task.internal = codelet & 1;
     task.priority = (int)decode_signed(cursor);
     task.flops = decode_real(cursor);

@@ -54,6 +54,7 @@ typedef struct trace_task {
     uint64_t serial, parent; /* serials rise in submission order, with gaps; the parent is 0 if none */
     uint64_t index;          /* its place in submission order, from 0 */
     const char *codelet;     /* lasts until the reader is closed */
+    unsigned barred;         /* a bit for each kind of worker that could not run it */
     uint32_t codelet_index;  /* names are numbered from 0 as they first appear */
     char *label;             /* or NULL */
     bool internal;           /* the runtime's own, such as an acquire */

@@ -170,6 +170,9 @@ static int convert(request *asked)
     const char *name = asked->output ? asked->output : "standard output";
     if (job->from > job->rec->end)
         return command_fail(EXIT_BAD_INPUT, "--from is past the end of the trace, at %.9g s", job->rec->end);
+    if (job->until < job->rec->start)
+        return command_fail(EXIT_BAD_INPUT, "--until is before the first submission, at %.9g s",
+                            job->rec->start);
     job->out = asked->output ? fopen(asked->output, "w") : stdout;
     if (!job->out)
         return command_fail(EXIT_BAD_INPUT, "cannot write '%s': %s", name, strerror(errno));
@@ -239,6 +242,6 @@ static const command_flag flags[] = {
 
 const command trace_command = {.name = "trace",
                                .usage = "FILE... [--to FORMAT] [-o FILE]",
-                               .summary = "Summarise a trace, or convert it. Several files are merged.",
+                               .summary = "Summarise or convert a trace, or several merged",
                                .flags = flags,
                                .run = run};

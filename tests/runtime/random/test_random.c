@@ -124,7 +124,7 @@ START_TEST(on_simulated_machines)
 {
     trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING & ~WITH_OBJECTS);
     add_option(&t, " bodies=on simulate=cpu=%d", draw_cpus(&t, 6));
-    add_option(&t, ",gpu=%u", draw(&t, 5));
+    add_option(&t, ",gpu=%u", _i % 50 ? draw(&t, 5) : 130); /* many memories are tracked differently */
     assert_ok(heddle_start(&rt, t.options));
     run_trial(&t, &test_backend);
 }

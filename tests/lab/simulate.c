@@ -206,11 +206,15 @@ START_TEST(a_traced_task_runs_only_where_it_had_a_body)
 {
     outcome run = run_shell("HEDDLE_TRACE=real.trace HEDDLE_CUDA=0 HEDDLE_OPENCL=0 " SUBJECT);
     assert_exit(run, 0);
-    run = run_heddle("simulate real.trace --machine cpu=1,gpu=4 --policy eager --json");
+    run = run_shell(
+        "printf '%%s\\n' 'heddle-machine 1' 'memory host' 'worker o kind=opencl flops=1T' >alone && "
+        "cp alone both && echo 'worker c kind=cpu flops=20G' >>both");
+    assert_exit(run, 0);
+    run = run_heddle("simulate real.trace --machine ./both --policy eager --json");
     double on_the_core = number_at(run, "makespan");
     ck_assert_double_eq_tol(on_the_core, number_at(run, "work"), 1e-9);
     ck_assert_double_eq_tol(number_at(run, "lower_bound"), on_the_core, 1e-9);
-    run = run_heddle("simulate real.trace --machine gpu=4");
+    run = run_heddle("simulate real.trace --machine ./alone");
     assert_exit(run, 0);
     assert_mentions(run.err, "no body for this machine");
 }

@@ -189,7 +189,7 @@ static int sum_up(const trial *t, trial_figures *f)
     double least_flops = 0, busy = 0;
     for (size_t i = 0; i < g->order_count; i++) {
         uint32_t task = g->order[i];
-        crew *able = &crews[barred_here(t, task)];
+        crew *able = &crews[barred_here(t, task) & t->kinds];
         double shortest = duration_on(t, task, able->fastest), ready = 0;
         for (int worker = 0; worker < g->processors; worker++)
             shortest = fmin(shortest, duration_on(t, task, worker));

@@ -143,6 +143,15 @@ static inline int hd_next_holder(const hd_datum *datum, int start, int count)
     return start;
 }
 
+/* Whether a replica is valid or arriving. It mostly spares a look at the replica's own cache line. */
+static inline bool hd_is_in(hd_datum *datum, int memory, int count)
+{
+    if (count <= HD_HOLDER_BITS && hd_load(datum->holders, relaxed) >> memory & 1)
+        return true;
+    return (count > HD_HOLDER_BITS || hd_load(datum->copies, relaxed)) &&
+           !hd_replica_is(&datum->replicas[memory], HD_STALE);
+}
+
 /* Checks a shape, fills in strides of 0, and gives the bytes of its elements and of its span. */
 int hd_shape_complete(heddle_view *shape, size_t *bytes, size_t *span);
 /* The shape of the part of `parent` that starts at `first` and has `extents`, with the same strides. */

@@ -63,6 +63,12 @@ static void condemn(hd_memory *memory, const candidate *candidates, size_t count
     }
 }
 
+static size_t victims_per_sample(const hd_memory *memory)
+{
+    size_t victims = memory->resident_count / RESIDENTS_PER_CONDEMNED;
+    return victims < 1 ? 1 : victims < MOST_CONDEMNED ? victims : MOST_CONDEMNED;
+}
+
 static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
 {
     const hd_store_hooks *hooks = &store->hooks;
@@ -72,11 +78,8 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
         hd_store_lock(store);
     }
     candidate candidates[SAMPLE];
-    size_t spare = memory->resident_count / RESIDENTS_PER_CONDEMNED, room = spare < 1 ? 1
-                                                                            : spare < MOST_CONDEMNED
-                                                                                ? spare
-                                                                                : MOST_CONDEMNED;
-    size_t count = sample(store, memory, candidates, hooks->victim ? SAMPLE : room), chosen = 0;
+    size_t count = sample(store, memory, candidates, hooks->victim ? SAMPLE : victims_per_sample(memory)),
+           chosen = 0;
     if (!hooks->victim)
         condemn(memory, candidates, count);
     if (hooks->victim && count > 1) {

@@ -129,7 +129,7 @@ void hd_store_want(hd_store *store, hd_datum *datum, int index)
 {
     hd_memory *memory = &store->memories[index];
     hd_replica *replica = &datum->replicas[index];
-    if (!hd_replica_is(replica, HD_STALE))
+    if (hd_is_in(datum, index, store->memory_count))
         return;
     hd_store_lock(store);
     hd_store(datum->tracked, true, relaxed);

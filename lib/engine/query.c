@@ -170,8 +170,7 @@ double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, in
     size_t missing = 0;
     for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count && to >= 0; slot++) {
         hd_datum *datum = slot->as.datum;
-        if (!(slot->mode & HD_READ) || hd_next_holder(datum, to, memories) == to ||
-            (hd_load(datum->copies, relaxed) && !hd_replica_is(&datum->replicas[to], HD_STALE)))
+        if (!(slot->mode & HD_READ) || hd_is_in(datum, to, memories))
             continue;
         double least = INFINITY;
         for (int from = -1; (from = hd_next_holder(datum, from + 1, memories)) < memories;) {

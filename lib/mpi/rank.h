@@ -4,6 +4,8 @@
 
 #include "courier.h"
 
+#include <pthread.h>
+
 /* What a datum needs only once it involves a second rank. */
 typedef struct sharing {
     heddle_data data;
@@ -36,6 +38,7 @@ typedef struct failure {
 struct heddle_mpi {
     heddle_runtime *rt;
     courier *courier;
+    pthread_t starter;
     MPI_Comm comm, courier_comm;
     int rank, ranks, squarest_rows;
     bool checking, tracing;

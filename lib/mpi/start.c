@@ -193,7 +193,7 @@ int heddle_mpi_start(heddle_mpi **started, MPI_Comm comm, const heddle_setup *se
     if (!started)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_mpi_start: the place for the result is NULL");
     *started = NULL;
-    heddle_mpi draft = {.comm = MPI_COMM_NULL, .courier_comm = MPI_COMM_NULL};
+    heddle_mpi draft = {.starter = pthread_self(), .comm = MPI_COMM_NULL, .courier_comm = MPI_COMM_NULL};
     int status = initialise();
     if (status || (status = check_communicator(comm)))
         return status;

@@ -196,15 +196,27 @@ static void submit_here(heddle_mpi *mpi, const heddle_codelet *codelet, const he
     store_handles(args, count, mpi->rank);
 }
 
+/* Whether this rank has nothing to do for a task, not even to refuse or count it. */
+static bool passes_by(const heddle_mpi *mpi, const survey *task)
+{
+    return !task->concerns_me && task->rank != mpi->rank && task->rank >= 0 && task->rank < mpi->ranks &&
+           !task->has_predecessors && !task->wants_handle && !task->fault && !mpi->checking && !mpi->cluster;
+}
+
 int heddle_mpi_submit(heddle_mpi *mpi, int rank, const heddle_codelet *codelet, const heddle_arg *args,
                       size_t count)
 {
-    int refusal = begin_call(mpi, __func__);
+    /* Among many ranks most tasks pass by, and asking where the call comes from would add a fifth to their
+     * cost. The starter's thread is no worker, so it may at least look first. */
+    bool looks_first = mpi && codelet && args && pthread_equal(pthread_self(), mpi->starter);
+    int refusal = looks_first ? 0 : begin_call(mpi, __func__);
     if (refusal)
         return refusal;
     if (count && !args)
         return hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the arguments are NULL", __func__));
     survey task = survey_task(mpi, rank, args, count);
+    if (looks_first && (passes_by(mpi, &task) || (refusal = begin_call(mpi, __func__))))
+        return refusal;
     if (!codelet)
         hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the codelet is NULL", __func__));
     else if (task.fault)

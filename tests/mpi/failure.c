@@ -104,6 +104,7 @@ static int call_heddle_mpi(heddle_call *call)
     heddle_data x = heddle_data_of(call, 0);
     expect_error(HEDDLE_MPI_SUBMIT(mpi, &increase, heddle_update(x), heddle_int(1)), HEDDLE_BAD_CONTEXT,
                  "heddle_mpi_submit is for the program");
+    expect_error(HEDDLE_MPI_SUBMIT_ON(mpi, 1, &fails), HEDDLE_BAD_CONTEXT, "heddle_mpi_submit");
     expect_error(heddle_mpi_gather(mpi, &x, 1, HEDDLE_MPI_ALL), HEDDLE_BAD_CONTEXT, "heddle_mpi_gather");
     expect_error(heddle_mpi_move(mpi, x, 1), HEDDLE_BAD_CONTEXT, "heddle_mpi_move");
     expect_error(heddle_mpi_wait(mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_wait");

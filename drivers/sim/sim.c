@@ -59,7 +59,7 @@ static hd_site site_of(const hd_device *device)
 
 static double now_at(const sim_device *d)
 {
-    return d->sim->clock->virtual_now;
+    return hd_load(d->sim->clock->virtual_now, relaxed);
 }
 
 static double later(double a, double b)
@@ -134,7 +134,7 @@ static int cross_buses(simulation *sim, const hd_link *link, const hd_site ends[
             const hd_group *memories = &sim->machine.memories[ends[side].group].group;
             int which = bus->group.first + hd_part_of(memories, ends[side].member, bus->group.count);
             double carried;
-            int status = hd_book(&sim->buses[which][side], sim->clock->virtual_now, start,
+            int status = hd_book(&sim->buses[which][side], hd_load(sim->clock->virtual_now, relaxed), start,
                                  (double)bytes / bus->bandwidth, &carried);
             if (status)
                 return status;

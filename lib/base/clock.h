@@ -2,13 +2,16 @@
 #ifndef HD_CLOCK_H
 #define HD_CLOCK_H
 
+#include "base/sync.h"
+
 #include <stdbool.h>
 #include <time.h>
 
 typedef struct hd_clock {
     bool simulated;
-    double origin;      /* the real time of the start */
-    double virtual_now; /* only the thread that drives a simulation touches it */
+    double origin; /* the real time of the start */
+    _Atomic double
+        virtual_now; /* written by the thread that drives a simulation, and read by any that submits */
 } hd_clock;
 
 static inline double hd_real_time(void)
@@ -20,7 +23,7 @@ static inline double hd_real_time(void)
 
 static inline double hd_clock_now(const hd_clock *clock)
 {
-    return clock->simulated ? clock->virtual_now : hd_real_time() - clock->origin;
+    return clock->simulated ? hd_load(clock->virtual_now, relaxed) : hd_real_time() - clock->origin;
 }
 
 #endif

@@ -75,7 +75,7 @@ static void set_due(hd_worker *worker)
 {
     heddle_runtime *rt = worker->rt;
     double *due = &rt->simulation.due[worker->index];
-    double next = worker->owes_poll && !worker->stepping ? rt->clock.virtual_now
+    double next = worker->owes_poll && !worker->stepping ? hd_load(rt->clock.virtual_now, relaxed)
                   : hd_device_is_busy(worker)            ? worker->device->driver->next_event(worker->device)
                                                          : INFINITY;
     *due = next < *due ? next : *due;
@@ -96,7 +96,7 @@ static bool poll(hd_worker *worker)
 static void poll_due(heddle_runtime *rt)
 {
     for (int w = 0; w <= rt->worker_count; w++)
-        if (rt->simulation.due[w] <= rt->clock.virtual_now)
+        if (rt->simulation.due[w] <= hd_load(rt->clock.virtual_now, relaxed))
             poll(&rt->workers[w]);
 }
 
@@ -219,7 +219,7 @@ static bool step(heddle_runtime *rt)
         return true;
     double next = next_instant(rt);
     if (next < INFINITY) {
-        rt->clock.virtual_now = next;
+        hd_store(rt->clock.virtual_now, next, relaxed);
         poll_due(rt); /* all that ends at one instant is seen before anything is chosen at that instant */
         return true;
     }

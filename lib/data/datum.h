@@ -67,8 +67,8 @@ struct hd_datum {
 
     hd_datum *parent;
     char *name;
-    size_t place[3];           /* of a tile, in its parent's grid */
-    atomic_bool has_relatives; /* it is a tile, or has had tiles */
+    size_t place[3];       /* of a tile, in its parent's grid */
+    atomic_bool has_tiles; /* or has had them */
     atomic_int numa_node;
     _Atomic uint8_t pinning; /* of a root's home */
 

@@ -30,13 +30,26 @@ static enum hd_pinning pin_home(hd_store *store, hd_datum *root)
     return !status ? HD_PIN_OURS : status == HD_ALREADY_PINNED ? HD_PIN_THEIRS : HD_PIN_NONE;
 }
 
+/* Whether a task may be reading the same value at home, through a tile of the datum or through a parent. */
+static bool may_be_read_meanwhile(hd_replica *host)
+{
+    hd_datum *datum = host->datum;
+    if (datum->home != HEDDLE_HOST || !hd_replica_is(host, HD_ARRIVING))
+        return false;
+    bool read = hd_load(datum->has_tiles, relaxed);
+    for (hd_datum *above = datum->parent; above; above = above->parent)
+        read |= hd_load(above->tracked, relaxed) && hd_replica_is(&above->replicas[HEDDLE_HOST], HD_VALID);
+    return read;
+}
+
 bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *host)
 {
     hd_datum *root = host->datum;
     if (store->hollow || root->layout)
         return store->hollow;
-    if (!device->wants_pinned)
-        return true;
+    if (!device
+             ->wants_pinned) /* a core makes such a copy, and its stores would race with that task's loads */
+        return root->bytes > MOST_STAGED || !may_be_read_meanwhile(host);
     if (root->home != HEDDLE_HOST)
         return host->block.slab->pinned || root->bytes > MOST_STAGED;
     while (root->parent)

@@ -56,9 +56,9 @@ void hd_store_add(hd_store *store, hd_datum *datum)
     bool on_host = datum->home == HEDDLE_HOST;
     hd_store(datum->tracked, !on_host, relaxed);
     hd_store(datum->failed, false, relaxed);
-    hd_store(datum->has_relatives, datum->parent != NULL, relaxed);
+    hd_store(datum->has_tiles, false, relaxed);
     if (datum->parent)
-        hd_store(datum->parent->has_relatives, true, relaxed);
+        hd_store(datum->parent->has_tiles, true, relaxed);
     hd_store(datum->pinning, HD_PIN_UNTRIED, relaxed);
     hd_store(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1,
              relaxed);

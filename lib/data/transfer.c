@@ -217,7 +217,7 @@ static void unstage(hd_store *store, hd_replica *to)
     heddle_view buffer = staging_view(to), host = hd_store_view(store, to);
     if (to->datum->layout)
         to->datum->layout->unpack(host.ptr, buffer.ptr);
-    else if (to->datum->home == HEDDLE_HOST && hd_load(to->datum->has_relatives, relaxed))
+    else if (to->datum->home == HEDDLE_HOST && (to->datum->parent || hd_load(to->datum->has_tiles, relaxed)))
         hd_shape_amend(&host, &buffer); /* a task may be reading the same value there, through a relative */
     else
         hd_shape_copy(&host, &buffer);

@@ -170,7 +170,9 @@ START_TEST(a_full_disk_is_an_error_and_loses_nothing)
             ck_assert_int_eq(value_of(tiles[i]), i);
         kept += ends[i].status == 0;
     }
-    ck_assert(kept >= 20 && kept < TILES);
+    /* Some spilled. The limit is on offsets, and two workers may fill the file's extents in either order. */
+    ck_assert_int_gt(kept, (32 << 10) / TILE_BYTES);
+    ck_assert_int_lt(kept, TILES);
     stop();
 }
 END_TEST

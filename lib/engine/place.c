@@ -179,7 +179,9 @@ void hd_spill_next(hd_worker *worker)
 {
     hd_task *task = worker->next;
     worker->next = NULL;
-    if (task)
+    if (task && worker->next_is_shared)
+        push_common(&worker->sched, task, HEDDLE_SHARED);
+    else if (task)
         push_local(&worker->sched, task, worker->next_key);
 }
 
@@ -191,6 +193,22 @@ void hd_requeue(heddle_sched *s, hd_task *task)
         hd_send_to(s, task, &s->rt->workers[task->queue]);
     else
         push_common(s, task, task->queue);
+}
+
+/* A task that this worker would take straight back out of the shared queue need not pass through its lock. */
+static bool keep_from_shared(hd_worker *worker, hd_task *task)
+{
+    if (worker->next && worker->next_is_shared)
+        hd_spill_next(worker); /* or a later spill would put the two out of their order of arrival */
+    if (worker->next || task->kinds != CPU_ONLY || worker->rt->clock.simulated ||
+        hd_best_key(worker) < INFINITY || !hd_ring_is_empty(&worker->ring) ||
+        !hd_ring_is_empty(&worker->rt->inbox_ring))
+        return false;
+    task->queue = HEDDLE_SHARED;
+    worker->next = task;
+    worker->next_key = task->key;
+    worker->next_is_shared = true;
+    return true;
 }
 
 static void carry_out(heddle_sched *s, hd_task *task, int queue, double key)
@@ -209,12 +227,14 @@ static void carry_out(heddle_sched *s, hd_task *task, int queue, double key)
         task->key = key;
         task->queue = HEDDLE_LOCAL;
     }
-    if (queue == HEDDLE_HERE && self && self->role == HD_CPU_WORKER && task->kinds & CPU_ONLY) {
+    bool on_core = self && self->role == HD_CPU_WORKER;
+    if (queue == HEDDLE_HERE && on_core && task->kinds & CPU_ONLY) {
         if (self->next && key < self->next_key)
             hd_spill_next(self);
         if (!self->next) {
             self->next = task;
             self->next_key = key;
+            self->next_is_shared = false;
             return;
         }
     }
@@ -223,6 +243,8 @@ static void carry_out(heddle_sched *s, hd_task *task, int queue, double key)
         return;
     }
     task->key = key;
+    if (queue == HEDDLE_SHARED && on_core && keep_from_shared(self, task))
+        return;
     if (queue < 0) {
         push_common(s, task, queue);
         return;

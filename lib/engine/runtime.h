@@ -80,6 +80,7 @@ struct hd_worker {
     HD_APART heddle_sched sched;
     hd_task *next;
     double next_key;
+    bool next_is_shared; /* it was placed in the shared queue, which was empty */
     hd_queue *sources[HD_SOURCES];
     int *victims; /* the other workers, nearest first; or NULL */
     uint64_t random;

@@ -118,6 +118,35 @@ START_TEST(higher_priorities_run_sooner)
 }
 END_TEST
 
+static int offered[4], offers;
+
+/* Tells the jobs apart by their priorities, and puts the last one first. */
+static void share_out(heddle_sched *s, heddle_job *job)
+{
+    offered[offers++] = heddle_job_priority(job);
+    heddle_place(s, job, HEDDLE_SHARED, offers == LENGTH(offered) ? -1 : 0);
+}
+
+START_TEST(what_a_worker_shares_runs_by_key_and_then_by_arrival)
+{
+    static const heddle_policy sharing = HEDDLE_POLICY(.name = "sharing", .ready = share_out);
+    offers = 0;
+    start_policy(&sharing, NULL, "cpus=1");
+    int64_t home = 0;
+    heddle_data x = scalar(&home);
+    gate held = {0};
+    logbook book = {0};
+    SUBMIT(&gated, heddle_pointer(&held), heddle_update(x));
+    for (int i = 1; i <= 3; i++)
+        SUBMIT(&logged, heddle_pointer(&book), heddle_int(i), heddle_read(x), heddle_priority(i));
+    held.open = true;
+    stop();
+    char expected[40];
+    snprintf(expected, sizeof expected, "%d %d %d", offered[3], offered[1], offered[2]);
+    ck_assert_str_eq(log_text(&book), expected);
+}
+END_TEST
+
 START_TEST(waiting_for_one_task_does_not_wait_for_another)
 {
     start("cpus=2");
@@ -341,7 +370,9 @@ DEFINE_SUITE("order", TIMES(a_slow_task_is_followed_however_many_pass_it, 2),
              ONCE(a_datum_named_twice_merges_its_modes), ONCE(an_explicit_predecessor_comes_first),
              ONCE(a_task_that_ended_long_ago_is_a_satisfied_predecessor),
              TIMES(a_null_future_or_foreign_task_is_no_predecessor, 3),
-             TIMES(higher_priorities_run_sooner, 2), ONCE(waiting_for_one_task_does_not_wait_for_another),
+             TIMES(higher_priorities_run_sooner, 2),
+             ONCE(what_a_worker_shares_runs_by_key_and_then_by_arrival),
+             ONCE(waiting_for_one_task_does_not_wait_for_another),
              ONCE(a_wait_covers_only_what_was_submitted_before_it),
              TIMES(submissions_from_many_threads_are_atomic, 2), TIMES(a_full_window_blocks_the_submitter, 2),
              ONCE(the_window_spares_a_thread_that_holds_an_acquire), ONCE(the_window_spares_a_callback),

@@ -40,7 +40,7 @@ static void learn(hd_worker *worker, hd_task *task, const heddle_codelet *varian
     hd_model *model = hd_model_of(worker->rt, task, variant);
     if (!model)
         return;
-    hd_model_record(model, worker->index, seconds);
+    hd_model_record(model, worker->index, seconds, 1);
     bool steady = hd_model_samples(model, worker->index) >= STEADY;
     *untimed_count(worker, variant) = steady ? (int)fmin(timed_share / (seconds + 1e-9), MOST_UNTIMED) : 0;
 }

@@ -71,6 +71,11 @@ int hd_record_reduction(heddle_region *region, heddle_data data, bool accumulate
                         const heddle_codelet *identity, const heddle_codelet *combine);
 void hd_forget_regions(heddle_runtime *rt);
 
+/* fusion.c */
+
+/* Shares out the time of a fused task among the models of the tasks that it stands for. */
+void hd_fusion_learn(const hd_task *fused, double seconds);
+
 /* cost.c */
 
 int hd_vet(heddle_runtime *rt, hd_task *task);

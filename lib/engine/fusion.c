@@ -7,12 +7,19 @@
 #include <stdio.h>
 #include <string.h>
 
+typedef struct tally {
+    hd_model *model;
+    size_t tasks;
+} tally;
+
 struct hd_fusion {
     hd_link link;
     heddle_codelet codelet;
     char name[48];
     hd_worker *worker;
     double flops;
+    tally *tallies; /* one for each model among its tasks */
+    size_t tally_count;
     hd_slot *slots; /* of the fused task: its data, then the parameters */
     size_t data_count, slot_count;
     heddle_task latest; /* its tasks all write the same data, so this one ends last */
@@ -110,10 +117,25 @@ static int run_fused(heddle_call *call)
                          : run_members(fusion, call);
 }
 
+/* One timing cannot tell the tasks apart, so each keeps the proportion that it was predicted to have. */
+void hd_fusion_learn(const hd_task *fused, double seconds)
+{
+    const hd_fusion *fusion = fused->codelet->user;
+    const tally *end = fusion->tallies + fusion->tally_count;
+    int worker = fusion->worker->index;
+    double predicted = 0;
+    for (const tally *t = fusion->tallies; t < end; t++)
+        predicted += (double)t->tasks * hd_model_predict(t->model, worker, NULL);
+    for (const tally *t = fusion->tallies; t < end; t++)
+        hd_model_record(t->model, worker, hd_model_predict(t->model, worker, NULL) * seconds / predicted,
+                        t->tasks);
+}
+
 static void free_fusion(hd_fusion *fusion)
 {
     if (fusion->graph)
         fusion->worker->device->driver->free_graph(fusion->worker->device, fusion->graph);
+    free(fusion->tallies);
     free(fusion->slots);
     free(fusion->members);
     free(fusion->member_slots);
@@ -145,9 +167,33 @@ static bool copy_members(hd_fusion *fusion, heddle_runtime *rt, const hd_memo *m
         member->flags = HD_HAS_EXTRAS | step->irregular;
         member->kinds = step->kinds;
         member->extras = step->extras;
+        hd_store(member->serial, fusion->member_count, relaxed);
         hd_store(member->role, step->role, relaxed);
         fusion->bodies += step->codelet != NULL;
         fusion->flops += step->codelet ? hd_flops_of(rt, member) : 0;
+    }
+    return true;
+}
+
+static int compare_models(const void *a, const void *b)
+{
+    uintptr_t x = (uintptr_t)((const tally *)a)->model, y = (uintptr_t)((const tally *)b)->model;
+    return (x > y) - (x < y);
+}
+
+static bool tally_models(hd_fusion *fusion, heddle_runtime *rt)
+{
+    tally *tallies = fusion->tallies = calloc(fusion->bodies, sizeof *tallies), *end = tallies;
+    if (!tallies)
+        return false;
+    for (hd_task *member = fusion->members; member < fusion->members + fusion->member_count; member++)
+        if (member->codelet && (end->model = hd_model_of(rt, member, member->codelet)))
+            end++;
+    qsort(tallies, (size_t)(end - tallies), sizeof *tallies, compare_models);
+    for (const tally *t = tallies; t < end; t++) {
+        if (!fusion->tally_count || tallies[fusion->tally_count - 1].model != t->model)
+            tallies[fusion->tally_count++].model = t->model;
+        tallies[fusion->tally_count - 1].tasks++;
     }
     return true;
 }
@@ -203,7 +249,7 @@ hd_fusion *hd_fuse(heddle_region *region)
             return NULL;
     hd_fusion *fusion = calloc(1, sizeof *fusion);
     if (fusion && !(copy_members(fusion, rt, memo) && fusion->bodies && find_worker(fusion, rt) &&
-                    summarise(fusion, region))) {
+                    summarise(fusion, region) && tally_models(fusion, rt))) {
         free_fusion(fusion);
         return NULL;
     }

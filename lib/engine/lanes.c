@@ -316,7 +316,9 @@ static void learn(hd_worker *worker, const hd_launch *launch, double seconds)
     hd_model *model =
         hd_task_is_internal(task) || task->extended ? NULL : hd_model_of(worker->rt, task, task->variant);
     if (model)
-        hd_model_record(model, worker->index, seconds / (double)launch->count);
+        hd_model_record(model, worker->index, seconds / (double)launch->count, launch->count);
+    if (task->flags & HD_FUSED)
+        hd_fusion_learn(task, seconds);
 }
 
 static void finish(hd_worker *worker, hd_launch *launch, double start, double end)

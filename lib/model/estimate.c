@@ -49,16 +49,18 @@ static void learn(hd_learner *learner, double seconds)
     learner->mean += (fmin(seconds, CLIP * learner->mean) - learner->mean) / learner->weight;
 }
 
-void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, bool cold)
+void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, size_t tasks, bool cold)
 {
     if (!(seconds >= 0 && seconds < 1e9) ||
         atomic_exchange_explicit(&learner->busy, true, memory_order_acquire))
         return;
-    if (!cold || !learner->timed) {
-        learner->timed = true;
-        learner->total += seconds;
-        if (++learner->count > LASTING)
-            learner->clipped_total += fmin(seconds, (learner->suspicion ? CLIP : FAR) * learner->mean);
+    if (!cold || !learner->timings) {
+        learner->total += seconds * (double)tasks;
+        if (++learner->timings > LASTING) {
+            learner->clipped_total +=
+                fmin(seconds, (learner->suspicion ? CLIP : FAR) * learner->mean) * (double)tasks;
+            learner->tasks += (double)tasks;
+        }
         learn(learner, fmax(seconds, shortest));
         unsigned samples = atomic_load_explicit(&estimate->samples, memory_order_relaxed);
         if (samples < SETTLED || fabs(learner->mean - hd_estimate_seconds(estimate)) > 0.02 * learner->mean)
@@ -71,13 +73,13 @@ void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds,
 
 double hd_estimate_lasting(const hd_learner *learner)
 {
-    return learner->count > MEMORY ? fmax(learner->clipped_total / (learner->count - LASTING), shortest)
-                                   : learner->mean;
+    return learner->timings > MEMORY ? fmax(learner->clipped_total / learner->tasks, shortest)
+                                     : learner->mean;
 }
 
 bool hd_estimate_is_news(const hd_estimate *estimate, const hd_learner *learner)
 {
-    if (!learner->timed)
+    if (!learner->timings)
         return false;
     double notable = learner->total > 0.1 ? 0.02 : 0.1; /* beside much work, saving costs nothing */
     return hd_estimate_samples(estimate) >= 2 * learner->stored_samples ||

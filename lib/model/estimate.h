@@ -4,6 +4,8 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 /* What predictions read. It is rewritten only when it has moved, so that readers keep it in their caches. */
 typedef struct hd_estimate {
@@ -16,22 +18,23 @@ enum { HD_MANY_SAMPLES = 1000 };
 /* What recording writes. All zeros is empty. */
 typedef struct hd_learner {
     atomic_bool busy;
-    bool timed;    /* in this run */
-    int streak;    /* consecutive timings far above the mean, or if negative, far below */
-    int suspicion; /* timings to go until a spike counts as a lone one again */
+    uint64_t timings; /* in this run */
+    int streak;       /* consecutive timings far above the mean, or if negative, far below */
+    int suspicion;    /* timings to go until a spike counts as a lone one again */
     unsigned weight;
     unsigned stored_samples;
     double mean, stored_mean;
-    double total;                /* of this run's timings */
-    double clipped_total, count; /* likewise, leaving out the first few from the former */
+    double total; /* the seconds of all that this run has timed */
+    double clipped_total,
+        tasks; /* the same without spikes or the first few timings, and for how many tasks */
 } hd_learner;
 
 /* Starts from what an earlier run stored. */
 void hd_estimate_restore(hd_estimate *estimate, hd_learner *learner, double seconds, unsigned samples);
 
-/* Adds a timing, or drops it if another thread is adding one. A `cold` one may include loading a library, so
- * it is used only for want of any other from this run. */
-void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, bool cold);
+/* Adds a timing of `tasks` that took `seconds` each, or drops it if another thread is adding one. A `cold`
+ * one may include loading a library, so it is used only for want of any other from this run. */
+void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, size_t tasks, bool cold);
 
 /* What a later run should start from. After many timings that is their mean over the whole run, since the
  * running mean holds only the last few, and a graph's tail is not like the rest of it. */

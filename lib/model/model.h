@@ -27,8 +27,9 @@ hd_model *hd_model_find(hd_models *models, const char *codelet, uint64_t shape, 
 double hd_model_predict(const hd_model *model, int worker, bool *known);
 /* How many timings of this very shape the prediction rests on. */
 unsigned hd_model_samples(const hd_model *model, int worker);
-/* Adds a timing. A device's is its share of the device's busy time, so timings add up to that time. */
-void hd_model_record(hd_model *model, int worker, double seconds);
+/* Adds a timing of `tasks` that ran as one, and took `seconds` each. A device's is its share of the device's
+ * busy time, so timings add up to that time. */
+void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks);
 
 /* Seconds for a copy between the host and a worker's memory; and a timing of one. */
 double hd_link_predict(const hd_models *models, int worker, bool to_host, size_t bytes);

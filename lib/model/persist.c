@@ -86,7 +86,7 @@ static size_t collect(const hd_models *models, int hardware, heddle_timing *timi
 {
     size_t count = 0;
     for (const hd_model *model = models->newest; model; model = model->older) {
-        if (!model->learners[hardware].timed || strlen(model->family->name) > HD_STORE_NAME)
+        if (!model->learners[hardware].timings || strlen(model->family->name) > HD_STORE_NAME)
             continue;
         heddle_timing *timing = &timings[count++];
         *timing = timing_of(&model->estimates[hardware], &model->learners[hardware]);
@@ -102,7 +102,7 @@ static size_t collect(const hd_models *models, int hardware, heddle_timing *timi
     for (int to_host = 0; to_host < 2; to_host++)
         for (int part = 0; part < HD_LINK_PARTS; part++) {
             const hd_link *link = &models->hardware[hardware].links[to_host];
-            if (!link->learners[part].timed)
+            if (!link->learners[part].timings)
                 continue;
             heddle_timing *timing = &timings[count++];
             *timing = timing_of(&link->estimates[part], &link->learners[part]);

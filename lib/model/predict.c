@@ -135,7 +135,7 @@ unsigned hd_model_samples(const hd_model *model, int worker)
     return hd_estimate_samples(&model->estimates[model->family->models->seats[worker].hardware]);
 }
 
-void hd_model_record(hd_model *model, int worker, double seconds)
+void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks)
 {
     const hd_models *models = model->family->models;
     int hardware = models->seats[worker].hardware;
@@ -145,7 +145,7 @@ void hd_model_record(hd_model *model, int worker, double seconds)
     bool cold = models->hardware[hardware].device && !atomic_load_explicit(warm, memory_order_relaxed);
     if (cold)
         atomic_store_explicit(warm, true, memory_order_relaxed);
-    hd_estimate_add(&model->estimates[hardware], &model->learners[hardware], seconds, cold);
+    hd_estimate_add(&model->estimates[hardware], &model->learners[hardware], seconds, tasks, cold);
     hd_curve_note(model, hardware);
 }
 
@@ -182,6 +182,6 @@ void hd_link_record(hd_models *models, int worker, bool to_host, size_t bytes, d
                                    : link_part(models, worker, to_host, HD_UNIT) * units;
     double own = fmax(seconds - other, seconds / 4);
     hd_link *link = &hardware->links[to_host];
-    hd_estimate_add(&link->estimates[part], &link->learners[part], part == HD_UNIT ? own / units : own,
+    hd_estimate_add(&link->estimates[part], &link->learners[part], part == HD_UNIT ? own / units : own, 1,
                     false);
 }

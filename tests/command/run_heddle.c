@@ -1,7 +1,6 @@
 #include "run_heddle.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdarg.h>
@@ -11,28 +10,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char folder[PATH_MAX];
+static const char *folder;
 static char *last_out, *last_err;
 static json_t *last_json;
 
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
+static void remove_scratch_folder(void)
 {
-    (void)about, (void)type, (void)place;
-    return remove(path);
-}
-
-static void remove_folder(void)
-{
-    nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    remove_folder(folder);
 }
 
 const char *scratch_folder(void)
 {
-    if (!*folder) {
-        const char *parent = getenv("TMPDIR");
-        snprintf(folder, sizeof folder, "%s/heddle-test-XXXXXX", parent ? parent : "/tmp");
-        ck_assert_ptr_nonnull(mkdtemp(folder));
-        atexit(remove_folder);
+    if (!folder) {
+        folder = make_folder();
+        atexit(remove_scratch_folder);
     }
     return folder;
 }

@@ -1,13 +1,12 @@
 #include "workers.h"
 
-#include <ftw.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 heddle_runtime *rt;
-static char folder[64];
+static const char *folder;
 
 /* PoCL's compiler never frees its tables. */
 const char *__lsan_default_suppressions(void);
@@ -85,10 +84,8 @@ int worker_of_kind(int kind)
 
 const char *own_folder(void)
 {
-    if (!*folder) {
-        snprintf(folder, sizeof folder, "/tmp/heddle-kernel-test-XXXXXX");
-        ck_assert_ptr_nonnull(mkdtemp(folder));
-    }
+    if (!folder)
+        folder = make_folder();
     return folder;
 }
 
@@ -103,15 +100,9 @@ const char *write_own_file(const char *name, const void *bytes, size_t count)
     return path;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
-}
-
 void remove_own_folder(void)
 {
-    if (*folder)
-        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
-    *folder = '\0';
+    if (folder)
+        remove_folder(folder);
+    folder = NULL;
 }

@@ -1,6 +1,5 @@
 #include "fixture.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -42,26 +41,5 @@ int close_models(fixture *f)
 void record(hd_model *model, int worker, double seconds, int times)
 {
     while (times-- > 0)
-        hd_model_record(model, worker, seconds);
-}
-
-const char *make_cache(void)
-{
-    static char path[32];
-    snprintf(path, sizeof path, "/tmp/heddle-models-XXXXXX");
-    ck_assert_ptr_nonnull(mkdtemp(path));
-    return path;
-}
-
-static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *place)
-{
-    (void)about;
-    (void)type;
-    (void)place;
-    return remove(path);
-}
-
-void remove_cache(const char *cache)
-{
-    ck_assert_int_eq(nftw(cache, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+        hd_model_record(model, worker, seconds, 1);
 }

@@ -20,10 +20,6 @@ void open_models(fixture *f, const char *workers, const char *cache);
 int close_models(fixture *f);
 void record(hd_model *model, int worker, double seconds, int times);
 
-/* A new, empty folder, and its removal. */
-const char *make_cache(void);
-void remove_cache(const char *cache);
-
 #define assert_near(value, expected, share) ck_assert_double_eq_tol(value, expected, (share) * (expected))
 
 #endif

@@ -59,18 +59,18 @@ static double recall(const char *cache, const char *codelet)
 START_TEST(any_name_survives_a_run)
 {
     static const char *const names[] = {"gemm", "", "two words", "end\nend", "100%", "#", "../x", "\xff\t"};
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         ck_assert_int_eq(learn(cache, names[i], 0.01 * (double)(i + 1)), 0);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         assert_near(recall(cache, names[i]), 0.01 * (double)(i + 1), 1e-6);
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(costs_follow_identity_when_devices_are_listed_in_another_order)
 {
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     open_models(&f, "cgh", cache);
     hd_model *model = hd_model_find(f.models, "gemm", 1, 8, 1e9 / 3);
     record(model, 1, 0.01, 5);
@@ -87,13 +87,13 @@ START_TEST(costs_follow_identity_when_devices_are_listed_in_another_order)
     assert_near(hd_link_predict(f.models, 0, true, 1000000000), 0.5, 1e-6);
     assert_near(hd_link_predict(f.models, 1, true, 1000000000), 0.1, 1e-3);
     close_models(&f);
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(what_is_stored_is_the_mean_of_the_whole_run)
 {
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     open_models(&f, "c", cache);
     hd_model *model = hd_model_find(f.models, "gemm", 7, 4096, 2e6);
     record(model, 0, 0.02, 300);
@@ -101,13 +101,27 @@ START_TEST(what_is_stored_is_the_mean_of_the_whole_run)
     record(model, 0, 0.01, 100);
     close_models(&f);
     assert_near(recall(cache, "gemm"), 0.0175, 0.02);
-    remove_cache(cache);
+    remove_folder(cache);
+}
+END_TEST
+
+START_TEST(a_timing_of_many_tasks_counts_for_them_all)
+{
+    const char *cache = make_folder();
+    open_models(&f, "c", cache);
+    hd_model *model = hd_model_find(f.models, "gemm", 7, 4096, 2e6);
+    record(model, 0, 0.02, 104);
+    for (int batch = 0; batch < 10; batch++)
+        hd_model_record(model, 0, 0.01, 90);
+    close_models(&f);
+    assert_near(recall(cache, "gemm"), 0.011, 0.01);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(a_simulated_worker_reads_models_and_never_changes_them)
 {
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     for (const char *const *workers = (const char *const[]){"g", "s", "g", NULL}; *workers; workers++) {
         open_models(&f, *workers, cache);
         hd_model *model = hd_model_find(f.models, "gemm", 1, 8, 0);
@@ -116,49 +130,49 @@ START_TEST(a_simulated_worker_reads_models_and_never_changes_them)
         assert_near(hd_model_predict(model, 0, NULL), 0.01, 1e-6);
         close_models(&f);
     }
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(the_first_version_stays_readable_however_it_was_saved)
 {
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     char text[4096] = "\xEF\xBB\xBF", *end = text + (_i ? 3 : 0);
     for (const char *c = read_file(SAMPLES "/version-1.txt"); *c; c++)
         end += sprintf(end, _i && *c == '\n' ? " \r\n\r%c" : "%c", _i && *c == ' ' ? '\t' : *c);
     write_file(cpu_file(cache), text, (size_t)(end - text));
     assert_near(recall(cache, "two words"), 1.5e-3, 1e-9);
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(a_file_cut_anywhere_gives_one_warning_and_is_replaced)
 {
-    const char *cache = make_cache(), *sample = read_file(SAMPLES "/version-1.txt");
+    const char *cache = make_folder(), *sample = read_file(SAMPLES "/version-1.txt");
     for (size_t length = 0; length < strlen(sample) - 1; length++) {
         write_file(cpu_file(cache), sample, length);
         ck_assert_int_eq(learn(cache, "gemm", 0.01), 1);
         assert_near(recall(cache, "gemm"), 0.01, 1e-6);
     }
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(a_file_of_another_version_is_left_alone)
 {
     static const char newer[] = "heddle-models 2\nwho knows\n";
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     write_file(cpu_file(cache), newer, strlen(newer));
     ck_assert_int_eq(learn(cache, "gemm", 0.01), 1);
     ck_assert_str_eq(read_file(cpu_file(cache)), newer);
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(processes_that_save_at_once_lose_nothing)
 {
     enum { PROCESSES = 4, ROUNDS = 10 };
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     char name[32];
     for (int process = 0; process < PROCESSES; process++) {
         if (fork() != 0)
@@ -176,7 +190,7 @@ START_TEST(processes_that_save_at_once_lose_nothing)
         snprintf(name, sizeof name, "%d", i);
         assert_near(recall(cache, name), 0.01, 1e-6);
     }
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
@@ -185,7 +199,7 @@ START_TEST(a_missing_or_read_only_home_costs_one_warning_at_most)
     enum { NOBODY = 65534 };
     bool writes_anywhere = geteuid() == 0 && seteuid(NOBODY) != 0;
     ck_assert_int_eq(learn("/dev/null/cache", "gemm", 0.01), 1);
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     learn(cache, "gemm", 0.01);
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s/" HD_STORE_FOLDER, cache);
@@ -193,7 +207,7 @@ START_TEST(a_missing_or_read_only_home_costs_one_warning_at_most)
     ck_assert_int_eq(learn(cache, "trsm", 0.01), writes_anywhere ? 0 : 1);
     assert_near(recall(cache, "gemm"), 0.01, 1e-6);
     chmod(folder, 0700);
-    remove_cache(cache);
+    remove_folder(cache);
 
     unsetenv("HOME");
     unsetenv("XDG_CACHE_HOME");
@@ -204,7 +218,7 @@ END_TEST
 
 START_TEST(a_run_that_learns_nothing_writes_nothing)
 {
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     learn(cache, "tiny", 1e-6);
     ck_assert_int_ne(access(cpu_file(cache), F_OK), 0);
     for (int run = 0; run < 2; run++)
@@ -214,13 +228,13 @@ START_TEST(a_run_that_learns_nothing_writes_nothing)
     learn(cache, "gemm", 0.0101);
     ck_assert_int_eq(stat(cpu_file(cache), &after), 0);
     ck_assert_uint_eq(before.st_ino, after.st_ino);
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
 START_TEST(a_run_of_countless_shapes_leaves_the_other_models)
 {
-    const char *cache = make_cache();
+    const char *cache = make_folder();
     learn(cache, "gemm", 0.01);
     for (size_t run = 0; run < 4; run++) {
         open_models(&f, "c", cache);
@@ -229,11 +243,12 @@ START_TEST(a_run_of_countless_shapes_leaves_the_other_models)
         ck_assert_int_eq(close_models(&f), 0);
     }
     assert_near(recall(cache, "gemm"), 0.01, 1e-6);
-    remove_cache(cache);
+    remove_folder(cache);
 }
 END_TEST
 
-DEFINE_SUITE("store", ONCE(what_is_stored_is_the_mean_of_the_whole_run), ONCE(any_name_survives_a_run),
+DEFINE_SUITE("store", ONCE(what_is_stored_is_the_mean_of_the_whole_run),
+             ONCE(a_timing_of_many_tasks_counts_for_them_all), ONCE(any_name_survives_a_run),
              ONCE(costs_follow_identity_when_devices_are_listed_in_another_order),
              ONCE(a_simulated_worker_reads_models_and_never_changes_them),
              TIMES(the_first_version_stays_readable_however_it_was_saved, 2),

@@ -1,6 +1,8 @@
 /* Recorded regions. */
 #include "fixture.h"
 
+#include <heddle/model.h>
+
 static heddle_data x, y;
 static heddle_codelet adding, appending;
 static heddle_region *region;
@@ -65,6 +67,33 @@ START_TEST(a_capturable_region_on_one_device_becomes_a_graph)
     ck_assert_int_eq(test_count(rig, TEST_GRAPH_LAUNCHES, 0) >= 8, _i == 1);
     ck_assert_int_eq(warned_of("captured"), _i == 2);
     stop();
+}
+END_TEST
+
+static void count_timings(const heddle_timing *timing, void *count)
+{
+    if (strcmp(timing->codelet, appending.name) == 0)
+        *(unsigned *)count += timing->samples;
+}
+
+START_TEST(a_graph_teaches_the_models_of_its_tasks)
+{
+    const char *cache = make_folder();
+    char options[256];
+    snprintf(options, sizeof options, "cpus=0 models=on cache=%s", cache);
+    start_devices((test_config){0}, options);
+    int64_t homes[2] = {0};
+    record_step(homes, HEDDLE_CAPTURABLE);
+    for (int i = 0; i < 15; i++) {
+        assert_ok(replay_with(1));
+        assert_ok(heddle_wait(rt));
+    }
+    ck_assert_int_ge(test_count(rig, TEST_GRAPH_LAUNCHES, 0), 10);
+    stop();
+    unsigned timings = 0;
+    assert_ok(heddle_models_visit(&(heddle_setup)HEDDLE_SETUP(.options = options), count_timings, &timings));
+    remove_folder(cache);
+    ck_assert_uint_ge(timings, 10);
 }
 END_TEST
 
@@ -166,6 +195,6 @@ END_TEST
 
 DEFINE_SUITE("replay", TIMES(recording_runs_nothing_and_replays_take_their_values_and_their_turn, 3),
              TIMES(a_capturable_region_on_one_device_becomes_a_graph, 3),
-             ONCE(a_graph_survives_the_eviction_of_its_data),
+             ONCE(a_graph_teaches_the_models_of_its_tasks), ONCE(a_graph_survives_the_eviction_of_its_data),
              TIMES(a_replay_is_skipped_or_refused_as_its_calls_would_be, 6),
              ONCE(misuse_of_a_region_is_refused), ONCE(a_region_keeps_its_bytes_and_callbacks))

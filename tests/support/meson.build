@@ -1,6 +1,7 @@
 # Check's macros use GNU extensions and format strings that the strict warnings reject.
 suite_args = cc.get_supported_arguments('-Wno-gnu-zero-variadic-macro-arguments', '-Wno-format-extra-args')
-suite_main = static_library('suite-main', 'main.c', include_directories: public_include, dependencies: check)
+suite_main = static_library('suite-main', 'main.c', 'folder.c', c_args: suite_args, include_directories: public_include,
+                            dependencies: check)
 suite_dep = declare_dependency(link_whole: suite_main, include_directories: include_directories('.'),
                                compile_args: suite_args, dependencies: [check, libm])
 

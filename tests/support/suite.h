@@ -12,6 +12,10 @@ Suite *make_suite(void);
  * absent it prints that the test is skipped and gives NULL. */
 const char *shared_file(const char *name);
 
+/* The path of a new, empty folder, valid until the next call; and its removal, with all that it holds. */
+const char *make_folder(void);
+void remove_folder(const char *path);
+
 /* A number from the environment, or `fallback`. */
 long test_setting(const char *name, long fallback);
 

@@ -34,9 +34,12 @@ static size_t sample(hd_store *store, hd_memory *memory, candidate *candidates, 
         if (replica->pins)
             continue;
         seen++;
-        candidate found = {replica, replica->datum->next_use, is_dirty(store, replica)};
-        bool unbeatable = found.next_use == UINT64_MAX && !found.dirty && !store->hooks.victim;
-        if (unbeatable || replica->condemned || hd_replica_is(replica, HD_STALE)) {
+        candidate found = {.replica = replica, .next_use = replica->datum->next_use};
+        bool forgone = replica->condemned || hd_replica_is(replica, HD_STALE);
+        if (!forgone && count == room && found.next_use < candidates[count - 1].next_use)
+            continue; /* before the look at its other replicas, each a cache miss */
+        found.dirty = is_dirty(store, replica);
+        if (forgone || (found.next_use == UINT64_MAX && !found.dirty && !store->hooks.victim)) {
             candidates[0] = found;
             return 1;
         }

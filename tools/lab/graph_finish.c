@@ -17,6 +17,7 @@ static void *group_by(const void *items, size_t count, size_t size, size_t field
         trace_no_memory();
         return NULL;
     }
+    trace_prefer_huge_pages(sorted, count * size);
     for (size_t i = 0; i < count; i++) {
         memcpy(&key, (const char *)items + i * size + field, sizeof key);
         at[key + 2]++;

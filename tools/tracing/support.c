@@ -2,6 +2,17 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void trace_prefer_huge_pages(void *memory, size_t bytes)
+{
+    enum { LARGE = 8 << 20 };
+    /* Whole pages at both ends, since realloc() would have to copy a mapping that advice had split. */
+    size_t before = (uintptr_t)memory % (size_t)getpagesize();
+    if (bytes >= LARGE)
+        madvise((char *)memory - before, before + bytes, MADV_HUGEPAGE);
+}
 
 bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, size_t item_size)
 {
@@ -18,6 +29,7 @@ bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, s
         }
         memcpy(items, &at, sizeof at);
         *room = wanted;
+        trace_prefer_huge_pages(at, wanted * item_size);
     }
     memset(at + *count * item_size, 0, (length - *count) * item_size);
     *count = length;
@@ -51,6 +63,7 @@ static bool grow(trace_table *table)
         trace_no_memory();
         return false;
     }
+    trace_prefer_huge_pages(larger.cells, larger.room * sizeof *larger.cells);
     for (size_t i = 0; i < table->room; i++)
         if (table->cells[i].value)
             *cell_of(&larger, table->cells[i].key) = table->cells[i];

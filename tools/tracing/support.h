@@ -25,6 +25,9 @@ static inline int trace_no_memory(void)
 
 bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, size_t item_size);
 
+/* For an allocation that may be large and is visited in no order. */
+void trace_prefer_huge_pages(void *memory, size_t bytes);
+
 /* Maps numbers to numbers other than 0. It starts as zeros and ends with free(table.cells). */
 typedef struct trace_table {
     struct trace_cell {

@@ -40,8 +40,9 @@ typedef struct hd_memory {
     atomic_uint errands_given;
     int users; /* claims and copies that hold pins here, and so will give room back */
     size_t leaving_bytes;
-    bool starved; /* a claim waits for room */
-    bool tight;   /* everything was evicted for one task, which now gets slabs of a single block */
+    size_t sending_bytes; /* of the copies from it, planned or in flight */
+    bool starved;         /* a claim waits for room */
+    bool tight;           /* everything was evicted for one task, which now gets slabs of a single block */
     bool lost;
     int fault; /* why a write-back from here failed, until a task has reported it */
     _Atomic size_t arriving_bytes;

@@ -72,6 +72,7 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
     to->demanded = demanded;
     from->pins++;
     to->pins++;
+    store->memories[from->memory].sending_bytes += to->datum->bytes;
     store->memories[from->memory].users++;
     store->memories[to->memory].users++;
     hd_bump(to->datum->copies, 1);
@@ -80,14 +81,23 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
     hd_store_errand(store, port);
 }
 
-/* A peer before the host, since links between devices are faster where they exist; the disk last. */
+/* A peer before the host, since links between devices are faster where they exist; the disk last. Of the
+ * peers, the one with the least to send, or the first would serve all the others through its one link. */
 static hd_replica *direct_source(const hd_store *store, hd_replica *to)
 {
     hd_datum *datum = to->datum;
     int count = store->memory_count;
-    for (int m = HEDDLE_HOST; (m = hd_next_holder(datum, m + 1, count)) < count;)
-        if (hd_store_reaches(store, to->memory, m))
-            return &datum->replicas[m];
+    hd_replica *best = NULL;
+    size_t least = SIZE_MAX;
+    for (int m = HEDDLE_HOST; least && (m = hd_next_holder(datum, m + 1, count)) < count;) {
+        if (store->memories[m].sending_bytes < least && hd_store_reaches(store, to->memory, m) &&
+            (!best || m != store->disk)) {
+            best = &datum->replicas[m];
+            least = store->memories[m].sending_bytes;
+        }
+    }
+    if (best)
+        return best;
     return hd_replica_is(&datum->replicas[HEDDLE_HOST], HD_VALID) ? &datum->replicas[HEDDLE_HOST] : NULL;
 }
 
@@ -295,6 +305,7 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
     hd_bump(target->arriving_bytes, -datum->bytes);
     from->pins--;
     to->pins--;
+    origin->sending_bytes -= datum->bytes;
     origin->users--;
     target->users--;
     if (from->leaving) { /* it is clean now, so the next search for a victim finds it at the front */

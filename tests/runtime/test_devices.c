@@ -366,6 +366,28 @@ START_TEST(a_batch_fails_together)
 }
 END_TEST
 
+/* Gives the simulated seconds that it takes to read each of two data on a device. */
+static double read_on(const heddle_data data[2], int first, int second)
+{
+    double before = heddle_now(rt);
+    SUBMIT(&nothing, heddle_read(data[0]), on_device(first));
+    SUBMIT(&nothing, heddle_read(data[1]), on_device(second));
+    assert_ok(heddle_wait(rt));
+    return heddle_now(rt) - before;
+}
+
+START_TEST(peers_that_hold_the_same_data_share_the_sending)
+{
+    start("simulate=cpu=1,gpu=4 cuda=auto");
+    heddle_data data[2];
+    for (int i = 0; i < 2; i++)
+        SUBMIT(&nothing, heddle_write(data[i] = heddle_vector(rt, NULL, 1 << 30, 1)), on_device(0));
+    double over_one_link = read_on(data, 1, 1);
+    ck_assert_double_lt(read_on(data, 2, 3), 0.6 * over_one_link);
+    stop();
+}
+END_TEST
+
 DEFINE_SUITE("devices", TIMES(a_chain_is_issued_early_on_one_lane, 2),
              ONCE(a_policy_without_an_early_callback_sees_only_ready_tasks),
              TIMES(lanes_run_side_by_side_and_a_join_waits_for_each, 4), TIMES(work_in_flight_is_bounded, 2),
@@ -377,4 +399,5 @@ DEFINE_SUITE("devices", TIMES(a_chain_is_issued_early_on_one_lane, 2),
              ONCE(a_finished_result_goes_home_while_the_link_is_idle),
              TIMES(a_write_back_never_overwrites_a_later_result, 2),
              TIMES(devices_copy_directly_where_they_can, 2), TIMES(copies_use_pinned_memory, 2),
-             TIMES(like_independent_tasks_become_one_launch, 3), ONCE(a_batch_fails_together))
+             TIMES(like_independent_tasks_become_one_launch, 3), ONCE(a_batch_fails_together),
+             ONCE(peers_that_hold_the_same_data_share_the_sending))

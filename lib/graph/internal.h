@@ -110,7 +110,7 @@ void hd_history_free(hd_graph *graph, hd_history *history);
 
 /* lifecycle.c */
 
-/* Closes and removes the tiles of a grid that `parent` no longer needs. */
+/* Closes the tiles of a grid that `parent` no longer needs, and has a task remove them and free it. */
 int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid);
 
 #endif

@@ -89,6 +89,12 @@ static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_e
     return status;
 }
 
+static void free_removed_grid(int status, void *grid)
+{
+    (void)status;
+    free(grid);
+}
+
 int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid)
 {
     slot_list slots = {0};
@@ -97,7 +103,10 @@ int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid)
         slots.at[slots.count++] = hd_access(parent, HD_ORDER); /* a body that writes it may use the tiles */
     for (size_t i = 0; i < grid->count && complete; i++)
         complete = list_tree(&slots, grid->tiles[i], false, true);
-    return remove_listed(by, &slots, complete, hd_no_extras, false);
+    hd_extras extras = hd_no_extras;
+    extras.on_end = free_removed_grid; /* not sooner, since the scope of that body may point to it */
+    extras.user = grid;
+    return remove_listed(by, &slots, complete, extras, false);
 }
 
 static int unregister(hd_submitter *by, hd_node *node, hd_extras extras)

@@ -192,7 +192,6 @@ static int uncut(hd_submitter *by, hd_node *node)
     if (status || (status = hd_tiles_prepare(by, node, HD_READ | HD_WRITE)) ||
         (status = hd_remove_grid(by, node, history->grid)))
         return status;
-    free(history->grid);
     history->grid = NULL;
     hd_set_value(by, node, value.all_defined, value.poisoned);
     return 0;

@@ -112,6 +112,32 @@ START_TEST(a_wait_in_a_body_covers_only_descendants_and_refreshes_its_views)
 }
 END_TEST
 
+static int add_to_a_tile_and_stay(heddle_call *call)
+{
+    heddle_data whole = heddle_data_of(call, 0);
+    int status = HEDDLE_SUBMIT(rt, &add, heddle_update(heddle_tile(rt, whole, 1, 0, 0)), heddle_int(3));
+    pass_gate(heddle_pointer_of(call, 1));
+    return status ? status : HEDDLE_SUBMIT(rt, &add, heddle_update(whole), heddle_int(10));
+}
+
+START_TEST(the_program_may_cut_anew_what_a_running_body_has_used_by_tiles)
+{
+    static const heddle_codelet parent = HEDDLE_CODELET(.name = "parent", .cpu = add_to_a_tile_and_stay);
+    start("cpus=2");
+    int64_t home[4] = {0};
+    heddle_data x = heddle_vector(rt, home, 4, 8);
+    gate held = {0};
+    assert_ok(heddle_partition(rt, x, 2, 0, 0));
+    SUBMIT(&parent, heddle_update(x), heddle_pointer(&held));
+    AWAIT(held.arrived);
+    assert_ok(heddle_partition(rt, x, 3, 0, 0));
+    SUBMIT(&add, heddle_update(heddle_tile(rt, x, 1, 0, 0)), heddle_int(100));
+    held.open = true;
+    stop();
+    ck_assert_mem_eq(home, ((int64_t[]){10, 10, 13, 113}), sizeof home);
+}
+END_TEST
+
 static int submit_given_access(heddle_call *call)
 {
     const heddle_arg *access = heddle_pointer_of(call, 0);
@@ -358,6 +384,7 @@ END_TEST
 DEFINE_SUITE("bodies", TIMES(a_waiting_body_helps_its_descendants, 3),
              TIMES(children_take_their_parents_place_in_the_order, 3), ONCE(a_parent_ends_after_its_children),
              TIMES(a_wait_in_a_body_covers_only_descendants_and_refreshes_its_views, 3),
+             ONCE(the_program_may_cut_anew_what_a_running_body_has_used_by_tiles),
              TIMES(a_child_may_not_use_more_than_its_parent, 3),
              TIMES(a_childs_failure_reaches_what_follows_its_parent, 2),
              TIMES(blocking_in_a_body_or_callback_is_refused, 4),

@@ -232,7 +232,7 @@ static const command_flag flags[] = {
 
 const command run_command = {.name = "run",
                              .usage = "APPLICATION [FILE.mtx] [FLAG...]",
-                             .summary = "Run an application, time it and check its answer\n"
+                             .summary = "Run an application, time it and check its answer\n\n"
                                         "The applications are " APPLICATION_NAMES ".",
                              .flags = flags,
                              .takes_options = true,

@@ -40,7 +40,8 @@ static size_t named_count(const graph *g)
 
 static int check_defined(const graph *g)
 {
-    for (const graph_edge *edge = g->edges.at; edge < g->edges.at + g->edges.count; edge++) {
+    for (size_t e = 0; e < g->edges.count; e++) {
+        const graph_edge *edge = &g->edges.at[e];
         bool to_missing = !g->tasks.at[edge->to].defined;
         if (to_missing || !g->tasks.at[edge->from].defined)
             return GRAPH_ERROR(

@@ -47,8 +47,8 @@ static void add_partition(builder *b)
     bool uniform = has_value(b, chosen) || piece_flagged(b->p, b->has_value, chosen) == 0;
     bool again = b->pieces[chosen].tiles > 0;
     if (array_of(b, chosen)->object || !uniform || b->p->piece_count + MAX_TILES > MAX_PIECES ||
-        piece_elements(&b->p->pieces[chosen]) < 4 ||
-        (again && (b->pieces[chosen].lent || with(b, WITH_FAILURES | WITH_CANCELLING) || chance(b, 50))))
+        piece_elements(&b->p->pieces[chosen]) < 4 || b->pieces[chosen].lent ||
+        (again && (with(b, WITH_FAILURES | WITH_CANCELLING) || chance(b, 50))))
         return;
     op *cut = add_op(b, OP_PARTITION);
     add_use(b, cut, USE_READ, chosen);

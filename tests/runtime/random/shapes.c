@@ -102,14 +102,17 @@ void close_groups(builder *b, int piece_index)
             b->pieces[i].group = NONE;
 }
 
-static void end_tiles(builder *b, int parent)
+/* Gives whether the piece or any below it was lent. */
+static bool end_tiles(builder *b, int parent)
 {
     piece_state *state = &b->pieces[parent];
+    bool lent = state->lent;
     for (int i = state->first_tile; i < state->first_tile + state->tiles; i++) {
         b->pieces[i].live = false;
-        end_tiles(b, i);
+        lent |= end_tiles(b, i);
     }
     state->tiles = 0;
+    return lent;
 }
 
 /* At most three tiles along each dimension. */
@@ -124,7 +127,7 @@ void cut_piece(builder *b, op *o)
         size[d] = o->cut[d] ? o->cut[d] : whole.extent[d];
         grid[d] = (whole.extent[d] + size[d] - 1) / size[d];
     }
-    end_tiles(b, parent);
+    bool lent = end_tiles(b, parent);
     b->pieces[parent].first_tile = o->first_new_piece = b->p->piece_count;
     b->pieces[parent].tiles = o->new_pieces = (int)(grid[0] * grid[1] * grid[2]);
     for (size_t i = 0; i < (size_t)o->new_pieces; i++) {
@@ -137,6 +140,7 @@ void cut_piece(builder *b, op *o)
             tile.extent[d] = left < size[d] ? left : size[d];
         }
         add_piece(b, tile);
+        b->pieces[b->p->piece_count - 1].lent = lent; /* the same cut again gives the very same tiles */
     }
 }
 

@@ -134,7 +134,9 @@ START_TEST(the_program_may_cut_anew_what_a_running_body_has_used_by_tiles)
     SUBMIT(&add, heddle_update(heddle_tile(rt, x, 1, 0, 0)), heddle_int(100));
     held.open = true;
     stop();
-    ck_assert_mem_eq(home, ((int64_t[]){10, 10, 13, 113}), sizeof home);
+    const int64_t expected[] = {10, 10, 13, 113};
+    for (int i = 0; i < 4; i++)
+        ck_assert_int_eq(home[i], expected[i]);
 }
 END_TEST
 

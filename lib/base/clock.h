@@ -10,8 +10,8 @@
 typedef struct hd_clock {
     bool simulated;
     double origin; /* the real time of the start */
-    _Atomic double
-        virtual_now; /* written by the thread that drives a simulation, and read by any that submits */
+    /* Written by the thread that drives a simulation, and read by any that submits. */
+    _Atomic double virtual_now;
 } hd_clock;
 
 static inline double hd_real_time(void)

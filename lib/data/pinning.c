@@ -47,8 +47,8 @@ bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *ho
     hd_datum *root = host->datum;
     if (store->hollow || root->layout)
         return store->hollow;
-    if (!device
-             ->wants_pinned) /* a core makes such a copy, and its stores would race with that task's loads */
+    /* A core makes such a device's copies, and its stores would race with a reader's loads. */
+    if (!device->wants_pinned)
         return root->bytes > MOST_STAGED || !may_be_read_meanwhile(host);
     if (root->home != HEDDLE_HOST)
         return host->block.slab->pinned || root->bytes > MOST_STAGED;

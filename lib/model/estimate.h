@@ -25,8 +25,8 @@ typedef struct hd_learner {
     unsigned stored_samples;
     double mean, stored_mean;
     double total; /* the seconds of all that this run has timed */
-    double clipped_total,
-        tasks; /* the same without spikes or the first few timings, and for how many tasks */
+    /* The same without spikes or the first few timings, and for how many tasks. */
+    double clipped_total, tasks;
 } hd_learner;
 
 /* Starts from what an earlier run stored. */

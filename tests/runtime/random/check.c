@@ -10,7 +10,7 @@
 typedef struct group_state {
     bool begun;
     bool failed_before;
-    bool spoilt; /* by one of its own tasks */
+    bool spoilt; /* by more than a skip that the group itself would have to explain */
 } group_state;
 
 typedef struct model {
@@ -20,6 +20,7 @@ typedef struct model {
     bool *failed, *discarded; /* for each element */
     group_state *groups;
     bool *cancellable;            /* for each op */
+    bool *unexplained;            /* likewise: it was skipped, and only its groups can say why */
     bool must_report, may_report; /* at the next wait */
     char *why;
     size_t room;
@@ -100,14 +101,31 @@ static enum skipping skipping_of(model *m, const op *task)
     bool must = task->target != NONE && m->seen[task->target].status != 0, may = false;
     for (const use *u = task->uses; u < task->uses + task->use_count; u++) {
         if (u->group != NONE) {
-            const group_state *group = enter_group(m, u);
-            must |= group->failed_before && u->mode == USE_COMMUTE;
-            may |= group->failed_before || group->spoilt;
+            must |= enter_group(m, u)->failed_before && u->mode == USE_COMMUTE;
+            may = true;
         } else if (u->mode == USE_READ || u->mode == USE_UPDATE) {
             must |= is_failed(m, u->piece);
         }
     }
     return must ? MUST_BE_SKIPPED : may ? MAY_BE_SKIPPED : MUST_RUN;
+}
+
+static void spoil_groups(model *m, const op *task)
+{
+    for (const use *u = task->uses; u < task->uses + task->use_count; u++)
+        if (u->group != NONE)
+            m->groups[u->group].spoilt = true;
+}
+
+/* A refused task is in no group, but the skips that it causes may reach those that are open on its arrays. */
+static void spoil_groups_around(model *m, const op *refused)
+{
+    const piece *pieces = m->p->pieces;
+    for (const use *own = refused->uses; own < refused->uses + refused->use_count; own++)
+        for (const op *o = m->p->ops; o < refused && own->mode != USE_READ; o++)
+            for (const use *u = o->uses; u < o->uses + o->use_count; u++)
+                if (u->group != NONE && pieces[u->piece].array == pieces[own->piece].array)
+                    m->groups[u->group].spoilt = true;
 }
 
 static bool check_task(model *m, int index, const op *task)
@@ -126,6 +144,11 @@ static bool check_task(model *m, int index, const op *task)
         return false;
     if (status == 0)
         return check_step(m, index, task);
+    m->unexplained[index] = status == HEDDLE_SKIPPED && skipping == MAY_BE_SKIPPED;
+    if (!m->unexplained[index])
+        spoil_groups(m, task);
+    if (task->flavour == TASK_REFUSED)
+        spoil_groups_around(m, task);
     mark_written(m, task, true);
     m->may_report = true;
     m->must_report |= status != HEDDLE_SKIPPED;
@@ -232,14 +255,38 @@ static bool check_home(model *m, int index, const unsigned *home)
     return true;
 }
 
+static bool is_in_failed_group(const model *m, const op *task)
+{
+    for (const use *u = task->uses; u < task->uses + task->use_count; u++)
+        if (u->group != NONE && (m->groups[u->group].failed_before || m->groups[u->group].spoilt))
+            return true;
+    return false;
+}
+
+/* The cause of a skip in a group may come later in the program, and by way of other groups. */
+static bool check_skips(model *m)
+{
+    const program *p = m->p;
+    for (bool spread = true; spread;) {
+        spread = false;
+        for (int i = 0; i < p->op_count; i++)
+            if (m->unexplained[i] && is_in_failed_group(m, &p->ops[i])) {
+                m->unexplained[i] = false;
+                spoil_groups(m, &p->ops[i]);
+                spread = true;
+            }
+    }
+    for (int i = 0; i < p->op_count; i++)
+        if (m->unexplained[i])
+            return differ(m, i, "it was skipped, though nothing in its groups had failed");
+    return true;
+}
+
 static void look_ahead(model *m)
 {
     const program *p = m->p;
     for (int i = 0; i < p->op_count; i++) {
         const op *o = &p->ops[i];
-        for (const use *u = o->uses; u < o->uses + o->use_count; u++)
-            if (u->group != NONE && m->seen[i].status != 0)
-                m->groups[u->group].spoilt = true;
         if (o->kind == OP_CANCEL)
             m->cancellable[o->target] = true;
         for (int other = 0; o->kind == OP_CANCEL_ALL && other < p->op_count; other++)
@@ -256,6 +303,7 @@ bool program_check(const program *p, const outcome *seen, unsigned *const *homes
                .discarded = must_allocate(p->elements, sizeof *m.discarded),
                .groups = must_allocate((size_t)p->group_count, sizeof *m.groups),
                .cancellable = must_allocate((size_t)p->op_count, sizeof *m.cancellable),
+               .unexplained = must_allocate((size_t)p->op_count, sizeof *m.unexplained),
                .why = why,
                .room = room};
     for (int i = 0; i < p->array_count; i++) {
@@ -267,6 +315,7 @@ bool program_check(const program *p, const outcome *seen, unsigned *const *homes
     bool same = true;
     for (int i = 0; same && i < p->op_count; i++)
         same = check_op(&m, i);
+    same = same && check_skips(&m);
     for (int i = 0; i < p->array_count; i++) {
         same = same && (!homes || check_home(&m, i, homes[i]));
         free(m.homes[i]);
@@ -276,5 +325,6 @@ bool program_check(const program *p, const outcome *seen, unsigned *const *homes
     free(m.discarded);
     free(m.groups);
     free(m.cancellable);
+    free(m.unexplained);
     return same;
 }

@@ -18,27 +18,32 @@ op *add_op(builder *b, enum op_kind kind)
 static int join_group(builder *b, int piece_index, enum use_mode mode)
 {
     piece_state *state = &b->pieces[piece_index];
-    if (state->group == NONE) {
-        close_groups(b, piece_index);
+    if (state->group == NONE)
         state->group = b->p->group_count++;
-    }
     state->group_mode = mode;
     return state->group;
+}
+
+/* A call that leaves no task ends a reduction at most, and does not stand between its neighbours. */
+static void end_reductions(builder *b, int piece_index)
+{
+    for (int i = 0; i < b->p->piece_count; i++)
+        if (b->pieces[i].group != NONE && overlap(b, i, piece_index))
+            b->pieces[i].group_mode = USE_COMMUTE;
 }
 
 void add_use(builder *b, op *o, enum use_mode mode, int piece_index)
 {
     piece_state *state = &b->pieces[piece_index];
     bool accumulates = o->kind == OP_BEGIN_REDUCTION && mode == USE_UPDATE;
-    /* These end a reduction at most, and do not stand between its neighbours. */
-    bool leaves_no_task = o->flavour == TASK_REFUSED || (o->kind == OP_PARTITION && state->tiles == 0);
-    int group = NONE;
-    if (mode == USE_COMMUTE || mode == USE_REDUCE)
-        group = join_group(b, piece_index, mode);
-    else if (state->group != NONE && (leaves_no_task || accumulates))
-        state->group_mode = USE_COMMUTE;
-    else if (mode != USE_SCRATCH)
+    bool first_cut = o->kind == OP_PARTITION && state->tiles == 0;
+    int group = mode == USE_COMMUTE || mode == USE_REDUCE ? join_group(b, piece_index, mode) : NONE;
+    if (o->flavour == TASK_REFUSED || accumulates || first_cut) {
+        end_reductions(b, piece_index);
+    } else if (mode != USE_SCRATCH) {
         close_groups(b, piece_index);
+        state->group = group;
+    }
     o->uses[o->use_count++] = (use){mode, piece_index, group};
 }
 

@@ -187,6 +187,23 @@ START_TEST(a_wrong_run_is_noticed)
 }
 END_TEST
 
+START_TEST(a_commuting_task_that_is_skipped_for_nothing_is_noticed)
+{
+    program *p = program_generate(1, WITH_COMMUTE, 200);
+    while (p->op_count > 1 && p->ops[p->op_count - 1].uses[0].mode != USE_COMMUTE)
+        p->op_count--;
+    outcome *seen = must_allocate((size_t)p->op_count, sizeof *seen);
+    for (int i = 0; i < p->op_count; i++)
+        seen[i].ends = 1;
+    seen[p->op_count - 1].status = HEDDLE_SKIPPED;
+    char why[200];
+    ck_assert(!program_check(p, seen, NULL, why, sizeof why));
+    assert_mentions(why, "nothing in its groups had failed");
+    free(seen);
+    program_free(p);
+}
+END_TEST
+
 static TCase *add_case(Suite *suite, const char *name)
 {
     TCase *added = tcase_create(name);
@@ -198,7 +215,9 @@ Suite *make_suite(void)
 {
     Suite *suite = suite_create("random");
     int first = (int)test_setting("TEST_SEED", 1);
-    tcase_add_loop_test(add_case(suite, "checker"), a_wrong_run_is_noticed, 0, 3);
+    TCase *checker = add_case(suite, "checker");
+    tcase_add_loop_test(checker, a_wrong_run_is_noticed, 0, 3);
+    tcase_add_test(checker, a_commuting_task_that_is_skipped_for_nothing_is_noticed);
     tcase_add_loop_test(add_case(suite, "cpu"), on_cpus, first, first + (int)test_setting("TEST_SEEDS", 100));
     tcase_add_loop_test(add_case(suite, "test-device"), on_test_devices, first,
                         first + (int)test_setting("TEST_SEEDS", 250));

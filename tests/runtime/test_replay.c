@@ -15,14 +15,20 @@ static int submit_step(void *unused)
     return HEDDLE_SUBMIT(rt, &adding, heddle_update(y), heddle_read(x));
 }
 
-static void record_step(int64_t homes[2], uint64_t flags)
+static void record_step_with(heddle_body append_body, int64_t homes[2], uint64_t flags)
 {
     adding = accumulate;
     appending = append;
+    appending.cpu = append_body;
     adding.flags = appending.flags = flags;
     x = named("x", scalar(&homes[0]));
     y = scalar(&homes[1]);
     assert_ok(heddle_record(rt, &region, submit_step, NULL));
+}
+
+static void record_step(int64_t homes[2], uint64_t flags)
+{
+    record_step_with(append.cpu, homes, flags);
 }
 
 /* A test device's kernel reads its values only when it runs, so earlier ones must end before a change. */
@@ -76,6 +82,13 @@ static void count_timings(const heddle_timing *timing, void *count)
         *(unsigned *)count += timing->samples;
 }
 
+/* A run that timed less than a millisecond of work stores no models. */
+static int append_slowly(heddle_call *call)
+{
+    sleep_us(2000);
+    return append.cpu(call);
+}
+
 START_TEST(a_graph_teaches_the_models_of_its_tasks)
 {
     const char *cache = make_folder();
@@ -83,7 +96,7 @@ START_TEST(a_graph_teaches_the_models_of_its_tasks)
     snprintf(options, sizeof options, "cpus=0 models=on cache=%s", cache);
     start_devices((test_config){0}, options);
     int64_t homes[2] = {0};
-    record_step(homes, HEDDLE_CAPTURABLE);
+    record_step_with(append_slowly, homes, HEDDLE_CAPTURABLE);
     for (int i = 0; i < 15; i++) {
         assert_ok(replay_with(1));
         assert_ok(heddle_wait(rt));

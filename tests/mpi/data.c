@@ -192,7 +192,7 @@ void many_messages(void)
 
 /* The courier packs and unpacks a layout, which shows the order of arrival and lets a test hold it up. The
  * owner stalls on the last value, so the receiver has all the others on offer and its few pulls are stuck. */
-enum { TICKETS = 64, TICKET_BYTES = 16384 };
+enum { TICKETS = 64, TICKET_BYTES = 16384, STUCK_PULLS = 8 };
 typedef struct ticket {
     int landed;
     bool stalls;
@@ -234,6 +234,7 @@ void priority_order(void)
     expect(ranks == 2);
     heddle_mpi *mpi = start("");
     ticket tickets[TICKETS] = {[TICKETS - 1].stalls = true};
+    atomic_store_explicit(&landings, 0, memory_order_relaxed);
     if (rank == 1)
         MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     for (int i = 0; i < TICKETS; i++) {
@@ -248,7 +249,11 @@ void priority_order(void)
         MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
     }
     expect_ok(heddle_mpi_stop(mpi));
-    expect(rank == 0 || tickets[TICKETS - 2].landed < tickets[TICKETS / 4].landed);
+    /* The stuck pulls took whatever was ready first. Each later one had the whole choice. */
+    int early_though_low = 0;
+    for (int i = 0; i < TICKETS / 2; i++)
+        early_though_low += tickets[i].landed < TICKETS / 2 - STUCK_PULLS;
+    expect(rank == 0 || early_though_low <= STUCK_PULLS);
 }
 
 static const heddle_codelet *on_device(const heddle_codelet *codelet, heddle_codelet *copy)

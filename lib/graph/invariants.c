@@ -16,6 +16,10 @@ void hd_check_new_task(hd_task *task, size_t most_edges)
         const hd_task *from = (hd_task *)(hd_load(edge->from, relaxed) & ~(uintptr_t)HD_TAGS);
         require(edge->to == task && hd_task_serial(from) < hd_task_serial(task));
     }
+    /* A removal may free its nodes from now on, so they must be closed already. */
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
+        if (hd_task_role(task) == HD_REMOVE && slot->mode & HD_DROP)
+            require(hd_load(hd_node_of(slot->as.datum)->closing, relaxed));
 }
 
 /* Tasks may end meanwhile, but the lock keeps their slots and edges from reuse. */

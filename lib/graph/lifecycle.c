@@ -71,20 +71,27 @@ static bool list_tree(slot_list *slots, hd_node *node, bool bring_home, bool is_
     return true;
 }
 
+static void set_closing(const slot_list *slots, bool closing)
+{
+    for (size_t i = 0; i < slots->count; i++)
+        if (slots->at[i].mode & HD_DROP)
+            hd_store(hd_node_of(slots->at[i].as.datum)->closing, closing, relaxed);
+}
+
 static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_extras extras, bool poisoned)
 {
     int status = complete ? 0 : hd_no_memory();
     extras.label = "an unregistration";
-    /* The task runs only once the graph's lock is dropped, so its data are still there afterwards. */
+    /* First, since a worker may run the task as soon as it exists, and new data then reuse the nodes. */
+    set_closing(slots, true);
     if (!status)
         status = hd_create(by, &(hd_draft){.role = HD_REMOVE,
                                            .slots = slots->at,
                                            .count = (uint32_t)slots->count,
                                            .extras = &extras,
                                            .poisoned = poisoned});
-    for (size_t i = 0; i < slots->count && !status; i++)
-        if (slots->at[i].mode & HD_DROP)
-            hd_store(hd_node_of(slots->at[i].as.datum)->closing, true, relaxed);
+    if (status)
+        set_closing(slots, false);
     free(slots->at);
     return status;
 }

@@ -114,7 +114,7 @@ typedef struct hd_cu_copy {
     X(MemFreeHost, , (void *memory))                                                                         \
     X(MemHostRegister, _v2, (void *memory, size_t bytes, unsigned flags))                                    \
     X(MemHostUnregister, , (void *memory))                                                                   \
-    X(PointerGetAttribute, , (void *value, unsigned attribute, hd_cu_pointer address))                       \
+    X(PointerGetAttributes, , (unsigned count, unsigned *attributes, void **values, hd_cu_pointer address))  \
     X(MemcpyAsync, , (hd_cu_pointer to, hd_cu_pointer from, size_t bytes, hd_cu_stream stream))              \
     X(Memcpy3DAsync, _v2, (const hd_cu_copy *copy, hd_cu_stream stream))                                     \
     X(StreamCreateWithPriority, , (hd_cu_stream *stream, unsigned flags, int priority))                      \

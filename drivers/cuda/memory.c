@@ -29,10 +29,11 @@ void hd_cuda_release(hd_device *base, void *buffer)
     }
 }
 
+/* The singular form of this call fails on other memory, which compute-sanitizer would report to our users. */
 static bool known_to_cuda(const char *byte)
 {
-    unsigned type;
-    return hd_cu.PointerGetAttribute(&type, HD_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address_of(byte)) == 0;
+    unsigned attribute = HD_CU_POINTER_ATTRIBUTE_MEMORY_TYPE, type = 0;
+    return hd_cu.PointerGetAttributes(1, &attribute, (void *[]){&type}, address_of(byte)) == 0 && type;
 }
 
 int hd_cuda_pin(hd_device *base, void *memory, size_t bytes)

@@ -127,12 +127,12 @@ unsigned cuMemHostUnregister(void *memory)
     return remove_region(REGISTERED, (uintptr_t)memory, __func__);
 }
 
-unsigned cuPointerGetAttribute(void *value, unsigned attribute, hd_cu_pointer address)
+unsigned cuPointerGetAttributes(unsigned count, unsigned *attributes, void **values, hd_cu_pointer address)
 {
     LOCKED();
     const region *r = overlapping(address, 1);
-    if (!r || attribute != HD_CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+    if (count != 1 || attributes[0] != HD_CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
         return HD_CUDA_ERROR_INVALID_VALUE;
-    *(unsigned *)value = r->owner ? 2 : 1;
+    *(unsigned *)values[0] = !r ? 0 : r->owner ? 2 : 1;
     return 0;
 }

@@ -148,15 +148,18 @@ void hd_loosen_staged(hd_worker *worker, const hd_task *ancestor);
 static inline void hd_prefetch_data(const hd_task *task, int memory)
 {
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
-        if (!(slot->mode & HD_WRITE)) /* what is only read is usually shared, and so in the cache */
+        if (!(slot->mode & (HD_READ | HD_WRITE)))
             continue;
         const hd_node *node = hd_node_of(slot->as.datum);
         __builtin_prefetch(node, 0);
         __builtin_prefetch(&node->datum.shape, 0);
         __builtin_prefetch(&node->datum.shape.plane, 0);
-        __builtin_prefetch(&node->datum.copies, 1);
-        __builtin_prefetch(&node->datum.last_writer, 0);
         __builtin_prefetch(&node->replicas[memory], 1);
+        __builtin_prefetch(&node->replicas[memory].pins, 1);
+        if (slot->mode & HD_WRITE) {
+            __builtin_prefetch(&node->datum.copies, 1);
+            __builtin_prefetch(&node->datum.last_writer, 0);
+        }
     }
 }
 

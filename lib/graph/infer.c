@@ -253,7 +253,8 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
 {
     hd_datum *datum = hd_slot_datum(slot);
     hd_history *history = history_for(by, hd_node_of(datum), slot->mode);
-    size_t bytes = slot->mode & HD_READ ? datum->bytes : 0;
+    size_t bytes = hd_unlikely(link->trace) && slot->mode & HD_READ ? datum->bytes : 0;
+    bool may_write_back = by->graph->store->memory_count > 1; /* or nobody reads the datum's last writer */
     if (hd_unlikely(link->trace))
         hd_trace_accessed(link->trace, datum->handle.serial, datum->bytes, slot->mode & HD_READ,
                           slot->mode & HD_WRITE);
@@ -267,7 +268,8 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         follow(link, &history->writer, 0, bytes);
         history->group.at[history->group.count++] = self;
         history->commuting = slot->mode & HD_COMMUTE;
-        hd_store(datum->has_reader, !history->commuting, relaxed);
+        if (may_write_back)
+            hd_store(datum->has_reader, !history->commuting, relaxed);
         if (hd_unlikely(history->commuting)) {
             hd_store(datum->last_writer, 0, relaxed);
             hd_add(datum->commuters, 1, relaxed);
@@ -282,7 +284,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
             follow_all(link, &history->loose);
         history->writer = self;
         history->group.count = 0;
-        if (slot->mode & HD_CHANGES) {
+        if (may_write_back && slot->mode & HD_CHANGES) {
             hd_store(datum->last_writer, self.serial, relaxed);
             hd_store(datum->has_reader, false, relaxed);
         }

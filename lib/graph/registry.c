@@ -5,8 +5,9 @@ void hd_graph_open(hd_graph *graph)
 {
     graph->tasks.item_size = sizeof(hd_task) + (graph->trace ? HD_TRACE_ROOM : 0);
     size_t replicas = (size_t)graph->store->memory_count * sizeof(hd_replica);
-    graph->nodes.item_size =
-        sizeof(hd_node) + (replicas + _Alignof(hd_node) - 1) / _Alignof(hd_node) * _Alignof(hd_node);
+    size_t units = (sizeof(hd_node) + replicas + _Alignof(hd_node) - 1) / _Alignof(hd_node);
+    /* At an even stride, the same field of every node would compete for a few of a cache's sets. */
+    graph->nodes.item_size = (units | 1) * _Alignof(hd_node);
 }
 
 void hd_graph_close(hd_graph *graph)

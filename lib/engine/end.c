@@ -110,6 +110,14 @@ static void tell_ended(heddle_sched *s, hd_task *task, int worker)
     s->subject = NULL;
 }
 
+/* Takes the cache misses that release_successors() would, before others must wait for the policy's lock. */
+static void prefetch_successors(hd_task *task)
+{
+    for (hd_edge *edge = hd_first_edge(hd_load(task->successors, acquire)); edge; edge = edge->next)
+        __builtin_prefetch(edge->to, 1);
+    __builtin_prefetch(task, 1);
+}
+
 static void release_successors(heddle_sched *s, hd_task *task, int status)
 {
     /* From this exchange on, the slot may belong to a new task. */
@@ -166,6 +174,8 @@ void hd_end(heddle_sched *s, hd_task *task, int status)
     if (hd_unlikely(rt->trace))
         trace_end(s, task, status);
 
+    if (rt->policy.serial && !rt->clock.simulated)
+        prefetch_successors(task);
     hd_policy_lock(rt);
     if (rt->policy.table->ended && role == HD_JOB && hd_policy_listens(rt))
         tell_ended(s, task, task->extended ? task->worker : s->worker->index);

@@ -149,6 +149,10 @@ int hd_machine_open(heddle_runtime *rt)
             status = hd_no_memory();
     if (!status && !hd_ring_open(&rt->inbox_ring, INBOX_RING))
         status = hd_no_memory();
+    if (!status && rt->cpu_count == rt->worker_count) {
+        rt->shared.keyless = &rt->shared_ring;
+        status = hd_ring_open(&rt->shared_ring, INBOX_RING) ? 0 : hd_no_memory();
+    }
     if (!status && !(status = lay_out_memories(rt)))
         count_alike(rt);
     return status;
@@ -178,6 +182,7 @@ void hd_machine_close(heddle_runtime *rt)
     free(rt->skipped.at);
     free(rt->devices.at);
     free(rt->inbox_ring.slots);
+    free(rt->shared_ring.slots);
     free(rt->store.memories);
     free(rt->workers);
 }

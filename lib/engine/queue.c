@@ -51,6 +51,11 @@ void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds)
 {
     hd_line *line = &queue->lines[kinds];
     hd_lock_take(&queue->lock);
+    if (queue->keyless && task->key == 0 && hd_load(queue->best[HEDDLE_CPU], relaxed) > 0 &&
+        hd_ring_push(queue->keyless, &task, 1)) {
+        hd_unlock(&queue->lock);
+        return;
+    }
     hd_entry entry = {task->key, task->arrival = queue->arrivals++, task};
     /* If the heap cannot grow, the task goes out of turn, which is better than not at all. */
     if (!line->in_order.first || entry.key >= line->last.key || !hd_array_reserve(line->heap, 1)) {
@@ -91,7 +96,7 @@ static void remove_front(hd_line *line)
     heap[place] = moved;
 }
 
-hd_task *hd_queue_pop(hd_queue *queue, int kind)
+static hd_task *pop_from_lines(hd_queue *queue, int kind)
 {
     hd_lock_take(&queue->lock);
     hd_line *line = best_line(queue, kind);
@@ -111,4 +116,15 @@ hd_task *hd_queue_pop(hd_queue *queue, int kind)
     }
     hd_unlock(&queue->lock);
     return task;
+}
+
+hd_task *hd_queue_pop(hd_queue *queue, int kind)
+{
+    if (!queue->keyless)
+        return pop_from_lines(queue, kind);
+    hd_task *task;
+    double best = hd_load(queue->best[kind], acquire);
+    if (best >= 0 && hd_ring_take(queue->keyless, hd_ring_fresh_tail(queue->keyless), &task, 1))
+        return task;
+    return best < INFINITY ? pop_from_lines(queue, kind) : NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef HD_QUEUE_H
 #define HD_QUEUE_H
 
-#include "graph/task.h"
+#include "engine/ring.h"
 
 #include <math.h>
 
@@ -21,11 +21,14 @@ typedef struct hd_line {
 
 typedef struct hd_queue {
     HD_APART _Atomic double best[HEDDLE_KINDS]; /* the lowest key for each kind, or INFINITY */
+    /* Only where every taker can run every task. Those with a key of 0 wait here, unless that would overtake
+     * one in the lines, and are taken without the lock. */
+    hd_ring *keyless;
     HD_APART hd_lock lock;
     unsigned filled; /* a bit for each line that has tasks */
     uint64_t arrivals;
     hd_task *upcoming;                /* the front as of the latest pop, for a queue with one taker */
-    _Atomic uint64_t length;          /* written under the lock */
+    _Atomic uint64_t length;          /* of the lines; written under the lock */
     hd_line lines[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
 } hd_queue;
 
@@ -37,7 +40,8 @@ hd_task *hd_queue_pop(hd_queue *queue, int kind);
 
 static inline double hd_queue_best(hd_queue *queue, int kind)
 {
-    return hd_load(queue->best[kind], seq_cst);
+    double best = hd_load(queue->best[kind], seq_cst);
+    return queue->keyless && best > 0 && hd_ring_fresh_tail(queue->keyless) ? 0 : best;
 }
 
 #endif

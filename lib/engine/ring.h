@@ -50,6 +50,20 @@ static inline size_t hd_ring_take(hd_ring *ring, uint64_t tail, hd_task **tasks,
     return 0;
 }
 
+/* A tail that has tasks before it, or 0 if there are none. Consumers share the last one read, and leave the
+ * producer its cache line until they have caught up with that. */
+static inline uint64_t hd_ring_fresh_tail(hd_ring *ring)
+{
+    uint64_t tail = hd_load(ring->known_tail, acquire), head = hd_load(ring->head, relaxed);
+    if (tail > head)
+        return tail;
+    if ((tail = hd_load(ring->tail, seq_cst)) <= head)
+        return 0;
+    if (tail > head + 1)
+        hd_store(ring->known_tail, tail, release);
+    return tail;
+}
+
 static inline bool hd_ring_is_empty(hd_ring *ring)
 {
     return hd_load(ring->tail, seq_cst) <= hd_load(ring->head, relaxed);

@@ -87,7 +87,7 @@ struct hd_worker {
     hd_list staged; /* taken, and waiting for room or for copies */
     int staged_count, starved_count;
     unsigned store_epoch, policy_epoch; /* as of its last look */
-    bool stepping;
+    bool stepping, slept_briefly;
     bool polled, freed; /* from here to `staging`, only in a simulation: since its last turn */
     bool full, loaded;  /* at its last turn it had no room; it had tasks */
     bool owes_poll;
@@ -201,7 +201,7 @@ struct heddle_runtime {
     hd_policy policy;
     hd_queue shared, by_kind[HEDDLE_KINDS];
     hd_queue inbox; /* with the ring, the deque of all threads that are not workers */
-    hd_ring inbox_ring;
+    hd_ring inbox_ring, shared_ring;
 
     HD_APART atomic_int nested_count;
     hd_lock nested_lock;

@@ -8,6 +8,7 @@
 #include <sched.h>
 
 #define SPIN_SECONDS 60e-6
+#define LONG_SPIN_SECONDS 400e-6
 #define SHORT_SPIN_SECONDS 5e-6
 #define STARVED_RETRY_SECONDS 5e-3
 #define PAUSES 3
@@ -182,9 +183,11 @@ static hd_task *search(hd_worker *worker)
     const double report_after = 2e-6, yield_period = 10e-6;
     heddle_runtime *rt = worker->rt;
     double start = hd_real_time(), yielded = start;
+    double patience = rt->oversubscribed      ? SHORT_SPIN_SECONDS
+                      : worker->slept_briefly ? LONG_SPIN_SECONDS
+                                              : SPIN_SECONDS;
     bool reported = false;
-    for (double now = start; now - start < (rt->oversubscribed ? SHORT_SPIN_SECONDS : SPIN_SECONDS);
-         now = hd_real_time()) {
+    for (double now = start; now - start < patience; now = hd_real_time()) {
         if (search_is_over(worker) || hd_load(rt->paused, relaxed) || !hd_cpu_has_room(worker))
             break;
         hd_task *task = hd_take(worker);
@@ -216,6 +219,15 @@ static void wait_for_staged(hd_worker *worker)
     hd_doze(worker, HD_IN_WAIT, INFINITY, cpu_has_work, NULL);
 }
 
+/* Workers wake one after another, which costs a program with short gaps between its phases more than the gaps
+ * do. So one that is soon woken searches for longer, until it has had a long sleep. */
+static void sleep_until_needed(hd_worker *worker)
+{
+    double start = hd_real_time();
+    hd_doze(worker, HD_ASLEEP, INFINITY, cpu_has_work, NULL);
+    worker->slept_briefly = hd_real_time() - start < LONG_SPIN_SECONDS;
+}
+
 hd_task *hd_cpu_idle(hd_worker *worker)
 {
     heddle_runtime *rt = worker->rt;
@@ -227,7 +239,7 @@ hd_task *hd_cpu_idle(hd_worker *worker)
     hd_add(rt->searchers, 1, seq_cst);
     while (!(task = search(worker)) && (!search_is_over(worker) || hd_load(rt->paused, relaxed)) &&
            !hd_load(rt->stopping, relaxed))
-        hd_doze(worker, HD_ASLEEP, INFINITY, cpu_has_work, NULL);
+        sleep_until_needed(worker);
     /* The count is less than 1 if the thread that woke this worker has yet to add it. */
     if (hd_subtract(rt->searchers, 1, seq_cst) <= 1 && hd_load(rt->sleepers, seq_cst) &&
         hd_work_visible(worker))

@@ -72,12 +72,17 @@ static hd_task *take_keyless(hd_worker *worker)
                : take_from_inbox(worker);
 }
 
+static bool has_keyless(hd_worker *worker)
+{
+    return !hd_ring_is_empty(&worker->ring) || !hd_ring_is_empty(&worker->rt->inbox_ring);
+}
+
 static hd_task *take_queued(hd_worker *worker)
 {
     double key;
     hd_queue *best = best_source(worker, &key);
     hd_task *task = worker->next;
-    if (task && key >= worker->next_key) {
+    if (task && key >= worker->next_key && (worker->next_key <= 0 || !has_keyless(worker))) {
         worker->next = NULL;
         return task;
     }

@@ -105,7 +105,7 @@ END_TEST
 START_TEST(higher_priorities_run_sooner)
 {
     static const int priorities[] = {0, -2, 5, 1, 9, -1};
-    static const char *const options[] = {"cpus=1", "cpus=1 policy=lws"};
+    static const char *const options[] = {"cpus=1", "cpus=1 policy=lws", "cpus=1 policy=prio"};
     start(options[_i]);
     gate held = {0};
     logbook book = {0};
@@ -144,6 +144,47 @@ START_TEST(what_a_worker_shares_runs_by_key_and_then_by_arrival)
     char expected[40];
     snprintf(expected, sizeof expected, "%d %d %d", offered[3], offered[1], offered[2]);
     ck_assert_str_eq(log_text(&book), expected);
+}
+END_TEST
+
+static int take_turn(heddle_call *call)
+{
+    int64_t *turn = heddle_pointer_of(call, 0);
+    return (*turn)++ != heddle_int_of(call, 1);
+}
+
+/* More arrive than the part of the queue that needs no lock can hold, and more as that part drains. */
+START_TEST(a_long_shared_queue_keeps_the_order_of_arrival)
+{
+    enum { TASKS = 40000 };
+    static const heddle_codelet in_turn = HEDDLE_CODELET(.name = "in turn", .cpu = take_turn);
+    start("cpus=1 policy=eager window=0");
+    gate held = {0};
+    int64_t turn = 0;
+    occupy(0, &held);
+    for (int i = 0; i < TASKS; i++) {
+        SUBMIT(&in_turn, heddle_pointer(&turn), heddle_int(i));
+        held.open = i >= TASKS / 2;
+    }
+    stop();
+    ck_assert_int_eq(turn, TASKS);
+}
+END_TEST
+
+START_TEST(a_released_task_does_not_overtake_a_higher_priority)
+{
+    start("cpus=1");
+    int64_t home = 0;
+    heddle_data x = scalar(&home);
+    gate held = {0};
+    logbook book = {0};
+    SUBMIT(&gated, heddle_pointer(&held), heddle_update(x));
+    AWAIT(held.arrived);
+    SUBMIT(&logged, heddle_pointer(&book), heddle_int(-1), heddle_read(x), heddle_priority(-1));
+    SUBMIT(&logged, heddle_pointer(&book), heddle_int(0));
+    held.open = true;
+    stop();
+    ck_assert_str_eq(log_text(&book), "0 -1");
 }
 END_TEST
 
@@ -370,7 +411,8 @@ DEFINE_SUITE("order", TIMES(a_slow_task_is_followed_however_many_pass_it, 2),
              ONCE(a_datum_named_twice_merges_its_modes), ONCE(an_explicit_predecessor_comes_first),
              ONCE(a_task_that_ended_long_ago_is_a_satisfied_predecessor),
              TIMES(a_null_future_or_foreign_task_is_no_predecessor, 3),
-             TIMES(higher_priorities_run_sooner, 2),
+             TIMES(higher_priorities_run_sooner, 3), ONCE(a_long_shared_queue_keeps_the_order_of_arrival),
+             ONCE(a_released_task_does_not_overtake_a_higher_priority),
              ONCE(what_a_worker_shares_runs_by_key_and_then_by_arrival),
              ONCE(waiting_for_one_task_does_not_wait_for_another),
              ONCE(a_wait_covers_only_what_was_submitted_before_it),

@@ -1,5 +1,5 @@
-/* The default. Equal CPU workers steal work. Any other task goes where it is predicted to end first, and is
- * committed early if that is the device that its predecessors are on. */
+/* The default. Equal CPU workers mostly steal work. Any other task goes where it is predicted to end first,
+ * and is committed early if that is the device that its predecessors are on. */
 #include "auto.h"
 
 #include <math.h>
@@ -11,7 +11,7 @@
 /* Data that goes to a device usually serves several tasks there. */
 #define USES_PER_LOAD 8
 #define LAUNCH_SECONDS 5e-6
-#define WORTH_A_NUMA_HOP (256 << 10)
+#define LARGE_OUTPUT (256 << 10)
 
 typedef struct state {
     int workers, cpus; /* `cpus` are the first workers, if they are alike and share the host's memory */
@@ -85,14 +85,24 @@ static void stop(heddle_sched *s)
     free(self->backlogs);
 }
 
-/* A task that writes much memory on another NUMA node goes to a worker there. */
-static int cpu_queue(heddle_sched *s, state *self, const heddle_job *job)
+/* A null handle if it has none. */
+static heddle_data large_output(const heddle_sched *s, const heddle_job *job)
 {
-    const heddle_runtime *rt = heddle_sched_runtime(s);
     heddle_use use;
-    int node = -1, here = heddle_sched_worker(s);
-    for (int u = 0; node < 0 && (use = heddle_job_use(s, job, u)).data.serial; u++)
-        node = use.writes && use.bytes >= WORTH_A_NUMA_HOP ? heddle_data_numa_node(s, use.data) : -1;
+    for (int u = 0; (use = heddle_job_use(s, job, u)).data.serial; u++)
+        if (use.writes && use.bytes >= LARGE_OUTPUT)
+            break;
+    return use.data;
+}
+
+/* Deques keep to priorities only within a worker. One queue does so for all, and large tasks are too few to
+ * contend for it. With several NUMA nodes, it matters more that such a task runs where it writes. */
+static int cpu_queue(heddle_sched *s, state *self, const heddle_job *job, double key)
+{
+    if (self->numa_nodes <= 1)
+        return key != 0 && large_output(s, job).serial ? HEDDLE_KIND_QUEUE(HEDDLE_CPU) : HEDDLE_HERE;
+    const heddle_runtime *rt = heddle_sched_runtime(s);
+    int node = heddle_data_numa_node(s, large_output(s, job)), here = heddle_sched_worker(s);
     if (node < 0 || (here >= 0 && here < self->cpus && heddle_worker_at(rt, here)->numa_node == node))
         return HEDDLE_HERE;
     unsigned first = atomic_fetch_add_explicit(&self->next_on_node, 1, memory_order_relaxed);
@@ -202,7 +212,7 @@ static void place(heddle_sched *s, heddle_job *job, double key)
             return;
         }
     }
-    heddle_place(s, job, self->numa_nodes > 1 ? cpu_queue(s, self, job) : HEDDLE_HERE, key);
+    heddle_place(s, job, cpu_queue(s, self, job, key), key);
 }
 
 static double turn_of(const heddle_job *job)

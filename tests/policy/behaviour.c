@@ -264,6 +264,23 @@ START_TEST(dm_corrects_its_forecast_as_tasks_end)
 }
 END_TEST
 
+/* Worker 0 releases two urgent tasks and takes one. Then worker 1 releases a task that can wait. */
+START_TEST(auto_keeps_the_priorities_of_large_tasks_across_cores)
+{
+    heddle_runtime *rt = open_stage("auto", "cpu=2");
+    role parents[] = {{.seconds = {1}}, {.seconds = {2}}};
+    role tasks[] = {{.seconds = {10}}, {.seconds = {1}}, {.seconds = {1}}};
+    heddle_task handles[2];
+    for (int p = 0; p < 2; p++)
+        PLAY(rt, &parents[p], heddle_on_worker(p), heddle_handle(&handles[p]));
+    for (int i = 0; i < 3; i++)
+        PLAY(rt, &tasks[i], heddle_write(heddle_vector(rt, NULL, MIB, 1)), heddle_after(handles[i / 2]),
+             heddle_priority(3 - i));
+    close_stage(rt);
+    ck_assert_double_lt(tasks[1].start, tasks[2].start);
+}
+END_TEST
+
 START_TEST(wrong_options_are_refused_by_name)
 {
     static const char *const cases[][2] = {
@@ -281,4 +298,5 @@ END_TEST
 
 DEFINE_SUITE("behaviour", TIMES(a_policy_shows_its_trait_and_eager_does_not, sizeof traits / sizeof *traits),
              ONCE(eager_serves_in_order_of_arrival), ONCE(dm_corrects_its_forecast_as_tasks_end),
+             ONCE(auto_keeps_the_priorities_of_large_tasks_across_cores),
              ONCE(wrong_options_are_refused_by_name))

@@ -42,11 +42,19 @@ static size_t panel_width(const app_run *run)
 
 /* The updates of tile (i, j) by step k advance as a wave from the top left corner. A device can then finish
  * early columns and send them home while later ones still arrive, and solves overlap with products. Small
- * tiles on a device advance by whole columns, which make long batches of evenly spaced tiles. */
+ * tiles on a device advance by whole columns, which make long batches of evenly spaced tiles. Many large ones
+ * advance mostly by rows, since the first rows hold the most work for the bytes that have arrived. */
 static heddle_arg priority(const app_run *run, size_t i, size_t j, size_t k)
 {
-    bool batched = run->tile < 1024 && heddle_memory_count(run->rt) > 1;
-    return heddle_priority(panel_width(run) > 1 ? 1 : -(int)((batched ? 0 : i) + j + k));
+    enum { LARGE_TILE = 1024, FEW_TILES = 8 };
+    bool copies = heddle_memory_count(run->rt) > 1;
+    if (panel_width(run) > 1)
+        return heddle_priority(1);
+    if (copies && run->tile < LARGE_TILE)
+        return heddle_priority(-(int)(j + k));
+    if (copies && run->size > FEW_TILES * run->tile)
+        return heddle_priority(-(int)(5 * i + 2 * j + k));
+    return heddle_priority(-(int)(i + j + k));
 }
 
 /* Updates tile (i, j) by column k. */

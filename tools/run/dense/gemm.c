@@ -61,9 +61,11 @@ static void submit_square(app_run *run, const gemm *self, size_t top, size_t lef
 static int compute(app_run *run)
 {
     const gemm *self = run->state;
-    /* Over several ranks, one square means that each tile of A and B is sent once. */
-    size_t across = self->c.rows, edge = run->ranks > 1 ? across : SQUARE;
-    int priority = 0;
+    /* Over several ranks, one square means that each tile of A and B is sent once. With no copies to save,
+     * it keeps the cores from idling while a small last square is finished. */
+    size_t across = self->c.rows,
+           edge = run->ranks > 1 || heddle_memory_count(run->rt) == 1 ? across : SQUARE;
+    int priority = -1;
     for (size_t left = 0; left < across; left += edge)
         for (size_t top = 0; top < across; top += edge)
             submit_square(run, self, top, left, edge, &priority);

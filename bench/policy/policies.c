@@ -141,6 +141,25 @@ static double time_policy(const app *which, problem shape, const char *machine, 
     return bench_median(times, count ? count : 1);
 }
 
+/* The best of several noisy times is too good, and a shared host drifts, so the winner meets `auto` afresh,
+ * run by run. Gives the medians after a warm-up. */
+static void rematch(const app *which, problem shape, const char *machine, const char *winner, double *own,
+                    double *best)
+{
+    app_run runs[2];
+    double times[2][1 + RUNS];
+    bool opened = open_run(&runs[0], which, shape, machine, "auto");
+    opened = open_run(&runs[1], which, shape, machine, winner) && opened;
+    for (int i = 0; i <= RUNS; i++)
+        for (int side = 0; side < 2; side++)
+            times[side][i] = opened ? time_once(&runs[side]) : INFINITY;
+    close_run(&runs[0]);
+    close_run(&runs[1]);
+    *own = bench_median(times[0] + 1, RUNS);
+    *best = bench_median(times[1] + 1, RUNS);
+    printf("; in turn: auto %.4g, %s %.4g", *own * 1e3, winner, *best * 1e3);
+}
+
 static void compare(const app *which, problem shape, const char *machine)
 {
     double own = time_policy(which, shape, machine, "auto", INFINITY), best = INFINITY;
@@ -158,6 +177,8 @@ static void compare(const app *which, problem shape, const char *machine)
             winner = name;
         }
     }
+    if (!strstr(machine, "simulate") && best < INFINITY)
+        rematch(which, shape, machine, winner, &own, &best);
     printf("\n%-8s %7zu/%-6zu %-22s auto is %.3f of %s\n", which->name, shape.size, shape.tile, machine,
            best / own, winner);
 }

@@ -180,16 +180,15 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
     if (mode & HD_DROP && datum->home != HEDDLE_HOST)
         hd_store(datum->tracked, true, relaxed);
     bool keeps_host = !hd_load(datum->tracked, relaxed);
-    bool settled = datum->alone && datum->writer_memory == memory && !(mode & HD_DROP);
-    for (int m = settled ? memory : 0; m < (settled ? memory + 1 : store->memory_count); m++) {
-        hd_replica *replica = &datum->replicas[m];
-        replica->fault = 0;
-        if (m == memory && (mode & HD_CHANGES) == HD_WRITE)
-            hd_set_state(store, replica, HD_VALID);
-        else if (hd_replica_is(replica, HD_VALID) && !keeps_host)
-            hd_make_stale(store, replica);
-    }
-    datum->alone = !keeps_host;
+    int count = store->memory_count, kept = (mode & HD_CHANGES) == HD_WRITE ? memory : -1;
+    for (int m = -1; !keeps_host && (m = hd_next_holder(datum, m + 1, count)) < count;)
+        if (m != kept)
+            hd_make_stale(store, &datum->replicas[m]);
+    if (kept >= 0)
+        hd_set_state(store, &datum->replicas[kept], HD_VALID);
+    for (int m = 0; datum->has_faults && m < count; m++)
+        datum->replicas[m].fault = 0;
+    datum->has_faults = false;
     datum->writers++;
     datum->writer_memory = memory;
     datum->wasted_write_backs += datum->written_back;

@@ -58,7 +58,7 @@ struct hd_datum {
     atomic_int copies;  /* planned or in flight */
     int tiles_arriving; /* copies into the homes of its tiles, and of theirs */
     int writers, writer_memory;
-    bool alone;        /* no replica but that of the latest writer has been touched since */
+    bool has_faults;   /* one of its replicas may have a `fault` */
     bool exclusive;    /* a commuting task has it */
     bool written_back; /* early, and the host has not used it since */
     unsigned wasted_write_backs;

@@ -64,7 +64,7 @@ void hd_store_add(hd_store *store, hd_datum *datum)
              relaxed);
     datum->next_use = UINT64_MAX;
     datum->writers = 0;
-    datum->alone = datum->written_back = false;
+    datum->has_faults = datum->written_back = false;
     datum->wasted_write_backs = 0;
     if (!datum->parent)
         hd_add(store->registered_bytes, datum->bytes, relaxed);

@@ -67,7 +67,6 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
     hd_memory *port = &store->memories[outward ? from->memory : to->memory];
     hd_set_state(store, to, HD_ARRIVING);
     count_arrival(to, 1);
-    to->datum->alone = false;
     to->source = from;
     to->demanded = demanded;
     from->pins++;
@@ -113,7 +112,6 @@ int hd_request(hd_store *store, hd_replica *to, bool demanded)
     if (!hd_valid_replica(store, datum, NULL))
         return 0;
     if (!datum->bytes) {
-        datum->alone = false;
         hd_set_state(store, to, HD_VALID);
         return 0;
     }
@@ -262,6 +260,7 @@ static void note_fault(hd_store *store, hd_replica *to, int status)
                    origin->info.name, store->memories[to->memory].info.name);
     snprintf(store->fault_text, sizeof store->fault_text, "%s", heddle_error());
     to->fault = to->demanded ? status : 0;
+    to->datum->has_faults = true;
     if (to->source->leaving)
         origin->fault = status;
 }

@@ -184,6 +184,14 @@ bool hd_cpu_has_room(const hd_worker *worker)
     return worker->staged_count - worker->starved_count < MOST_STAGED && worker->starved_count < MOST_STAGED;
 }
 
+/* A write takes as long as several small tasks, so the other workers get this one's work first. */
+static void write_trace(hd_worker *worker)
+{
+    hd_spill_next(worker);
+    hd_wake_now(&worker->sched);
+    hd_trace_try_to_write(worker->rt->trace, worker->index);
+}
+
 void hd_cpu_work(hd_worker *worker)
 {
     enum { TASKS_BETWEEN_REPORTS = 64 };
@@ -197,7 +205,10 @@ void hd_cpu_work(hd_worker *worker)
         hd_task *task = hd_likely(!paused && hd_cpu_has_room(worker)) ? hd_take(worker) : NULL;
         if (task || (task = hd_cpu_idle(worker)))
             run(worker, task);
-        if (count % TASKS_BETWEEN_REPORTS == 0)
-            hd_tell_waiters(rt, worker);
+        if (count % TASKS_BETWEEN_REPORTS)
+            continue;
+        hd_tell_waiters(rt, worker);
+        if (rt->trace && hd_trace_nearly_full(rt->trace, worker->index))
+            write_trace(worker);
     }
 }

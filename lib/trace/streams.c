@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { PERIOD_NANOSECONDS = 100000000, SECOND = 1000000000 };
+enum { PERIOD_NANOSECONDS = 50000000, SECOND = 1000000000 };
 
 static void write_chunk(hd_streams *streams, hd_stream *stream, size_t filled)
 {
@@ -31,19 +31,36 @@ static void write_out(hd_streams *streams, hd_stream *stream)
     write_chunk(streams, stream, filled);
 }
 
-static void write_out_all(hd_streams *streams)
+static void empty_and_unlock(hd_streams *streams, hd_stream *stream)
 {
-    for (int i = 0; i < streams->count; i++)
-        write_out(streams, &streams->all[i]);
+    write_out(streams, stream);
+    stream->written = 0;
+    stream->emptied = true;
+    atomic_store_explicit(&stream->filled, 0, memory_order_relaxed);
+    pthread_mutex_unlock(&streams->lock);
 }
 
 void hd_stream_empty(hd_streams *streams, hd_stream *stream)
 {
     pthread_mutex_lock(&streams->lock);
-    write_out(streams, stream);
-    stream->written = 0;
-    atomic_store_explicit(&stream->filled, 0, memory_order_relaxed);
-    pthread_mutex_unlock(&streams->lock);
+    empty_and_unlock(streams, stream);
+}
+
+void hd_stream_try_to_empty(hd_streams *streams, hd_stream *stream)
+{
+    if (pthread_mutex_trylock(&streams->lock) == 0)
+        empty_and_unlock(streams, stream);
+}
+
+/* This thread takes its core from a worker in the middle of a task, so it leaves busy streams to their
+ * writers. */
+static void write_out_slow_streams(hd_streams *streams)
+{
+    for (hd_stream *stream = streams->all; stream < streams->all + streams->count; stream++) {
+        if (!stream->emptied)
+            write_out(streams, stream);
+        stream->emptied = false;
+    }
 }
 
 static void *write_periodically(void *argument)
@@ -57,7 +74,7 @@ static void *write_periodically(void *argument)
         until.tv_sec += until.tv_nsec / SECOND;
         until.tv_nsec %= SECOND;
         pthread_cond_timedwait(&streams->stop, &streams->lock, &until);
-        write_out_all(streams);
+        write_out_slow_streams(streams);
     }
     pthread_mutex_unlock(&streams->lock);
     return NULL;
@@ -115,7 +132,8 @@ int hd_streams_close(hd_streams *streams)
     if (streams->has_thread)
         pthread_join(streams->thread, NULL);
 
-    write_out_all(streams);
+    for (int i = 0; i < streams->count; i++)
+        write_out(streams, &streams->all[i]);
     hd_stream *graph = &streams->all[HEDDLE_TRACE_GRAPH_STREAM];
     hd_record_end(graph, hd_record_begin(streams, graph, HEDDLE_TRACE_END, 0));
     hd_stream_empty(streams, graph);

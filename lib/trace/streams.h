@@ -1,7 +1,8 @@
 /* Buffers that one thread each fills without a lock, and their way into the file.
  *
- * A stream's writer empties it when it is full. A thread of our own also writes out what has gathered,
- * ten times a second, so that a program which hangs or is killed leaves nearly all of its trace. */
+ * A stream's writer empties it when it is full, or earlier at a moment that suits it. A thread of our own
+ * writes out the streams that fill slowly, so that a program which hangs or is killed leaves all but the last
+ * tenth of a second. */
 #ifndef HD_TRACE_STREAMS_H
 #define HD_TRACE_STREAMS_H
 
@@ -17,6 +18,7 @@ enum { HD_MAX_RECORD = 24 * HD_MAX_NUMBER_BYTES };
 typedef struct hd_stream {
     atomic_size_t filled;        /* whole records end here; the writer releases and write_out() acquires */
     size_t written;              /* the file has this much; under the lock */
+    bool emptied;                /* since the thread last looked; likewise */
     uint64_t task, datum, clock; /* what the writer's next changes are counted from */
     uint8_t bytes[HEDDLE_TRACE_MAX_CHUNK];
 } hd_stream;
@@ -38,6 +40,13 @@ int hd_streams_close(hd_streams *streams);
 
 /* Writes a stream out and starts it afresh. Only its writer may. */
 void hd_stream_empty(hd_streams *streams, hd_stream *stream);
+/* The same, unless it would have to wait for another stream's turn at the file. */
+void hd_stream_try_to_empty(hd_streams *streams, hd_stream *stream);
+
+static inline bool hd_stream_nearly_full(hd_stream *stream)
+{
+    return atomic_load_explicit(&stream->filled, memory_order_relaxed) > sizeof stream->bytes / 4 * 3;
+}
 
 /* Starts a record that has `texts` fields of text, and gives the place for its first field. */
 static inline uint8_t *hd_record_begin(hd_streams *streams, hd_stream *stream, enum heddle_trace_tag tag,

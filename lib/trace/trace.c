@@ -22,6 +22,11 @@ static hd_stream *graph_stream(hd_trace *trace)
     return &trace->streams.all[HEDDLE_TRACE_GRAPH_STREAM];
 }
 
+static hd_stream *worker_stream(const hd_trace *trace, int worker)
+{
+    return &trace->streams.all[HEDDLE_TRACE_WORKER_STREAMS + worker];
+}
+
 static hd_stream *lock_shared(hd_trace *trace)
 {
     pthread_mutex_lock(&trace->shared_lock);
@@ -125,6 +130,8 @@ void hd_trace_submitted(hd_trace *trace, const hd_trace_submission *submission)
     bool named = submission->codelet && *submission->codelet;
     unsigned slot = codelet_slot(trace, named ? submission->codelet : "unnamed");
     hd_stream *stream = graph_stream(trace);
+    if (hd_stream_nearly_full(stream)) /* or it would be full, and have to wait, just as a worker writes */
+        hd_stream_try_to_empty(&trace->streams, stream);
     uint8_t *at = hd_record_begin(&trace->streams, stream, HEDDLE_TRACE_SUBMIT, 1);
     at = hd_put_change(at, &stream->task, submission->task);
     at = hd_put_change(at, &stream->clock, hd_nanoseconds(submission->time));
@@ -193,11 +200,21 @@ static void record_run(hd_trace *trace, hd_stream *stream, const hd_trace_run *r
 void hd_trace_ran(hd_trace *trace, int stream, const hd_trace_run *run)
 {
     if (stream != HD_TRACE_ANY) {
-        record_run(trace, &trace->streams.all[HEDDLE_TRACE_WORKER_STREAMS + stream], run);
+        record_run(trace, worker_stream(trace, stream), run);
         return;
     }
     record_run(trace, lock_shared(trace), run);
     pthread_mutex_unlock(&trace->shared_lock);
+}
+
+bool hd_trace_nearly_full(const hd_trace *trace, int stream)
+{
+    return hd_stream_nearly_full(worker_stream(trace, stream));
+}
+
+void hd_trace_try_to_write(hd_trace *trace, int stream)
+{
+    hd_stream_try_to_empty(&trace->streams, worker_stream(trace, stream));
 }
 
 void hd_trace_copied(hd_trace *trace, const hd_trace_copy *copy)

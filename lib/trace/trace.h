@@ -77,4 +77,9 @@ void hd_trace_evicted(hd_trace *trace, double time, int memory, uint64_t datum, 
 void hd_trace_memory_used(hd_trace *trace, double time, int memory, size_t bytes);
 void hd_trace_named(hd_trace *trace, uint64_t datum, const char *name);
 
+/* A full stream is written within the call that finds it so. A worker can forestall that between two tasks,
+ * when nothing waits for it. */
+bool hd_trace_nearly_full(const hd_trace *trace, int stream);
+void hd_trace_try_to_write(hd_trace *trace, int stream);
+
 #endif

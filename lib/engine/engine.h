@@ -289,8 +289,9 @@ void hd_wake_for_data(void *runtime);
 /* Spins and then sleeps, until there may be work. It may give a task that it found. */
 hd_task *hd_cpu_idle(hd_worker *worker);
 void hd_stand_aside(hd_worker *worker);
-/* Says which core a thread is submitting from, or with -1 that it blocks. */
-void hd_submitter_moves(heddle_runtime *rt, int core);
+/* Says which core a thread is submitting from, or with -1 that it blocks. Gives whether that is news, and the
+ * worker there is awake. */
+bool hd_submitter_moves(heddle_runtime *rt, int core);
 void hd_device_idle(hd_worker *worker, double idle_since);
 /* Sleeps in a state unless `has_work` holds once that state is visible to wakers. */
 void hd_doze(hd_worker *worker, enum hd_worker_state state, double seconds,

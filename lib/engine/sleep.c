@@ -273,14 +273,18 @@ void hd_stand_aside(hd_worker *worker)
     }
 }
 
-void hd_submitter_moves(heddle_runtime *rt, int core)
+bool hd_submitter_moves(heddle_runtime *rt, int core)
 {
     if (hd_load(rt->submitter_core, relaxed) == core)
-        return;
+        return false;
     int left = hd_exchange(rt->submitter_core, core, seq_cst);
-    for (int w = 0; w < rt->cpu_count && left >= 0; w++)
-        if (rt->workers[w].core == left)
-            wake_from(&rt->workers[w], HD_ASIDE);
+    bool displaces = false;
+    for (hd_worker *worker = rt->workers; worker < rt->workers + rt->cpu_count; worker++) {
+        if (left >= 0 && worker->core == left)
+            wake_from(worker, HD_ASIDE);
+        displaces |= worker->core == core && hd_load(worker->state, relaxed) == HD_AWAKE;
+    }
+    return displaces;
 }
 
 static bool device_has_work(hd_worker *worker, void *unused)

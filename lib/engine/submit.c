@@ -1,6 +1,7 @@
 /* Submission, the window, and cancellation. */
 #include "engine/engine.h"
 
+#include <sched.h>
 #include <stdio.h>
 
 static int vet(void *context, hd_task *task)
@@ -133,9 +134,19 @@ static uint64_t pass_checkpoint(heddle_runtime *rt, bool is_program)
     rt->checkpoint =
         submitted +
         (in_flight < rt->window && rt->window - in_flight < INTERVAL ? rt->window - in_flight : INTERVAL);
-    if (rt->cpu_count && rt->workers[0].bound && rt->crowded && submitted && is_program)
-        hd_submitter_moves(rt, hd_current_core(&rt->topology));
     return 0;
+}
+
+/* The worker that is bound to this core may have been interrupted in a task that all the others will soon be
+ * waiting for. So it gets the core once more, to end that task and stand aside. */
+static void take_core(hd_turn *turn)
+{
+    heddle_runtime *rt = turn->sched.rt;
+    if (!hd_submitter_moves(rt, hd_current_core(&rt->topology)))
+        return;
+    close_turn(turn);
+    sched_yield();
+    open_turn(turn, rt, NULL);
 }
 
 static void wait_for_window(hd_turn *turn)
@@ -146,6 +157,9 @@ static void wait_for_window(hd_turn *turn)
         close_turn(turn);
         hd_block_until(rt, &(hd_goal){window_has_room, ended, NULL, "a submission into a full window"});
     }
+    if (is_program && rt->crowded && rt->cpu_count && rt->workers[0].bound &&
+        hd_load(rt->graph.submitted, relaxed))
+        take_core(turn);
 }
 
 void hd_turn_make_room(hd_turn *turn, size_t count)

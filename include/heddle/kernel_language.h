@@ -43,7 +43,7 @@
     HEDDLE_LOOP(name, #parameters, HEDDLE_LIST parameters)
 
 /* Defines the heddle_source `name` with the bytes of a file, which the assembler looks for in the working
- * directory and along the -I path. */
+ * directory and along the -I path. Link-time optimisation loses both, so give that C file -fno-lto. */
 #define HEDDLE_EMBED(name, path)                                                           \
     __asm__(".pushsection .rodata\nheddle_text_" #name ": .incbin \"" path "\"\n.byte 0\n" \
             ".popsection");                                                                \

@@ -1,5 +1,6 @@
 /* Predicted against measured time. For each application it trains fresh models on a smaller problem with the
- * same tile, makes all the predictions, and only then runs the real thing. */
+ * same tile, makes all the predictions, and only then runs the real thing. The speed of shared cores drifts,
+ * so on them it does all that several times, and takes the median error. */
 #include <jansson.h>
 #include <math.h>
 #include <stdbool.h>
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #include "shell.h"
+#include "timing.h"
 
 static const char usage[] = "usage: prediction small|cpu|gpu [APPLICATION...]\n"
                             "  small  CPU workers, at sizes for a few cores\n"
@@ -18,17 +20,19 @@ typedef struct problem {
     int tile, trained, size;
 } problem;
 
-enum { APPS = 4, POLICIES = 3 };
+enum { APPS = 4, POLICIES = 3, MOST_ROUNDS = 5 };
 
 static const struct platform {
     const char *name, *workers;
     double tolerance;
+    size_t rounds;
     const char *policies[POLICIES];
     problem problems[APPS];
 } platforms[] = {
     {"small",
      "--cuda 0 --opencl 0",
      0.05,
+     MOST_ROUNDS,
      {"eager", "lws", "dmda"},
      {{"cholesky", 256, 2560, 3584},
       {"lu", 256, 2048, 2816},
@@ -37,6 +41,7 @@ static const struct platform {
     {"cpu",
      "--cuda 0 --opencl 0",
      0.05,
+     MOST_ROUNDS,
      {"eager", "lws", "dmda"},
      {{"cholesky", 256, 5632, 7168},
       {"lu", 256, 4096, 5120},
@@ -45,6 +50,7 @@ static const struct platform {
     {"gpu",
      "--cuda 1 --opencl 0 --cpus 1",
      0.10,
+     1,
      {"auto", "dmda", "dmdas"},
      {{"cholesky", 1024, 16384, 20480},
       {"lu", 1024, 10240, 12288},
@@ -64,8 +70,11 @@ static double seconds_of(const problem *p, int size, const char *policy, const c
     return seconds;
 }
 
-/* Returns how many predictions miss. */
-static int measure(const struct platform *on, const problem *p)
+typedef struct results {
+    double measured[MOST_ROUNDS], errors[MOST_ROUNDS];
+} results;
+
+static void run_round(const struct platform *on, const problem *p, size_t round, results of_policy[POLICIES])
 {
     char real[128];
     snprintf(real, sizeof real, "%s --repeat 3", on->workers);
@@ -73,13 +82,30 @@ static int measure(const struct platform *on, const problem *p)
     double predicted[POLICIES];
     for (int i = 0; i < POLICIES; i++)
         predicted[i] = seconds_of(p, p->size, on->policies[i], "--simulate \"$FOLDER/machine\"");
+    for (int i = 0; i < POLICIES; i++) {
+        of_policy[i].measured[round] = seconds_of(p, p->size, on->policies[i], real);
+        of_policy[i].errors[round] = predicted[i] / of_policy[i].measured[round] - 1;
+    }
+    close_shell(open_shell("\"$HEDDLE\" model forget --all --cache \"$FOLDER/%s\"", p->app));
+}
+
+/* Returns how many predictions miss. */
+static int measure(const struct platform *on, const problem *p)
+{
+    results of_policy[POLICIES] = {0};
+    for (size_t round = 0; round < on->rounds; round++)
+        run_round(on, p, round, of_policy);
     int misses = 0;
     for (int i = 0; i < POLICIES; i++) {
-        double measured = seconds_of(p, p->size, on->policies[i], real), error = predicted[i] / measured - 1;
-        misses += !(fabs(error) <= on->tolerance);
-        printf("%-9s %-6s %7d %6d %10.4f %10.4f %+6.1f%%%s\n", p->app, on->policies[i], p->trained, p->size,
-               predicted[i], measured, 100 * error, fabs(error) <= on->tolerance ? "" : "  miss");
+        results *r = &of_policy[i];
+        double measured = bench_median(r->measured, on->rounds), error = bench_median(r->errors, on->rounds);
+        bool within = fabs(error) <= on->tolerance;
+        misses += !within;
+        printf("%-9s %-6s %7d %6d %10.4f %6.1f%% %+6.1f%% %+6.1f%% %+6.1f%%%s\n", p->app, on->policies[i],
+               p->trained, p->size, measured, 100 * (r->measured[on->rounds - 1] - r->measured[0]) / measured,
+               100 * error, 100 * r->errors[0], 100 * r->errors[on->rounds - 1], within ? "" : "  miss");
     }
+    fflush(stdout);
     return misses;
 }
 
@@ -116,8 +142,8 @@ int main(int argc, char **argv)
     default_to_neighbour("HEDDLE", "../../tools/heddle");
     close_shell(open_shell("\"$HEDDLE\" info %s --models off --save \"$FOLDER/machine\"", on->workers));
 
-    printf("%-9s %-6s %7s %6s %10s %10s %7s\n", "", "policy", "trained", "size", "predicted", "measured",
-           "error");
+    printf("%-9s %-6s %7s %6s %10s %7s %7s %7s %7s\n", "", "policy", "trained", "size", "measured", "range",
+           "error", "least", "most");
     int misses = 0;
     for (int i = 0; i < APPS; i++)
         if (is_wanted(on->problems[i].app, argv + 2))

@@ -9,7 +9,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
         libopenblas-pthread-dev liblapacke-dev libclblast-dev libgraphviz-dev libexpat1-dev)
     test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind)
     check_packages=(git clang clang-format clang-tidy shellcheck mypy chromium cmake gfortran debhelper dpkg-dev
-        xz-utils abigail-tools)
+        xz-utils abigail-tools spin)
 }
 
 # Installs those of the given Debian packages that are missing. If it cannot, it says so and lets the build find

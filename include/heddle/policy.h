@@ -44,7 +44,8 @@ typedef struct heddle_policy {
     const char *name, *summary;
     const heddle_option *options; /* ends with a NULL name; given as `policy=name:option=value:...` */
     uint64_t flags;
-    size_t state_size, job_size; /* zeroed bytes for heddle_sched_state() and heddle_job_state() */
+    /* Zeroed bytes for heddle_sched_state() and heddle_job_state(). Asking for none is a fault. */
+    size_t state_size, job_size;
 
     /* The job's predecessors have ended. Place it now, or hold it and place it from a later callback. */
     void (*ready)(heddle_sched *s, heddle_job *job);

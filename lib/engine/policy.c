@@ -48,7 +48,7 @@ static int check_table(const heddle_policy *table, const char *origin)
                            origin);
     if (!table->name || !table->ready)
         return heddle_fail(HEDDLE_POLICY_FAULT, "%s needs a name and a `ready` callback", origin);
-    if (table->job_size > 1 << 16)
+    if (table->job_size > HD_MAX_JOB_SIZE)
         return heddle_fail(HEDDLE_POLICY_FAULT, "%s asks for more than 64 KiB for each job", origin);
     return 0;
 }
@@ -99,8 +99,8 @@ int hd_policy_load(heddle_runtime *rt, const heddle_policy *own)
         count++;
     policy->serial = !(policy->table->flags & HEDDLE_CONCURRENT);
     policy->values = calloc((size_t)count + 1, sizeof *policy->values);
-    policy->state = calloc(1, policy->table->state_size + 1);
-    if (!policy->values || !policy->state)
+    policy->state = policy->table->state_size ? calloc(1, policy->table->state_size) : NULL;
+    if (!policy->values || (policy->table->state_size && !policy->state))
         return hd_no_memory();
     for (char *next; option; option = next) {
         char *value = strchr(option, '=');
@@ -125,6 +125,8 @@ int hd_policy_start(heddle_runtime *rt)
     hd_enter(&frame, rt, HD_UNDER_LOCK, NULL);
     int status = table->start ? table->start(&s) : 0;
     hd_leave(&frame);
+    if (!status && !hd_policy_listens(rt))
+        return hd_take_failure(rt);
     if (status && hd_error_status() != status)
         status = heddle_fail(HEDDLE_POLICY_FAULT, "it returned %d", status);
     return status ? hd_fail_within(status, "policy '%s' could not start", table->name) : 0;

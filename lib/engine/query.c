@@ -17,9 +17,19 @@ heddle_runtime *heddle_sched_runtime(const heddle_sched *s)
     return s->rt;
 }
 
+/* A policy that forgot a size would write over the runtime's memory. Its callback gets bytes to end with. */
+static void *undeclared_state(heddle_runtime *rt, const char *reason)
+{
+    static _Alignas(max_align_t) char spare[HD_MAX_JOB_SIZE];
+    hd_blame_policy(rt, NULL, "%s", reason);
+    hd_store(rt->policy.broken, true, relaxed);
+    return spare;
+}
+
 void *heddle_sched_state(const heddle_sched *s)
 {
-    return s->rt->policy.state;
+    void *state = s->rt->policy.state;
+    return hd_likely(state) ? state : undeclared_state(s->rt, "uses its state, but its state_size is 0");
 }
 
 int heddle_sched_worker(const heddle_sched *s)
@@ -95,7 +105,10 @@ int heddle_job_priority(const heddle_job *job)
 
 void *heddle_job_state(const heddle_job *job)
 {
-    return job->flags & HD_OVERFLOWS ? job->overflow : (void *)job->tail;
+    void *state = job->flags & HD_OVERFLOWS ? job->overflow : (void *)job->tail;
+    if (hd_unlikely(state == job->slots))
+        return undeclared_state(hd_innermost->rt, "uses a job's state, but its job_size is 0");
+    return state;
 }
 
 bool heddle_job_runs_on(const heddle_sched *s, const heddle_job *job, int worker)

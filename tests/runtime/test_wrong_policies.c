@@ -198,6 +198,44 @@ START_TEST(a_policy_can_give_up)
 }
 END_TEST
 
+static void fill_own_state(heddle_sched *s, heddle_job *job)
+{
+    memset(heddle_sched_state(s), 0xff, 64);
+    heddle_place(s, job, HEDDLE_SHARED, 0);
+}
+
+static void fill_job_state(heddle_sched *s, heddle_job *job)
+{
+    memset(heddle_job_state(job), 0xff, 64);
+    heddle_place(s, job, HEDDLE_SHARED, 0);
+}
+
+START_TEST(a_forgotten_size_is_named)
+{
+    heddle_policy careless = HEDDLE_POLICY(.name = "careless", .ready = _i ? fill_job_state : fill_own_state);
+    start_policy(&careless, NULL, "cpus=1");
+    int64_t home = 0;
+    SUBMIT(&add, heddle_update(scalar(&home)), heddle_int(1));
+    assert_fails(heddle_wait(rt), HEDDLE_POLICY_FAULT, _i ? "job_size" : "state_size");
+    stop();
+    ck_assert_int_eq(home, 1);
+}
+END_TEST
+
+static int start_with_state(heddle_sched *s)
+{
+    *(int *)heddle_sched_state(s) = 1;
+    return 0;
+}
+
+START_TEST(a_forgotten_size_fails_the_start_that_needs_it)
+{
+    heddle_policy careless = HEDDLE_POLICY(.name = "careless", .ready = lose, .start = start_with_state);
+    heddle_setup setup = HEDDLE_SETUP(.options = "cpus=1 cuda=0 opencl=0", .policy = &careless);
+    assert_fails(heddle_start_with(&rt, &setup), HEDDLE_POLICY_FAULT, "state_size");
+}
+END_TEST
+
 START_TEST(an_unfit_policy_is_refused_at_the_start)
 {
     heddle_policy unfit = HEDDLE_POLICY(.name = "unfit", .ready = _i ? lose : NULL);
@@ -212,4 +250,5 @@ DEFINE_SUITE("wrong policies", TIMES(a_wrong_decision_names_the_policy_and_the_t
              TIMES(a_policy_may_hold_a_chain_until_the_program_blocks, 2),
              ONCE(a_task_placed_before_it_is_ready_does_not_run_early),
              ONCE(callbacks_come_one_at_a_time_and_once_for_each_task), ONCE(a_policy_can_give_up),
+             TIMES(a_forgotten_size_is_named, 2), ONCE(a_forgotten_size_fails_the_start_that_needs_it),
              TIMES(an_unfit_policy_is_refused_at_the_start, 2))

@@ -14,7 +14,8 @@ static const struct {
 } mistakes[] = {{"read", "argument 0 of task twice 'first'", "declared read-only"},
                 {"write", "argument 0 of task twice 'first'", "write-only"},
                 {"undeclared", "argument 0 of task copy_x_unasked", "does not declare"},
-                {"global", "prints something else", "do not declare"}};
+                {"global", "prints something else", "do not declare"},
+                {"commute", "exits with 1", "should be an update"}};
 
 START_TEST(a_wrong_mode_is_found_and_named)
 {
@@ -60,6 +61,6 @@ START_TEST(a_program_without_tasks_is_no_success)
 }
 END_TEST
 
-DEFINE_SUITE("explore", ONCE(a_right_program_passes), TIMES(a_wrong_mode_is_found_and_named, 4),
+DEFINE_SUITE("explore", ONCE(a_right_program_passes), TIMES(a_wrong_mode_is_found_and_named, 5),
              ONCE(the_seed_reproduces_the_fault), ONCE(output_can_be_ignored),
              ONCE(a_program_without_tasks_is_no_success))

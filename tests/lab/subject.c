@@ -82,6 +82,12 @@ int main(int argc, char **argv)
     for (int i = 0; i < 3 && strcmp(mistake, "global") == 0; i++)
         HEDDLE_SUBMIT(rt, &remember_codelet, heddle_int(i));
 
+    bool commutes = strcmp(mistake, "commute") == 0;
+    if (commutes) {
+        HEDDLE_SUBMIT(rt, &twice_codelet, heddle_commute(dz), heddle_read(dx));
+        HEDDLE_SUBMIT(rt, &zero_codelet, heddle_commute(dz));
+    }
+
     heddle_data inputs[] = {dx, dy, dz};
     heddle_begin_reduction(rt, sum, HEDDLE_RESTART, &zero_codelet, &combine_codelet);
     for (int i = 0; i < 6; i++)
@@ -91,5 +97,5 @@ int main(int argc, char **argv)
     if (heddle_stop(rt))
         return fprintf(stderr, "%s\n", heddle_error()), 1;
     printf("%a %ld\n", total, history);
-    return 0;
+    return commutes && z[0] != 0;
 }

@@ -19,6 +19,12 @@
 #define EXPLORE_MACHINE "nodes=2,cpu=2,gpu=1"
 enum { DIGESTS, OUTPUT, ERRORS, FILES };
 
+enum order {
+    SERIAL,
+    SHUFFLED,
+    COMMUTED /* commuting and reducing tasks change places too, so rounding may differ */
+};
+
 typedef struct exploration {
     char **argv;
     const char *machine;
@@ -41,15 +47,15 @@ typedef struct variable {
 
 enum { VARIABLES = 7 };
 
-static void list_variables(variable list[VARIABLES], const exploration *e, const char *seed, bool serial,
+static void list_variables(variable list[VARIABLES], const exploration *e, const char *seed, enum order order,
                            const char *digests)
 {
     list[0] = (variable){"HEDDLE_SIMULATE", e->machine};
     list[1] = (variable){"HEDDLE_BODIES", "on"};
-    list[2] = (variable){"HEDDLE_REPRODUCIBLE", "on"};
+    list[2] = (variable){"HEDDLE_REPRODUCIBLE", order == COMMUTED ? "off" : "on"};
     list[3] = (variable){"HEDDLE_DIGESTS", digests};
-    list[4] = (variable){"HEDDLE_POLICY", serial ? "eager" : "shuffle"};
-    list[5] = (variable){"HEDDLE_WINDOW", serial ? "1" : "auto"};
+    list[4] = (variable){"HEDDLE_POLICY", order == SERIAL ? "eager" : "shuffle"};
+    list[5] = (variable){"HEDDLE_WINDOW", order == SERIAL ? "1" : "auto"};
     list[6] = (variable){"HEDDLE_SEED", seed};
 }
 
@@ -59,12 +65,12 @@ static bool redirect(int descriptor, const char *path, int flags)
     return file >= 0 && dup2(file, descriptor) >= 0;
 }
 
-static _Noreturn void become_program(const exploration *e, uint64_t seed, bool serial)
+static _Noreturn void become_program(const exploration *e, uint64_t seed, enum order order)
 {
     char number[24];
     variable list[VARIABLES];
     snprintf(number, sizeof number, "%" PRIu64, seed);
-    list_variables(list, e, number, serial, e->paths[DIGESTS]);
+    list_variables(list, e, number, order, e->paths[DIGESTS]);
     bool ready = redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
                  redirect(STDOUT_FILENO, e->paths[OUTPUT], O_WRONLY | O_CREAT | O_TRUNC) &&
                  redirect(STDERR_FILENO, e->paths[ERRORS], O_WRONLY | O_CREAT | O_TRUNC);
@@ -77,13 +83,13 @@ static _Noreturn void become_program(const exploration *e, uint64_t seed, bool s
     _exit(127);
 }
 
-static int run_program(const exploration *e, uint64_t seed, bool serial, int *ending)
+static int run_program(const exploration *e, uint64_t seed, enum order order, int *ending)
 {
     unlink(e->paths[DIGESTS]);
     fflush(NULL);
     pid_t process = fork();
     if (process == 0)
-        become_program(e, seed, serial);
+        become_program(e, seed, order);
     if (process < 0 || waitpid(process, ending, 0) != process)
         return heddle_fail(HEDDLE_NO_MEMORY, "cannot start a process: %s", strerror(errno));
     return 0;
@@ -119,8 +125,10 @@ static void blame(exploration *e, const char *verb, long argument, const char *t
     const char *fault =
         strcmp(verb, "spoils") == 0 ? "is declared read-only, but the body changes it"
         : strcmp(verb, "writes") == 0
-            ? "gets another result from the same inputs: the body reads or only partly fills something that "
-              "it declares write-only, uses memory that it does not declare, or depends on its worker"
+            ? "gets another result from the same inputs: the body reads or only partly fills some argument "
+              "that "
+              "it declares write-only, ignores a view's ld, uses memory that it does not declare, or depends "
+              "on its worker"
             : "holds another value than in submission order: something writes to it without declaring so";
     e->spoils = strcmp(verb, "spoils") == 0;
     snprintf(e->finding, sizeof e->finding, "argument %ld of task %s %s", argument, task, fault);
@@ -169,7 +177,7 @@ static void describe_ending(char *text, size_t room, int ending)
 static int run_first(exploration *e)
 {
     time_t start = time(NULL);
-    int status = run_program(e, 0, true, &e->ending);
+    int status = run_program(e, 0, SERIAL, &e->ending);
     status = status ? status : read_digests(e, NULL, &e->expected, &e->lines);
     e->output = hash_of_file(e->paths[OUTPUT]);
     e->patience = 10 + 20 * (unsigned)(time(NULL) - start + 1);
@@ -183,11 +191,25 @@ static int run_first(exploration *e)
     return status;
 }
 
-static int run_again(exploration *e, uint64_t seed, bool serial)
+/* Only the program's own check can tell rounding from a wrong result. */
+static int run_commuted(exploration *e, uint64_t seed)
+{
+    int ending = 0, status = run_program(e, seed, COMMUTED, &ending);
+    char now[64];
+    describe_ending(now, sizeof now, ending);
+    if (!status && ending != e->ending)
+        snprintf(e->finding, sizeof e->finding,
+                 "the program %s only when commuting and reducing tasks change places: one of those accesses "
+                 "needs its order, and should be an update",
+                 now);
+    return status;
+}
+
+static int run_again(exploration *e, uint64_t seed, enum order order)
 {
     trace_table seen = {0};
     uint64_t lines = 0;
-    int ending = 0, status = run_program(e, seed, serial, &ending);
+    int ending = 0, status = run_program(e, seed, order, &ending);
     status = status ? status : read_digests(e, &e->expected, &seen, &lines);
     free(seen.cells);
     if (status || *e->finding)
@@ -201,7 +223,7 @@ static int run_again(exploration *e, uint64_t seed, bool serial)
         snprintf(e->finding, sizeof e->finding, "the program %s, but at first it %s", now, before);
     else if (lines != e->lines)
         snprintf(e->finding, sizeof e->finding, "the program runs fewer tasks than at first");
-    else if (serial) /* Output that differs even in one order holds times or the like. */
+    else if (order == SERIAL) /* Output that differs even in one order holds times or the like. */
         e->compare_output &= same_output;
     else if (e->compare_output && !same_output)
         snprintf(
@@ -214,7 +236,7 @@ static int run_again(exploration *e, uint64_t seed, bool serial)
 
 /* Reporting */
 
-static char *recipe_for(const exploration *e, uint64_t seed, bool serial)
+static char *recipe_for(const exploration *e, uint64_t seed, enum order order)
 {
     char *text = NULL, number[24];
     size_t length;
@@ -223,7 +245,7 @@ static char *recipe_for(const exploration *e, uint64_t seed, bool serial)
         return NULL;
     variable list[VARIABLES];
     snprintf(number, sizeof number, "%" PRIu64, seed);
-    list_variables(list, e, number, serial, "/dev/null");
+    list_variables(list, e, number, order, "/dev/null");
     for (int i = 0; i < VARIABLES; i++) {
         fprintf(out, "%s=", list[i].name);
         lab_write_quoted(out, list[i].value);
@@ -238,15 +260,16 @@ static char *recipe_for(const exploration *e, uint64_t seed, bool serial)
     return text;
 }
 
-static int report_finding(const exploration *e, bool json, uint64_t seed, bool serial)
+static int report_finding(const exploration *e, bool json, uint64_t seed, enum order order)
 {
-    char *recipe = recipe_for(e, seed, serial);
+    char *recipe = recipe_for(e, seed, order);
     show_errors(e);
     if (json)
         command_print_json(json_pack("{sb sI so so}", "agree", false, "seed", (json_int_t)seed, "finding",
                                      command_json_text(e->finding), "reproduce", command_json_text(recipe)));
     else
-        printf("seed %" PRIu64 ": %s\nTo reproduce it:\n  %s\n", seed, e->finding, recipe ? recipe : "");
+        printf("seed %" PRIu64 ": %s\nTo run the program in that order, as for a debugger:\n  %s\n", seed,
+               e->finding, recipe ? recipe : "");
     free(recipe);
     return EXIT_RUN_FAILED;
 }
@@ -255,20 +278,25 @@ static int search(exploration *e, bool json, uint64_t first, uint64_t seeds)
 {
     int status = run_first(e);
     if (!status && *e->finding)
-        return report_finding(e, json, 0, true);
-    status = status ? status : run_again(e, first, true);
+        return report_finding(e, json, 0, SERIAL);
+    status = status ? status : run_again(e, first, SERIAL);
     if (!status && *e->finding)
-        return report_finding(e, json, first, true);
+        return report_finding(e, json, first, SERIAL);
     uint64_t done = 0;
+    enum order order = SHUFFLED;
     for (; done < seeds && !status && !*e->finding; done++) {
         command_progress("exploring", done, seeds);
-        status = run_again(e, first + done, false);
+        status = run_again(e, first + done, order = SHUFFLED);
+        if (!status && !*e->finding) {
+            order = COMMUTED;
+            status = run_commuted(e, first + done);
+        }
     }
     command_progress("exploring", seeds, seeds);
     if (status)
         return command_fail_with(status);
     if (*e->finding)
-        return report_finding(e, json, first + done - 1, false);
+        return report_finding(e, json, first + done - 1, order);
 
     if (e->ending) {
         char ending[64];

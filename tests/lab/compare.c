@@ -112,6 +112,7 @@ START_TEST(bad_input_is_found_before_any_run)
                                            {"lu absent.dot", "absent.dot"},
                                            {"lu --seeds 0", "seeds"},
                                            {"lu --seeds 1000000", "past the limit"},
+                                           {"lu --report r.png", ".html or a .svg"},
                                            {"lu --report absent/r.html", "cannot write"}};
     write_scratch_file("old.csv", "kept");
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -132,8 +133,18 @@ START_TEST(a_report_named_svg_is_one_plot_that_names_its_case)
 }
 END_TEST
 
-DEFINE_SUITE("compare", ONCE(a_report_named_svg_is_one_plot_that_names_its_case),
-             ONCE(each_result_is_that_of_simulate), ONCE(seeds_vary_a_generated_graph_and_give_an_interval),
+START_TEST(ratios_of_several_cases_have_their_geometric_mean)
+{
+    write_scratch_file("tight.dot", "digraph { a [cost=1] }");
+    write_scratch_file("loose.dot", "digraph { a [cost=1]; b [cost=1]; c [cost=1] }");
+    assert_exit(run_heddle("compare tight.dot loose.dot -m cpu=2 --policies eager --report plot.svg"), 0);
+    assert_mentions(run_shell("cat plot.svg").out, ">1.155<"); /* of 1 and 4/3 */
+}
+END_TEST
+
+DEFINE_SUITE("compare", ONCE(ratios_of_several_cases_have_their_geometric_mean),
+             ONCE(a_report_named_svg_is_one_plot_that_names_its_case), ONCE(each_result_is_that_of_simulate),
+             ONCE(seeds_vary_a_generated_graph_and_give_an_interval),
              ONCE(a_plugin_takes_part_and_its_crash_costs_only_its_own_runs),
              ONCE(the_reports_command_reproduces_it), ONCE(names_stay_text_in_the_report),
              ONCE(a_browser_offers_every_plot_as_svg), ONCE(bad_input_is_found_before_any_run))

@@ -207,14 +207,17 @@ static void write_first_plot(const study *s, FILE *out)
 static int run_study(study *s, const command_line *line, int jobs)
 {
     const char *csv = command_value(line, "csv"), *report = command_value(line, "report");
+    const char *ending = report ? strrchr(basename(report), '.') : NULL;
+    bool only_plot = ending && strcasecmp(ending, ".svg") == 0;
+    if (ending && !only_plot && strcasecmp(ending, ".html") != 0 && strcasecmp(ending, ".htm") != 0)
+        return command_fail(EXIT_BAD_INPUT, "a report is a .html or a .svg file, and '%s' is neither",
+                            report);
     if (!lab_can_write(csv) || !lab_can_write(report))
         return EXIT_BAD_INPUT;
     int status = study_perform(s, jobs, report != NULL);
     if (status)
         return command_fail_with(status);
     size_t failures = warn_of_failures(s);
-    const char *ending = report ? strrchr(report, '.') : NULL;
-    bool only_plot = ending && strcasecmp(ending, ".svg") == 0;
     if (!write_file(s, csv, write_csv) ||
         !write_file(s, report, only_plot ? write_first_plot : study_write_report))
         return EXIT_RUN_FAILED;

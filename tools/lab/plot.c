@@ -148,7 +148,7 @@ void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure 
                a.bytes                    ? "Bytes moved"
                : measure == MEASURE_RATIO ? "Makespan over the lower bound"
                                           : "Makespan",
-               which_case == STUDY_ALL_CASES && s->cases.count > 1 ? ", mean of all cases" : "");
+               which_case == STUDY_ALL_CASES && s->cases.count > 1 ? ", geometric mean" : "");
     draw_subject(out, s, which_case);
     char caption[96];
     snprintf(caption, sizeof caption, "%s; green: best%s",

@@ -147,10 +147,10 @@ estimate study_estimate(const study *s, size_t which_case, size_t policy, enum s
     estimate e = {0};
     double squares = 0; /* about the running mean, by Welford's method */
     for (size_t seed = 0; seed < s->seeds; seed++) {
-        double sample = 0;
+        double sample = 1; /* a geometric mean, so that one extreme case does not hide the rest */
         for (size_t c = first; c < first + cases; c++) {
             const study_run *run = study_run_at(s, c, policy, seed);
-            sample += run->done ? measure_of(&run->figures, measure) / (double)cases : NAN;
+            sample *= run->done ? pow(measure_of(&run->figures, measure), 1 / (double)cases) : NAN;
         }
         if (isnan(sample))
             continue;

@@ -55,7 +55,7 @@ typedef struct estimate {
 enum study_measure { MEASURE_MAKESPAN, MEASURE_BOUND, MEASURE_RATIO, MEASURE_BYTES };
 #define STUDY_ALL_CASES SIZE_MAX
 
-/* Over the seeds. For all cases, each seed's sample is the mean over the cases. */
+/* Over the seeds. For all cases, each seed's sample is the geometric mean over the cases. */
 estimate study_estimate(const study *s, size_t which_case, size_t policy, enum study_measure measure);
 
 /* How often one policy's makespan is shorter than another's, on the same case and seed. */

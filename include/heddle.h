@@ -483,7 +483,8 @@ HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
 
 /* Inside a body or a codelet's question, with the call that it was given */
 
-/* The access or value `index`. One out of range or of another type gives zeros and fails the task by name. */
+/* The access or value `index`. One out of range or of another type fails the task by name. The body goes on,
+ * with zeros: a view then has no rows, and a NULL `ptr`. */
 HEDDLE_API heddle_view heddle_view_of(const heddle_call *call, int index);
 HEDDLE_API heddle_data heddle_data_of(const heddle_call *call, int index);
 HEDDLE_API int64_t heddle_int_of(const heddle_call *call, int index);

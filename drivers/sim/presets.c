@@ -21,7 +21,7 @@ static const heddle_preset presets[] = {
     PRESET("h100", "measured", "16 Xeon cores and one H100, at their rates in tiled DGEMM",
            "memory host\n"
            "memory gpu capacity=73.7GiB\n"
-           "worker cpu count=15 kind=cpu flops=28G identity=\"Intel(R) Xeon(R) Processor\"\n"
+           "worker cpu count=15 kind=cpu flops=28G identity=\"Xeon, model 143\"\n"
            "worker gpu kind=cuda memory=gpu flops=54T identity=\"CUDA NVIDIA H100 80GB HBM3\"\n"
            "link host gpu bandwidth=53GB/s latency=12us\n"),
     PRESET("dgx-a100", "data sheet", "128 cores and eight A100, two to a PCIe switch, all on NVLink",

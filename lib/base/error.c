@@ -106,7 +106,8 @@ int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(c
         const char *valid = name_at(list, i);
         size_t used = strlen(all), distance = edit_distance(name, valid);
         snprintf(all + used, sizeof all - used, "%s%s", i ? ", " : "", valid);
-        if (distance < least) {
+        /* A swap of two letters is as far as a shorter name, and likelier. */
+        if (distance < least || (nearest && distance == least && strlen(valid) == strlen(name))) {
             least = distance;
             nearest = valid;
         }

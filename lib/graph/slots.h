@@ -41,6 +41,8 @@ static inline hd_task *hd_find_free_task(hd_graph *graph)
         __builtin_prefetch((void *)(coming + 64), 1);
         __builtin_prefetch((void *)(coming + 128), 1);
         __builtin_prefetch((void *)(coming + 192), 1);
+        if (hd_unlikely(graph->trace)) /* the submitter writes the stages of a task that is ready at once */
+            __builtin_prefetch(hd_task_trace((hd_task *)coming), 1);
         /* That task has probably ended by now, and a later one will have to see that it has. */
         __builtin_prefetch((void *)((uintptr_t)task - BEHIND * graph->tasks.item_size), 0);
         uint64_t serial = hd_task_serial(task);

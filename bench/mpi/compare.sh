@@ -11,6 +11,11 @@ value() {
     printf '%s\n' "$2" | grep -o "\"$1\": *[0-9.e+-]*" | head -n 1 | sed 's/.*: *//'
 }
 
+# The median of the three numbers in $1.
+median() {
+    printf '%s\n' "$1" | tr ' ' '\n' | grep . | LC_ALL=C sort -g | sed -n 2p
+}
+
 # Prints a label, a figure and its unit, and Heddle's figure $4 over it.
 row() {
     awk -v label="$1" -v figure="$2" -v unit="$3" -v ours="$4" \
@@ -18,11 +23,17 @@ row() {
 }
 
 set -- run cholesky --size "$order" --tile "$tile" --cuda 0 --opencl 0 --json --mpi
-spread=$($mpirun -n 4 "$heddle" "$@")
-alone=$($mpirun -n 1 "$heddle" "$@")
-rate=$(value gflops "$spread")
+# These two are close enough for a shared host's drift to matter, so they take three turns each.
+spread_rates='' alone_rates=''
+for _ in 1 2 3; do
+    spread=$($mpirun -n 4 "$heddle" "$@")
+    alone=$($mpirun -n 1 "$heddle" "$@")
+    spread_rates="$spread_rates $(value gflops "$spread")" alone_rates="$alone_rates $(value gflops "$alone")"
+done
+echo "GFLOP/s on 4 ranks:$spread_rates; in one process:$alone_rates"
+rate=$(median "$spread_rates")
 row "Cholesky, Heddle, 4 ranks" "$rate" GFLOP/s "$rate"
-row "Cholesky, Heddle, one process" "$(value gflops "$alone")" GFLOP/s "$rate"
+row "Cholesky, Heddle, one process" "$(median "$alone_rates")" GFLOP/s "$rate"
 share=$(($(nproc) / 4))
 if [ -x "$here/with-starpu" ]; then
     # Its thread for MPI spins, so it is also tried with a core to itself.

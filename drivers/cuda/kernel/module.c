@@ -246,7 +246,9 @@ static bool read_timer(const hd_build *build, void *opaque, bool abandon, double
     timer *t = opaque;
     bool entered = hd_cuda_enter(((cuda_kernel *)build->program)->device) == 0;
     float milliseconds = 0;
-    unsigned result = hd_cu.EventElapsedTime(&milliseconds, t->start, t->end);
+    unsigned result = hd_cu.EventQuery(t->end); /* compute-sanitizer reports an early read as an error */
+    if (!result)
+        result = hd_cu.EventElapsedTime(&milliseconds, t->start, t->end);
     bool over = abandon || result != HD_CUDA_ERROR_NOT_READY;
     *seconds = result ? -1 : 1e-3 * milliseconds;
     if (over)

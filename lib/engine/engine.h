@@ -103,6 +103,7 @@ void hd_tell_blocked(heddle_runtime *rt, bool stalled);
 void hd_policy_changed(heddle_sched *s);
 /* Stops calling the policy, and fails the jobs that it holds. Needs the graph's lock. */
 void hd_abandon_held(heddle_sched *s);
+
 enum { HD_MAX_JOB_SIZE = 64 << 10 };
 
 /* Fails the next wait in the policy's name. `task` may be NULL. */

@@ -70,7 +70,7 @@ static _Noreturn void become_program(const exploration *e, uint64_t seed, enum o
     char number[24];
     variable list[VARIABLES];
     snprintf(number, sizeof number, "%" PRIu64, seed);
-    list_variables(list, e, number, order, e->paths[DIGESTS]);
+    list_variables(list, e, number, order, order == COMMUTED ? "/dev/null" : e->paths[DIGESTS]);
     bool ready = redirect(STDIN_FILENO, "/dev/null", O_RDONLY) &&
                  redirect(STDOUT_FILENO, e->paths[OUTPUT], O_WRONLY | O_CREAT | O_TRUNC) &&
                  redirect(STDERR_FILENO, e->paths[ERRORS], O_WRONLY | O_CREAT | O_TRUNC);
@@ -126,9 +126,8 @@ static void blame(exploration *e, const char *verb, long argument, const char *t
         strcmp(verb, "spoils") == 0 ? "is declared read-only, but the body changes it"
         : strcmp(verb, "writes") == 0
             ? "gets another result from the same inputs: the body reads or only partly fills some argument "
-              "that "
-              "it declares write-only, ignores a view's ld, uses memory that it does not declare, or depends "
-              "on its worker"
+              "that it declares write-only, ignores a view's ld, uses memory that it does not declare, or "
+              "depends on its worker"
             : "holds another value than in submission order: something writes to it without declaring so";
     e->spoils = strcmp(verb, "spoils") == 0;
     snprintf(e->finding, sizeof e->finding, "argument %ld of task %s %s", argument, task, fault);
@@ -286,7 +285,8 @@ static int search(exploration *e, bool json, uint64_t first, uint64_t seeds)
     enum order order = SHUFFLED;
     for (; done < seeds && !status && !*e->finding; done++) {
         command_progress("exploring", done, seeds);
-        status = run_again(e, first + done, order = SHUFFLED);
+        order = SHUFFLED;
+        status = run_again(e, first + done, order);
         if (!status && !*e->finding) {
             order = COMMUTED;
             status = run_commuted(e, first + done);

@@ -11,7 +11,8 @@
 /* Data that goes to a device usually serves several tasks there. */
 #define USES_PER_LOAD 8
 #define LAUNCH_SECONDS 5e-6
-#define LARGE_OUTPUT (256 << 10)
+/* On 16 cores, a single queue speeds up an LU with tiles of this size, and slows it at a quarter of that. */
+#define LARGE_OUTPUT (128 << 10)
 
 typedef struct state {
     int workers, cpus; /* `cpus` are the first workers, if they are alike and share the host's memory */

@@ -274,7 +274,7 @@ START_TEST(auto_keeps_the_priorities_of_large_tasks_across_cores)
     for (int p = 0; p < 2; p++)
         PLAY(rt, &parents[p], heddle_on_worker(p), heddle_handle(&handles[p]));
     for (int i = 0; i < 3; i++)
-        PLAY(rt, &tasks[i], heddle_write(heddle_vector(rt, NULL, MIB, 1)), heddle_after(handles[i / 2]),
+        PLAY(rt, &tasks[i], heddle_write(heddle_vector(rt, NULL, MIB / 8, 1)), heddle_after(handles[i / 2]),
              heddle_priority(3 - i));
     close_stage(rt);
     ck_assert_double_lt(tasks[1].start, tasks[2].start);

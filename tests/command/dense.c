@@ -188,7 +188,8 @@ START_TEST(a_host_cap_bounds_the_memory)
     long least = run_heddle("run %s --size 1 %s", apps[_i], flags).peak_kib;
     outcome run = run_heddle("run %s --size %d %s", apps[_i], sizes[_i], flags);
     assert_right(run);
-    ck_assert_int_lt(run.peak_kib - least, (16 + 24) * 1024L);
+    if (!SANITIZED)
+        ck_assert_int_lt(run.peak_kib - least, (16 + 24) * 1024L);
 }
 END_TEST
 

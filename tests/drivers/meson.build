@@ -4,8 +4,7 @@ driver_support = static_library('driver-support', 'subject.c', 'step.c', c_args:
                                 include_directories: [private_include, '../support', '../support/device'],
                                 dependencies: [check, opencl])
 driver_needs = [declare_dependency(link_with: driver_support), suite_dep, test_device_dep]
-two_opencl = test_variables + {'POCL_DEVICES': 'pthread pthread', 'POCL_MAX_PTHREAD_COUNT': '2',
-                               'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'pocl-leaks.txt'}
+two_opencl = test_variables + {'POCL_DEVICES': 'pthread pthread', 'POCL_MAX_PTHREAD_COUNT': '2'}
 on_stand_in = test_variables + {'LD_LIBRARY_PATH': stand_in_folder, 'CK_RUN_CASE': 'cuda', 'TEST_NEEDS': 'cuda peer'}
 
 foreach name : ['conformance', 'installed']

@@ -8,13 +8,6 @@
 heddle_runtime *rt;
 static const char *folder;
 
-/* PoCL's compiler never frees its tables. */
-const char *__lsan_default_suppressions(void);
-__attribute__((weak)) const char *__lsan_default_suppressions(void)
-{
-    return "leak:libpocl\nleak:libLLVM\nleak:libclang\n";
-}
-
 void start_with(const char *options, ...)
 {
     char own[512], all[600];

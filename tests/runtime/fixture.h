@@ -12,14 +12,6 @@
 #include "suite.h"
 #include "test_device.h"
 
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define SANITIZED 1
-#elif defined(__has_feature)
-#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
-#else
-#define SANITIZED 0
-#endif
-
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define SUBMIT(...) assert_ok(HEDDLE_SUBMIT(rt, __VA_ARGS__))
 

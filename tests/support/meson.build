@@ -12,5 +12,14 @@ test_variables = {
   'POCL_SIGFPE_HANDLER': '0',
   'CK_DEFAULT_TIMEOUT': '120',
 }
+if get_option('b_sanitize') != 'none'
+  # PoCL's compiler swaps a thread's signal stack where the processor has large registers, and AddressSanitizer
+  # would then unmap what it never mapped. Its leak check can crash on the thread-local storage of loaded libraries.
+  test_variables += {
+    'ASAN_OPTIONS': 'protect_shadow_gap=0:use_sigaltstack=0:intercept_tls_get_addr=0',
+    'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'pocl-leaks.txt',
+    'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
+  }
+endif
 
 subdir('device')

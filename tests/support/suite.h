@@ -6,6 +6,15 @@
 #include <heddle.h>
 #include <string.h>
 
+/* A sanitizer multiplies the time and the memory that a test takes. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define SANITIZED 1
+#elif defined(__has_feature)
+#define SANITIZED (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define SANITIZED 0
+#endif
+
 Suite *make_suite(void);
 
 /* The path of a file among the reference inputs beside the checkout, valid until the next call. If they are

@@ -2,8 +2,7 @@ if is_disabler(heddle_command)
   subdir_done()
 endif
 
-trace_test_args = ['-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples'),
-                   '-DSANITIZED=@0@'.format(get_option('b_sanitize') == 'none' ? 0 : 1)]
+trace_test_args = ['-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples')]
 trace_suites = {
   'format': ['story.c', trace_reader_sources],
   'convert': ['story.c'],

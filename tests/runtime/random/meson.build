@@ -13,8 +13,7 @@ if cuda_toolkit.found()
   random_needs += declare_dependency(compile_args: '-DWITH_CUDA_TOOLKIT', dependencies: cuda_toolkit)
 endif
 
-pocl_leaks = {'LSAN_OPTIONS': 'suppressions=' + meson.project_source_root() / 'tests/drivers/pocl-leaks.txt'}
 test('random', executable('test-random', random_sources, include_directories: '..', link_with: runtime_fixture,
                           dependencies: random_needs),
      suite: 'runtime',
-     env: test_variables + pocl_leaks, timeout: 600)
+     env: test_variables, timeout: 600)

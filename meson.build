@@ -8,6 +8,8 @@ add_project_arguments('-D_GNU_SOURCE', cc.get_supported_arguments(
   '-Wpointer-arith', '-Wimplicit-fallthrough'), language: 'c')
 
 public_include = include_directories('include')
+# With the headers of lib/base that clients may share; .ci/layout lists them.
+client_include = include_directories('include', 'lib')
 private_include = include_directories('include', 'lib', 'drivers')
 
 threads = dependency('threads')

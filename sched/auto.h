@@ -8,6 +8,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/array.h"
+
 typedef struct hd_auto_job {
     _Atomic double turn; /* its key once it is planned; HD_UNPLANNED until then; 0 if it needs no plan */
     float seconds;       /* what it added to a backlog */
@@ -21,8 +23,8 @@ typedef struct hd_auto_job {
 
 typedef struct hd_reuse {
     pthread_mutex_t mutex;
-    struct hd_reuse_entry *entries; /* the unplanned jobs, in submission order */
-    size_t count, room, first_held;
+    HD_ARRAY(struct hd_reuse_entry) entries; /* the unplanned jobs, in submission order */
+    size_t first_held;
     double next_turn;
     size_t capacity; /* of all the devices' memories */
 } hd_reuse;

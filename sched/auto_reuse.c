@@ -36,37 +36,31 @@ void hd_reuse_start(hd_reuse *reuse, size_t capacity)
 void hd_reuse_stop(hd_reuse *reuse)
 {
     pthread_mutex_destroy(&reuse->mutex);
-    free(reuse->entries);
+    free(reuse->entries.at);
 }
 
 /* Drops the entries of placed jobs before it grows, since a program need never block. */
 static bool make_room(hd_reuse *reuse)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < reuse->count; i++)
-        if (reuse->entries[i].job) {
-            state_of(reuse->entries[i].job)->entry = (int)kept;
-            reuse->entries[kept++] = reuse->entries[i];
+    for (size_t i = 0; i < reuse->entries.count; i++)
+        if (reuse->entries.at[i].job) {
+            state_of(reuse->entries.at[i].job)->entry = (int)kept;
+            reuse->entries.at[kept++] = reuse->entries.at[i];
         }
-    reuse->count = kept;
+    reuse->entries.count = kept;
     reuse->first_held = 0;
-    size_t room = 2 * kept + 64;
-    entry *grown =
-        room > reuse->room && room < INT32_MAX ? realloc(reuse->entries, room * sizeof *grown) : NULL;
-    if (grown) {
-        reuse->entries = grown;
-        reuse->room = room;
-    }
-    return reuse->count < reuse->room;
+    return (kept < INT32_MAX / 4 && hd_array_reserve(reuse->entries, kept + 64)) ||
+           kept < reuse->entries.room;
 }
 
 void hd_reuse_expect(hd_reuse *reuse, heddle_job *job)
 {
     pthread_mutex_lock(&reuse->mutex);
-    if (reuse->count < reuse->room || make_room(reuse)) {
-        state_of(job)->entry = (int)reuse->count;
+    if (reuse->entries.count < reuse->entries.room || make_room(reuse)) {
+        state_of(job)->entry = (int)reuse->entries.count;
         atomic_store_explicit(&state_of(job)->turn, HD_UNPLANNED, memory_order_relaxed);
-        reuse->entries[reuse->count++] = (entry){.job = job};
+        reuse->entries.at[reuse->entries.count++] = (entry){.job = job};
     }
     pthread_mutex_unlock(&reuse->mutex);
 }
@@ -77,7 +71,7 @@ bool hd_reuse_holds(hd_reuse *reuse, heddle_job *job)
     bool unplanned = atomic_load_explicit(&state_of(job)->turn, memory_order_relaxed) == HD_UNPLANNED;
     if (unplanned) {
         size_t index = (size_t)state_of(job)->entry;
-        reuse->entries[index].held = true;
+        reuse->entries.at[index].held = true;
         reuse->first_held = index < reuse->first_held ? index : reuse->first_held;
     }
     pthread_mutex_unlock(&reuse->mutex);
@@ -97,19 +91,19 @@ static void give_turn(hd_reuse *reuse, heddle_sched *s, entry *next, hd_auto_pla
 void hd_reuse_release_one(hd_reuse *reuse, heddle_sched *s, hd_auto_placer place)
 {
     pthread_mutex_lock(&reuse->mutex);
-    while (reuse->first_held < reuse->count && !reuse->entries[reuse->first_held].held)
+    while (reuse->first_held < reuse->entries.count && !reuse->entries.at[reuse->first_held].held)
         reuse->first_held++;
-    if (reuse->first_held < reuse->count)
-        give_turn(reuse, s, &reuse->entries[reuse->first_held], place);
+    if (reuse->first_held < reuse->entries.count)
+        give_turn(reuse, s, &reuse->entries.at[reuse->first_held], place);
     pthread_mutex_unlock(&reuse->mutex);
 }
 
 static size_t count_slots(const hd_reuse *reuse, heddle_sched *s)
 {
     size_t slots = 0;
-    for (size_t i = 0; i < reuse->count; i++) {
+    for (size_t i = 0; i < reuse->entries.count; i++) {
         heddle_use use;
-        for (int u = 0; (use = heddle_job_use(s, reuse->entries[i].job, u)).data.serial; u++)
+        for (int u = 0; (use = heddle_job_use(s, reuse->entries.at[i].job, u)).data.serial; u++)
             slots = use.data.slot >= slots ? (size_t)use.data.slot + 1 : slots;
     }
     return slots;
@@ -118,8 +112,8 @@ static size_t count_slots(const hd_reuse *reuse, heddle_sched *s)
 /* `open` has, for each datum, one more than the first entry of the chain that may still go on. */
 static void find_chains(hd_reuse *reuse, heddle_sched *s, size_t *open)
 {
-    for (size_t i = 0; i < reuse->count; i++) {
-        entry *next = &reuse->entries[i];
+    for (size_t i = 0; i < reuse->entries.count; i++) {
+        entry *next = &reuse->entries.at[i];
         heddle_use use, output = {.bytes = 0};
         for (int u = 0; (use = heddle_job_use(s, next->job, u)).data.serial; u++) {
             if (!use.writes)
@@ -128,9 +122,9 @@ static void find_chains(hd_reuse *reuse, heddle_sched *s, size_t *open)
                 output = use;
         }
         size_t continued = output.reads ? open[output.data.slot] : 0;
-        entry *first = continued ? &reuse->entries[continued - 1] : next;
-        next->chain = (size_t)(first - reuse->entries);
-        next->step = continued ? reuse->entries[first->last].step + 1 : 0;
+        entry *first = continued ? &reuse->entries.at[continued - 1] : next;
+        next->chain = (size_t)(first - reuse->entries.at);
+        next->step = continued ? reuse->entries.at[first->last].step + 1 : 0;
         first->last = i;
         first->bytes = output.bytes;
         if (output.bytes)
@@ -141,8 +135,8 @@ static void find_chains(hd_reuse *reuse, heddle_sched *s, size_t *open)
 static void find_blocks(hd_reuse *reuse)
 {
     size_t block = 0, filled = 0;
-    for (size_t i = 0; i < reuse->count; i++) {
-        entry *first = &reuse->entries[reuse->entries[i].chain];
+    for (size_t i = 0; i < reuse->entries.count; i++) {
+        entry *first = &reuse->entries.at[reuse->entries.at[i].chain];
         if (first->last != i)
             continue;
         if (filled && (double)(filled + first->bytes) > OUTPUT_SHARE * (double)reuse->capacity) {
@@ -152,9 +146,9 @@ static void find_blocks(hd_reuse *reuse)
         filled += first->bytes;
         first->block = block;
     }
-    for (size_t i = 0; i < reuse->count; i++) {
-        reuse->entries[i].block = reuse->entries[reuse->entries[i].chain].block;
-        reuse->entries[i].last = i; /* from here on, its place in the submission order */
+    for (size_t i = 0; i < reuse->entries.count; i++) {
+        reuse->entries.at[i].block = reuse->entries.at[reuse->entries.at[i].chain].block;
+        reuse->entries.at[i].last = i; /* from here on, its place in the submission order */
     }
 }
 
@@ -171,18 +165,18 @@ static int compare_turns(const void *a, const void *b)
 void hd_reuse_plan(hd_reuse *reuse, heddle_sched *s, hd_auto_placer place)
 {
     pthread_mutex_lock(&reuse->mutex);
-    if (reuse->count)
+    if (reuse->entries.count)
         make_room(reuse);
-    size_t *open = reuse->count ? calloc(count_slots(reuse, s) + 1, sizeof *open) : NULL;
+    size_t *open = reuse->entries.count ? calloc(count_slots(reuse, s) + 1, sizeof *open) : NULL;
     if (open) { /* otherwise the submission order has to do */
         find_chains(reuse, s, open);
         find_blocks(reuse);
-        qsort(reuse->entries, reuse->count, sizeof *reuse->entries, compare_turns);
+        qsort(reuse->entries.at, reuse->entries.count, sizeof *reuse->entries.at, compare_turns);
     }
     free(open);
-    for (size_t i = 0; i < reuse->count; i++)
-        give_turn(reuse, s, &reuse->entries[i], place);
-    reuse->count = reuse->first_held = 0;
+    for (size_t i = 0; i < reuse->entries.count; i++)
+        give_turn(reuse, s, &reuse->entries.at[i], place);
+    reuse->entries.count = reuse->first_held = 0;
     pthread_mutex_unlock(&reuse->mutex);
 }
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "support/costs.h"
-#include "support/heap.h"
 
 /* What loading a datum would bring to the device in hand. */
 typedef struct offer {
@@ -22,19 +22,19 @@ enum { NOTHING = -1, SEVERAL = -2, UNABLE = -3 };
 
 typedef struct device {
     heddle_job *helping; /* of a worker in host memory: the job that it took, until that ends */
-    hd_job_heap plan;
-    HD_GROWING(unsigned) planned_uses; /* by slot, of the planned jobs that have not ended */
+    hd_heap plan;
+    HD_ARRAY(unsigned) planned_uses; /* by slot, of the planned jobs that have not ended */
 } device;
 
 typedef struct darts {
     hd_costs costs;
     int device_count;
-    device *devices;  /* by worker */
-    hd_job_heap pool; /* ready jobs that are not planned, by priority */
+    device *devices; /* by worker */
+    hd_heap pool;    /* ready jobs that are not planned, by priority */
     size_t horizon;
     uint64_t arrivals, survey;
-    HD_GROWING(offer) offers;  /* by slot */
-    HD_GROWING(int64_t) lacks; /* by place in the pool */
+    HD_ARRAY(offer) offers;  /* by slot */
+    HD_ARRAY(int64_t) lacks; /* by place in the pool */
 } darts;
 
 typedef struct darts_job {
@@ -96,27 +96,27 @@ static void ready(heddle_sched *s, heddle_job *job)
     }
     for (int i = 0; room && i < info.uses; i++) {
         size_t slots = (size_t)heddle_job_use(s, job, i).data.slot + 1;
-        room = HD_RESERVE(self->offers, slots);
+        room = hd_array_reach(self->offers, slots);
     }
-    if (!room || !HD_RESERVE(self->lacks, self->pool.count + 1) ||
-        !hd_job_heap_push(&self->pool, (hd_held){-(double)info.priority, self->arrivals++, job}))
+    if (!room || !hd_array_reach(self->lacks, self->pool.count + 1) ||
+        !hd_heap_push(&self->pool, (hd_heap_entry){-(double)info.priority, self->arrivals++, job}))
         hd_policy_give_up(s);
 }
 
 /* Credits a job to the data that it lacks on a device. Returns what it lacks. */
-static int64_t survey_job(darts *self, heddle_sched *s, const hd_held *entry, int worker)
+static int64_t survey_job(darts *self, heddle_sched *s, const hd_heap_entry *entry, int worker)
 {
-    darts_job *mine = heddle_job_state(entry->job);
+    darts_job *mine = heddle_job_state(entry->item);
     if (mine->priced_on != worker + 1) {
         mine->priced_on = worker + 1;
-        mine->seconds = heddle_job_seconds(s, entry->job, worker, NULL);
+        mine->seconds = heddle_job_seconds(s, entry->item, worker, NULL);
     }
     if (mine->seconds == INFINITY)
         return UNABLE;
     offer *missing[2];
     int count = 0;
     for (int i = 0; i < mine->uses; i++) {
-        heddle_use use = heddle_job_use(s, entry->job, i);
+        heddle_use use = heddle_job_use(s, entry->item, i);
         offer *datum = &self->offers.at[use.data.slot];
         if (!use.reads)
             continue;
@@ -171,15 +171,15 @@ static int64_t best_lack(const darts *self, const heddle_sched *s, int memory, s
 }
 
 /* Moves a job to a device's plan, leaving a hole in the pool. */
-static bool plan_job(darts *self, const heddle_sched *s, device *target, hd_held *entry)
+static bool plan_job(darts *self, const heddle_sched *s, device *target, hd_heap_entry *entry)
 {
-    darts_job *mine = heddle_job_state(entry->job);
-    if (!HD_RESERVE(target->planned_uses, self->offers.room) || !hd_job_heap_push(&target->plan, *entry))
+    darts_job *mine = heddle_job_state(entry->item);
+    if (!hd_array_reach(target->planned_uses, self->offers.count) || !hd_heap_push(&target->plan, *entry))
         return false;
     for (int i = 0; i < mine->uses; i++)
-        target->planned_uses.at[heddle_job_use(s, entry->job, i).data.slot]++;
+        target->planned_uses.at[heddle_job_use(s, entry->item, i).data.slot]++;
     mine->planned_on = target;
-    entry->job = NULL;
+    entry->item = NULL;
     return true;
 }
 
@@ -198,7 +198,7 @@ static bool refill(darts *self, heddle_sched *s, int worker)
             room = plan_job(self, s, &self->devices[worker], &self->pool.at[i]);
             share--;
         }
-    hd_job_heap_sweep(&self->pool, span);
+    hd_heap_sweep(&self->pool, span);
     return room;
 }
 
@@ -206,7 +206,7 @@ static bool refill(darts *self, heddle_sched *s, int worker)
  * takes one at a time, since a job that waits to commute leaves it idle. */
 static void help(darts *self, heddle_sched *s, int worker)
 {
-    hd_costs_price(&self->costs, s, self->pool.at[0].job);
+    hd_costs_price(&self->costs, s, self->pool.at[0].item);
     double own = self->costs.on[worker].seconds, overtaken_by = 0;
     for (int other = 0; other < self->costs.workers; other++)
         if (is_device(self, other))
@@ -214,16 +214,16 @@ static void help(darts *self, heddle_sched *s, int worker)
     bool helps =
         overtaken_by == 0 || (!self->devices[worker].helping && (double)self->pool.count >= overtaken_by);
     if (own < INFINITY && helps) {
-        hd_held top = hd_job_heap_take(&self->pool, 0);
-        self->devices[worker].helping = top.job;
-        heddle_place(s, top.job, worker, top.key);
+        hd_heap_entry top = hd_heap_take(&self->pool, 0);
+        self->devices[worker].helping = top.item;
+        heddle_place(s, top.item, worker, top.key);
     }
 }
 
 static void idle(heddle_sched *s, int worker)
 {
     darts *self = heddle_sched_state(s);
-    hd_job_heap *plan = &self->devices[worker].plan;
+    hd_heap *plan = &self->devices[worker].plan;
     if (plan->count == 0 && self->pool.count > 0) {
         if (!is_device(self, worker)) {
             help(self, s, worker);
@@ -233,8 +233,8 @@ static void idle(heddle_sched *s, int worker)
         }
     }
     if (plan->count > 0) {
-        hd_held next = hd_job_heap_take(plan, 0);
-        heddle_place(s, next.job, worker, next.key);
+        hd_heap_entry next = hd_heap_take(plan, 0);
+        heddle_place(s, next.item, worker, next.key);
     }
 }
 
@@ -245,7 +245,7 @@ static void blocked(heddle_sched *s)
     for (int worker = 0; worker < self->costs.workers; worker++)
         hd_pass_on_if_lost(s, &self->devices[worker].plan, worker);
     if (self->pool.count > 0)
-        hd_pass_on_if_lost(s, &self->pool, hd_costs_price(&self->costs, s, self->pool.at[0].job));
+        hd_pass_on_if_lost(s, &self->pool, hd_costs_price(&self->costs, s, self->pool.at[0].item));
 }
 
 static void ended(heddle_sched *s, heddle_job *job, int worker)
@@ -266,7 +266,7 @@ static size_t victim(heddle_sched *s, int memory, const heddle_use *candidates, 
         size_t slot = candidates[i].data.slot, uses = 0;
         for (int worker = 0; worker < self->costs.workers; worker++) {
             const device *each = &self->devices[worker];
-            if (self->costs.on[worker].memory == memory && slot < each->planned_uses.room)
+            if (self->costs.on[worker].memory == memory && slot < each->planned_uses.count)
                 uses += each->planned_uses.at[slot];
         }
         if (uses < fewest) {

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "support/costs.h"
-#include "support/heap.h"
 
 /* How a bucket looks to one worker. */
 typedef struct appeal {
@@ -16,14 +16,15 @@ typedef struct appeal {
 
 typedef struct bucket {
     const heddle_codelet *codelet;
-    hd_job_heap jobs;
+    hd_heap jobs;
     appeal *appeals; /* by worker */
     bool judged;     /* the appeals are those of the present head */
 } bucket;
 
 typedef struct heteroprio {
     hd_costs costs;
-    HD_GROWING(bucket) buckets; /* those past the count are empty, and kept for reuse */
+    HD_ARRAY(bucket) buckets;
+    size_t filled; /* the buckets past these are empty, and kept for reuse */
     uint64_t arrivals;
     /* By worker, the job that it last took although others are faster, until that starts. A job that waits to
      * commute leaves its worker idle, and a slow worker must not come back until it has them all. */
@@ -43,7 +44,7 @@ static int start(heddle_sched *s)
 static void stop(heddle_sched *s)
 {
     heteroprio *self = heddle_sched_state(s);
-    for (size_t i = 0; i < self->buckets.room; i++) {
+    for (size_t i = 0; i < self->buckets.count; i++) {
         free(self->buckets.at[i].jobs.at);
         free(self->buckets.at[i].appeals);
     }
@@ -54,18 +55,18 @@ static void stop(heddle_sched *s)
 
 static bucket *bucket_for(heteroprio *self, const heddle_codelet *codelet)
 {
-    for (size_t i = 0; i < self->buckets.count; i++)
+    for (size_t i = 0; i < self->filled; i++)
         if (self->buckets.at[i].codelet == codelet)
             return &self->buckets.at[i];
-    if (!HD_RESERVE(self->buckets, self->buckets.count + 1))
+    if (!hd_array_reach(self->buckets, self->filled + 1))
         return NULL;
-    bucket *fresh = &self->buckets.at[self->buckets.count];
+    bucket *fresh = &self->buckets.at[self->filled];
     if (!fresh->appeals)
         fresh->appeals = calloc((size_t)self->costs.workers, sizeof *fresh->appeals);
-    if (!fresh->appeals || !HD_RESERVE(fresh->jobs, 1))
+    if (!fresh->appeals || !hd_array_reserve(fresh->jobs, 1))
         return NULL;
     fresh->codelet = codelet;
-    self->buckets.count++;
+    self->filled++;
     return fresh;
 }
 
@@ -79,9 +80,9 @@ static void ready(heddle_sched *s, heddle_job *job)
         return;
     }
     bucket *home = bucket_for(self, info.codelet);
-    if (!home || !hd_job_heap_push(&home->jobs, (hd_held){key, self->arrivals++, job}))
+    if (!home || !hd_heap_push(&home->jobs, (hd_heap_entry){key, self->arrivals++, job}))
         hd_policy_give_up(s);
-    else if (home->jobs.at[0].job == job)
+    else if (home->jobs.at[0].item == job)
         home->judged = false;
 }
 
@@ -101,7 +102,7 @@ static appeal appeal_to(const hd_costs *costs, const hd_seat *seat)
 
 static void judge(heteroprio *self, const heddle_sched *s, bucket *which)
 {
-    hd_costs_price(&self->costs, s, which->jobs.at[0].job);
+    hd_costs_price(&self->costs, s, which->jobs.at[0].item);
     for (int worker = 0; worker < self->costs.workers; worker++) {
         const hd_seat *seat = &self->costs.on[worker];
         bool same = seat->twin < worker && self->costs.on[seat->twin].seconds == seat->seconds;
@@ -115,18 +116,18 @@ static bool is_better(const bucket *a, const bucket *b, int worker)
     double x = a->appeals[worker].speedup, y = b->appeals[worker].speedup;
     if (hd_clearly_less(x, y) || hd_clearly_less(y, x))
         return x > y;
-    const hd_held *first = a->jobs.at, *second = b->jobs.at;
+    const hd_heap_entry *first = a->jobs.at, *second = b->jobs.at;
     return first->key != second->key ? first->key < second->key : first->order < second->order;
 }
 
-static hd_held take_head(heteroprio *self, bucket *which)
+static hd_heap_entry take_head(heteroprio *self, bucket *which)
 {
-    hd_held head = hd_job_heap_take(&which->jobs, 0);
+    hd_heap_entry head = hd_heap_take(&which->jobs, 0);
     which->judged = false;
     if (which->jobs.count == 0) {
         bucket emptied = *which;
-        *which = self->buckets.at[--self->buckets.count];
-        self->buckets.at[self->buckets.count] = emptied;
+        *which = self->buckets.at[--self->filled];
+        self->buckets.at[self->filled] = emptied;
     }
     return head;
 }
@@ -135,7 +136,7 @@ static void idle(heddle_sched *s, int worker)
 {
     heteroprio *self = heddle_sched_state(s);
     bucket *best = NULL;
-    for (size_t i = 0; i < self->buckets.count; i++) {
+    for (size_t i = 0; i < self->filled; i++) {
         bucket *each = &self->buckets.at[i];
         if (!each->judged)
             judge(self, s, each);
@@ -148,9 +149,9 @@ static void idle(heddle_sched *s, int worker)
     if (!best)
         return;
     if (best->appeals[worker].backlog > 0)
-        self->borrowed[worker] = best->jobs.at[0].job;
-    hd_held head = take_head(self, best);
-    heddle_place(s, head.job, worker, head.key);
+        self->borrowed[worker] = best->jobs.at[0].item;
+    hd_heap_entry head = take_head(self, best);
+    heddle_place(s, head.item, worker, head.key);
 }
 
 static void started_or_ended(heddle_sched *s, heddle_job *job, int worker)
@@ -164,11 +165,11 @@ static void started_or_ended(heddle_sched *s, heddle_job *job, int worker)
 static void blocked(heddle_sched *s)
 {
     heteroprio *self = heddle_sched_state(s);
-    for (size_t i = 0; i < self->buckets.count; i++) {
+    for (size_t i = 0; i < self->filled; i++) {
         bucket *each = &self->buckets.at[i];
         each->judged = false;
-        if (self->costs.on[hd_costs_price(&self->costs, s, each->jobs.at[0].job)].seconds == INFINITY)
-            heddle_place(s, take_head(self, each).job, HEDDLE_SHARED, 0);
+        if (self->costs.on[hd_costs_price(&self->costs, s, each->jobs.at[0].item)].seconds == INFINITY)
+            heddle_place(s, take_head(self, each).item, HEDDLE_SHARED, 0);
     }
 }
 
@@ -176,7 +177,7 @@ static void blocked(heddle_sched *s)
 static void early(heddle_sched *s, heddle_job *job, int worker)
 {
     heteroprio *self = heddle_sched_state(s);
-    if (self->buckets.count > 0)
+    if (self->filled > 0)
         return;
     double fastest = self->costs.on[hd_costs_price(&self->costs, s, job)].seconds;
     int rivals = 0;

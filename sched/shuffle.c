@@ -5,11 +5,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "support/costs.h"
-#include "support/heap.h"
 
 typedef struct shuffle {
-    hd_job_heap held;
+    hd_heap held;
     int placed, limit; /* jobs that are placed and have not ended; the most at which another may join */
 } shuffle;
 
@@ -24,7 +24,7 @@ static int any_capable_worker(heddle_sched *s, const heddle_job *job)
 
 static void place_lowest(heddle_sched *s, shuffle *state)
 {
-    heddle_job *job = hd_job_heap_take(&state->held, 0).job;
+    heddle_job *job = hd_heap_take(&state->held, 0).item;
     state->placed++;
     heddle_place(s, job, any_capable_worker(s, job), 0);
 }
@@ -32,7 +32,7 @@ static void place_lowest(heddle_sched *s, shuffle *state)
 static void ready(heddle_sched *s, heddle_job *job)
 {
     shuffle *state = heddle_sched_state(s);
-    if (!hd_job_heap_push(&state->held, (hd_held){.key = heddle_sched_random(s), .job = job}))
+    if (!hd_heap_push(&state->held, (hd_heap_entry){.key = heddle_sched_random(s), .item = job}))
         hd_policy_give_up(s);
 }
 

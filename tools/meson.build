@@ -4,7 +4,7 @@ if not jansson.found()
   subdir_done()
 endif
 
-command_include = include_directories('.')
+command_include = [include_directories('.'), client_include]
 command_sources = []
 command_needs = [heddle_dep, jansson, libm]
 command_args = []

@@ -4,6 +4,7 @@
 #include <heddle/cuda.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/error.h"
 
 enum { WORDS_PER_PAGE = 1024 };
@@ -29,15 +30,10 @@ int hd_cuda_fail_on_lane(hd_cuda_device *device, unsigned result, const char *ac
 
 static bool make_room(hd_cuda_spares *spares, size_t more)
 {
-    if (spares->made + more <= spares->room)
-        return true;
-    size_t room = 2 * (spares->made + more);
-    void **items = realloc(spares->items, room * sizeof *items);
-    if (!items)
-        return false;
-    spares->items = items;
-    spares->room = room;
-    return true;
+    size_t needed = spares->made + more;
+    if (needed > spares->room)
+        spares->items = hd_array_grown(spares->items, &spares->room, needed, sizeof *spares->items);
+    return needed <= spares->room;
 }
 
 static void add_new(hd_cuda_spares *spares, void *item)

@@ -8,6 +8,7 @@
 #include <strings.h>
 
 #include "base/error.h"
+#include "base/words.h"
 
 #define BAD(...) (heddle_fail(HEDDLE_BAD_OPTION, __VA_ARGS__), HEDDLE_BAD_OPTION)
 
@@ -220,9 +221,9 @@ static int parse_link(hd_machine *m, line *l)
 
 static int parse_contention(hd_machine *m, line *l)
 {
-    int choice = choose("contention", l->word[1], (const char *const[]){"off", "on", NULL});
-    m->contention = choice == 1;
-    return choice < 0 ? HEDDLE_BAD_OPTION : 0;
+    return hd_parse_boolean(l->word[1], &m->contention)
+               ? 0
+               : BAD("contention is on or off, not '%.60s'", l->word[1]);
 }
 
 static const struct statement {

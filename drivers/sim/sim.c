@@ -41,7 +41,7 @@ typedef struct sim_device {
     hd_site site;
     double overhead;
     sim_lane lanes[HD_LANE_COMPUTE + 1];
-    hd_alarms alarms;
+    hd_heap alarms;
     bool ends_at_once; /* something was enqueued that takes no time */
     uintptr_t fake_address;
     char name[80];
@@ -308,8 +308,8 @@ static void drop_simulation(simulation *sim)
     if (--sim->references)
         return;
     for (int i = 0; sim->buses && i < sim->machine.bus_count; i++) {
-        free(sim->buses[i][0].spans);
-        free(sim->buses[i][1].spans);
+        free(sim->buses[i][0].at);
+        free(sim->buses[i][1].at);
     }
     free(sim->buses);
     if (sim->digests)
@@ -320,7 +320,7 @@ static void drop_simulation(simulation *sim)
 
 static void sim_discard(hd_device *device)
 {
-    free(own(device)->alarms.times);
+    free(own(device)->alarms.at);
     drop_simulation(own(device)->sim);
     free(device);
 }

@@ -6,24 +6,11 @@
 
 #include "base/error.h"
 
-/* Makes room for one more element. NULL if memory is short, and the array is then as it was. */
-static void *with_room(void *array, size_t count, size_t *room, size_t element_size)
-{
-    if (count < *room)
-        return array;
-    size_t larger = *room ? 2 * *room : 16;
-    array = realloc(array, larger * element_size);
-    if (array)
-        *room = larger;
-    return array;
-}
-
 int hd_book(hd_bookings *bookings, double now, double start, double seconds, double *end)
 {
-    struct hd_span *spans = with_room(bookings->spans, bookings->count, &bookings->room, sizeof *spans);
-    if (!spans)
+    if (!hd_array_reserve(*bookings, 1))
         return hd_no_memory();
-    bookings->spans = spans;
+    struct hd_span *spans = bookings->at;
     size_t count = bookings->count, past = 0;
     while (past < count && spans[past].end < now)
         past++;
@@ -47,31 +34,14 @@ int hd_book(hd_bookings *bookings, double now, double start, double seconds, dou
     return 0;
 }
 
-int hd_alarm_set(hd_alarms *alarms, double time)
+int hd_alarm_set(hd_heap *alarms, double time)
 {
-    double *times = with_room(alarms->times, alarms->count, &alarms->room, sizeof *times);
-    if (!times)
-        return hd_no_memory();
-    alarms->times = times;
-    size_t at = alarms->count++;
-    for (; at > 0 && times[(at - 1) / 2] > time; at = (at - 1) / 2)
-        times[at] = times[(at - 1) / 2];
-    times[at] = time;
-    return 0;
+    return hd_heap_push(alarms, (hd_heap_entry){.key = time}) ? 0 : hd_no_memory();
 }
 
-double hd_alarm_next(hd_alarms *alarms, double now)
+double hd_alarm_next(hd_heap *alarms, double now)
 {
-    double *times = alarms->times;
-    while (alarms->count && times[0] <= now) {
-        size_t count = --alarms->count, at = 0;
-        for (size_t child; (child = 2 * at + 1) < count; at = child) {
-            child += child + 1 < count && times[child + 1] < times[child];
-            if (times[child] >= times[count])
-                break;
-            times[at] = times[child];
-        }
-        times[at] = times[count];
-    }
-    return alarms->count ? times[0] : INFINITY;
+    while (alarms->count && alarms->at[0].key <= now)
+        hd_heap_take(alarms, 0);
+    return alarms->count ? alarms->at[0].key : INFINITY;
 }

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
-#include <ctype.h>
+#include "base/words.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -75,27 +76,6 @@ int hd_check_codelet(const heddle_codelet *codelet)
     return status;
 }
 
-enum { LONGEST_NAME = 63 };
-
-static size_t edit_distance(const char *a, const char *b)
-{
-    size_t row[LONGEST_NAME + 1];
-    size_t a_length = strnlen(a, LONGEST_NAME), b_length = strnlen(b, LONGEST_NAME);
-    for (size_t j = 0; j <= b_length; j++)
-        row[j] = j;
-    for (size_t i = 1; i <= a_length; i++) {
-        size_t diagonal = row[0];
-        row[0] = i;
-        for (size_t j = 1; j <= b_length; j++) {
-            size_t replace = diagonal + (tolower((unsigned char)a[i - 1]) != b[j - 1]);
-            size_t insert = 1 + (row[j] < row[j - 1] ? row[j] : row[j - 1]);
-            diagonal = row[j];
-            row[j] = replace < insert ? replace : insert;
-        }
-    }
-    return row[b_length];
-}
-
 int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(const void *list, int index),
                     const void *list)
 {
@@ -104,9 +84,9 @@ int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(c
     size_t least = strlen(name) / 2 + 2;
     for (int i = 0; name_at(list, i); i++) {
         const char *valid = name_at(list, i);
-        size_t used = strlen(all), distance = edit_distance(name, valid);
+        size_t used = strlen(all), distance = hd_edit_distance(name, valid);
         snprintf(all + used, sizeof all - used, "%s%s", i ? ", " : "", valid);
-        /* A swap of two letters is as far as a shorter name, and likelier. */
+        /* A wrong letter is likelier than one too many or too few. */
         if (distance < least || (nearest && distance == least && strlen(valid) == strlen(name))) {
             least = distance;
             nearest = valid;

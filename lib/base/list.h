@@ -1,11 +1,9 @@
-/* Intrusive doubly linked lists, and growable arrays. */
+/* Intrusive doubly linked lists. */
 #ifndef HD_LIST_H
 #define HD_LIST_H
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
 
 /* All zeros is an empty list, and a link that is in none. */
 typedef struct hd_link {
@@ -59,27 +57,5 @@ static inline void hd_list_forget(hd_list *list, hd_link *link)
     if (hd_list_has(list, link))
         hd_list_remove(list, link);
 }
-
-#define HD_ARRAY(type)      \
-    struct {                \
-        type *at;           \
-        size_t count, room; \
-    }
-
-/* Gives `items` back, with *room unchanged, if memory is short. New items are not cleared. */
-static inline void *hd_array_grown(void *items, size_t *room, size_t needed, size_t item_size)
-{
-    size_t wanted = needed > 2 * *room ? needed + 3 : 2 * *room;
-    void *grown = wanted <= SIZE_MAX / item_size ? realloc(items, wanted * item_size) : NULL;
-    if (grown)
-        *room = wanted;
-    return grown ? grown : items;
-}
-
-/* Whether an HD_ARRAY has, or could be given, room for `extra` more items. */
-#define hd_array_reserve(array, extra)                                                                     \
-    ((array).count + (extra) <= (array).room ||                                                            \
-     ((array).at = hd_array_grown((array).at, &(array).room, (array).count + (extra), sizeof *(array).at), \
-      (array).count + (extra) <= (array).room))
 
 #endif

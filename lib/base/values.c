@@ -1,5 +1,7 @@
 #include "base/values.h"
 
+#include "base/words.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
@@ -97,13 +99,7 @@ const char *hd_value_size(const char *text, hd_option_size *value)
 
 const char *hd_value_flag(const char *text, hd_option_flag *value)
 {
-    static const char *const words[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (strcasecmp(text, words[i]) == 0) {
-            *value = i % 2;
-            return NULL;
-        }
-    return "on or off";
+    return hd_parse_boolean(text, value) ? NULL : "on or off";
 }
 
 const char *hd_value_real(const char *text, hd_option_real *value)

@@ -3,6 +3,7 @@
 #ifndef HD_POOL_H
 #define HD_POOL_H
 
+#include "base/array.h"
 #include "base/list.h"
 
 typedef struct hd_size_class hd_size_class;

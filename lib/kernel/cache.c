@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/list.h"
+#include "base/array.h"
 #include "base/random.h"
 
 enum { VERSION = 1, MAX_ENTRY = HD_CACHE_BYTES / 2, HEADER_ROOM = 128, NAME_DIGITS = 16, BLOCK = 4096 };

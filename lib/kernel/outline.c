@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/error.h"
 
 static const hd_token *skip_directives(const hd_token *token)
@@ -52,14 +53,10 @@ static int read_item(const hd_outline *outline, const hd_token *first, hd_item *
 
 static hd_item *new_item(hd_outline *outline)
 {
-    size_t count = outline->item_count;
-    if ((count & (count - 1)) == 0) {
-        hd_item *items = realloc(outline->items, (count ? 2 * count : 1) * sizeof *items);
-        if (!items)
-            return NULL;
-        outline->items = items;
-    }
-    return &outline->items[outline->item_count++];
+    if (outline->item_count == outline->item_room)
+        outline->items = hd_array_grown(outline->items, &outline->item_room, outline->item_count + 1,
+                                        sizeof *outline->items);
+    return outline->item_count < outline->item_room ? &outline->items[outline->item_count++] : NULL;
 }
 
 static int read_items(hd_outline *outline)

@@ -59,7 +59,7 @@ typedef struct hd_outline {
     hd_text text;
     hd_tokens tokens;
     hd_item *items; /* all but the macros are in the text's order */
-    size_t item_count;
+    size_t item_count, item_room;
     hd_item **by_name;
     size_t named_count;
 

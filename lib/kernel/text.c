@@ -1,5 +1,7 @@
 #include "kernel/text.h"
 
+#include "base/array.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -12,16 +14,12 @@ char *hd_text_extend(hd_text *text, size_t count)
 {
     if (text->failed)
         return NULL;
-    if (!text->bytes || text->length + count >= text->room) {
-        size_t room = 2 * text->length + count + 256;
-        char *bytes = realloc(text->bytes, room);
-        if (!bytes) {
-            text->failed = true;
-            return NULL;
-        }
-        text->bytes = bytes;
-        text->room = room;
-    }
+    size_t needed = text->length + count + 1;
+    if (needed > text->room)
+        text->bytes = hd_array_grown(text->bytes, &text->room, needed, 1);
+    text->failed = needed > text->room;
+    if (text->failed)
+        return NULL;
     text->length += count;
     text->bytes[text->length] = '\0';
     return text->bytes + text->length - count;

@@ -10,6 +10,7 @@ mpi_sources = files('audit.c', 'cluster.c', 'containers.c', 'courier.c', 'image.
                     'reduction.c', 'send.c', 'start.c', 'submit.c', 'tasks.c', 'wait.c', 'wire.c')
 mpi_exports = meson.current_source_dir() / 'exports.map'
 libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mpi], gnu_symbol_visibility: 'hidden',
+                        include_directories: client_include,
                         link_args: '-Wl,--version-script=' + mpi_exports, link_depends: mpi_exports,
                         version: meson.project_version(), install: true, install_rpath: '$ORIGIN')
 heddle_mpi_dep = declare_dependency(link_with: libheddle_mpi, dependencies: [heddle_dep, mpi])

@@ -58,3 +58,11 @@ int hd_costs_price(hd_costs *costs, const heddle_sched *s, heddle_job *job)
     }
     return fastest;
 }
+
+void hd_pass_on_if_lost(heddle_sched *s, hd_heap *jobs, int worker)
+{
+    while (jobs->count > 0 && !heddle_job_runs_on(s, jobs->at[0].item, worker)) {
+        hd_heap_entry orphan = hd_heap_take(jobs, 0);
+        heddle_place(s, orphan.item, HEDDLE_SHARED, orphan.key);
+    }
+}

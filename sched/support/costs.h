@@ -4,6 +4,8 @@
 
 #include <heddle/policy.h>
 
+#include "base/heap.h"
+
 typedef struct hd_seat {
     int kind, memory;
     int twin;       /* the first worker with its kind and identity */
@@ -30,5 +32,8 @@ static inline bool hd_clearly_less(double a, double b)
 {
     return a * (1 + 1e-12) < b;
 }
+
+/* A lost device never asks for the jobs that are held for it. This shares them out, or lets them fail. */
+void hd_pass_on_if_lost(heddle_sched *s, hd_heap *jobs, int worker);
 
 #endif

@@ -101,7 +101,7 @@ void hd_dm_hold(heddle_sched *s, heddle_job *job, double key)
 {
     hd_dm *dm = heddle_sched_state(s);
     int worker = assign_best(dm, s, job);
-    if (hd_job_heap_push(&dm->queues[worker].held, (hd_held){key, dm->arrivals++, job}))
+    if (hd_heap_push(&dm->queues[worker].held, (hd_heap_entry){key, dm->arrivals++, job}))
         heddle_job_prefetch(s, job, HEDDLE_ALL, worker);
     else
         hd_policy_give_up(s);
@@ -129,13 +129,13 @@ void hd_dm_early(heddle_sched *s, heddle_job *job, int worker)
 void hd_dm_idle(heddle_sched *s, int worker)
 {
     hd_dm *dm = heddle_sched_state(s);
-    hd_job_heap *held = &dm->queues[worker].held;
-    hd_held seen[LOOKAHEAD];
+    hd_heap *held = &dm->queues[worker].held;
+    hd_heap_entry seen[LOOKAHEAD];
     size_t count = 0, best = 0, fewest = SIZE_MAX;
     while (fewest > 0 && count < LOOKAHEAD && held->count > 0 && (!count || held->at[0].key == seen[0].key)) {
         size_t missing = 0;
-        seen[count] = hd_job_heap_take(held, 0);
-        heddle_job_fetch_seconds(s, seen[count].job, worker, &missing);
+        seen[count] = hd_heap_take(held, 0);
+        heddle_job_fetch_seconds(s, seen[count].item, worker, &missing);
         if (missing < fewest) {
             fewest = missing;
             best = count;
@@ -144,9 +144,9 @@ void hd_dm_idle(heddle_sched *s, int worker)
     }
     for (size_t i = 0; i < count; i++)
         if (i != best)
-            hd_job_heap_push(held, seen[i]); /* into the room that it left */
+            hd_heap_push(held, seen[i]); /* into the room that it left */
     if (count > 0)
-        heddle_place(s, seen[best].job, worker, seen[best].key);
+        heddle_place(s, seen[best].item, worker, seen[best].key);
 }
 
 void hd_dm_blocked(heddle_sched *s)

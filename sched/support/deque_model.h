@@ -4,14 +4,13 @@
 #define HD_SCHED_DEQUE_MODEL_H
 
 #include "costs.h"
-#include "heap.h"
 
 typedef struct hd_dm_queue {
     double waiting;    /* seconds of the jobs assigned and not started */
     double running;    /* seconds of those started and not ended */
     double busy_until; /* when the started ones should end */
     size_t assigned;   /* jobs not ended */
-    hd_job_heap held;  /* those that hd_dm_hold() keeps from the worker */
+    hd_heap held;      /* those that hd_dm_hold() keeps from the worker */
 } hd_dm_queue;
 
 /* The state of the policy, and of a job. */

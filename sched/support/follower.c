@@ -10,7 +10,7 @@ int hd_follower_start(heddle_sched *s)
     if (status)
         return status;
     self->tracks = calloc((size_t)self->costs.workers, sizeof *self->tracks);
-    return self->tracks && HD_APPEND(self->deliveries, (hd_delivery){0}) ? 0 : hd_policy_cannot_start();
+    return self->tracks && hd_array_append(self->deliveries, (hd_delivery){0}) ? 0 : hd_policy_cannot_start();
 }
 
 void hd_follower_stop(heddle_sched *s)
@@ -33,12 +33,12 @@ void hd_follower_give_up(heddle_sched *s)
 
 hd_producer hd_follower_producer(const hd_follower *self, heddle_data data)
 {
-    return data.slot < self->producers.room ? self->producers.at[data.slot] : (hd_producer){0};
+    return data.slot < self->producers.count ? self->producers.at[data.slot] : (hd_producer){0};
 }
 
 bool hd_follower_note_write(hd_follower *self, heddle_data data, hd_producer producer)
 {
-    if (!HD_RESERVE(self->producers, (size_t)data.slot + 1))
+    if (!hd_array_reach(self->producers, (size_t)data.slot + 1))
         return false;
     self->producers.at[data.slot] = producer;
     return true;
@@ -60,7 +60,7 @@ bool hd_follower_deliver(hd_follower *self, hd_producer from, int worker)
     index = self->spare_deliveries;
     if (index)
         self->spare_deliveries = self->deliveries.at[index].next;
-    else if (self->deliveries.count < UINT32_MAX && HD_RESERVE(self->deliveries, self->deliveries.count + 1))
+    else if (self->deliveries.count < UINT32_MAX && hd_array_reserve(self->deliveries, 1))
         index = (uint32_t)self->deliveries.count++;
     else
         return false;
@@ -82,7 +82,7 @@ static void release(heddle_sched *s, hd_track *track, heddle_job *job)
 static void advance(heddle_sched *s, hd_track *track)
 {
     if (!track->starting && track->ready.count > 0 && track->ready.at[0].order <= track->next_turn)
-        release(s, track, hd_job_heap_take(&track->ready, 0).job);
+        release(s, track, hd_heap_take(&track->ready, 0).item);
 }
 
 void hd_follower_ready(heddle_sched *s, heddle_job *job)
@@ -93,7 +93,7 @@ void hd_follower_ready(heddle_sched *s, heddle_job *job)
     if (self->failed || !step->scheduled)
         return;
     hd_track *track = &self->tracks[step->worker];
-    if (!hd_job_heap_push(&track->ready, (hd_held){0, step->turn, job})) {
+    if (!hd_heap_push(&track->ready, (hd_heap_entry){0, step->turn, job})) {
         hd_follower_give_up(s);
         return;
     }
@@ -182,12 +182,12 @@ void hd_follower_blocked(heddle_sched *s)
     for (int worker = 0; worker < self->costs.workers; worker++) {
         hd_track *track = &self->tracks[worker];
         const hd_step *step =
-            !track->starting && track->ready.count > 0 ? heddle_job_state(track->ready.at[0].job) : NULL;
+            !track->starting && track->ready.count > 0 ? heddle_job_state(track->ready.at[0].item) : NULL;
         if (step && (!earliest || step->start < soonest)) {
             earliest = track;
             soonest = step->start;
         }
     }
     if (earliest)
-        release(s, earliest, hd_job_heap_take(&earliest->ready, 0).job);
+        release(s, earliest, hd_heap_take(&earliest->ready, 0).item);
 }

@@ -4,7 +4,6 @@
 #define HD_SCHED_FOLLOWER_H
 
 #include "costs.h"
-#include "heap.h"
 
 /* The state of a job. */
 typedef struct hd_step {
@@ -29,7 +28,7 @@ typedef struct hd_producer {
 } hd_producer;
 
 typedef struct hd_track {
-    hd_job_heap ready; /* by turn */
+    hd_heap ready; /* by turn */
     uint64_t next_turn;
     heddle_job *starting; /* placed, and not yet started */
 } hd_track;
@@ -37,9 +36,9 @@ typedef struct hd_track {
 /* The state of the policy begins with this. */
 typedef struct hd_follower {
     hd_costs costs;
-    hd_track *tracks;                  /* by worker */
-    HD_GROWING(hd_producer) producers; /* by slot */
-    HD_GROWING(hd_delivery) deliveries;
+    hd_track *tracks;                /* by worker */
+    HD_ARRAY(hd_producer) producers; /* by slot */
+    HD_ARRAY(hd_delivery) deliveries;
     uint32_t spare_deliveries;
     size_t unfinished; /* scheduled jobs */
     double clock;      /* the schedule's time: the latest planned end that has come about */

@@ -90,7 +90,7 @@ static bool add(hd_gaps *gaps, double from, double to)
 {
     if (to <= from || hd_clearly_less(to, from + gaps->shortest))
         return true;
-    if (!HD_APPEND(gaps->nodes, (hd_gap){.from = from, .to = to, .longest = to - from}))
+    if (!hd_array_append(gaps->nodes, (hd_gap){.from = from, .to = to, .longest = to - from}))
         return false;
     gaps->root = insert(gaps->nodes.at, gaps->root, (uint32_t)gaps->nodes.count - 1);
     gaps->last_gap = fmax(gaps->last_gap, to);

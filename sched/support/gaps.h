@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "array.h"
+#include "base/array.h"
 
 /* A node of a treap ordered by time. Node 0 is the empty tree. */
 typedef struct hd_gap {
@@ -14,7 +14,7 @@ typedef struct hd_gap {
 } hd_gap;
 
 typedef struct hd_gaps {
-    HD_GROWING(hd_gap) nodes;
+    HD_ARRAY(hd_gap) nodes;
     uint32_t root;
     double end;      /* the worker is free from here on */
     double last_gap; /* no gap ends later */

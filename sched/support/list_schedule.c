@@ -105,9 +105,9 @@ static void turn_edges(const hd_planner *plan, successors *edges)
 }
 
 /* Single precision makes ranks equal that differ only by rounding, and submission order then decides. */
-static bool enlist(hd_job_heap *list, const hd_planner *plan, uint32_t index)
+static bool enlist(hd_heap *list, const hd_planner *plan, uint32_t index)
 {
-    return hd_job_heap_push(list, (hd_held){.key = -(float)plan->nodes.at[index].rank, .order = index});
+    return hd_heap_push(list, (hd_heap_entry){.key = -(float)plan->nodes.at[index].rank, .order = index});
 }
 
 static bool book_all(hd_planner *plan, heddle_sched *s, hd_penalty penalty, const void *context)
@@ -116,14 +116,14 @@ static bool book_all(hd_planner *plan, heddle_sched *s, hd_penalty penalty, cons
     successors edges = {calloc(count + 1, sizeof *edges.first),
                         calloc(plan->inputs.count + 1, sizeof *edges.to),
                         calloc(count, sizeof *edges.unplanned)};
-    hd_job_heap list = {0};
+    hd_heap list = {0};
     bool room = edges.first && edges.to && edges.unplanned;
     if (room)
         turn_edges(plan, &edges);
     for (uint32_t index = 0; room && index < count; index++)
         room = edges.unplanned[index] > 0 || enlist(&list, plan, index);
     while (room && list.count > 0) {
-        uint32_t index = (uint32_t)hd_job_heap_take(&list, 0).order;
+        uint32_t index = (uint32_t)hd_heap_take(&list, 0).order;
         room = book(plan, s, index, penalty, context);
         for (size_t i = edges.first[index]; room && i < edges.first[index + 1]; i++)
             room = --edges.unplanned[edges.to[i]] > 0 || enlist(&list, plan, edges.to[i]);

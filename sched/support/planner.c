@@ -15,7 +15,7 @@ int hd_planner_start(heddle_sched *s)
     plan->turns = calloc((size_t)costs->workers, sizeof *plan->turns);
     plan->inputs_in = calloc((size_t)costs->memories, sizeof *plan->inputs_in);
     plan->links_age = SIZE_MAX;
-    bool room = plan->gaps && plan->turns && plan->inputs_in && HD_RESERVE(plan->inputs, 1);
+    bool room = plan->gaps && plan->turns && plan->inputs_in && hd_array_reserve(plan->inputs, 1);
     return room ? 0 : hd_policy_cannot_start();
 }
 
@@ -39,7 +39,7 @@ void hd_planner_submitted(heddle_sched *s, heddle_job *job)
     hd_step *step = heddle_job_state(job);
     step->node = (uint32_t)plan->nodes.count;
     if (!plan->follower.failed &&
-        (step->node == HD_NO_NODE || !HD_APPEND(plan->nodes, (hd_node){.job = job})))
+        (step->node == HD_NO_NODE || !hd_array_append(plan->nodes, (hd_node){.job = job})))
         hd_follower_give_up(s);
 }
 
@@ -80,7 +80,7 @@ static bool add_input(hd_planner *plan, uint32_t reader, heddle_job *source, int
             return true; /* a datum makes this edge already */
         step->mark = reader + 1;
     }
-    return HD_APPEND(plan->inputs, (hd_input){source, bytes, use, node});
+    return hd_array_append(plan->inputs, (hd_input){source, bytes, use, node});
 }
 
 static bool gather_inputs(hd_planner *plan, const heddle_sched *s, uint32_t index)
@@ -97,7 +97,7 @@ static bool gather_inputs(hd_planner *plan, const heddle_sched *s, uint32_t inde
     }
     size_t count = heddle_job_predecessors(s, job, plan->neighbours.at, plan->neighbours.room);
     if (count > plan->neighbours.room) {
-        if (!HD_RESERVE(plan->neighbours, count))
+        if (!hd_array_reserve(plan->neighbours, count))
             return false;
         count = heddle_job_predecessors(s, job, plan->neighbours.at, plan->neighbours.room);
     }

@@ -28,9 +28,9 @@ typedef struct hd_node {
 
 typedef struct hd_planner {
     hd_follower follower;
-    HD_GROWING(hd_node) nodes;
-    HD_GROWING(hd_input) inputs;
-    HD_GROWING(heddle_job *) neighbours;
+    HD_ARRAY(hd_node) nodes;
+    HD_ARRAY(hd_input) inputs;
+    HD_ARRAY(heddle_job *) neighbours;
     hd_gaps *gaps;            /* by worker */
     uint64_t *turns;          /* by worker: how many jobs it has been given */
     double *inputs_in;        /* by memory, for the node in hand */

@@ -189,7 +189,7 @@ static int read_row(reader *in, hd_schedule *schedule, int workers)
     if (worker < 0 || worker >= workers || worker != floor(worker))
         return REFUSE(in, "there is no worker %g; this machine has 0 to %d", worker, workers - 1);
     row.worker = (int)worker;
-    return HD_APPEND(schedule->rows, row) ? 0 : hd_policy_cannot_start();
+    return hd_array_append(schedule->rows, row) ? 0 : hd_policy_cannot_start();
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -223,7 +223,7 @@ static void number_turns(hd_schedule *schedule)
 
 int hd_schedule_parse(hd_schedule *schedule, const char *path, int workers)
 {
-    if (!HD_APPEND(schedule->text, 0))
+    if (!hd_array_append(schedule->text, 0))
         return hd_policy_cannot_start();
     reader in = {.path = path, .next = schedule->text.at, .line = 1, .record_line = 1};
     if (strlen(in.next) + 1 != schedule->text.count)
@@ -252,7 +252,7 @@ int hd_schedule_read(hd_schedule *schedule, const char *path, int workers)
     for (bool more = true; more;) {
         if (schedule->text.count >= LARGEST_FILE)
             status = heddle_fail(HEDDLE_BAD_OPTION, "the schedule %s is past the limit of 4 GiB", path);
-        else if (!HD_RESERVE(schedule->text, schedule->text.count + CHUNK))
+        else if (!hd_array_reserve(schedule->text, CHUNK))
             status = hd_policy_cannot_start();
         if (status)
             break;

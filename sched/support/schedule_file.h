@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "array.h"
+#include "base/array.h"
 
 typedef struct hd_schedule_row {
     const char *task;
@@ -17,8 +17,8 @@ typedef struct hd_schedule_row {
 } hd_schedule_row;
 
 typedef struct hd_schedule {
-    HD_GROWING(char) text;
-    HD_GROWING(hd_schedule_row) rows; /* by name, then by serial */
+    HD_ARRAY(char) text;
+    HD_ARRAY(hd_schedule_row) rows; /* by name, then by serial */
 } hd_schedule;
 
 /* Both return 0, or fail naming the line. The second takes the text from `schedule`. Call hd_schedule_free()

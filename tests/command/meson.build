@@ -23,7 +23,8 @@ endif
 
 # With CC=clang: ninja tests/command/fuzz-matrix-market
 if cc.get_id() == 'clang'
-  executable('fuzz-matrix-market', 'fuzz_matrix_market.c', matrix_market_sources, include_directories: app_include,
+  executable('fuzz-matrix-market', 'fuzz_matrix_market.c', matrix_market_sources,
+             include_directories: [app_include, client_include],
              c_args: '-fsanitize=fuzzer,address,undefined', link_args: '-fsanitize=fuzzer,address,undefined',
              dependencies: [heddle_dep, libm], build_by_default: false)
 endif

@@ -115,7 +115,7 @@ START_TEST(bookings_agree_with_a_calendar)
         ck_assert_double_eq(end, day);
     }
     ck_assert_uint_lt(bookings.count, 64);
-    free(bookings.spans);
+    free(bookings.at);
 }
 END_TEST
 

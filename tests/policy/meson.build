@@ -22,8 +22,8 @@ foreach name : ['applications', 'fixed', 'kit']
 endforeach
 
 if cc.get_id() == 'clang'
-  executable('fuzz-schedule', 'fuzz.c', '../../sched/support/schedule_file.c', '../../sched/support/array.c',
-             '../../sched/support/costs.c', dependencies: [heddle_dep, libm],
+  executable('fuzz-schedule', 'fuzz.c', '../../sched/support/schedule_file.c', '../../sched/support/costs.c',
+             include_directories: client_include, dependencies: [heddle_dep, libm],
              c_args: '-fsanitize=fuzzer,address,undefined', link_args: '-fsanitize=fuzzer,address,undefined',
              build_by_default: false)
 endif

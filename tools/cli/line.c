@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/words.h"
+
 typedef struct argument {
     const char *flag; /* NULL for a word */
     const char *value;
@@ -21,22 +23,16 @@ struct command_line {
 static const command_flag common_flags[] = {
     {"json", NULL, "print one JSON object", 0}, {"help", NULL, "print this help", 'h'}, {0}};
 
-static bool is_one_of(const char *word, const char *const *words)
-{
-    while (*words && strcmp(*words, word) != 0)
-        words++;
-    return *words != NULL;
-}
-
 /* An option that is on or off may be given bare. */
 static bool is_switch(const heddle_option *option)
 {
-    return is_one_of(option->fallback, (const char *const[]){"on", "off", NULL});
+    return strcmp(option->fallback, "on") == 0 || strcmp(option->fallback, "off") == 0;
 }
 
 static bool is_switch_value(const char *word)
 {
-    return is_one_of(word, (const char *const[]){"on", "off", "yes", "no", "true", "false", "1", "0", NULL});
+    bool value;
+    return hd_parse_boolean(word, &value);
 }
 
 /* Looks for `name`, or for `letter` if that is not 0. */

@@ -53,14 +53,14 @@ typedef struct graph {
     bool seeded;  /* another seed would give another graph */
     bool quiet;   /* no warnings */
     trace_names names, kinds;
-    LIST_OF(graph_task) tasks;
-    LIST_OF(graph_edge) edges;
-    LIST_OF(graph_datum) data;
-    LIST_OF(graph_use) uses;
-    LIST_OF(graph_file_use) file_uses;
-    int processors;        /* if not 0, the graph brings its own machine, */
-    LIST_OF(double) costs; /* with a row of durations for each task */
-    LIST_OF(uint32_t) defined_order;
+    HD_ARRAY(graph_task) tasks;
+    HD_ARRAY(graph_edge) edges;
+    HD_ARRAY(graph_datum) data;
+    HD_ARRAY(graph_use) uses;
+    HD_ARRAY(graph_file_use) file_uses;
+    int processors;         /* if not 0, the graph brings its own machine, */
+    HD_ARRAY(double) costs; /* with a row of durations for each task */
+    HD_ARRAY(uint32_t) defined_order;
     size_t bad_sizes;
 
     /* Set by graph_finish(). */

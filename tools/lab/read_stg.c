@@ -11,8 +11,8 @@ typedef struct stg_reader {
     graph *g;
     FILE *file;
     size_t line;
-    LIST_OF(char) word;
-    LIST_OF(double) fields; /* of the latest line that has any; none at the end of the file */
+    HD_ARRAY(char) word;
+    HD_ARRAY(double) fields; /* of the latest line that has any; none at the end of the file */
 } stg_reader;
 
 static int end_word(stg_reader *r)

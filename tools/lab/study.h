@@ -19,8 +19,8 @@ typedef struct study_run {
 } study_run;
 
 typedef struct study {
-    LIST_OF(study_case) cases;
-    LIST_OF(char *) policies;
+    HD_ARRAY(study_case) cases;
+    HD_ARRAY(char *) policies;
     size_t seeds;
     uint64_t first_seed;
     const char *options, *command;

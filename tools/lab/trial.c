@@ -25,7 +25,7 @@ typedef struct trial {
     heddle_task *tasks;
     heddle_data *data;
     uintptr_t next_home;
-    LIST_OF(heddle_arg) args;
+    HD_ARRAY(heddle_arg) args;
 } trial;
 
 static double duration_on(const trial *t, uint32_t task, int worker)

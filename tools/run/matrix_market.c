@@ -9,6 +9,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/array.h"
+
 enum { LONGEST_LINE = 1024, MOST_FIELDS = 5, LARGEST_ORDER = INT32_MAX };
 enum symmetry { GENERAL, SYMMETRIC, SKEW };
 
@@ -201,14 +203,10 @@ static int read_size(reader *in, size_t memory)
 static int append(reader *in, size_t row, size_t col, double value, size_t line)
 {
     sparse_matrix *matrix = in->matrix;
-    if (matrix->count == in->room) {
-        size_t room = in->room + in->room / 2 + 1024;
-        matrix_entry *entries = reallocarray(matrix->entries, room, sizeof *entries);
-        if (!entries)
-            return reject(in, line, "the matrix is too large for memory");
-        matrix->entries = entries;
-        in->room = room;
-    }
+    if (matrix->count == in->room)
+        matrix->entries = hd_array_grown(matrix->entries, &in->room, in->room + 1, sizeof *matrix->entries);
+    if (matrix->count == in->room)
+        return reject(in, line, "the matrix is too large for memory");
     matrix->entries[matrix->count++] = (matrix_entry){(uint32_t)row, (uint32_t)col, value, line};
     return 0;
 }

@@ -6,9 +6,10 @@
 #include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/words.h"
 
 void app_report(app_run *run, const char *key, json_t *value)
 {
@@ -26,11 +27,7 @@ int app_explain(int status, const char *meaning)
 
 static bool runs_bodies(const heddle_runtime *rt)
 {
-    if (!*heddle_option_value(rt, "simulate"))
-        return true;
-    const char *bodies = heddle_option_value(rt, "bodies");
-    return !strcasecmp(bodies, "on") || !strcasecmp(bodies, "yes") || !strcasecmp(bodies, "true") ||
-           !strcasecmp(bodies, "1");
+    return !*heddle_option_value(rt, "simulate") || hd_is_on(heddle_option_value(rt, "bodies"));
 }
 
 static int start(app_run *run, const char *defaults, const char *options)

@@ -17,7 +17,7 @@ typedef struct table {
     const char *name;
     const char *const *columns; /* one that starts with '$' holds places for rec_text() */
     size_t width;
-    LIST_OF(double) cells;
+    HD_ARRAY(double) cells;
 } table;
 
 #define TABLE(job, name, columns)                             \

@@ -17,7 +17,7 @@ typedef struct batch {
 typedef struct layout {
     recording *rec;
     trace_table tracks, links; /* to an index + 1 */
-    LIST_OF(batch) batches;    /* the latest of each lane, by its first track */
+    HD_ARRAY(batch) batches;   /* the latest of each lane, by its first track */
 } layout;
 
 int rec_moment_order(const void *left, const void *right)

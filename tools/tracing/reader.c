@@ -32,15 +32,15 @@ struct trace_reader {
     uint8_t chunk[HEDDLE_TRACE_MAX_CHUNK];
     bool chunk_is_short;
     trace_cursor cursor;
-    LIST_OF(stream) streams;
+    HD_ARRAY(stream) streams;
     stream *stream;
 
     trace_names codelets;
     uint32_t slots[HEDDLE_TRACE_CODELET_SLOTS]; /* a codelet's index + 1 */
     uint64_t submissions;
     trace_task *open; /* submitted, and still gathering what follows */
-    LIST_OF(trace_access) accesses;
-    LIST_OF(trace_edge) edges;
+    HD_ARRAY(trace_access) accesses;
+    HD_ARRAY(trace_edge) edges;
     trace_table in_flight; /* from serial to task */
     trace_task *ended;     /* the last one given */
     char text[HEDDLE_TRACE_MAX_TEXT + 1];

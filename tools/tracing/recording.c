@@ -11,9 +11,9 @@ typedef struct loader {
     uint32_t source;
     uint64_t first_task;
     int first_worker, first_memory;
-    spool serials;              /* of this file's tasks */
-    LIST_OF(uint32_t) codelets; /* from the file's index to the recording's, plus 1 */
-    LIST_OF(rec_edge) edges;
+    spool serials;               /* of this file's tasks */
+    HD_ARRAY(uint32_t) codelets; /* from the file's index to the recording's, plus 1 */
+    HD_ARRAY(rec_edge) edges;
 } loader;
 
 static uint64_t store_text(recording *rec, const char *text)

@@ -105,13 +105,13 @@ typedef struct rec_track {
 
 typedef struct recording {
     int status; /* the first failure, with its message in heddle_error() */
-    LIST_OF(rec_source) sources;
-    LIST_OF(rec_worker) workers;
-    LIST_OF(rec_memory) memories;
-    LIST_OF(rec_link) links;
-    LIST_OF(rec_track) tracks;
+    HD_ARRAY(rec_source) sources;
+    HD_ARRAY(rec_worker) workers;
+    HD_ARRAY(rec_memory) memories;
+    HD_ARRAY(rec_link) links;
+    HD_ARRAY(rec_track) tracks;
     trace_names codelets;
-    LIST_OF(unsigned) colours; /* of each codelet, as 0xRRGGBB */
+    HD_ARRAY(unsigned) colours; /* of each codelet, as 0xRRGGBB */
     size_t colours_taken;
     spool tasks, edges, accesses, datum_events, texts;
     spool names;    /* sorted */

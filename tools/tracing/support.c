@@ -14,25 +14,17 @@ void trace_prefer_huge_pages(void *memory, size_t bytes)
         madvise((char *)memory - before, before + bytes, MADV_HUGEPAGE);
 }
 
-bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, size_t item_size)
+bool trace_list_grow(void *items, size_t *room, size_t length, size_t item_size)
 {
-    if (length <= *count)
-        return true;
-    char *at;
+    void *at;
     memcpy(&at, items, sizeof at);
+    at = hd_array_grown(at, room, length, item_size);
+    memcpy(items, &at, sizeof at);
     if (length > *room) {
-        size_t wanted = length > 2 * *room ? length : 2 * *room;
-        at = reallocarray(at, wanted, item_size);
-        if (!at) {
-            trace_no_memory();
-            return false;
-        }
-        memcpy(items, &at, sizeof at);
-        *room = wanted;
-        trace_prefer_huge_pages(at, wanted * item_size);
+        trace_no_memory();
+        return false;
     }
-    memset(at + *count * item_size, 0, (length - *count) * item_size);
-    *count = length;
+    trace_prefer_huge_pages(at, *room * item_size);
     return true;
 }
 

@@ -4,26 +4,22 @@
 
 #include <heddle.h>
 
+#include "base/array.h"
+
 static inline int trace_no_memory(void)
 {
     heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the trace");
     return HEDDLE_NO_MEMORY;
 }
 
-/* A growing array. It starts as zeros and ends with free(list.at). */
-#define LIST_OF(type)       \
-    struct {                \
-        type *at;           \
-        size_t count, room; \
-    }
-
-/* Makes the list at least `length` long, filling with zeros. False without memory. */
-#define LIST_REACH(list, length) \
-    trace_list_reach(&(list).at, &(list).count, &(list).room, length, sizeof *(list).at)
+/* hd_array_reach() for arrays that may get large, with a message if it fails. */
+#define LIST_REACH(list, length)                                                                          \
+    (((length) <= (list).room || trace_list_grow(&(list).at, &(list).room, length, sizeof *(list).at)) && \
+     ((length) <= (list).count || hd_array_pad((list).at, &(list).count, length, sizeof *(list).at)))
 /* Adds a zeroed item and points to it, or gives NULL. */
 #define LIST_ADD(list) (LIST_REACH(list, (list).count + 1) ? &(list).at[(list).count - 1] : NULL)
 
-bool trace_list_reach(void *items, size_t *count, size_t *room, size_t length, size_t item_size);
+bool trace_list_grow(void *items, size_t *room, size_t length, size_t item_size);
 
 /* For an allocation that may be large and is visited in no order. */
 void trace_prefer_huge_pages(void *memory, size_t bytes);
@@ -44,7 +40,7 @@ uint64_t trace_hash(const char *text);
 
 /* Numbers distinct texts from 0. It starts as zeros. */
 typedef struct trace_names {
-    LIST_OF(char *) texts;
+    HD_ARRAY(char *) texts;
     trace_table by_hash;
 } trace_names;
 

@@ -1,5 +1,7 @@
 #include "csr.h"
 
+#include "base/array.h"
+
 #include <heddle/kernel_language.h>
 
 /* An image holds `rows` and `count`, and then the three arrays in this order. csr_open() lets a kernel read
@@ -43,7 +45,7 @@ HEDDLE_KERNEL(csr_multiply, (__global const void *matrix, int matrix_packed, __g
 
 struct csr {
     csr_arrays arrays;
-    size_t row_room, entry_room;
+    size_t start_room, value_room, column_room;
 };
 
 static size_t packed_size(const void *object)
@@ -79,24 +81,13 @@ const heddle_layout csr_layout =
 static bool make_room(csr *matrix, size_t row)
 {
     csr_arrays *a = &matrix->arrays;
-    if (row + 2 > matrix->row_room) {
-        uint *starts = realloc(a->starts, 2 * (row + 1) * sizeof *starts);
-        if (!starts)
-            return false;
-        a->starts = starts;
-        matrix->row_room = 2 * (row + 1);
-    }
-    if (a->count < matrix->entry_room)
-        return true;
-    size_t room = 2 * a->count + 4;
-    double *values = realloc(a->values, room * sizeof *values);
-    a->values = values ? values : a->values;
-    uint *columns = values ? realloc(a->columns, room * sizeof *columns) : NULL;
-    if (!columns)
-        return false;
-    a->columns = columns;
-    matrix->entry_room = room;
-    return true;
+    if (row + 2 > matrix->start_room)
+        a->starts = hd_array_grown(a->starts, &matrix->start_room, row + 2, sizeof *a->starts);
+    if (a->count == matrix->value_room)
+        a->values = hd_array_grown(a->values, &matrix->value_room, a->count + 1, sizeof *a->values);
+    if (a->count == matrix->column_room)
+        a->columns = hd_array_grown(a->columns, &matrix->column_room, a->count + 1, sizeof *a->columns);
+    return row + 2 <= matrix->start_room && a->count < matrix->value_room && a->count < matrix->column_room;
 }
 
 csr *csr_create(void)

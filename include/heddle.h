@@ -481,6 +481,22 @@ HEDDLE_API int heddle_acquire_async(heddle_runtime *rt, heddle_arg access, int m
 /* Ends one granted acquire of a datum. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
 HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
 
+/* For libraries that are built on the runtime, such as libheddle-mpi */
+
+/* Makes this thread's message a refusal, which reaches a wait, or the record that it happens in, as the
+ * runtime's own do. Returns `status`, and does nothing if that is 0. Anywhere. */
+HEDDLE_API int heddle_refuse(heddle_runtime *rt, int status);
+
+/* Gives the same number as the last call for this datum, unless a change to it, its tiles or its parent has
+ * been submitted or refused since, or the program has altered the home that a wait handed back. To tell the
+ * last, it reads the home. With `takes_back` the program's right to alter it ends, as when a task is
+ * submitted, and later calls are spared that. The program. */
+HEDDLE_API int heddle_data_version(heddle_runtime *rt, heddle_data data, bool takes_back, uint64_t *version);
+
+/* While a datum is out of date, new tasks and acquires that would read any of it are refused with
+ * HEDDLE_NO_VALUE. It keeps its value, and may be written or reduced into. The program. */
+HEDDLE_API int heddle_set_out_of_date(heddle_runtime *rt, heddle_data data, bool out_of_date);
+
 /* Inside a body or a codelet's question, with the call that it was given */
 
 /* The access or value `index`. One out of range or of another type fails the task by name. The body goes on,

@@ -68,6 +68,24 @@ interface
         type(heddle_data), value :: data
         integer(c_int), value :: memory
     end function
+    integer(c_int) function heddle_refuse(rt, status) bind(c)
+        import
+        type(c_ptr), value :: rt
+        integer(c_int), value :: status
+    end function
+    integer(c_int) function heddle_data_version(rt, data, takes_back, version) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        logical(c_bool), value :: takes_back
+        integer(c_int64_t), intent(out) :: version
+    end function
+    integer(c_int) function heddle_set_out_of_date(rt, data, out_of_date) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        logical(c_bool), value :: out_of_date
+    end function
     integer(c_int) function heddle_forget(rt, region) bind(c)
         import
         type(c_ptr), value :: rt, region

@@ -166,6 +166,24 @@ int heddle_prefetch(heddle_runtime *rt, heddle_data data, int memory)
     return hd_turn_close(&turn, hd_graph_prefetch(&turn.by, data, memory));
 }
 
+int heddle_data_version(heddle_runtime *rt, heddle_data data, bool takes_back, uint64_t *version)
+{
+    hd_turn turn;
+    if (!version)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_data_version() needs a place for the result");
+    int status = hd_turn_open(&turn, rt, HD_PROGRAM_ONLY, __func__);
+    return status ? status : hd_turn_close(&turn, hd_graph_version(&turn.by, data, takes_back, version));
+}
+
+int heddle_set_out_of_date(heddle_runtime *rt, heddle_data data, bool out_of_date)
+{
+    hd_turn turn;
+    int status = hd_turn_open(&turn, rt, HD_PROGRAM_ONLY, __func__);
+    if (!status)
+        status = hd_turn_close(&turn, hd_graph_set_out_of_date(&turn.by, data, out_of_date));
+    return heddle_refuse(rt, status);
+}
+
 int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum heddle_reduction_start start,
                            const heddle_codelet *identity, const heddle_codelet *combine)
 {

@@ -58,14 +58,25 @@ static int keep(heddle_region *region, hd_recorded call, const heddle_arg *args)
     return 0;
 }
 
-static int record(heddle_region *region, hd_recorded call, const heddle_arg *args)
+static int keep_refusal(heddle_region *region, int status)
 {
-    int status = keep(region, call, args);
     if (status && !region->refusal) {
         region->refusal = status;
         region->refusal_text = strdup(heddle_error());
     }
     return status;
+}
+
+static int record(heddle_region *region, hd_recorded call, const heddle_arg *args)
+{
+    return keep_refusal(region, keep(region, call, args));
+}
+
+int heddle_refuse(heddle_runtime *rt, int status)
+{
+    if (!status)
+        return 0;
+    return hd_recording(rt) ? keep_refusal(hd_recording(rt), status) : hd_note_refusal(rt, status);
 }
 
 int hd_record_submission(heddle_region *region, const heddle_codelet *codelet, const heddle_arg *args,

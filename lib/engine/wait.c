@@ -106,12 +106,13 @@ void hd_wait_for_all(heddle_runtime *rt, bool releasing)
 
 /* Spares the next submissions a look at their predecessors. A granted acquire counts as ended but is not, and
  * one that was just released has yet to pass that on. */
-static void note_all_ended(heddle_runtime *rt)
+static void note_all_ended(heddle_runtime *rt, uint64_t waited_for)
 {
     hd_lock_take(&rt->graph.lock);
     uint64_t submitted = hd_load(rt->graph.submitted, relaxed);
     if (hd_ended(rt) == submitted && !hd_load(rt->live_acquires, acquire))
         rt->graph.ended_through = submitted;
+    hd_graph_checksum_watched(&rt->graph, waited_for);
     hd_unlock(&rt->graph.lock);
 }
 
@@ -123,8 +124,9 @@ int heddle_wait(heddle_runtime *rt)
     const hd_frame *frame = hd_frame_in(rt);
     if (frame)
         return hd_wait_for_children(frame->call);
+    uint64_t waited_for = hd_load(rt->graph.submitted, acquire);
     hd_wait_for_all(rt, false);
-    note_all_ended(rt);
+    note_all_ended(rt, waited_for);
     return hd_take_failure(rt);
 }
 

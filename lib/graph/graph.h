@@ -44,6 +44,14 @@ typedef struct hd_history {
     hd_refs loose; /* tasks with no edges on it, which its removal must still outlast */
 } hd_history;
 
+/* See versions.c. */
+typedef struct hd_version {
+    uint64_t number;
+    uint64_t since;    /* the latest task when the watch began */
+    uint64_t checksum; /* of its home, as a wait handed that back */
+    bool watched, has_checksum, out_of_date;
+} hd_version;
+
 struct hd_node {
     hd_datum datum;
     _Atomic uint64_t serial; /* 0 while the slot is free */
@@ -54,6 +62,8 @@ struct hd_node {
     hd_list holds;    /* the engine's: its acquires that are granted */
     hd_node *next_free;
     hd_range range;
+    hd_version version;
+    bool awaits_checksum; /* it is in the graph's list, where it stays if the node is reused */
     _Alignas(64) hd_replica replicas[];
 };
 
@@ -104,6 +114,8 @@ struct hd_graph {
     uint64_t oldest_skipped[2]; /* in the hand's last round and in this one; 0 for none */
     uint64_t stamp;
     size_t open_reductions;
+    bool has_versions; /* some datum has been watched or out of date */
+    HD_ARRAY(hd_node *) awaiting_checksum;
     HD_ARRAY(hd_slot) draft;
     _Atomic uint64_t submitted; /* also the latest serial */
     _Atomic uint64_t submitted_internal;
@@ -175,6 +187,13 @@ int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[
 int hd_graph_tile(hd_submitter *by, heddle_data parent, const size_t place[3], heddle_data *tile);
 int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate,
                              const heddle_codelet *identity, const heddle_codelet *combine);
+
+/* versions.c */
+
+int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64_t *number);
+int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_date);
+/* Notes what the watched homes hold, as a wait hands them back. Needs the graph's lock. */
+void hd_graph_checksum_watched(hd_graph *graph, uint64_t ended_through);
 
 /* scope.c */
 

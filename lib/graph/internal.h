@@ -102,6 +102,12 @@ int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own);
 /* Gives the partial result that the next contribution goes to. */
 int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial);
 
+/* versions.c */
+
+void hd_note_change(const hd_submitter *by, hd_node *node);
+/* Whether it, an ancestor or a tile is. */
+bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node);
+
 /* registry.c */
 
 int hd_add_tile(hd_graph *graph, hd_node *parent, heddle_view shape, hd_node **tile);

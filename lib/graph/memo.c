@@ -7,7 +7,8 @@ static hd_standing standing_of(const hd_node *node)
 
 static bool is_settled(const hd_node *node)
 {
-    return !node->history.poisoned && !(node->history.reduction && node->history.reduction->open);
+    return !node->history.poisoned && !node->version.watched && !node->version.out_of_date &&
+           !(node->history.reduction && node->history.reduction->open);
 }
 
 void hd_memo_begin(hd_submitter *by, hd_memo *memo)

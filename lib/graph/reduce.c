@@ -141,6 +141,7 @@ int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate
     int status = hd_resolve(by, data, &node);
     if (status)
         return status;
+    hd_note_change(by, node);
     if (!(hd_history_of(by, node)->allowed & HD_WRITE))
         status = heddle_fail(HEDDLE_BAD_ARGUMENT, "the parent only reads it");
     else if ((status = begin(by, node, accumulate, identity, combine)))

@@ -24,6 +24,7 @@ void hd_graph_close(hd_graph *graph)
         free(graph->outcomes.at[page]);
     free(graph->outcomes.at);
     free(graph->draft.at);
+    free(graph->awaiting_checksum.at);
     hd_table_free(&graph->tasks);
     hd_table_free(&graph->nodes);
 }
@@ -81,6 +82,7 @@ static int add_node(hd_graph *graph, hd_node *parent, int home, heddle_view shap
     node->datum.layout = layout;
     node->datum.parent = parent ? &parent->datum : NULL;
     node->reduces = NULL;
+    node->version = (hd_version){0};
     node->creator = parent ? parent->creator : 0;
     node->history = (hd_history){.plain = !parent,
                                  .current = !parent,

@@ -183,6 +183,10 @@ static int check_access(hd_submitter *by, hd_draft *draft, const hd_slot *slot)
     if (slot->type == HEDDLE_ARG_REDUCE && !(history->reduction && history->reduction->open))
         return fail_on(by, HEDDLE_BAD_ARGUMENT, node,
                        "has no open reduction: call heddle_begin_reduction() first");
+    if (slot->mode & HD_READ && slot->type != HEDDLE_ARG_REDUCE && hd_is_out_of_date(by, node))
+        return fail_on(
+            by, HEDDLE_NO_VALUE, node,
+            "is read, but its value here is out of date: fetch it first, as heddle_mpi_gather() does");
     if (slot->mode & HD_READ) {
         hd_value value = hd_value_of(by, node);
         if (!value.all_defined)
@@ -204,6 +208,8 @@ static int prepare_access(hd_submitter *by, hd_draft *draft, hd_slot *slot)
         slot->mode &= (uint8_t) ~(HD_COMMUTE | HD_UNORDERED);
     if (by->graph->reproducible)
         slot->mode &= (uint8_t)~HD_COMMUTE;
+    if (slot->mode & HD_CHANGES)
+        hd_note_change(by, node);
     int status = hd_close_reductions(by, node, reduces);
     if (!status && reduces)
         status = hd_next_partial(by, node, &partial);
@@ -279,6 +285,7 @@ static void poison_outputs(hd_submitter *by, const heddle_arg *args, size_t coun
             arg->type == HEDDLE_ARG_SCRATCH || !(node = hd_graph_node(by->graph, arg->as.data)) ||
             !hd_history_of(by, node))
             continue;
+        hd_note_change(by, node);
         if (hd_history_of(by, node)->allowed & HD_WRITE)
             hd_set_value(by, node, true, true);
     }

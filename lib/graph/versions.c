@@ -1,0 +1,119 @@
+/* What a library needs to keep copies of a datum elsewhere: whether the value has changed, and a way to bar
+ * reads of an old one.
+ *
+ * A datum is watched from the time that its version is asked for until its next change. Watched and
+ * out-of-date data are never plain, so submissions on other data pay nothing for this. */
+#include "graph/internal.h"
+
+static void advance(hd_node *node)
+{
+    node->version.number += node->version.watched;
+    node->version.watched = node->version.has_checksum = false;
+}
+
+static void advance_tree(hd_node *node)
+{
+    const hd_grid *grid = node->history.grid;
+    advance(node);
+    for (size_t i = 0; grid && i < grid->count; i++)
+        advance_tree(grid->tiles[i]);
+}
+
+/* A child's accesses lie within its parent's, which were checked and counted in the program's order. */
+void hd_note_change(const hd_submitter *by, hd_node *node)
+{
+    if (!by->graph->has_versions || !hd_is_own(by, node))
+        return;
+    advance_tree(node);
+    for (hd_datum *above = node->datum.parent; above; above = above->parent)
+        advance(hd_node_of(above));
+}
+
+static bool has_out_of_date_part(const hd_node *node)
+{
+    const hd_grid *grid = node->history.grid;
+    for (size_t i = 0; grid && i < grid->count; i++)
+        if (has_out_of_date_part(grid->tiles[i]))
+            return true;
+    return node->version.out_of_date;
+}
+
+bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node)
+{
+    if (!by->graph->has_versions || !hd_is_own(by, node))
+        return false;
+    for (const hd_datum *above = node->datum.parent; above; above = above->parent)
+        if (hd_node_of(above)->version.out_of_date)
+            return true;
+    return has_out_of_date_part(node);
+}
+
+static int find(hd_graph *graph, heddle_data data, hd_node **node)
+{
+    int status = hd_graph_find_node(graph, data, false, node);
+    if (status)
+        return status;
+    (*node)->history.plain = false;
+    graph->has_versions = true;
+    return 0;
+}
+
+int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_date)
+{
+    hd_node *node;
+    int status = find(by->graph, data, &node);
+    if (!status)
+        node->version.out_of_date = out_of_date;
+    return status;
+}
+
+static int checksum(hd_graph *graph, hd_node *node, uint64_t *sum)
+{
+    return hd_store_checksum(graph->store, &node->replicas[HEDDLE_HOST], sum);
+}
+
+int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64_t *number)
+{
+    hd_graph *graph = by->graph;
+    hd_node *node;
+    uint64_t sum;
+    int status = find(graph, data, &node);
+    if (status)
+        return status;
+    hd_version *version = &node->version;
+    if (version->has_checksum) {
+        if ((status = checksum(graph, node, &sum)))
+            return status;
+        version->number += sum != version->checksum;
+        version->checksum = sum;
+        version->has_checksum = !takes_back;
+    }
+    if (node->datum.home == HEDDLE_HOST && !version->has_checksum && !node->awaits_checksum) {
+        if (!hd_array_reserve(graph->awaiting_checksum, 1))
+            return hd_no_memory();
+        graph->awaiting_checksum.at[graph->awaiting_checksum.count++] = node;
+        node->awaits_checksum = true;
+    }
+    if (!version->watched)
+        version->since = hd_load(graph->submitted, relaxed);
+    version->watched = true;
+    *number = version->number;
+    return 0;
+}
+
+void hd_graph_checksum_watched(hd_graph *graph, uint64_t ended_through)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->awaiting_checksum.count; i++) {
+        hd_node *node = graph->awaiting_checksum.at[i];
+        hd_version *version = &node->version;
+        bool wanted = hd_load(node->serial, acquire) && !hd_load(node->closing, relaxed) &&
+                      version->watched && node->datum.home == HEDDLE_HOST;
+        node->awaits_checksum = wanted && version->since > ended_through;
+        if (node->awaits_checksum)
+            graph->awaiting_checksum.at[kept++] = node;
+        else if (wanted && !(version->has_checksum = !checksum(graph, node, &version->checksum)))
+            advance(node); /* with nothing to compare with, it has to count as changed */
+    }
+    graph->awaiting_checksum.count = kept;
+}

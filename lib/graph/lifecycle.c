@@ -148,7 +148,8 @@ static bool may_be_away(const hd_node *node)
     for (size_t i = 0; history->grid && i < history->grid->count; i++)
         if (may_be_away(history->grid->tiles[i]))
             return true;
-    return hd_load(((hd_node *)node)->datum.tracked, relaxed) ||
+    /* An untracked value is on the host, which is away from a home on a device. */
+    return node->datum.home != HEDDLE_HOST || hd_load(((hd_node *)node)->datum.tracked, relaxed) ||
            (history->reduction && history->reduction->open);
 }
 

@@ -15,11 +15,8 @@
  * there are several. Work on one lane runs in order. heddle_lane_of() counts from HD_LANE_COMPUTE. */
 enum { HD_LANE_IN, HD_LANE_OUT, HD_LANE_COMPUTE };
 
-/* Results beside the public statuses. */
-enum {
-    HD_PENDING = -1,       /* poll: not yet */
-    HD_ALREADY_PINNED = -2 /* pin: by someone else, who will also unpin it */
-};
+/* A result beside the public statuses. */
+enum { HD_PENDING = -1 }; /* poll: not yet */
 
 typedef struct hd_driver hd_driver;
 
@@ -31,11 +28,13 @@ typedef struct hd_device {
     size_t max_allocation;     /* of one buffer */
     double latency, bandwidth; /* of its link to the host: first guesses, in seconds and bytes a second */
     char bus_id[40];           /* the same for one card under any API, or empty */
+    const void *platform;      /* what listed it, if its driver has several lists */
     bool only_on_request;      /* used only if the count for its kind is given */
     bool host_memory;          /* it works in the host's memory and has none of its own */
     struct hd_device *shares;  /* or it works in the memory of this earlier device */
     bool opaque_buffers;       /* views give `buffer` and `offset`, not `ptr` */
     bool wants_pinned;         /* copies from pageable memory would block */
+    bool pinning_takes_room;   /* its pinned memory also counts against the device's own */
     bool parallel_copies;      /* copies on one lane may end in any order */
     bool lost;                 /* set by the driver on the worker's thread: nothing will run here again */
 } hd_device;
@@ -93,17 +92,31 @@ struct hd_driver {
     /* Buffers are aligned to 256 bytes. HEDDLE_NO_MEMORY makes the caller evict and try again. */
     int (*allocate)(hd_device *device, size_t bytes, void **buffer);
     void (*release)(hd_device *device, void *buffer);
-    /* Optional pairs, for a device that wants pinned memory. `token` is handed back to release_pinned. */
+    /* Optional, for a device that wants pinned memory. The first three come together, and so do the other
+     * two. `token` is handed back to release_pinned. */
+    bool (*is_pinned)(hd_device *device, const void *memory, size_t bytes);
     int (*pin)(hd_device *device, void *memory, size_t bytes);
     void (*unpin)(hd_device *device, void *memory);
     int (*allocate_pinned)(hd_device *device, size_t bytes, void **memory, void **token);
     void (*release_pinned)(hd_device *device, void *memory, void *token);
 
-    /* Optional: whether `device` can copy straight from another of the same driver. Asked after `open`. */
+    /* Optional: whether `device` can copy straight from another of the same driver. Asked once, after
+     * `open`. */
     bool (*reaches)(hd_device *device, hd_device *source);
     /* From the host or a peer on HD_LANE_IN, to the host on HD_LANE_OUT, within the device on a compute lane.
      */
     int (*copy)(hd_device *device, int lane, const hd_copy *copy);
+
+    /* Optional, where lanes may not work in one buffer at once. Each replica then gets a buffer of its own.
+     * This says that the lane's next launch or copy works in one that is shared all the same, and so must
+     * follow the earlier ones of which that was said. */
+    int (*serialise)(hd_device *device, int lane);
+
+    /* Optional, where the API has default streams; any thread may call them. After the first, all new work
+     * in the device's memory follows what the calling thread has enqueued on those so far. The second blocks
+     * until all that was followed has run. */
+    void (*follow_program)(hd_device *device);
+    void (*await_program)(hd_device *device);
 
     /* Whether the codelet has a body for this device, for single tasks or for batches. */
     bool (*has_body)(const hd_device *device, const heddle_codelet *codelet, bool batch);
@@ -141,6 +154,9 @@ int hd_disk_open(const char *directory, hd_device **device);
 /* The engine provides the rest. */
 
 hd_device *hd_device_at(const heddle_runtime *rt, int worker); /* NULL for a number out of range */
+/* The view that a worker would get of a call's access, if that is the datum's home; or NULL, as any other
+ * replica has no padding. */
+const heddle_view *hd_home_seen_by(const heddle_call *call, int index, int worker);
 const hd_options *hd_options_of(const heddle_runtime *rt);
 /* Calls `cleanup` in heddle_stop(), latest first, once all tasks have ended and while devices are open. */
 int hd_at_stop(heddle_runtime *rt, void (*cleanup)(void *), void *argument);

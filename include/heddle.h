@@ -102,6 +102,9 @@ typedef struct heddle_worker_info {
     int compute_units, warp_width;
     size_t local_memory, max_group_items, max_group_shape[3];
     double flops; /* nominal FP64 operations a second: a first guess, until models know better */
+    /* Tells a device from the node's others, whichever a process sees; it begins with the PCI address.
+     * NULL if that is not known. */
+    const char *address;
 } heddle_worker_info;
 
 typedef struct heddle_memory_info {

@@ -31,6 +31,8 @@ typedef struct CUgraphExec_st *hd_cu_graph_exec;
     X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712)                \
     X(CUDA_ERROR_NOT_SUPPORTED, 801)                                 \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                    \
+    X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)                    \
+    X(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908)                   \
     X(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 1)                  \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                        \
     X(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, 3)                        \
@@ -59,7 +61,10 @@ typedef struct CUgraphExec_st *hd_cu_graph_exec;
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)            \
     X(CU_JIT_ERROR_LOG_BUFFER, 5)                                    \
     X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                         \
+    X(CU_STREAM_DEFAULT, 0)                                          \
     X(CU_STREAM_NON_BLOCKING, 1)                                     \
+    X(CU_STREAM_CAPTURE_MODE_GLOBAL, 0)                              \
+    X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                             \
     X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)                        \
     X(CU_EVENT_DISABLE_TIMING, 2)                                    \
     X(CU_MEMHOSTALLOC_PORTABLE, 1)                                   \
@@ -71,6 +76,12 @@ typedef struct CUgraphExec_st *hd_cu_graph_exec;
 #define HD_CUDA_CONSTANT(name, value) HD_##name = (value),
 enum { HD_CUDA_CONSTANTS(HD_CUDA_CONSTANT) };
 #undef HD_CUDA_CONSTANT
+
+#define HD_CU_STREAM_PER_THREAD ((hd_cu_stream)0x2)
+
+typedef struct hd_cu_uuid {
+    char bytes[16];
+} hd_cu_uuid;
 
 /* One end of a CUDA_MEMCPY3D. */
 typedef struct hd_cu_copy_end {
@@ -97,6 +108,7 @@ typedef struct hd_cu_copy {
     X(DeviceGetCount, , (int *count))                                                                        \
     X(DeviceGet, , (int *device, int ordinal))                                                               \
     X(DeviceGetName, , (char *name, int room, int device))                                                   \
+    X(DeviceGetUuid, _v2, (hd_cu_uuid *uuid, int device))                                                    \
     X(DeviceGetAttribute, , (int *value, unsigned attribute, int device))                                    \
     X(DeviceTotalMem, _v2, (size_t *bytes, int device))                                                      \
     X(DeviceCanAccessPeer, , (int *can, int device, int peer))                                               \
@@ -122,10 +134,13 @@ typedef struct hd_cu_copy {
     X(StreamQuery, , (hd_cu_stream stream))                                                                  \
     X(StreamSynchronize, , (hd_cu_stream stream))                                                            \
     X(StreamWaitEvent, , (hd_cu_stream stream, hd_cu_event event, unsigned flags))                           \
+    X(StreamIsCapturing, , (hd_cu_stream stream, unsigned *status))                                          \
+    X(ThreadExchangeStreamCaptureMode, , (unsigned *mode))                                                   \
     X(EventCreate, , (hd_cu_event *event, unsigned flags))                                                   \
     X(EventDestroy, _v2, (hd_cu_event event))                                                                \
     X(EventRecord, , (hd_cu_event event, hd_cu_stream stream))                                               \
     X(EventQuery, , (hd_cu_event event))                                                                     \
+    X(EventSynchronize, , (hd_cu_event event))                                                               \
     HD_CUDA_KERNEL_FUNCTIONS(X)
 
 /* Those that only kernels and graphs need. */
@@ -149,9 +164,8 @@ typedef struct hd_cu_copy {
     X(GraphExecDestroy, , (hd_cu_graph_exec exec))                                                           \
     X(GraphDestroy, , (hd_cu_graph graph))
 
-/* Kernels can do without these. The last is NULL in a driver before CUDA 12.4. */
+/* Kernels can do without this, which is NULL in a driver before CUDA 12.4. */
 #define HD_CUDA_OPTIONAL_FUNCTIONS(X)                                                                        \
-    X(StreamIsCapturing, , (hd_cu_stream stream, unsigned *status))                                          \
     X(FuncGetParamInfo, , (hd_cu_function function, size_t index, size_t *offset, size_t *bytes))
 // clang-format on
 

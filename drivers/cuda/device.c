@@ -15,6 +15,26 @@ int hd_cuda_fail(const hd_cuda_device *device, unsigned result, const char *acti
                        "%s cannot %s: %s", device->name, action, cause);
 }
 
+/* In a thread's usual mode, CUDA refuses calls such as cuMemAlloc while that thread or any other captures a
+ * graph, and voids the graph too. */
+static _Thread_local unsigned other_capture_mode;
+
+unsigned hd_cuda_enter(const hd_cuda_device *device)
+{
+    unsigned result = hd_cu.CtxPushCurrent(device->context);
+    other_capture_mode = HD_CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (!result)
+        hd_cu.ThreadExchangeStreamCaptureMode(&other_capture_mode);
+    return result;
+}
+
+void hd_cuda_leave(void)
+{
+    hd_cu_context left;
+    hd_cu.ThreadExchangeStreamCaptureMode(&other_capture_mode);
+    hd_cu.CtxPopCurrent(&left);
+}
+
 int hd_cuda_attribute(const hd_cuda_device *device, unsigned attribute)
 {
     int value = 0;
@@ -41,6 +61,17 @@ static size_t less_headroom(size_t available)
     return available - (headroom < available / 4 ? headroom : available / 4);
 }
 
+/* MIG instances share their card's bus address. */
+static void write_address(hd_cuda_device *device)
+{
+    hd_cu_uuid uuid = {0};
+    hd_cu.DeviceGetUuid(&uuid, device->handle);
+    char *end =
+        device->address + snprintf(device->address, sizeof device->address, "%s/", device->base.bus_id);
+    for (size_t i = 0; i < sizeof uuid.bytes; i++)
+        end += snprintf(end, 3, "%02x", (unsigned char)uuid.bytes[i]);
+}
+
 static unsigned describe(hd_cuda_device *device, const hd_discovery *discovery)
 {
     char model[96] = "";
@@ -62,6 +93,7 @@ static unsigned describe(hd_cuda_device *device, const hd_discovery *discovery)
     hd_device *base = &device->base;
     snprintf(base->bus_id, sizeof base->bus_id, "%04x:%02x:%02x.0", ATTRIBUTE(device, PCI_DOMAIN_ID),
              ATTRIBUTE(device, PCI_BUS_ID), ATTRIBUTE(device, PCI_DEVICE_ID));
+    write_address(device);
     base->info = (heddle_worker_info){
         .name = device->name,
         .identity = device->identity,
@@ -78,6 +110,7 @@ static unsigned describe(hd_cuda_device *device, const hd_discovery *discovery)
                             (size_t)ATTRIBUTE(device, MAX_BLOCK_DIM_Y),
                             (size_t)ATTRIBUTE(device, MAX_BLOCK_DIM_Z)},
         .flops = nominal_flops(device),
+        .address = device->address,
     };
     base->capacity = less_headroom(total);
     base->max_allocation = total;
@@ -138,6 +171,8 @@ static int open_device(hd_device *base)
     if (result)
         return hd_cuda_fail(device, result, "create a context");
     int status = hd_cuda_open_lanes(device);
+    if (!status)
+        status = hd_cuda_open_gate(device);
     size_t available, total;
     if (!status && hd_cu.MemGetInfo(&available, &total) == 0)
         base->capacity = less_headroom(available);
@@ -145,10 +180,13 @@ static int open_device(hd_device *base)
     return status;
 }
 
+/* In the thread-local mode, the worker and its bodies are not affected by the program's captures. */
 static int attach(hd_device *base)
 {
     hd_cuda_device *device = (hd_cuda_device *)base;
-    unsigned result = hd_cu.CtxSetCurrent(device->context);
+    unsigned mode = HD_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, result = hd_cu.CtxSetCurrent(device->context);
+    if (!result)
+        result = hd_cu.ThreadExchangeStreamCaptureMode(&mode);
     return result ? hd_cuda_fail(device, result, "make its context current") : 0;
 }
 
@@ -158,6 +196,7 @@ static void discard(hd_device *base)
     if (device->context) {
         bool entered = hd_cuda_enter(device) == 0; /* in an exit handler, CUDA may have shut down */
         hd_cuda_close_lanes(device);
+        hd_cuda_close_gate(device);
         if (entered)
             hd_cuda_leave();
         hd_cu.DevicePrimaryCtxRelease(device->handle);
@@ -179,12 +218,15 @@ const hd_driver hd_cuda_driver = {
     .discard = discard,
     .allocate = hd_cuda_allocate,
     .release = hd_cuda_release,
+    .is_pinned = hd_cuda_is_pinned,
     .pin = hd_cuda_pin,
     .unpin = hd_cuda_unpin,
     .allocate_pinned = hd_cuda_allocate_pinned,
     .release_pinned = hd_cuda_release_pinned,
     .reaches = hd_cuda_reaches,
     .copy = hd_cuda_copy,
+    .follow_program = hd_cuda_follow_program,
+    .await_program = hd_cuda_await_program,
     .has_body = has_body,
     .launch = hd_cuda_launch,
     .take_status = hd_cuda_take_status,

@@ -30,6 +30,9 @@ int hd_cuda_end_capture(hd_device *base, int lane, void **graph)
 int hd_cuda_launch_graph(hd_device *base, int lane, void *graph)
 {
     hd_cuda_device *device = (hd_cuda_device *)base;
+    int status = hd_cuda_catch_up(device, lane);
+    if (status)
+        return status;
     unsigned result = hd_cu.GraphLaunch(graph, device->streams[lane]);
     return result ? hd_cuda_fail_on_lane(device, result, "launch a graph") : 0;
 }

@@ -16,7 +16,9 @@ static unsigned lasting_error(hd_cuda_device *device)
     if (device->capturing) /* the question is itself an error then; the end of the capture asks it */
         return 0;
     unsigned result = hd_cu.StreamQuery(device->streams[HD_LANE_IN]);
-    if (result == 0 || result == HD_CUDA_ERROR_NOT_READY)
+    bool of_capture = result >= HD_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED &&
+                      result <= HD_CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD; /* a body may have begun one */
+    if (result == 0 || result == HD_CUDA_ERROR_NOT_READY || of_capture)
         return 0;
     device->base.lost = true;
     return result;
@@ -91,13 +93,15 @@ void hd_cuda_close_lanes(hd_cuda_device *device)
 
 int hd_cuda_launch(hd_device *base, int lane, heddle_call *const *calls, size_t count, double seconds)
 {
-    (void)lane, (void)seconds;
+    (void)seconds;
+    hd_cuda_device *device = (hd_cuda_device *)base;
     const heddle_codelet *codelet = calls[0]->codelet;
-    int status = count > 1 ? codelet->cuda_batch(calls, count) : codelet->cuda(calls[0]);
+    int status = hd_cuda_catch_up(device, lane);
+    if (!status)
+        status = count > 1 ? codelet->cuda_batch(calls, count) : codelet->cuda(calls[0]);
     if (status == 0)
         return 0;
     /* The body may only have been the first to meet an earlier kernel's fault. */
-    hd_cuda_device *device = (hd_cuda_device *)base;
     unsigned fault = lasting_error(device);
     return fault ? hd_cuda_fail(device, fault, "go on after a fault") : status;
 }

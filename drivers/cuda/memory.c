@@ -36,20 +36,24 @@ static bool known_to_cuda(const char *byte)
     return hd_cu.PointerGetAttributes(1, &attribute, (void *[]){&type}, address_of(byte)) == 0 && type;
 }
 
+bool hd_cuda_is_pinned(hd_device *base, const void *memory, size_t bytes)
+{
+    if (hd_cuda_enter((hd_cuda_device *)base))
+        return false;
+    bool pinned = known_to_cuda(memory) && known_to_cuda((const char *)memory + bytes - 1);
+    hd_cuda_leave();
+    return pinned;
+}
+
 int hd_cuda_pin(hd_device *base, void *memory, size_t bytes)
 {
     const hd_cuda_device *device = (hd_cuda_device *)base;
     unsigned result = hd_cuda_enter(device);
-    if (result)
-        return hd_cuda_fail(device, result, "pin memory");
-    /* Registering memory from cudaMallocHost gives no error that says so, hence the question. */
-    bool already = known_to_cuda(memory) && known_to_cuda((char *)memory + bytes - 1);
-    if (!already)
+    if (!result) {
         result = hd_cu.MemHostRegister(memory, bytes, HD_CU_MEMHOSTREGISTER_PORTABLE);
-    hd_cuda_leave();
-    if (result)
-        return hd_cuda_fail(device, result, "pin memory");
-    return already ? HD_ALREADY_PINNED : 0;
+        hd_cuda_leave();
+    }
+    return result ? hd_cuda_fail(device, result, "pin memory") : 0;
 }
 
 void hd_cuda_unpin(hd_device *base, void *memory)
@@ -125,7 +129,11 @@ static int attempt_copy(hd_device *base, int lane, const hd_copy *copy)
     return result ? hd_cuda_fail_on_lane(device, result, "copy") : 0;
 }
 
-int hd_cuda_copy(hd_device *device, int lane, const hd_copy *copy)
+int hd_cuda_copy(hd_device *base, int lane, const hd_copy *copy)
 {
-    return hd_copy_in_pieces(device, lane, *copy, attempt_copy);
+    hd_cuda_device *device = (hd_cuda_device *)base, *source = hd_cuda_device_of(copy->from.device);
+    int status = hd_cuda_catch_up(device, lane);
+    if (!status && source && source != device)
+        status = hd_cuda_catch_up_with(device, lane, source);
+    return status ? status : hd_copy_in_pieces(base, lane, *copy, attempt_copy);
 }

@@ -16,6 +16,7 @@ static int open_device(hd_device *base)
     device->lanes = calloc((size_t)lane_count(device), sizeof *device->lanes);
     if (!device->lanes)
         return hd_no_memory();
+    device->serial_lane = -1;
     cl_int error;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform,
                                                 0};
@@ -36,6 +37,7 @@ static void discard(hd_device *base)
         if (device->lanes[i].queue)
             clReleaseCommandQueue(device->lanes[i].queue);
     }
+    hd_opencl_forget_watched(device, NULL);
     hd_opencl_free_status_words(device);
     if (device->service)
         clReleaseCommandQueue(device->service);
@@ -58,7 +60,9 @@ static int launch(hd_device *base, int index, heddle_call *const *calls, size_t 
     hd_opencl_lane *lane = &device->lanes[index];
     const heddle_codelet *codelet = calls[0]->codelet;
     hd_opencl_next_command(lane);
-    int status = count > 1 ? codelet->opencl_batch(calls, count) : codelet->opencl(calls[0]);
+    hd_opencl_begin_watching(device, lane);
+    int status =
+        hd_opencl_end_watching(count > 1 ? codelet->opencl_batch(calls, count) : codelet->opencl(calls[0]));
     for (size_t i = 0; i < count && !status; i++)
         if (calls[i]->status)
             status = hd_opencl_fetch_status(device, lane, calls[i]->status);
@@ -66,9 +70,8 @@ static int launch(hd_device *base, int index, heddle_call *const *calls, size_t 
 }
 
 /* The only flush: it starts the work, and lets other queues wait for the event. */
-static int record(hd_device *base, int index, void **event)
+static int mark(hd_opencl_device *device, int index, void **event)
 {
-    hd_opencl_device *device = (hd_opencl_device *)base;
     hd_opencl_lane *lane = &device->lanes[index];
     cl_int error = lane->last ? CL_SUCCESS : clEnqueueMarkerWithWaitList(lane->queue, 0, NULL, &lane->last);
     if (!error)
@@ -78,6 +81,15 @@ static int record(hd_device *base, int index, void **event)
     *event = lane->last;
     lane->last = NULL;
     return 0;
+}
+
+static int record(hd_device *base, int index, void **event)
+{
+    hd_opencl_device *device = (hd_opencl_device *)base;
+    int status = mark(device, index, event);
+    if (!status)
+        hd_opencl_mark_watched(device, &device->lanes[index], *event);
+    return status;
 }
 
 static int wait_for(hd_device *base, int index, void *handle)
@@ -90,6 +102,22 @@ static int wait_for(hd_device *base, int index, void *handle)
     return error ? hd_opencl_fail_on_lane(device, error, "order two queues") : 0;
 }
 
+/* OpenCL leaves it undefined if one queue writes a buffer that another is using, even in other bytes.
+ * Sub-buffers would be exempt, but PoCL 3.1 crashes when it copies a box between them. */
+static int serialise(hd_device *base, int index)
+{
+    hd_opencl_device *device = (hd_opencl_device *)base;
+    void *event = NULL;
+    int other = device->serial_lane, status = other < 0 || other == index ? 0 : mark(device, other, &event);
+    if (event) {
+        status = wait_for(base, index, event);
+        clReleaseEvent(event);
+    }
+    if (!status)
+        device->serial_lane = index;
+    return status;
+}
+
 static int poll_event(hd_device *base, void *handle)
 {
     cl_event event = handle;
@@ -100,12 +128,14 @@ static int poll_event(hd_device *base, void *handle)
     /* Seeing the status does not make the work's writes visible, but waiting does. */
     if (!error)
         error = state < 0 ? state : clWaitForEvents(1, &event);
+    if (!error)
+        error = hd_opencl_watched_error((hd_opencl_device *)base, event);
     return error ? hd_opencl_fail_on_lane((hd_opencl_device *)base, error, "finish its work") : 0;
 }
 
 static void forget(hd_device *device, void *event)
 {
-    (void)device;
+    hd_opencl_forget_watched((hd_opencl_device *)device, event);
     clReleaseEvent(event);
 }
 
@@ -127,6 +157,7 @@ const hd_driver hd_opencl_driver = {
     .allocate_pinned = hd_opencl_allocate_pinned,
     .release_pinned = hd_opencl_release_pinned,
     .copy = hd_opencl_copy,
+    .serialise = serialise,
     .has_body = has_body,
     .launch = launch,
     .take_status = hd_opencl_take_status,

@@ -4,6 +4,7 @@
 
 #include <heddle/opencl.h>
 
+#include "base/list.h"
 #include "driver.h"
 
 typedef struct hd_opencl_lane {
@@ -12,14 +13,16 @@ typedef struct hd_opencl_lane {
 } hd_opencl_lane;
 
 /* Each device has a context of its own. In a shared one, implementations move whole buffers between devices
- * behind our back, and a buffer holds many replicas. */
+ * behind our back. */
 typedef struct hd_opencl_device {
     hd_device base;
     cl_platform_id platform;
     cl_device_id id;
     cl_context context;
     hd_opencl_lane *lanes;
+    int serial_lane;          /* the last to work in a buffer that lanes share, or -1 */
     cl_command_queue service; /* for blocking calls, from any thread */
+    hd_list watched;
     struct hd_opencl_status_page *status_pages;
     struct hd_opencl_status *spare_status;
     char name[160], identity[192];
@@ -53,6 +56,14 @@ int hd_opencl_copy(hd_device *device, int lane, const hd_copy *copy);
 int hd_opencl_fetch_status(hd_opencl_device *device, hd_opencl_lane *lane, void *status);
 int hd_opencl_take_status(hd_device *device, void *status);
 void hd_opencl_free_status_words(hd_opencl_device *device);
+
+/* watch.c. The first two bracket a body, and the second passes its status on. A NULL marker stands for the
+ * events that have none yet. */
+void hd_opencl_begin_watching(hd_opencl_device *device, const hd_opencl_lane *lane);
+int hd_opencl_end_watching(int status);
+void hd_opencl_mark_watched(hd_opencl_device *device, const hd_opencl_lane *lane, cl_event marker);
+cl_int hd_opencl_watched_error(const hd_opencl_device *device, cl_event marker);
+void hd_opencl_forget_watched(hd_opencl_device *device, cl_event marker);
 
 /* Call before enqueuing on a lane. Gives the place for the command's event, should it be wanted. */
 static inline cl_event *hd_opencl_next_command(hd_opencl_lane *lane)

@@ -16,6 +16,7 @@ enum {
     QUERY_NVIDIA_PCI_BUS = 0x4008,
     QUERY_NVIDIA_PCI_SLOT = 0x4009,
     QUERY_NVIDIA_PCI_DOMAIN = 0x400A,
+    QUERY_AMD_TOPOLOGY = 0x4037,
     QUERY_AMD_WAVEFRONT_WIDTH = 0x4043,
     QUERY_PCI_BUS_INFO = 0x410F
 };
@@ -72,25 +73,51 @@ static int warp_width_of(cl_device_id id, const char *extensions)
     return width ? (int)width : 1;
 }
 
+typedef struct pci_address {
+    cl_uint domain, bus, device, function;
+} pci_address;
+
+static pci_address nvidia_address(cl_device_id id)
+{
+    cl_uint slot = uint_of(id, QUERY_NVIDIA_PCI_SLOT);
+    return (pci_address){uint_of(id, QUERY_NVIDIA_PCI_DOMAIN), uint_of(id, QUERY_NVIDIA_PCI_BUS) & 0xff,
+                         slot >> 3, slot & 7};
+}
+
+/* The answer has no domain. */
+static bool find_amd_address(cl_device_id id, pci_address *pci)
+{
+    enum { ON_PCI_EXPRESS = 1 };
+    struct {
+        cl_uint type;
+        cl_uchar unused[17], bus, device, function;
+    } topology;
+    if (clGetDeviceInfo(id, QUERY_AMD_TOPOLOGY, sizeof topology, &topology, NULL) ||
+        topology.type != ON_PCI_EXPRESS)
+        return false;
+    *pci = (pci_address){0, topology.bus, topology.device, topology.function};
+    return true;
+}
+
+static bool find_address(cl_device_id id, const char *extensions, pci_address *pci)
+{
+    if (strstr(extensions, "cl_khr_pci_bus_info") &&
+        clGetDeviceInfo(id, QUERY_PCI_BUS_INFO, sizeof *pci, pci, NULL) == CL_SUCCESS)
+        return true;
+    if (strstr(extensions, "cl_nv_device_attribute_query")) {
+        *pci = nvidia_address(id);
+        return true;
+    }
+    return strstr(extensions, "cl_amd_device_attribute_query") && find_amd_address(id, pci);
+}
+
 /* In the form that the CUDA driver uses. */
 static void write_bus_id(hd_opencl_device *device, const char *extensions)
 {
-    struct {
-        cl_uint domain, bus, device, function;
-    } pci;
-    cl_device_id id = device->id;
-    if (!strstr(extensions, "cl_khr_pci_bus_info") ||
-        clGetDeviceInfo(id, QUERY_PCI_BUS_INFO, sizeof pci, &pci, NULL)) {
-        if (!strstr(extensions, "cl_nv_device_attribute_query"))
-            return;
-        cl_uint slot = uint_of(id, QUERY_NVIDIA_PCI_SLOT);
-        pci.domain = uint_of(id, QUERY_NVIDIA_PCI_DOMAIN);
-        pci.bus = uint_of(id, QUERY_NVIDIA_PCI_BUS) & 0xff;
-        pci.device = slot >> 3;
-        pci.function = slot & 7;
-    }
-    snprintf(device->base.bus_id, sizeof device->base.bus_id, "%04x:%02x:%02x.%x", pci.domain, pci.bus,
-             pci.device, pci.function);
+    pci_address pci;
+    if (find_address(device->id, extensions, &pci))
+        snprintf(device->base.bus_id, sizeof device->base.bus_id, "%04x:%02x:%02x.%x", pci.domain, pci.bus,
+                 pci.device, pci.function);
 }
 
 /* OpenCL does not tell how many FP64 units there are. This takes one vector or warp for each compute unit. */
@@ -120,6 +147,7 @@ static void describe(hd_opencl_device *device, const hd_discovery *discovery, co
         .warp_width = warp_width_of(id, extensions),
         .local_memory = ulong_of(id, CL_DEVICE_LOCAL_MEM_SIZE),
         .max_group_items = size_of(id, CL_DEVICE_MAX_WORK_GROUP_SIZE),
+        .address = base->bus_id[0] ? base->bus_id : NULL,
     };
     base->info.flops = nominal_flops(id, &base->info);
     size_t shape[16] = {1, 1, 1}; /* a device may have more than three dimensions */
@@ -136,6 +164,8 @@ static void describe(hd_opencl_device *device, const hd_discovery *discovery, co
     base->only_on_request = on_host;
     base->opaque_buffers = true;
     base->wants_pinned = !shares_ram;
+    base->pinning_takes_room = true; /* NVIDIA gives every buffer memory on the card, mapped or not */
+    base->platform = device->platform;
 }
 
 static int name_and_describe(hd_opencl_device *device, const hd_discovery *discovery, int number)

@@ -39,8 +39,6 @@ typedef struct hd_replica {
 
 enum { HD_HOLDER_BITS = 64 };
 
-enum hd_pinning { HD_PIN_UNTRIED, HD_PIN_OURS, HD_PIN_THEIRS, HD_PIN_NONE };
-
 struct hd_datum {
     /* While it is false the host has the only value, so CPU tasks skip the store. It becomes true only for
      * a task or hint that no running writer conflicts with, and false only for a writer on the host. */
@@ -70,7 +68,8 @@ struct hd_datum {
     size_t place[3];       /* of a tile, in its parent's grid */
     atomic_bool has_tiles; /* or has had them */
     atomic_int numa_node;
-    _Atomic uint8_t pinning; /* of a root's home */
+    hd_link at_home;      /* in the list of its memory, if that is a device's */
+    atomic_uint followed; /* 1 + the count of waits when the program last handed such a home over, or 0 */
 
     /* Set at submission, to tell a finished result from one that will change again. */
     HD_APART _Atomic uint64_t last_writer; /* a task's serial, or 0 for a commuting group */

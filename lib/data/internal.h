@@ -78,9 +78,10 @@ hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape);  
 
 /* pinning.c; call without the lock */
 
-/* Whether a device can copy straight to and from a host replica. It pins a home on first use. */
+/* Whether a task may be reading the same value at home, through a tile of the datum or through a parent. */
+bool hd_may_be_read_meanwhile(hd_replica *host);
+/* Whether a device can copy straight to and from a host replica. */
 bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *host);
-void hd_unpin_home(hd_store *store, hd_datum *datum);
 void hd_unpin_all(hd_store *store);
 
 #endif

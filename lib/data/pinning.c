@@ -1,37 +1,17 @@
-/* Page-locks the host memory that devices copy from, so that their copies are asynchronous. */
+/* Decides which copies need a staging buffer, and page-locks the memory that the program asks for.
+ *
+ * Nothing of the program's is pinned unasked: CUDA refuses a copy that spans two pinned ranges, or one and
+ * its pageable neighbour, so the program's own copies would begin to fail. */
 #include "data/internal.h"
 
-enum {
-    LEAST_PINNED = 256 << 10, /* below this, a copy into a staging buffer is cheaper than pinning */
-    MOST_STAGED = 256 << 20   /* above this, a staging buffer costs too much memory */
-};
+enum { MOST_STAGED = 256 << 20 }; /* above this, a staging buffer costs too much memory */
 
-static bool program_pinned(hd_store *store, const char *address)
+static bool is_pinned(hd_device *pinner, const void *memory, size_t bytes)
 {
-    bool found = false;
-    hd_store_lock(store);
-    for (size_t i = 0; i < store->pinned.count && !found; i++)
-        found = (uintptr_t)address - (uintptr_t)store->pinned.at[i].start < store->pinned.at[i].bytes;
-    hd_store_unlock(store);
-    return found;
+    return pinner->driver->is_pinned && pinner->driver->is_pinned(pinner, memory, bytes);
 }
 
-static enum hd_pinning pin_home(hd_store *store, hd_datum *root)
-{
-    heddle_view shape = root->shape;
-    size_t bytes, span;
-    if (program_pinned(store, shape.ptr))
-        return HD_PIN_THEIRS;
-    /* Padding may belong to another datum, whose copies would then span pinned and pageable memory. */
-    hd_shape_complete(&shape, &bytes, &span);
-    if (!store->pinner->driver->pin || bytes < LEAST_PINNED || span != bytes)
-        return HD_PIN_NONE;
-    int status = store->pinner->driver->pin(store->pinner, shape.ptr, bytes);
-    return !status ? HD_PIN_OURS : status == HD_ALREADY_PINNED ? HD_PIN_THEIRS : HD_PIN_NONE;
-}
-
-/* Whether a task may be reading the same value at home, through a tile of the datum or through a parent. */
-static bool may_be_read_meanwhile(hd_replica *host)
+bool hd_may_be_read_meanwhile(hd_replica *host)
 {
     hd_datum *datum = host->datum;
     if (datum->home != HEDDLE_HOST || !hd_replica_is(host, HD_ARRIVING))
@@ -44,45 +24,36 @@ static bool may_be_read_meanwhile(hd_replica *host)
 
 bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *host)
 {
-    hd_datum *root = host->datum;
-    if (store->hollow || root->layout)
+    hd_datum *datum = host->datum;
+    if (store->hollow || datum->layout)
         return store->hollow;
+    if (datum->bytes > MOST_STAGED)
+        return true;
     /* A core makes such a device's copies, and its stores would race with a reader's loads. */
     if (!device->wants_pinned)
-        return root->bytes > MOST_STAGED || !may_be_read_meanwhile(host);
-    if (root->home != HEDDLE_HOST)
-        return host->block.slab->pinned || root->bytes > MOST_STAGED;
-    while (root->parent)
-        root = root->parent;
-    /* While one device's worker pins it, the others stage. */
-    uint8_t state = HD_PIN_UNTRIED;
-    if (hd_replace(root->pinning, &state, HD_PIN_NONE, acquire, acquire)) {
-        state = pin_home(store, root);
-        hd_store(root->pinning, state, release);
-    }
-    return state != HD_PIN_NONE || host->datum->bytes > MOST_STAGED;
-}
-
-void hd_unpin_home(hd_store *store, hd_datum *datum)
-{
-    if (hd_load(datum->pinning, acquire) == HD_PIN_OURS)
-        store->pinner->driver->unpin(store->pinner, datum->shape.ptr);
+        return !hd_may_be_read_meanwhile(host);
+    if (datum->home != HEDDLE_HOST)
+        return host->block.slab->pinned;
+    heddle_view shape = datum->shape;
+    size_t bytes, span;
+    hd_shape_complete(&shape, &bytes, &span);
+    return is_pinned(store->pinner, shape.ptr, span);
 }
 
 int hd_store_pin(hd_store *store, void *memory, size_t bytes)
 {
     hd_device *pinner = store->pinner;
-    if (!pinner || !pinner->driver->pin || !bytes)
+    if (!pinner || !pinner->driver->pin || !bytes || is_pinned(pinner, memory, bytes))
         return 0;
     int status = pinner->driver->pin(pinner, memory, bytes);
-    if (status && status != HD_ALREADY_PINNED)
+    if (status)
         return status;
     hd_store_lock(store);
     bool noted = hd_array_reserve(store->pinned, 1);
     if (noted)
-        store->pinned.at[store->pinned.count++] = (hd_pinned_range){memory, bytes, !status};
+        store->pinned.at[store->pinned.count++] = memory;
     hd_store_unlock(store);
-    if (!noted && !status)
+    if (!noted)
         pinner->driver->unpin(pinner, memory);
     return noted ? 0 : hd_no_memory();
 }
@@ -90,7 +61,6 @@ int hd_store_pin(hd_store *store, void *memory, size_t bytes)
 void hd_unpin_all(hd_store *store)
 {
     for (size_t i = 0; i < store->pinned.count; i++)
-        if (store->pinned.at[i].ours)
-            store->pinner->driver->unpin(store->pinner, store->pinned.at[i].start);
+        store->pinner->driver->unpin(store->pinner, store->pinned.at[i]);
     free(store->pinned.at);
 }

@@ -6,8 +6,20 @@
 #include <string.h>
 #include <sys/mman.h>
 
-void hd_store_open(hd_store *store)
+static bool reaches(hd_device *to, hd_device *from)
 {
+    return !to || !from ||
+           (to != from && to->driver == from->driver && to->driver->reaches && to->driver->reaches(to, from));
+}
+
+int hd_store_open(hd_store *store)
+{
+    size_t count = (size_t)store->memory_count;
+    if (!(store->reach = calloc(count * count, sizeof *store->reach)))
+        return hd_no_memory();
+    for (size_t link = 0; link < count * count; link++)
+        store->reach[link] =
+            reaches(store->memories[link / count].device, store->memories[link % count].device);
     size_t least = SIZE_MAX;
     for (int m = 0; m < store->memory_count; m++) {
         hd_memory *memory = &store->memories[m];
@@ -19,6 +31,7 @@ void hd_store_open(hd_store *store)
     atomic_init(&store->least_ceiling, least);
     store->staging.info = (heddle_memory_info){"staging memory", SIZE_MAX};
     atomic_init(&store->staging.ceiling, SIZE_MAX);
+    return 0;
 }
 
 bool hd_store_wind_down(hd_store *store)
@@ -42,6 +55,28 @@ void hd_store_close(hd_store *store)
         continue;
     hd_unlock(&store->lock);
     hd_unpin_all(store);
+    free(store->reach);
+}
+
+/* A value elsewhere could never come home, so it is no reason to spare the datum. */
+static void lose_home(hd_store *store, hd_datum *datum)
+{
+    hd_replica *home = &datum->replicas[datum->home];
+    if (hd_replica_is(home, HD_VALID))
+        hd_set_state(store, home, HD_STALE);
+    hd_list_forget(&store->memories[datum->home].finished, &home->finished);
+    hd_store(datum->failed, true, relaxed);
+}
+
+static void add_device_home(hd_store *store, hd_datum *datum)
+{
+    hd_memory *memory = &store->memories[datum->home];
+    hd_store(datum->followed, 0, relaxed);
+    hd_store_lock(store);
+    hd_list_append(&memory->homes, &datum->at_home);
+    if (memory->lost)
+        lose_home(store, datum);
+    hd_store_unlock(store);
 }
 
 void hd_store_add(hd_store *store, hd_datum *datum)
@@ -59,7 +94,6 @@ void hd_store_add(hd_store *store, hd_datum *datum)
     hd_store(datum->has_tiles, false, relaxed);
     if (datum->parent)
         hd_store(datum->parent->has_tiles, true, relaxed);
-    hd_store(datum->pinning, HD_PIN_UNTRIED, relaxed);
     hd_store(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1,
              relaxed);
     datum->next_use = UINT64_MAX;
@@ -68,6 +102,8 @@ void hd_store_add(hd_store *store, hd_datum *datum)
     datum->wasted_write_backs = 0;
     if (!datum->parent)
         hd_add(store->registered_bytes, datum->bytes, relaxed);
+    if (datum->home > HEDDLE_HOST)
+        add_device_home(store, datum);
 }
 
 void hd_store_remove(hd_store *store, hd_datum *datum)
@@ -84,8 +120,9 @@ void hd_store_remove(hd_store *store, hd_datum *datum)
         hd_list_forget(&store->memories[m].wanted, &replica->wanted);
         hd_unplace(store, replica);
     }
+    if (datum->home > HEDDLE_HOST)
+        hd_list_remove(&store->memories[datum->home].homes, &datum->at_home);
     hd_store_unlock(store);
-    hd_unpin_home(store, datum);
     hd_store_name(store, datum, NULL);
     if (!datum->parent)
         hd_subtract(store->registered_bytes, datum->bytes, relaxed);
@@ -199,7 +236,7 @@ void hd_check_replicas(const hd_store *store, hd_datum *datum)
     (void)arriving;
 }
 
-static int allocate_host(hd_store *store, hd_slab *slab, int node)
+static int allocate_host(hd_store *store, const hd_memory *memory, hd_slab *slab, int node)
 {
     hd_device *pinner = store->pinner;
     if (store->hollow) {
@@ -207,6 +244,7 @@ static int allocate_host(hd_store *store, hd_slab *slab, int node)
         return 0;
     }
     if (pinner && pinner->driver->allocate_pinned &&
+        (memory == &store->staging || !pinner->pinning_takes_room) &&
         pinner->driver->allocate_pinned(pinner, slab->bytes, &slab->buffer, &slab->pin_token) == 0) {
         slab->pinned = true;
         return 0;
@@ -247,7 +285,8 @@ static size_t least_of(size_t a, size_t b)
 static size_t largest_slab(hd_memory *memory)
 {
     size_t ceiling = hd_load(memory->ceiling, relaxed);
-    if (memory->tight || ceiling < memory->info.capacity)
+    if (memory->tight || ceiling < memory->info.capacity ||
+        (memory->device && memory->device->driver->serialise))
         return 0;
     size_t most = memory->device ? least_of(memory->device->max_allocation, 1 << 30) : 64 << 20;
     return least_of(most, least_of(ceiling / 16, ceiling - memory->pool.held));
@@ -261,7 +300,7 @@ static int grow(hd_store *store, hd_memory *memory, size_t size, int node, size_
     hd_bump(memory->allocations, 1);
     hd_store_unlock(store);
     int status = memory->device ? memory->device->driver->allocate(memory->device, slab->bytes, &slab->buffer)
-                                : allocate_host(store, slab, node);
+                                : allocate_host(store, memory, slab, node);
     hd_store_lock(store);
     if (!status) {
         hd_pool_add(&memory->pool, slab);
@@ -352,10 +391,12 @@ hd_datum *hd_store_lose(hd_store *store, int index)
             hd_store(casualty->failed, true, relaxed);
         }
     }
+    for (hd_link *link = memory->homes.last; link; link = link->previous)
+        lose_home(store, casualty = hd_container(link, hd_datum, at_home));
     if (casualty) {
         char label[HD_LABEL_SIZE];
-        heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the only value of %s", memory->info.name,
-                    hd_store_label(store, casualty, label));
+        heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the %s of %s", memory->info.name,
+                    casualty->home == index ? "home" : "only value", hd_store_label(store, casualty, label));
     }
     store->has_news = true;
     hd_store_unlock(store);

@@ -33,6 +33,7 @@ typedef struct hd_memory {
     _Atomic size_t ceiling; /* the capacity, or less while the driver refuses more */
     hd_list residents;      /* replicas with a block of the pool; the stale and least used come first */
     size_t resident_count;
+    hd_list homes;    /* the data whose home is here, unless it is the host's */
     hd_list wanted;   /* replicas to prefetch */
     hd_list finished; /* replicas to write home while the link is idle */
     hd_copy_lane lanes[HD_COPY_LANES];
@@ -80,18 +81,13 @@ typedef struct hd_store_hooks {
     size_t (*victim)(void *engine, int memory, const heddle_use *candidates, size_t count);
 } hd_store_hooks;
 
-typedef struct hd_pinned_range {
-    char *start;
-    size_t bytes;
-    bool ours;
-} hd_pinned_range;
-
 typedef struct hd_store {
     hd_memory *memories;
     int memory_count;
     int disk;          /* the memory that the host spills to, or -1 */
     bool hollow;       /* a simulation with no bodies: nothing is allocated or touched */
     hd_device *pinner; /* the first device that wants pinned memory */
+    bool *reach;       /* at [to * memory_count + from], whether a copy needs no stop on the host */
     hd_store_hooks hooks;
     const hd_topology *topology;
     const hd_clock *clock;
@@ -104,14 +100,14 @@ typedef struct hd_store {
     HD_APART atomic_uint epoch;
     HD_APART hd_lock lock;
     bool has_news, closing;
-    hd_memory staging; /* pinned buffers for copies that cannot use their host replica directly */
-    HD_ARRAY(hd_pinned_range) pinned;
+    hd_memory staging;       /* pinned buffers for copies that cannot use their host replica directly */
+    HD_ARRAY(void *) pinned; /* at the program's request */
     char fault_text[HD_MESSAGE_SIZE / 4];
     hd_lock names_lock;
 } hd_store;
 
 /* The engine fills in `memories` (info, device and mover) and the fields above them first. */
-void hd_store_open(hd_store *store);
+int hd_store_open(hd_store *store);
 /* Stops prefetching and writing back, and gives whether the last copy is over. */
 bool hd_store_wind_down(hd_store *store);
 void hd_store_close(hd_store *store); /* once all data are removed */
@@ -154,8 +150,7 @@ static inline heddle_view hd_store_view(const hd_store *store, const hd_replica 
 /* Whether a copy needs no stop on the host. */
 static inline bool hd_store_reaches(const hd_store *store, int to, int from)
 {
-    hd_device *a = store->memories[to].device, *b = store->memories[from].device;
-    return !a || !b || (a->driver == b->driver && a->driver->reaches && a->driver->reaches(a, b));
+    return store->reach[to * store->memory_count + from];
 }
 
 static inline bool hd_store_scarce(hd_store *store, int memory)
@@ -194,7 +189,8 @@ static inline bool hd_store_copying(const hd_memory *memory)
 int hd_store_retile(hd_store *store, const hd_slot *slots, size_t count, int memory, hd_device *device,
                     int lane);
 
-/* Fails each datum whose only value was in a memory, and stops using that memory. Gives one, or NULL. */
+/* Fails each datum whose home or only value was in a memory, and stops using that memory. Gives one, or NULL.
+ */
 hd_datum *hd_store_lose(hd_store *store, int index);
 
 /* A hash of a pinned replica's contents. For a device's, call on its mover's thread with its lanes drained.

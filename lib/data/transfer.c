@@ -225,8 +225,8 @@ static void unstage(hd_store *store, hd_replica *to)
     heddle_view buffer = staging_view(to), host = hd_store_view(store, to);
     if (to->datum->layout)
         to->datum->layout->unpack(host.ptr, buffer.ptr);
-    else if (to->datum->home == HEDDLE_HOST && (to->datum->parent || hd_load(to->datum->has_tiles, relaxed)))
-        hd_shape_amend(&host, &buffer); /* a task may be reading the same value there, through a relative */
+    else if (hd_may_be_read_meanwhile(to))
+        hd_shape_amend(&host, &buffer);
     else
         hd_shape_copy(&host, &buffer);
 }
@@ -239,6 +239,9 @@ static int issue(hd_store *store, hd_device *device, int lane, hd_replica *to)
     int status = device->lost ? heddle_fail(HEDDLE_DEVICE_FAULT, "the device was lost") : 0;
     if (!status && host && !hd_copies_directly(store, device, host))
         status = stage(store, to, host == to ? &target : &source);
+    /* The program's buffer also holds the datum's other tiles, and may hold other data. */
+    if (!status && device->driver->serialise && to->datum->home == device->info.memory)
+        status = device->driver->serialise(device, lane);
     if (status)
         return status;
     hd_copy copy = hd_copy_between(hd_place_of(store, from->memory, &source),

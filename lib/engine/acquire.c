@@ -38,6 +38,10 @@ void hd_grant(heddle_sched *s, hd_task *task, int status)
         explain_failure(rt, datum, status);
         forget_hold(rt, hold);
     } else {
+        /* The new holder may be another thread, or MPI, and neither is ordered with a default stream. */
+        hd_device *device = rt->store.memories[task->extras.memory].device;
+        if (device && device->driver->await_program)
+            device->driver->await_program(device);
         hd_heal_outputs(task);
         view = hd_store_view(&rt->store, &datum->replicas[task->extras.memory]);
         hd_lock_take(&rt->holds_lock);
@@ -139,6 +143,7 @@ static int request(heddle_runtime *rt, heddle_arg access, int memory, hd_hold wa
     extras.memory = memory;
     extras.user = hold;
     hd_turn turn;
+    hd_follow_homes(rt, &access, 1);
     hd_turn_open_for(&turn, rt, NULL);
     int status = hd_graph_acquire(&turn.by, access, &extras);
     if (status)
@@ -210,6 +215,7 @@ static bool release_one(heddle_runtime *rt, const hd_node *node)
     if (!found)
         return false;
     heddle_sched s = {.rt = rt};
+    hd_follow_program(rt, found->task->extras.memory);
     hd_end(&s, found->task, 0);
     hd_subtract(rt->live_acquires, 1, release);
     free(found);

@@ -51,6 +51,14 @@ heddle_view heddle_view_of(const heddle_call *call, int index)
     return hd_store_view(&call->runtime->store, hd_slot_replica(slot, memory));
 }
 
+const heddle_view *hd_home_seen_by(const heddle_call *call, int index, int worker)
+{
+    const hd_slot *slot = access_at(call, index);
+    bool at_home = slot && slot->type != HEDDLE_ARG_SCRATCH &&
+                   slot->as.datum->home == call->runtime->workers[worker].info.memory;
+    return at_home ? &slot->as.datum->shape : NULL;
+}
+
 heddle_data heddle_data_of(const heddle_call *call, int index)
 {
     const hd_slot *slot = access_at(call, index);

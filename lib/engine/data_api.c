@@ -55,6 +55,8 @@ heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home)
     if (opaque ? home.ptr != NULL : home.buffer || home.offset)
         return refuse(rt, opaque ? "a view of this memory takes `buffer` and `offset`, not `ptr`"
                                  : "a view of this memory takes `ptr`, not `buffer` and `offset`");
+    if (home.ptr && !hd_check_context(rt, HD_ANYWHERE, __func__))
+        hd_note_device_home(rt, memory);
     return add(rt, memory, home, NULL);
 }
 
@@ -157,6 +159,7 @@ int heddle_discard(heddle_runtime *rt, heddle_data data)
 int heddle_prefetch(heddle_runtime *rt, heddle_data data, int memory)
 {
     hd_turn turn;
+    hd_follow_homes(rt, (heddle_arg[]){heddle_read(data)}, 1);
     int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     if (status)
         return status;
@@ -190,6 +193,7 @@ int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum heddle_red
     if (hd_recording(rt))
         return hd_record_reduction(hd_recording(rt), data, start == HEDDLE_ACCUMULATE, identity, combine);
     hd_turn turn;
+    hd_follow_homes(rt, (heddle_arg[]){heddle_update(data)}, 1);
     int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     if (!status)
         status = hd_turn_close(

@@ -8,6 +8,7 @@
 typedef struct offer {
     hd_device *device; /* NULL once it is opened or discarded */
     double score;
+    bool left; /* to another process */
 } offer;
 
 typedef struct search {
@@ -44,7 +45,7 @@ static int take_offer(hd_discovery *discovery, hd_device *device)
     }
     const heddle_setup *setup = found->setup;
     bool scored = setup->score && device->info.kind != HEDDLE_CPU && !found->rt->clock.simulated;
-    offer added = {device, scored ? setup->score(&device->info, setup->user) : 0};
+    offer added = {device, scored ? setup->score(&device->info, setup->user) : 0, false};
     size_t place = found->offers.count++;
     for (; place && found->offers.at[place - 1].score < added.score; place--)
         found->offers.at[place] = found->offers.at[place - 1];
@@ -63,6 +64,12 @@ static int reject(search *found, offer *rejected, const char *reason)
     return status;
 }
 
+/* No list has a device twice. Two in one list with the same bus address are parts of a card, as with MIG. */
+static bool is_same_card(const hd_device *a, const hd_device *b)
+{
+    return strcasecmp(a->bus_id, b->bus_id) == 0 && (a->driver != b->driver || a->platform != b->platform);
+}
+
 static const char *objection(const search *found, const offer *candidate)
 {
     const hd_options *options = &found->rt->options;
@@ -78,7 +85,7 @@ static const char *objection(const search *found, const offer *candidate)
     if (device->only_on_request && count_option(options, device->info.kind) == HD_AUTO)
         return "it is really the CPU, and is used only when asked for, as with opencl=1";
     for (size_t i = 0; i < found->rt->devices.count && *device->bus_id; i++)
-        if (strcasecmp(found->rt->devices.at[i]->bus_id, device->bus_id) == 0)
+        if (is_same_card(found->rt->devices.at[i], device))
             return "the same card is used through another API";
     return NULL;
 }
@@ -86,8 +93,6 @@ static const char *objection(const search *found, const offer *candidate)
 /* Processes that have the same devices deal them out, or share them if there are too few. */
 static bool is_ours(const heddle_setup *setup, int number, int total)
 {
-    if (setup->device_shares < 2)
-        return true;
     return total >= setup->device_shares ? number % setup->device_shares == setup->device_share
                                          : number == setup->device_share % total;
 }
@@ -114,12 +119,36 @@ static bool is_of_kind(const offer *candidate, int kind)
     return candidate->device && candidate->device->info.kind == kind;
 }
 
+static int compare_addresses(const hd_device *a, const hd_device *b)
+{
+    return strcmp(a->info.address ? a->info.address : "", b->info.address ? b->info.address : "");
+}
+
+/* Processes may list the same devices in different orders, so they number them by address. */
+static void deal(search *found, int kind)
+{
+    offer *first = found->offers.at, *end = first + found->offers.count;
+    for (offer *own = first; own < end && found->setup->device_shares > 1 && kind != HEDDLE_CPU; own++) {
+        if (!is_of_kind(own, kind) || objection(found, own))
+            continue;
+        int number = 0, usable = 0;
+        for (const offer *other = first; other < end; other++) {
+            if (!is_of_kind(other, kind) || objection(found, other))
+                continue;
+            int order = other->device->only_on_request - own->device->only_on_request;
+            order = order ? order : compare_addresses(other->device, own->device);
+            number += order ? order < 0 : other < own;
+            usable++;
+        }
+        own->left = !is_ours(found->setup, number, usable);
+    }
+}
+
 static int open_kind(search *found, int kind)
 {
     heddle_runtime *rt = found->rt;
-    int wanted = count_option(&rt->options, kind), opened = 0, usable = 0, number = 0, status = 0;
-    for (size_t i = 0; i < found->offers.count; i++)
-        usable += is_of_kind(&found->offers.at[i], kind) && !objection(found, &found->offers.at[i]);
+    int wanted = count_option(&rt->options, kind), opened = 0, status = 0;
+    deal(found, kind);
     /* Real devices come before those that are really the CPU. */
     for (int on_request = 0; on_request < 2; on_request++)
         for (offer *next = found->offers.at; next < found->offers.at + found->offers.count && !status;
@@ -127,7 +156,7 @@ static int open_kind(search *found, int kind)
             if (!is_of_kind(next, kind) || next->device->only_on_request != on_request)
                 continue;
             const char *reason = objection(found, next);
-            if (!reason && kind != HEDDLE_CPU && !is_ours(found->setup, number++, usable))
+            if (!reason && next->left)
                 reason = "it is left to another process on this node";
             if (!reason && opened == wanted)
                 reason = "the option that counts such devices asks for no more";

@@ -76,6 +76,26 @@ void hd_forget_regions(heddle_runtime *rt);
 /* Shares out the time of a fused task among the models of the tasks that it stands for. */
 void hd_fusion_learn(const hd_task *fused, double seconds);
 
+/* capture.c */
+
+/* Bracket the time that a thread is blocked in Heddle. The second waits for any capture that has begun. */
+void hd_allow_captures(heddle_runtime *rt);
+void hd_forbid_captures(heddle_runtime *rt);
+
+/* handover.c; call on the thread that hands the memory over, without locks */
+
+/* Has the work in a memory follow what this thread has left on the device's default streams. */
+void hd_follow_program(heddle_runtime *rt, int memory);
+void hd_note_device_home(heddle_runtime *rt, int memory);
+void hd_follow_handed_homes(heddle_runtime *rt, const heddle_arg *args, size_t count);
+
+/* Follows the program for each home on a device that is named for the first time since a wait. */
+static inline void hd_follow_homes(heddle_runtime *rt, const heddle_arg *args, size_t count)
+{
+    if (hd_unlikely(rt && hd_load(rt->follows_homes, relaxed)))
+        hd_follow_handed_homes(rt, args, count);
+}
+
 /* cost.c */
 
 int hd_vet(heddle_runtime *rt, hd_task *task);

@@ -128,6 +128,7 @@ int hd_wait_for_children(heddle_call *call)
     int status =
         settle(rt, task->family, call->worker >= 0 ? rt->workers[call->worker].info.memory : HEDDLE_HOST);
     help_children(rt, task->family);
+    hd_add(rt->waits, 1, relaxed);
     int failure = take_child_failure(rt, task->family);
     return failure ? failure : status ? hd_no_memory() : 0;
 }

@@ -16,13 +16,16 @@ struct hd_fusion {
     hd_link link;
     heddle_codelet codelet;
     char name[48];
+    heddle_region *region;
     hd_worker *worker;
     double flops;
     tally *tallies; /* one for each model among its tasks */
     size_t tally_count;
     hd_slot *slots; /* of the fused task: its data, then the parameters */
     size_t data_count, slot_count;
-    heddle_task latest; /* its tasks all write the same data, so this one ends last */
+    heddle_task latest;          /* its tasks all write the same data, so this one ends last */
+    uint64_t repeats_uncaptured; /* replays in a row with the same values and no graph */
+    atomic_bool settled;         /* it has a graph, or cannot have one */
 
     /* The device's worker has these. */
     hd_task *members;
@@ -102,8 +105,10 @@ static int run_fused(heddle_call *call)
     hd_device *device = call->device;
     hd_bump(fusion->worker->run, fusion->bodies - 1);
     if (repeats(fusion, call)) {
-        if (!fusion->graph && !fusion->cannot_capture)
+        if (!fusion->graph && !fusion->cannot_capture && hd_capture_begin(call->runtime)) {
             capture(fusion, call);
+            hd_capture_end(call->runtime);
+        }
     } else {
         if (fusion->graph)
             device->driver->free_graph(device, fusion->graph);
@@ -113,6 +118,8 @@ static int run_fused(heddle_call *call)
             if (hd_slot_is_parameter(slot))
                 slot->as.integer = call->task->slots[fusion->data_count + slot->size - 1].as.integer;
     }
+    hd_store(fusion->settled, fusion->graph || fusion->cannot_capture, relaxed);
+    hd_pass_capture_point(fusion->region, hd_task_serial(call->task));
     return fusion->graph ? device->driver->launch_graph(device, HD_LANE_COMPUTE + call->lane, fusion->graph)
                          : run_members(fusion, call);
 }
@@ -254,6 +261,7 @@ hd_fusion *hd_fuse(heddle_region *region)
         return NULL;
     }
     if (fusion) {
+        fusion->region = region;
         snprintf(fusion->name, sizeof fusion->name, "region of %zu tasks", fusion->bodies);
         fusion->codelet = (heddle_codelet)HEDDLE_CODELET(.name = fusion->name, .cuda = run_fused,
                                                          .opencl = run_fused, .user = fusion);
@@ -261,19 +269,28 @@ hd_fusion *hd_fuse(heddle_region *region)
     return fusion;
 }
 
-int hd_fusion_submit(hd_submitter *by, heddle_region *region)
+int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *wait)
 {
     hd_fusion *fusion = region->fusion;
     if (hd_load(fusion->worker->lost, relaxed))
         return hd_memo_replay(by, &region->memo, region->values);
-    for (size_t i = 0; i < region->recorded_values.count; i++)
-        fusion->slots[fusion->data_count + i] =
-            (hd_slot){.as.integer = region->values[i].as.integer, .type = HEDDLE_ARG_INT};
+    bool same = fusion->latest.serial;
+    for (size_t i = 0; i < region->recorded_values.count; i++) {
+        hd_slot *value = &fusion->slots[fusion->data_count + i];
+        same &= value->as.integer == region->values[i].as.integer;
+        *value = (hd_slot){.as.integer = region->values[i].as.integer, .type = HEDDLE_ARG_INT};
+    }
+    fusion->repeats_uncaptured =
+        same && !hd_load(fusion->settled, relaxed) ? fusion->repeats_uncaptured + 1 : 0;
+    hd_capture_prepare(region, fusion->repeats_uncaptured, wait);
     hd_extras extras = hd_no_extras;
     extras.worker = fusion->worker->index;
     extras.flops = fusion->flops;
-    return hd_memo_replay_as_one(by, &region->memo, &fusion->codelet, fusion->slots, fusion->slot_count,
-                                 &extras, &fusion->latest);
+    int status = hd_memo_replay_as_one(by, &region->memo, &fusion->codelet, fusion->slots, fusion->slot_count,
+                                       &extras, &fusion->latest);
+    if (!status && wait->region)
+        hd_store(region->awaited, wait->serial = fusion->latest.serial, seq_cst);
+    return status;
 }
 
 void hd_fusion_retire(heddle_region *region)

@@ -163,12 +163,28 @@ static void prefetch_successor(hd_task *task)
         hd_task_prefetch(edge->to);
 }
 
+/* Blocks of the pool are buffers of their own. A home is not, and unordered tasks overlap on one block. */
+static bool may_share_buffer(const hd_launch *launch, int memory)
+{
+    for (hd_link *link = launch->tasks.first; link; link = link->next) {
+        const hd_task *task = hd_task_of_link(link);
+        for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
+            if (slot->mode & (HD_READ | HD_WRITE) &&
+                (slot->mode & HD_UNORDERED || slot->as.datum->home == memory))
+                return true;
+    }
+    return false;
+}
+
 static int call_bodies(hd_worker *worker, int index, hd_launch *launch)
 {
     heddle_runtime *rt = worker->rt;
     hd_lanes *lanes = worker->lanes;
     hd_device *device = worker->device;
     hd_task *first = hd_task_of_link(launch->tasks.first);
+    if (device->driver->serialise && may_share_buffer(launch, worker->info.memory) &&
+        device->driver->serialise(device, HD_LANE_COMPUTE + index))
+        return hd_report(rt, first, hd_error_status());
     if (hd_task_is_internal(first)) {
         int status = hd_store_retile(&rt->store, first->slots, first->slot_count, worker->info.memory, device,
                                      HD_LANE_COMPUTE + index);

@@ -54,38 +54,52 @@ static int infer(hd_submitter *by, heddle_region *region)
     return first_error;
 }
 
-static int replay(hd_submitter *by, heddle_region *region)
+static int replay(hd_submitter *by, heddle_region *region, hd_capture_wait *wait)
 {
     if (!hd_memo_holds(&region->memo))
         return infer(by, region);
     if (!region->tried_fusing)
         region->fusion = hd_fuse(region);
     region->tried_fusing = true;
-    int status =
-        region->fusion ? hd_fusion_submit(by, region) : hd_memo_replay(by, &region->memo, region->values);
+    int status = region->fusion ? hd_fusion_submit(by, region, wait)
+                                : hd_memo_replay(by, &region->memo, region->values);
     if (status)
         hd_keep_failure(region->rt, NULL, hd_fail_within(status, "a replay was refused"));
     return status;
+}
+
+static void follow_homes(heddle_region *region)
+{
+    heddle_runtime *rt = region->rt;
+    unsigned waits = hd_load(rt->waits, relaxed) + 1;
+    if (!hd_load(rt->follows_homes, relaxed) || hd_load(region->followed, acquire) == waits)
+        return;
+    for (size_t i = 0; i < region->calls.count; i++)
+        hd_follow_homes(rt, region->calls.at[i].args, region->calls.at[i].count);
+    hd_store(region->followed, waits, release);
 }
 
 int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *values, size_t count)
 {
     hd_turn turn;
     hd_list dead = {0};
+    hd_capture_wait wait = {0};
     int status = hd_check_context(rt, HD_PROGRAM_ONLY, __func__);
     if (status)
         return hd_note_refusal(rt, status);
     if (!region || region->rt != rt)
         return hd_note_refusal(
             rt, heddle_fail(HEDDLE_BAD_HANDLE, "the region is null, or belongs to another runtime"));
+    follow_homes(region);
     hd_turn_open_for(&turn, rt, NULL);
     hd_turn_make_room(&turn, region->fusion ? 1 : region->calls.count);
     if ((status = take_values(region, values, count)))
         hd_keep_failure(rt, NULL, hd_fail_within(status, "a replay was refused"));
     else
-        status = replay(&turn.by, region);
+        status = replay(&turn.by, region, &wait);
     hd_fusions_sweep(region, &dead);
     status = hd_turn_close(&turn, status);
     hd_fusions_free(&dead);
+    hd_capture_await(&wait);
     return status;
 }

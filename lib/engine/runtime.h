@@ -181,6 +181,8 @@ struct heddle_runtime {
     HD_APART atomic_bool stopping;
     atomic_bool paused;
     atomic_bool has_lost;      /* a device */
+    atomic_bool follows_homes; /* a home was registered on a device that has default streams */
+    atomic_uint waits;         /* so far, each of which gives such homes back */
     atomic_bool steals;        /* a deque has had a task with a key */
     atomic_int submitter_core; /* while a thread is submitting fast, or -1 */
     atomic_int waiters;
@@ -209,7 +211,8 @@ struct heddle_runtime {
 
     HD_APART _Atomic uint64_t ended_elsewhere, ended_internal;
     atomic_int deferred_count, visitors, attaching;
-    hd_bell bell; /* for the program's threads */
+    atomic_int blocked_replayers, captures; /* see capture.c */
+    hd_bell bell;                           /* for the program's threads */
     hd_simulation simulation;
 
     hd_lock holds_lock; /* also for `cleanups` */

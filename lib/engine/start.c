@@ -119,7 +119,7 @@ static int open_recorders(heddle_runtime *rt)
     return status;
 }
 
-static void open_graph(heddle_runtime *rt)
+static int open_graph(heddle_runtime *rt)
 {
     static atomic_uint runtimes;
     const heddle_policy *policy = rt->policy.table;
@@ -129,7 +129,9 @@ static void open_graph(heddle_runtime *rt)
     store->clock = &rt->clock;
     store->models = rt->models;
     store->trace = rt->trace;
-    hd_store_open(store);
+    int status = hd_store_open(store);
+    if (status)
+        return status;
 
     hd_graph *graph = &rt->graph;
     size_t width = (size_t)rt->worker_count + 3 * (size_t)(rt->worker_count - rt->cpu_count) + 1;
@@ -148,6 +150,7 @@ static void open_graph(heddle_runtime *rt)
     bool looks_ahead = rt->worker_count > rt->cpu_count || (rt->policy.serial && policy->blocked);
     int window = rt->options.window != HD_AUTO ? rt->options.window : looks_ahead ? LONG_WINDOW : CPU_WINDOW;
     rt->window = window ? (uint64_t)window : UINT64_MAX;
+    return 0;
 }
 
 static int open_runtime(heddle_runtime *rt, const heddle_setup *setup, const hd_driver *const *drivers)
@@ -162,8 +165,7 @@ static int open_runtime(heddle_runtime *rt, const heddle_setup *setup, const hd_
         (status = hd_devices_open(rt, setup, drivers)) || (status = hd_machine_open(rt)) ||
         (rt->clock.simulated && (status = hd_simulation_open(rt))) || (status = open_recorders(rt)))
         return status;
-    open_graph(rt);
-    return (status = hd_policy_start(rt)) ? status : start_workers(rt);
+    return (status = open_graph(rt)) || (status = hd_policy_start(rt)) ? status : start_workers(rt);
 }
 
 /* Frees a runtime at any stage of its start. Keeps the first error and its message. */

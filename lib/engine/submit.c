@@ -177,6 +177,7 @@ void hd_turn_make_room(hd_turn *turn, size_t count)
 int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_turn turn;
+    hd_follow_homes(rt, args, count);
     int status = open_checked_turn(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
     if (hd_unlikely(status))
         return hd_recording(rt) ? hd_record_submission(hd_recording(rt), codelet, args, count)

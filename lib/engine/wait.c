@@ -41,6 +41,7 @@ void hd_block_until(heddle_runtime *rt, const hd_goal *goal)
     hd_add(rt->waiters, 1, seq_cst);
     hd_submitter_moves(rt, -1);
     hd_tell_blocked(rt, false);
+    hd_allow_captures(rt);
     hd_watchdog dog = {0};
     double timeout = first_timeout;
     for (bool patient = true;;) {
@@ -59,6 +60,7 @@ void hd_block_until(heddle_runtime *rt, const hd_goal *goal)
         if (!patient)
             timeout = fmin(2 * timeout, longest_timeout);
     }
+    hd_forbid_captures(rt);
     hd_subtract(rt->waiters, 1, seq_cst);
 }
 
@@ -102,6 +104,7 @@ void hd_wait_for_all(heddle_runtime *rt, bool releasing)
 {
     horizon until = {hd_load(rt->graph.submitted, acquire), releasing};
     hd_block_until(rt, &(hd_goal){all_ended, UINT64_MAX, &until, "a wait"});
+    hd_add(rt->waits, 1, relaxed);
 }
 
 /* Spares the next submissions a look at their predecessors. A granted acquire counts as ended but is not, and

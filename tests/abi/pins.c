@@ -44,9 +44,9 @@ static const pin structs[] = {
     SIZE(24), AT(name, 0), AT(fallback, 8), AT(help, 16),
 #undef STRUCT
 #define STRUCT heddle_worker_info
-    SIZE(96), AT(name, 0), AT(identity, 8), AT(kind, 16), AT(memory, 20), AT(lanes, 24), AT(numa_node, 28),
+    SIZE(104), AT(name, 0), AT(identity, 8), AT(kind, 16), AT(memory, 20), AT(lanes, 24), AT(numa_node, 28),
     AT(core, 32), AT(features, 36), AT(compute_units, 40), AT(warp_width, 44), AT(local_memory, 48),
-    AT(max_group_items, 56), AT(max_group_shape, 64), AT(flops, 88),
+    AT(max_group_items, 56), AT(max_group_shape, 64), AT(flops, 88), AT(address, 96),
 #undef STRUCT
 #define STRUCT heddle_memory_info
     SIZE(16), AT(name, 0), AT(capacity, 8),

@@ -367,7 +367,7 @@ START_TEST(boxes_are_copied_with_pinned_memory)
     void *host, *token;
     assert_ok(driver->allocate_pinned(device, ARENA, &host, &token));
     if (driver->pin)
-        ck_assert_int_eq(driver->pin(device, host, ARENA), HD_ALREADY_PINNED);
+        ck_assert(driver->is_pinned(device, host, ARENA));
     check_random_copies(host);
     driver->release_pinned(device, host, token);
 }
@@ -381,7 +381,8 @@ START_TEST(boxes_are_copied_with_partly_pinned_memory)
     char *host = malloc(ARENA);
     for (size_t i = 0; i < PIECES; i++)
         assert_ok(driver->pin(device, host + i * STRIDE + 1, PINNED));
-    ck_assert_int_eq(driver->pin(neighbour ? neighbour : device, host + 100, 100), HD_ALREADY_PINNED);
+    ck_assert(driver->is_pinned(neighbour ? neighbour : device, host + 100, 100));
+    ck_assert(!driver->is_pinned(device, host + 100, PINNED));
     ck_assert_int_gt(driver->pin(device, host + 100, PINNED), 0);
     check_random_copies(host);
     for (size_t i = 0; i < PIECES; i++)

@@ -9,6 +9,8 @@ START_TEST(constants_have_the_same_values)
 #define CHECK_CONSTANT(name, value) \
     ck_assert_msg((long)name == (long)HD_##name, "%s is %ld", #name, (long)name);
     HD_CUDA_CONSTANTS(CHECK_CONSTANT)
+    ck_assert_ptr_eq(HD_CU_STREAM_PER_THREAD, CU_STREAM_PER_THREAD);
+    ck_assert_uint_eq(sizeof(hd_cu_uuid), sizeof(CUuuid));
 }
 END_TEST
 
@@ -41,6 +43,7 @@ END_TEST
 
 /* The layout is checked above, so from here on our struct may stand for theirs. */
 #define hd_cu_copy CUDA_MEMCPY3D
+#define hd_cu_uuid CUuuid
 #define EXPANDED(name) QUOTED(name)
 #define QUOTED(name) #name
 

@@ -2,7 +2,9 @@
 #include <heddle/cuda.h>
 #include <heddle/opencl.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "skipped.h"
 #include "subject.h"
@@ -114,6 +116,106 @@ START_TEST(a_replayed_region_becomes_a_cuda_graph)
 }
 END_TEST
 
+static cl_event gate;
+static atomic_bool is_enqueued;
+
+static int gated_fill(heddle_call *call)
+{
+    heddle_view view = heddle_view_of(call, 0);
+    const uint32_t seven = 7;
+    gate = clCreateUserEvent(heddle_opencl_context(rt, heddle_worker_of(call)), NULL);
+    cl_int error = clEnqueueFillBuffer(heddle_opencl_queue(call), view.buffer, &seven, sizeof seven,
+                                       view.offset, sizeof seven, 1, &gate, NULL);
+    if (heddle_int_of(call, 1))
+        clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES);
+    is_enqueued = true;
+    return error;
+}
+
+START_TEST(a_terminated_command_fails_its_task)
+{
+    static const heddle_codelet fill = HEDDLE_CODELET(.name = "fill", .opencl = gated_fill);
+    if (!start_with_kind(HEDDLE_OPENCL))
+        return;
+    uint32_t value = 0;
+    heddle_data data = heddle_vector(rt, &value, 1, sizeof value);
+    is_enqueued = false;
+    HEDDLE_SUBMIT(rt, &fill, heddle_write(data), heddle_int(_i));
+    while (!is_enqueued)
+        usleep(1000);
+    if (!_i) {
+        usleep(20000);
+        clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES);
+    }
+    assert_fails(heddle_wait(rt), HEDDLE_DEVICE_FAULT, "fill");
+    ck_assert_int_eq(heddle_unregister(rt, data), HEDDLE_SKIPPED);
+    heddle_stop(rt);
+    clReleaseEvent(gate);
+}
+END_TEST
+
+static int note_buffer(heddle_call *call)
+{
+    *(heddle_view *)heddle_pointer_of(call, 1) = heddle_view_of(call, 0);
+    return 0;
+}
+
+START_TEST(each_replica_is_a_buffer_of_its_own)
+{
+    static const heddle_codelet note = HEDDLE_CODELET(.name = "note", .opencl = note_buffer);
+    enum { COUNT = 20 };
+    if (!start_with_kind(HEDDLE_OPENCL))
+        return;
+    heddle_view views[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        HEDDLE_SUBMIT(rt, &note, heddle_write(heddle_vector(rt, NULL, 3, 4)), heddle_pointer(&views[i]),
+                      heddle_on_worker(1));
+    assert_ok(heddle_wait(rt));
+    for (int i = 0; i < COUNT; i++) {
+        size_t bytes;
+        ck_assert_int_eq(clGetMemObjectInfo(views[i].buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL),
+                         CL_SUCCESS);
+        ck_assert(bytes == 12 && views[i].offset == 0);
+        for (int other = 0; other < i; other++)
+            ck_assert_ptr_ne(views[i].buffer, views[other].buffer);
+    }
+    assert_ok(heddle_stop(rt));
+}
+END_TEST
+
+/* Whichever tile it is given, it takes a slow step on the first, so two that overlap lose one. */
+static int step_on_first(heddle_call *call)
+{
+    return step_enqueue(call, &(step){.buffer = heddle_view_of(call, 0).buffer, .addend = 1, .slow = true});
+}
+
+START_TEST(lanes_take_turns_in_the_programs_buffer)
+{
+    static const heddle_codelet codelet = HEDDLE_CODELET(.name = "first", .opencl = step_on_first);
+    enum { TILES = 16 };
+    if (!start_with_kind(HEDDLE_OPENCL))
+        return;
+    uint32_t values[TILES] = {0}, expected = 0;
+    cl_mem buffer =
+        clCreateBuffer(heddle_opencl_context(rt, 1), CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
+    heddle_data whole = heddle_register(
+        rt, heddle_worker_at(rt, 1)->memory,
+        (heddle_view){
+            .buffer = buffer, .element_size = sizeof *values, .rows = TILES, .cols = 1, .layers = 1});
+    assert_ok(heddle_partition(rt, whole, 1, 0, 0));
+    for (size_t i = 0; i < TILES; i++) {
+        HEDDLE_SUBMIT(rt, &codelet, heddle_update(heddle_tile(rt, whole, i, 0, 0)), heddle_on_worker(1));
+        expected = step_result(expected, 1);
+    }
+    assert_ok(heddle_wait(rt));
+    heddle_view view;
+    assert_ok(heddle_acquire(rt, heddle_read(whole), &view));
+    ck_assert_uint_eq(*(uint32_t *)view.ptr, expected);
+    assert_ok(heddle_stop(rt));
+    clReleaseMemObject(buffer);
+}
+END_TEST
+
 static int check_handles(heddle_call *call)
 {
     int worker = heddle_worker_of(call), kind = heddle_worker_at(rt, worker)->kind;
@@ -213,7 +315,16 @@ Suite *make_suite(void)
             tcase_add_test(tests, a_replayed_region_becomes_a_cuda_graph);
         suite_add_tcase(suite, tests);
     }
-    TCase *tests = tcase_create("discovery");
+    TCase *tests = tcase_create("queues");
+    tcase_add_checked_fixture(tests, NULL, step_release_all);
+    tcase_add_test(tests, each_replica_is_a_buffer_of_its_own);
+    tcase_add_test(tests, lanes_take_turns_in_the_programs_buffer);
+    suite_add_tcase(suite, tests);
+    tests = tcase_create("termination");
+    tcase_add_checked_fixture(tests, NULL, step_release_all);
+    tcase_add_loop_test(tests, a_terminated_command_fails_its_task, 0, 2);
+    suite_add_tcase(suite, tests);
+    tests = tcase_create("discovery");
     tcase_add_test(tests, a_missing_api_is_explained);
     tcase_add_test(tests, the_cpu_is_no_opencl_device_unless_asked_for);
     tcase_add_loop_test(tests, a_card_under_both_apis_is_used_once, 0, 2);

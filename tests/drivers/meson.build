@@ -7,10 +7,15 @@ driver_needs = [declare_dependency(link_with: driver_support), suite_dep, test_d
 two_opencl = test_variables + {'POCL_DEVICES': 'pthread pthread', 'POCL_MAX_PTHREAD_COUNT': '2'}
 on_stand_in = test_variables + {'LD_LIBRARY_PATH': stand_in_folder, 'CK_RUN_CASE': 'cuda', 'TEST_NEEDS': 'cuda peer'}
 
-foreach name : ['conformance', 'installed']
+oclgrind = find_program('oclgrind', required: false)
+foreach name : ['conformance', 'installed', 'guest']
   program = executable(name, name + '.c', dependencies: driver_needs)
   test(name, program, env: two_opencl, suite: 'drivers', timeout: 300)
   test(name + '-stand-in', program, env: on_stand_in, depends: stand_in, suite: 'drivers', timeout: 300)
+  if name == 'installed' and oclgrind.found() and get_option('b_sanitize') == 'none'
+    test(name + '-oclgrind', oclgrind, args: program, env: test_variables + {'CK_RUN_CASE': 'termination'},
+         suite: 'drivers')
+  endif
 endforeach
 
 test('injection', executable('injection', 'injection.c', dependencies: driver_needs), env: test_variables,

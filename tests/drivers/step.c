@@ -90,16 +90,27 @@ static unsigned spins_of(const heddle_call *call, const step *what)
     return !what->slow ? 1 : call->device->info.features & HEDDLE_ON_HOST_CORES ? 2000000 : 20000;
 }
 
+static unsigned launch(hd_cu_function function, hd_cu_stream stream, step what, unsigned spins, int *status)
+{
+    void *value = (char *)what.buffer + what.offset;
+    void *parameters[] = {&value, &what.addend, &spins, &status, &what.verdict};
+    return hd_cu.LaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream, parameters, NULL);
+}
+
 static int enqueue_on_cuda(heddle_call *call, const step *what, hd_cu_function function)
 {
-    step copy = *what;
-    void *value = (char *)what->buffer + what->offset;
-    unsigned spins = spins_of(call, what);
     int *status = what->asks_status ? heddle_cuda_status(call) : NULL;
-    void *parameters[] = {&value, &copy.addend, &spins, &status, &copy.verdict};
-    unsigned result =
-        hd_cu.LaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, heddle_cuda_stream(call), parameters, NULL);
+    unsigned result = launch(function, heddle_cuda_stream(call), *what, spins_of(call, what), status);
     return result ? heddle_fail(HEDDLE_FAILED, "cuLaunchKernel gave %u", result) : 0;
+}
+
+void step_launch_beside(const hd_device *device, hd_cu_stream stream, void *value, uint32_t addend)
+{
+    enum { SPINS = 200000 };
+    const struct prepared *p = prepared;
+    while (p->device != device)
+        p++;
+    ck_assert_uint_eq(launch(p->function, stream, (step){.buffer = value, .addend = addend}, SPINS, NULL), 0);
 }
 
 static int enqueue_on_opencl(heddle_call *call, const step *what, cl_kernel kernel)

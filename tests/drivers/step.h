@@ -27,6 +27,11 @@ void step_release_all(void);
 /* In a body on any device. On a test device `what` must last until the step has run. */
 int step_enqueue(heddle_call *call, const step *what);
 
+/* Launches a slow step on one of the program's own streams, with the device's context current. */
+struct CUstream_st;
+void step_launch_beside(const struct hd_device *device, struct CUstream_st *stream, void *value,
+                        uint32_t addend);
+
 /* Takes an updated uint32_t, heddle_int(addend), and optionally heddle_int(verdict). Not for test devices. */
 extern const heddle_codelet step_codelet;
 

@@ -64,6 +64,7 @@ START_TEST(a_matrix_moves_between_gpus_directly_or_through_the_host)
     if (stand_in.no_peers)
         ck_assert_uint_ge(stand_in.host_copies, 2UL * HOPS);
     ck_assert_uint_eq(stand_in.pageable_copies, 0);
+    ck_assert_uint_eq(stand_in.peer_questions, 2);
 }
 END_TEST
 
@@ -122,6 +123,7 @@ static const struct {
     {{.init_result = 999}, "", "CUDA", "cuInit failed: CUDA error 999", 0},
     {{.second_is_prohibited = true}, "", "cuda1", "Prohibited", 1},
     {{.second_is_busy = true}, "", "cuda1", "CUDA_ERROR_OUT_OF_MEMORY", 1},
+    {{.one_card = true}, "", "OpenCL", "opencl=0", 2},
     {{0}, "cuda=1", "cuda1", "no more", 1},
     {{0}, "cuda=0", "CUDA", "cuda=0", 0},
 };

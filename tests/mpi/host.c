@@ -71,6 +71,18 @@ void cores_are_shared(void)
         expect_ok(heddle_mpi_stop(mpi));
         expect(test_rig_destroy(rig) == 0);
     }
+
+    /* Each rank sees cards of its own; then all see the same, but not in one order. */
+    for (int same = 0; same < 2; same++) {
+        char bus[] = {(char)(same ? 'a' : 'a' + rank), 0};
+        rig = test_rig_create((test_config){.devices = ranks, .bus = bus, .reversed = rank % 2});
+        mpi = start("");
+        heddle_runtime *rt = heddle_mpi_runtime(mpi);
+        expect(workers_of_kind(rt, HEDDLE_CUDA) == (same ? 1 : (uint64_t)ranks));
+        expect(!same || heddle_worker_at(rt, heddle_worker_count(rt) - 1)->address[1] == '0' + rank);
+        expect_ok(heddle_mpi_stop(mpi));
+        expect(test_rig_destroy(rig) == 0);
+    }
     rig = NULL;
 }
 

@@ -287,7 +287,23 @@ START_TEST(copies_use_pinned_memory)
         SUBMIT(&add, heddle_update(heddle_tile(rt, whole, i % 4, i / 4, 0)), heddle_int(1), on_device(0));
     ck_assert_int_eq(value_of(whole), 1);
     ck_assert_uint_eq(test_count(rig, TEST_PAGEABLE_COPIES, 0), 0);
-    ck_assert_uint_le(test_count(rig, TEST_PINS, HEDDLE_ALL), _i ? pins : 4);
+    ck_assert_uint_le(test_count(rig, TEST_PINS, HEDDLE_ALL),
+                      _i ? pins : 5); /* staging slabs double, up to 16 tiles */
+    stop();
+}
+END_TEST
+
+START_TEST(host_temporaries_are_pinned_unless_that_takes_the_devices_memory)
+{
+    start_devices((test_config){.wants_pinned = true, .kind = _i ? HEDDLE_OPENCL : HEDDLE_CUDA}, "cpus=1");
+    heddle_data x = heddle_vector(rt, NULL, 100, 8);
+    SUBMIT(&set, heddle_write(x), heddle_int(1), on_cpu());
+    ck_assert_int_eq(value_of(x), 1);
+    ck_assert_uint_eq(test_count(rig, TEST_PINS, HEDDLE_ALL), !_i);
+    heddle_view view;
+    assert_ok(heddle_acquire_in(rt, heddle_read(x), device_memory(0), &view));
+    ck_assert_int_eq(*element(view, 0), 1);
+    ck_assert_uint_eq(test_count(rig, TEST_PAGEABLE_COPIES, 0), 0);
     stop();
 }
 END_TEST
@@ -399,5 +415,6 @@ DEFINE_SUITE("devices", TIMES(a_chain_is_issued_early_on_one_lane, 2),
              ONCE(a_finished_result_goes_home_while_the_link_is_idle),
              TIMES(a_write_back_never_overwrites_a_later_result, 2),
              TIMES(devices_copy_directly_where_they_can, 2), TIMES(copies_use_pinned_memory, 2),
+             TIMES(host_temporaries_are_pinned_unless_that_takes_the_devices_memory, 2),
              TIMES(like_independent_tasks_become_one_launch, 3), ONCE(a_batch_fails_together),
              ONCE(peers_that_hold_the_same_data_share_the_sending))

@@ -353,6 +353,34 @@ START_TEST(losing_a_device_fails_only_what_was_valid_only_there)
 }
 END_TEST
 
+START_TEST(losing_a_device_fails_the_data_whose_home_is_there)
+{
+    start_devices((test_config){0}, "cpus=1");
+    heddle_view view;
+    heddle_data storage = heddle_vector(rt, NULL, 2, 8);
+    assert_ok(heddle_acquire_in(rt, heddle_write(storage), device_memory(0), &view));
+    view.rows = view.ld = view.plane = 1;
+    heddle_data resident = named("resident", heddle_register(rt, device_memory(0), view));
+    if (_i) /* its value is on the host too, or only there */
+        SUBMIT(&nothing, _i == 1 ? heddle_read(resident) : heddle_update(resident), on_cpu());
+    AWAIT(heddle_count(rt, HEDDLE_TASKS_RUN, 0) == (_i > 0));
+    gate held = {0};
+    SUBMIT(&gated, heddle_pointer(&held), on_device(0));
+    AWAIT(held.arrived);
+    test_lose(rig, 0);
+    held.open = true;
+    assert_ok(heddle_release(rt, storage));
+    ck_assert_int_eq(heddle_wait(rt), HEDDLE_DEVICE_FAULT);
+    view.ptr = (int64_t *)view.ptr + 1;
+    heddle_data late = heddle_register(rt, device_memory(0), view);
+    assert_fails(heddle_acquire(rt, heddle_read(resident), NULL), HEDDLE_SKIPPED, "resident");
+    ck_assert_int_eq(heddle_acquire(rt, heddle_read(late), NULL), HEDDLE_SKIPPED);
+    ck_assert_int_ne(heddle_unregister(rt, resident), 0);
+    heddle_stop(rt);
+    ck_assert_uint_eq(test_rig_destroy(rig), 0);
+}
+END_TEST
+
 DEFINE_SUITE("failure", TIMES(failure_follows_what_is_read_and_explicit_edges_only, 4),
              TIMES(a_whole_write_or_a_discard_heals, 3), TIMES(a_wait_reports_the_first_failure_once, 2),
              ONCE(work_skipped_for_an_old_failure_never_passes_for_success),
@@ -363,4 +391,5 @@ DEFINE_SUITE("failure", TIMES(failure_follows_what_is_read_and_explicit_edges_on
              TIMES(each_task_ends_once_whatever_state_cancelling_finds_it_in, (int)test_size(4, 200)),
              TIMES(the_nth_operation_of_a_device_fails_for_every_n, LENGTH(device_faults)),
              TIMES(a_failed_launch_or_copy_skips_its_dependants_and_the_rest_finish, 2),
+             TIMES(losing_a_device_fails_the_data_whose_home_is_there, 3),
              ONCE(losing_a_device_fails_only_what_was_valid_only_there))

@@ -262,8 +262,7 @@ static bool read_timer(const hd_build *build, void *opaque, bool abandon, double
 static bool may_time(const heddle_call *call)
 {
     unsigned capture = 0;
-    return hd_cu.StreamIsCapturing && hd_cu.StreamIsCapturing(heddle_cuda_stream(call), &capture) == 0 &&
-           !capture;
+    return hd_cu.StreamIsCapturing(heddle_cuda_stream(call), &capture) == 0 && !capture;
 }
 
 static int launch_cuda(const hd_build *build, heddle_call *call, hd_launch *launch)

@@ -81,6 +81,12 @@ unsigned cuDeviceGetName(char *name, int room, int device)
     return 0;
 }
 
+unsigned cuDeviceGetUuid_v2(hd_cu_uuid *uuid, int device)
+{
+    *uuid = (hd_cu_uuid){{(char)(1 + device)}};
+    return 0;
+}
+
 unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device)
 {
     const int values[128] = {
@@ -95,7 +101,7 @@ unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device)
         [HD_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 10,
         [HD_CU_DEVICE_ATTRIBUTE_COMPUTE_MODE] =
             device == 1 && stand_in.second_is_prohibited ? HD_CU_COMPUTEMODE_PROHIBITED : 0,
-        [HD_CU_DEVICE_ATTRIBUTE_PCI_BUS_ID] = 0xa0 + device,
+        [HD_CU_DEVICE_ATTRIBUTE_PCI_BUS_ID] = stand_in.one_card ? 0xa0 : 0xa0 + device,
         [HD_CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING] = 1,
         [HD_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
         [HD_CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO] = 2,
@@ -115,6 +121,8 @@ unsigned cuDeviceTotalMem_v2(size_t *bytes, int device)
 
 unsigned cuDeviceCanAccessPeer(int *can, int device, int peer)
 {
+    LOCKED();
+    stand_in.peer_questions++;
     *can = device != peer && !stand_in.no_peers;
     return 0;
 }

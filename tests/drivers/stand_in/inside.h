@@ -9,6 +9,7 @@
 
 #define DECLARE(name, suffix, parameters) unsigned cu##name##suffix parameters;
 HD_CUDA_FUNCTIONS(DECLARE)
+unsigned cuCtxSynchronize(void);
 
 enum { GPU_BYTES = 32 << 20, MAX_PITCH = 1 << 16 };
 
@@ -39,6 +40,12 @@ static inline void unlock_on_return(pthread_mutex_t **lock)
     if (context->fault)                                                                  \
     return context->fault
 
+/* Returns from a call that CUDA refuses during a capture, which it also voids. It needs the lock. */
+#define NOT_IN_A_CAPTURE() \
+    if (voids_a_capture()) \
+    return HD_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+
+bool voids_a_capture(void);
 unsigned misuse(unsigned result, const char *function, const char *what);
 int ordinal_of(hd_cu_context context);
 

@@ -53,6 +53,7 @@ static unsigned add_region(enum region_type type, void *memory, size_t bytes, hd
 static unsigned remove_region(enum region_type type, hd_cu_pointer address, const char *function)
 {
     LOCKED();
+    NOT_IN_A_CAPTURE();
     region **link = &regions;
     while (*link && ((*link)->address != address || (*link)->type != type))
         link = &(*link)->next;
@@ -80,6 +81,7 @@ unsigned cuMemGetInfo_v2(size_t *available, size_t *total)
 unsigned cuMemAlloc_v2(hd_cu_pointer *address, size_t bytes)
 {
     IN_CONTEXT();
+    NOT_IN_A_CAPTURE();
     void *memory;
     if (bytes == 0)
         return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "no bytes");
@@ -98,6 +100,7 @@ unsigned cuMemFree_v2(hd_cu_pointer address)
 unsigned cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
 {
     IN_CONTEXT();
+    NOT_IN_A_CAPTURE();
     if (!(flags & HD_CU_MEMHOSTALLOC_PORTABLE))
         return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "the other GPU could not use it");
     if (posix_memalign(memory, 256, bytes))
@@ -113,6 +116,7 @@ unsigned cuMemFreeHost(void *memory)
 unsigned cuMemHostRegister_v2(void *memory, size_t bytes, unsigned flags)
 {
     IN_CONTEXT();
+    NOT_IN_A_CAPTURE();
     if (bytes == 0 || !(flags & HD_CU_MEMHOSTREGISTER_PORTABLE))
         return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "no bytes, or the other GPU could not use it");
     const region *r = overlapping((uintptr_t)memory, bytes);

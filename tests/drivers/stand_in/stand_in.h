@@ -17,8 +17,9 @@ typedef struct stand_in_controls {
     bool no_peers;
     bool second_is_prohibited;
     bool second_is_busy; /* its context cannot be created */
+    bool one_card;       /* the two are MIG instances, with one bus address */
 
-    unsigned inits, peer_copies, host_copies, pageable_copies;
+    unsigned inits, peer_questions, peer_copies, host_copies, pageable_copies;
     unsigned misuses; /* calls that real CUDA would reject or that are undefined; each is also printed */
     int live;         /* context references, streams, events, allocations and registrations */
 } stand_in_controls;

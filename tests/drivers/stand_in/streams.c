@@ -27,9 +27,22 @@ struct CUstream_st {
     work *first, **end;
     uint64_t enqueued, done;
     hd_cu_stream capture; /* takes its work meanwhile. A graph is such a stream, which never runs. */
+    bool blocking;        /* it is ordered after the legacy stream */
 };
 
-static _Thread_local hd_cu_stream capturing;
+enum { MOST_DEFAULT_STREAMS = 64 };
+
+/* The legacy streams, and then those of each thread that has used its own. */
+static struct CUstream_st default_streams[MOST_DEFAULT_STREAMS];
+static int default_stream_count = STAND_IN_GPUS;
+static _Thread_local hd_cu_stream own_streams[STAND_IN_GPUS];
+
+static _Thread_local struct {
+    hd_cu_stream graph;
+    unsigned mode, voidings; /* the second as of its start */
+} capturing;
+static _Thread_local unsigned thread_mode;
+static unsigned captures, global_captures, blocking_captures, voidings;
 
 struct CUevent_st {
     hd_cu_context context;
@@ -86,11 +99,46 @@ static void run_to(point goal)
     }
 }
 
-static unsigned enqueue(hd_cu_stream stream, work item, const char *function)
+bool voids_a_capture(void)
 {
-    if (!stream || stream->context != stand_in_current())
-        return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, function, "the stream is not of the current context");
-    stream = stream->capture ? stream->capture : stream;
+    bool own = capturing.graph && capturing.mode != HD_CU_STREAM_CAPTURE_MODE_RELAXED;
+    bool voids = thread_mode == HD_CU_STREAM_CAPTURE_MODE_GLOBAL
+                     ? own || global_captures
+                     : own && thread_mode != HD_CU_STREAM_CAPTURE_MODE_RELAXED;
+    voidings += voids;
+    return voids;
+}
+
+static hd_cu_stream default_stream(int index, hd_cu_context context)
+{
+    if (index >= MOST_DEFAULT_STREAMS)
+        abort();
+    hd_cu_stream stream = &default_streams[index];
+    if (!stream->end)
+        *stream = (struct CUstream_st){context, .end = &stream->first, .blocking = index >= STAND_IN_GPUS};
+    return stream;
+}
+
+static hd_cu_stream resolve(hd_cu_stream handle)
+{
+    hd_cu_context context = stand_in_current();
+    if (!handle) {
+        voidings += blocking_captures;
+        return default_stream(ordinal_of(context), context);
+    }
+    if (handle != HD_CU_STREAM_PER_THREAD)
+        return handle;
+    hd_cu_stream *own = &own_streams[ordinal_of(context)];
+    return *own ? *own : (*own = default_stream(default_stream_count++, context));
+}
+
+static point end_of(hd_cu_stream stream)
+{
+    return (point){stream, stream->enqueued};
+}
+
+static void append(hd_cu_stream stream, work item)
+{
     work *copy = malloc(sizeof *copy);
     if (!copy)
         abort();
@@ -99,22 +147,35 @@ static unsigned enqueue(hd_cu_stream stream, work item, const char *function)
     *stream->end = copy;
     stream->end = &copy->next;
     stream->enqueued++;
-    return 0;
 }
 
-static point end_of(hd_cu_stream stream)
+static void follow_legacy(hd_cu_stream stream)
 {
-    return (point){stream, stream->enqueued};
+    hd_cu_stream legacy = &default_streams[ordinal_of(stream->context)];
+    if (stream->blocking && legacy->first)
+        append(stream, (work){.type = WAIT, .awaited = end_of(legacy)});
+}
+
+static unsigned enqueue(hd_cu_stream stream, work item, const char *function)
+{
+    stream = resolve(stream);
+    if (stream->context != stand_in_current())
+        return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, function, "the stream is not of the current context");
+    stream = stream->capture ? stream->capture : stream;
+    follow_legacy(stream);
+    append(stream, item);
+    return 0;
 }
 
 unsigned cuStreamCreateWithPriority(hd_cu_stream *stream, unsigned flags, int priority)
 {
     IN_CONTEXT();
-    if (flags != HD_CU_STREAM_NON_BLOCKING || priority > 0)
-        return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "a blocking stream, or no such priority");
+    if (flags > HD_CU_STREAM_NON_BLOCKING || priority > 0)
+        return misuse(HD_CUDA_ERROR_INVALID_VALUE, __func__, "no such flags or priority");
     if (!(*stream = calloc(1, sizeof **stream)))
         return HD_CUDA_ERROR_OUT_OF_MEMORY;
     (*stream)->context = context;
+    (*stream)->blocking = flags == HD_CU_STREAM_DEFAULT;
     (*stream)->end = &(*stream)->first;
     stand_in.live++;
     return 0;
@@ -134,6 +195,8 @@ static unsigned destroy(hd_cu_stream stream)
 unsigned cuStreamDestroy_v2(hd_cu_stream stream)
 {
     LOCKED();
+    if (stream->blocking) /* it may only have followed the program */
+        run_to(end_of(stream));
     if (stream->first && !stream->context->fault)
         misuse(0, __func__, "work is left on the stream");
     return destroy(stream);
@@ -142,16 +205,29 @@ unsigned cuStreamDestroy_v2(hd_cu_stream stream)
 unsigned cuStreamQuery(hd_cu_stream stream)
 {
     IN_CONTEXT();
-    if (capturing)
-        return HD_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    return stream->first ? HD_CUDA_ERROR_NOT_READY : 0;
+    NOT_IN_A_CAPTURE();
+    return resolve(stream)->first ? HD_CUDA_ERROR_NOT_READY : 0;
 }
 
 unsigned cuStreamSynchronize(hd_cu_stream stream)
 {
     LOCKED();
+    NOT_IN_A_CAPTURE();
+    stream = resolve(stream);
     run_to(end_of(stream));
     return stream->context->fault;
+}
+
+/* Only the default streams are run, as nothing here keeps a list of the others. */
+unsigned cuCtxSynchronize(void)
+{
+    IN_CONTEXT();
+    voidings += captures;
+    if (captures)
+        return HD_CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    for (int i = 0; i < default_stream_count; i++)
+        run_to(end_of(&default_streams[i]));
+    return context->fault;
 }
 
 unsigned cuStreamWaitEvent(hd_cu_stream stream, hd_cu_event event, unsigned flags)
@@ -184,9 +260,11 @@ unsigned cuEventDestroy_v2(hd_cu_event event)
 unsigned cuEventRecord(hd_cu_event event, hd_cu_stream stream)
 {
     IN_CONTEXT();
+    stream = resolve(stream);
     if (event->context != stream->context || stream->capture)
         return misuse(HD_CUDA_ERROR_INVALID_CONTEXT, __func__,
                       "the event is of another context, or captured");
+    follow_legacy(stream);
     event->recorded = end_of(stream);
     event->queried = false;
     return 0;
@@ -196,10 +274,19 @@ unsigned cuEventRecord(hd_cu_event event, hd_cu_stream stream)
 unsigned cuEventQuery(hd_cu_event event)
 {
     LOCKED();
+    NOT_IN_A_CAPTURE();
     if (!event->queried && !event->context->fault) {
         event->queried = true;
         return HD_CUDA_ERROR_NOT_READY;
     }
+    run_to(event->recorded);
+    return event->context->fault;
+}
+
+unsigned cuEventSynchronize(hd_cu_event event)
+{
+    LOCKED();
+    NOT_IN_A_CAPTURE();
     run_to(event->recorded);
     return event->context->fault;
 }
@@ -229,7 +316,7 @@ unsigned cuMemcpy3DAsync_v2(const hd_cu_copy *copy, hd_cu_stream stream)
     unsigned result = enqueue(stream, (work){.type = COPY, .copy = *copy}, __func__);
     if (!result && (!from.known || !to.known)) {
         stand_in.pageable_copies++;
-        run_to(end_of(stream));
+        run_to(end_of(resolve(stream)));
     }
     return result;
 }
@@ -268,22 +355,57 @@ unsigned cuLaunchKernel(hd_cu_function function, unsigned grid_x, unsigned grid_
     return enqueue(stream, (work){.type = KERNEL, .step = what, .status = *(int **)parameters[3]}, __func__);
 }
 
+unsigned cuThreadExchangeStreamCaptureMode(unsigned *mode)
+{
+    unsigned before = thread_mode;
+    thread_mode = *mode;
+    *mode = before;
+    return 0;
+}
+
+unsigned cuStreamIsCapturing(hd_cu_stream stream, unsigned *status)
+{
+    IN_CONTEXT();
+    *status = resolve(stream)->capture != NULL;
+    return 0;
+}
+
+static void count_capture(hd_cu_stream stream, unsigned change)
+{
+    captures += change;
+    global_captures += capturing.mode == HD_CU_STREAM_CAPTURE_MODE_GLOBAL ? change : 0;
+    blocking_captures += stream->blocking ? change : 0;
+}
+
 unsigned cuStreamBeginCapture_v2(hd_cu_stream stream, unsigned mode)
 {
-    if (mode != HD_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL || capturing)
-        return HD_CUDA_ERROR_INVALID_VALUE;
-    unsigned result = cuStreamCreateWithPriority(&capturing, HD_CU_STREAM_NON_BLOCKING, 0);
-    stream->capture = capturing;
-    return result;
+    unsigned result = capturing.graph
+                          ? HD_CUDA_ERROR_INVALID_VALUE
+                          : cuStreamCreateWithPriority(&capturing.graph, HD_CU_STREAM_NON_BLOCKING, 0);
+    if (result)
+        return result;
+    LOCKED();
+    stream = resolve(stream);
+    stream->capture = capturing.graph;
+    capturing.mode = mode;
+    capturing.voidings = voidings;
+    count_capture(stream, 1);
+    return 0;
 }
 
 unsigned cuStreamEndCapture(hd_cu_stream stream, hd_cu_graph *graph)
 {
-    if (!capturing || stream->capture != capturing)
+    LOCKED();
+    stream = resolve(stream);
+    if (!capturing.graph || stream->capture != capturing.graph)
         return HD_CUDA_ERROR_INVALID_VALUE;
-    *graph = (hd_cu_graph)capturing;
-    stream->capture = capturing = NULL;
-    return 0;
+    bool voided = capturing.voidings != voidings;
+    *graph = voided ? NULL : (hd_cu_graph)capturing.graph;
+    if (voided)
+        destroy(capturing.graph);
+    stream->capture = capturing.graph = NULL;
+    count_capture(stream, -1U);
+    return voided ? HD_CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : 0;
 }
 
 unsigned cuGraphLaunch(hd_cu_graph_exec exec, hd_cu_stream stream)

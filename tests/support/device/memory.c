@@ -114,13 +114,15 @@ static bool claim_slot(test_rig *rig, void *memory, size_t bytes)
     return false;
 }
 
+bool rig_is_pinned(hd_device *base, const void *memory, size_t bytes)
+{
+    return coverage_of(rig_device_of(base)->rig, memory, bytes) == PINNED;
+}
+
 int rig_pin_memory(hd_device *base, void *memory, size_t bytes)
 {
     rig_device *device = rig_device_of(base);
-    enum coverage coverage = coverage_of(device->rig, memory, bytes);
-    if (coverage == PINNED)
-        return HD_ALREADY_PINNED;
-    if (coverage == PARTLY_PINNED)
+    if (coverage_of(device->rig, memory, bytes) != UNPINNED)
         return heddle_fail(HEDDLE_UNSUPPORTED, "%s: part of the range is pinned already", device->name);
     if (rig_strikes(device, TEST_FAIL_PIN) || !claim_slot(device->rig, memory, bytes))
         return heddle_fail(HEDDLE_NO_MEMORY, "%s cannot pin %zu bytes", device->name, bytes);

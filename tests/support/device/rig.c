@@ -45,9 +45,13 @@ static void describe(rig_device *device, int index, int lanes)
         .only_on_request = config->only_on_request,
         .opaque_buffers = config->opaque_buffers,
         .wants_pinned = config->wants_pinned,
+        .pinning_takes_room = config->kind == HEDDLE_OPENCL,
     };
-    if (config->bus)
-        snprintf(device->base.bus_id, sizeof device->base.bus_id, "%s%d", config->bus, index);
+    if (!config->bus)
+        return;
+    snprintf(device->base.bus_id, sizeof device->base.bus_id, "%s%d", config->bus,
+             config->reversed ? config->devices - 1 - index : index);
+    device->base.info.address = device->base.bus_id;
 }
 
 static int discover(const hd_driver *driver, hd_discovery *discovery)
@@ -104,6 +108,7 @@ static const hd_driver table = {
     .discard = discard,
     .allocate = rig_allocate,
     .release = rig_release,
+    .is_pinned = rig_is_pinned,
     .pin = rig_pin_memory,
     .unpin = rig_unpin_memory,
     .allocate_pinned = rig_allocate_pinned,

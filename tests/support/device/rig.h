@@ -78,6 +78,7 @@ int rig_violation(rig_device *device, const char *rule);
 /* memory.c */
 int rig_allocate(hd_device *base, size_t bytes, void **buffer);
 void rig_release(hd_device *base, void *buffer);
+bool rig_is_pinned(hd_device *base, const void *memory, size_t bytes);
 int rig_pin_memory(hd_device *base, void *memory, size_t bytes);
 void rig_unpin_memory(hd_device *base, void *memory);
 int rig_allocate_pinned(hd_device *device, size_t bytes, void **memory, void **token);

@@ -25,6 +25,7 @@ typedef struct test_config {
     unsigned features;   /* HEDDLE_HAS_FP64 */
     double flops;        /* 1e11 */
     const char *bus;     /* device N gets the bus id "<bus>N"; none */
+    bool reversed;       /* those ids count down */
     bool peers;          /* the devices copy straight from each other */
     bool wants_pinned;   /* a copy from pageable memory still works, and is counted */
     bool opaque_buffers; /* views have no `ptr`; see test_address() */

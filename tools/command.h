@@ -7,7 +7,8 @@
 
 enum { EXIT_OK, EXIT_RUN_FAILED, EXIT_BAD_INPUT };
 
-/* `--name VALUE` or `--name=VALUE`, or a bare `--name` if `value` is NULL. */
+/* `--name VALUE` or `--name=VALUE`, or a bare `--name` if `value` is NULL. A flag whose `value` begins with
+ * FILE names a file to write, which is checked against the inputs before the subcommand runs. */
 typedef struct command_flag {
     const char *name, *value, *help;
     char letter; /* a short form, or 0 */
@@ -22,6 +23,8 @@ typedef struct command {
     const command_flag *flags; /* ends with a NULL name */
     bool takes_options;        /* the runtime's options are flags too, unless `flags` has the same name */
     bool runs_many;            /* it ignores the environment, and records no trace */
+    bool runs_tasks;           /* so it writes the files that `trace` and `digests` name */
+    int plain_words;           /* how many of the first words name no file; the rest count as inputs */
     int (*run)(const command_line *line); /* returns the exit status */
 } command;
 
@@ -34,6 +37,10 @@ const char *command_value_at(const command_line *line, const char *flag, int ind
  * printing the error. */
 bool command_number(const command_line *line, const char *flag, int64_t least, int64_t most, int64_t *number);
 bool command_wants_json(const command_line *line);
+/* The value that a runtime option gets from the flags, or else from the environment; or NULL. */
+const char *command_option(const command_line *line, const char *name);
+/* For an input that the command line does not name: false after printing the error if it is an output too. */
+bool command_may_read(const char *path);
 /* The runtime options among the flags, quoted for heddle_setup.overrides. */
 const char *command_options(const command_line *line);
 /* The whole command line, quoted for a POSIX shell. */

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/random.h"
@@ -159,12 +160,31 @@ int hd_digest_run(FILE *log, heddle_call *call, uint64_t seed)
     return status;
 }
 
+static const char heading[] = "heddle-digests 1\n";
+
+static bool holds_something_else(const char *path)
+{
+    struct stat about;
+    if (stat(path, &about) || !S_ISREG(about.st_mode) || !about.st_size)
+        return false;
+    char line[sizeof heading] = "";
+    FILE *file = fopen(path, "re");
+    bool ours = file && fgets(line, sizeof line, file) && strcmp(line, heading) == 0;
+    if (file)
+        fclose(file);
+    return !ours;
+}
+
 int hd_digest_open(FILE **log, const char *path)
 {
+    if (holds_something_else(path))
+        return heddle_fail(
+            HEDDLE_IO_ERROR,
+            "cannot write digests to '%s': the file holds something else, and is left as it is", path);
     *log = fopen(path, "ae");
     if (!*log)
         return heddle_fail(HEDDLE_IO_ERROR, "cannot write digests to '%s': %s", path, strerror(errno));
     setvbuf(*log, NULL, _IOLBF, 0); /* so that lines survive a crash, and do not mix */
-    fputs("heddle-digests 1\n", *log);
+    fputs(heading, *log);
     return 0;
 }

@@ -398,6 +398,12 @@ static int sim_discover(const hd_driver *driver, hd_discovery *discovery)
         status = hd_digest_open(&sim->digests, sim->options->digests);
     if (!status)
         status = offer_workers(sim, discovery);
+    /* A variable left in the environment must not pass for a run that computed something. */
+    if (!status && !sim->options->given[HD_OPTION_bodies])
+        hd_warn(sim->options,
+                "simulating '%.200s': no task's body runs, so no data is computed; bodies=on runs them, and "
+                "bodies=off skips them without this message",
+                sim->options->simulate);
     drop_simulation(sim);
     return status;
 }

@@ -59,22 +59,28 @@ static void find_rank(hd_trace_file *file)
     }
 }
 
-/* Gives 0, EBUSY if the file is another runtime's, or an errno. The lock shows a runtime that is still
- * writing, and the preamble one of this process that has stopped. */
+/* Gives 0, EBUSY if the file is another runtime's, EEXIST if it holds something other than a trace, or an
+ * errno. The lock shows a runtime that is still writing, and the preamble one of this process that has
+ * stopped. */
 static int take(int descriptor, const preamble *own)
 {
     struct stat status;
     if (fstat(descriptor, &status))
         return errno;
     if (!S_ISREG(status.st_mode))
-        return 0;
+        return S_ISBLK(status.st_mode) ? EEXIST : 0;
     if (flock(descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
         return EBUSY;
-    preamble found;
-    if (pread(descriptor, &found, sizeof found, 0) == sizeof found && !memcmp(&found, own, sizeof found))
+    preamble found = {0};
+    ssize_t length = pread(descriptor, &found, sizeof found, 0);
+    if (length < 0)
+        return errno;
+    if (length && memcmp(found.magic, own->magic, sizeof found.magic) != 0)
+        return EEXIST;
+    if (!memcmp(&found, own, sizeof found))
         return EBUSY;
     /* ext4 makes the close of a truncated file wait for its blocks, so a new one is left alone. */
-    return status.st_size && ftruncate(descriptor, 0) ? errno : 0;
+    return length && ftruncate(descriptor, 0) ? errno : 0;
 }
 
 static int open_numbered(hd_trace_file *file, const char *path, unsigned number, const preamble *own)
@@ -99,7 +105,8 @@ static int fail_to_write(const hd_trace_file *file, int error)
 {
     char reason[128];
     return heddle_fail(HEDDLE_IO_ERROR, "cannot write the trace '%s': %s", file->path,
-                       strerror_r(error, reason, sizeof reason));
+                       error == EEXIST ? "the file holds something other than a trace, and is left as it is"
+                                       : strerror_r(error, reason, sizeof reason));
 }
 
 int hd_trace_file_open(hd_trace_file *file, const hd_options *options)
@@ -111,7 +118,7 @@ int hd_trace_file_open(hd_trace_file *file, const hd_options *options)
     preamble own = own_preamble();
     unsigned number = 0;
     int error = open_numbered(file, options->trace, number, &own);
-    for (int tries = 0; error == EBUSY && tries < MOST_TRIES; tries++) {
+    for (int tries = 0; (error == EBUSY || (error == EEXIST && number)) && tries < MOST_TRIES; tries++) {
         number = atomic_fetch_add_explicit(&next_number, 1, memory_order_relaxed);
         error = open_numbered(file, options->trace, number, &own);
     }

@@ -60,7 +60,8 @@ typedef struct hd_trace_copy {
     double start, end;
 } hd_trace_copy;
 
-/* Opens options->trace. If that file is another runtime's, this one takes a numbered name beside it. */
+/* Opens options->trace, which may only be new, empty or a trace. If that file is another runtime's, this one
+ * takes a numbered name beside it. */
 int hd_trace_open(hd_trace **trace, const hd_options *options, const hd_trace_machine *machine);
 int hd_trace_close(hd_trace *trace); /* takes NULL */
 

@@ -15,8 +15,9 @@ test('matrix-market', executable('test-matrix-market', 'matrix_market.c', depend
 if not is_disabler(dense_dep)
   dense_bodies = ['-DWITH_CUDA=@0@'.format(cuda_toolkit.found().to_int()),
                   '-DWITH_CLBLAST=@0@'.format(clblast.found().to_int())]
-  foreach name : ['cli', 'dense']
-    test(name, executable('test-' + name, name + '.c', c_args: dense_bodies, dependencies: run_heddle_dep),
+  traces = '-DTRACES="@0@"'.format(meson.project_source_root() / 'tests' / 'trace' / 'samples')
+  foreach name : ['cli', 'dense'] + (is_disabler(lab_dep) ? [] : ['overwrite'])
+    test(name, executable('test-' + name, name + '.c', c_args: [dense_bodies, traces], dependencies: run_heddle_dep),
          suite: 'command', env: test_variables, depends: heddle_command, timeout: 1200)
   endforeach
 endif

@@ -254,7 +254,7 @@ START_TEST(bad_requests_are_refused_and_harm_nothing)
                                            {"absent --to csv -o kept", "No such file"},
                                            {"story --to pdf", "unknown format 'pdf'"},
                                            {"story -o kept", "say what 'kept' should hold"},
-                                           {"story --to csv -o ./story", "would overwrite the trace"},
+                                           {"story --to csv -o ./story", "would overwrite the input"},
                                            {"story --to csv -o absent/x", "cannot write 'absent/x'"},
                                            {"story --to csv --json", "give -o FILE"},
                                            {"story --to csv --table x", "unknown table 'x'"},

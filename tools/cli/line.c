@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/words.h"
 
@@ -16,6 +17,7 @@ typedef struct argument {
 
 struct command_line {
     char *options, *text;
+    bool ignores_environment;
     int count;
     argument arguments[];
 };
@@ -183,8 +185,11 @@ command_line *command_parse(const command *chosen, int argc, char **argv)
 {
     command_line *line = calloc(1, sizeof *line + (size_t)argc * sizeof(argument));
     bool parsed = !line || parse_arguments(line, chosen, argc, argv);
-    if (line && parsed && make_text(line, argc, argv) && make_options(line))
+    if (line && parsed && make_text(line, argc, argv) && make_options(line)) {
+        const char *env = command_value(line, "env");
+        line->ignores_environment = env ? !hd_is_on(env) : chosen->runs_many;
         return line;
+    }
     if (parsed)
         command_fail(EXIT_RUN_FAILED, "out of memory");
     command_line_free(line);
@@ -222,6 +227,21 @@ const char *command_value(const command_line *line, const char *flag)
         if (line->arguments[i].flag && strcmp(line->arguments[i].flag, flag) == 0)
             return line->arguments[i].value;
     return NULL;
+}
+
+/* As in the library, the letter case of the option's name is free, and the last variable that is set wins. */
+const char *command_option(const command_line *line, const char *name)
+{
+    const char *value = command_value(line, name);
+    if (value || line->ignores_environment)
+        return value;
+    size_t prefix = strlen("HEDDLE_"), length = strlen(name);
+    for (char **variable = environ; variable && *variable; variable++) {
+        const char *rest = strncmp(*variable, "HEDDLE_", prefix) == 0 ? *variable + prefix : "";
+        if (strncasecmp(rest, name, length) == 0 && rest[length] == '=' && rest[length + 1])
+            value = rest + length + 1;
+    }
+    return value;
 }
 
 bool command_number(const command_line *line, const char *flag, int64_t least, int64_t most, int64_t *number)

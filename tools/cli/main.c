@@ -50,7 +50,7 @@ static int run_subcommand(int argc, char **argv)
     if (command_value(line, "help"))
         command_print_help(chosen);
     else
-        status = chosen->run(line);
+        status = command_check_files(chosen, line) ? chosen->run(line) : EXIT_BAD_INPUT;
     command_line_free(line);
     return status;
 }

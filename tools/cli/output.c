@@ -18,6 +18,11 @@ void command_use_json(void)
     json_pending = true;
 }
 
+void command_spare_output(void)
+{
+    json_pending = false;
+}
+
 void command_silence(void)
 {
     silent = true;

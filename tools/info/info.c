@@ -3,6 +3,7 @@
 
 #include <heddle/sim.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static const char *const kind_names[HEDDLE_KINDS] = {"cpu", "cuda", "opencl"};
 
@@ -112,13 +113,20 @@ static int run_info(const command_line *line)
 {
     if (command_word(line, 0))
         return command_fail(EXIT_BAD_INPUT, "info takes only flags, not '%s'", command_word(line, 0));
+    if (command_value(line, "trace"))
+        command_warn("info runs no tasks, so it writes no trace");
+    char *options;
+    if (asprintf(&options, "%s trace='' digests=''", command_options(line)) < 0)
+        return command_fail(EXIT_RUN_FAILED, "out of memory");
     heddle_runtime *rt;
-    const heddle_setup setup = HEDDLE_SETUP(.overrides = command_options(line));
-    if (heddle_start_with(&rt, &setup))
+    int status =
+        heddle_start_with(&rt, &(heddle_setup)HEDDLE_SETUP(.options = "bodies=off", .overrides = options));
+    free(options);
+    if (status)
         return command_fail(EXIT_BAD_INPUT, "%s", heddle_error());
     int exit_status = EXIT_OK;
     const char *path = command_value(line, "save");
-    int status = path ? heddle_save_machine(rt, path) : 0;
+    status = path ? heddle_save_machine(rt, path) : 0;
     if (status)
         exit_status = command_fail_with(status);
     else if (command_wants_json(line))

@@ -367,4 +367,5 @@ const command explore_command = {
                                      "a file, a preset, or counts; by default " EXPLORE_MACHINE, 'm'},
                                     {"ignore-output", NULL, "do not compare what the program prints", 0},
                                     {0}},
+    .runs_tasks = true,
     .run = explore};

@@ -48,4 +48,5 @@ const command machine_command = {.name = "machine",
                                  .usage = "[PRESET]",
                                  .summary = "List the preset machines, or print one as a machine file",
                                  .flags = (const command_flag[]){{0}},
+                                 .plain_words = 1,
                                  .run = machine};

@@ -119,4 +119,5 @@ const command simulate_command = {
             {"csv", "FILE", "write the schedule as CSV", 0},
             {0}},
     .takes_options = true,
+    .runs_tasks = true,
     .run = simulate};

@@ -203,4 +203,5 @@ const command model_command = {.name = "model",
                                .summary = "List, show or forget the durations that Heddle has learnt",
                                .flags = flags,
                                .takes_options = true,
+                               .plain_words = 2,
                                .run = run_model};

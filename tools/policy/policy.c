@@ -114,4 +114,5 @@ const command policy_command = {.name = "policy",
                                 .usage = "list [FILE.so] | new NAME | check FILE.so",
                                 .summary = "List scheduling policies, start a new one, or check one",
                                 .flags = flags,
+                                .plain_words = 1,
                                 .run = run_policy};

@@ -18,9 +18,10 @@ typedef struct app_run app_run;
 typedef struct app {
     const char *name, *summary;
     bool takes_file, takes_iterations, takes_mpi;
-    bool needs_device; /* with no other device, it gets an OpenCL one that is really the CPU */
-    size_t state_size; /* run->state starts as this many zero bytes */
-    /* Reads the input, settles run->size and run->tile, registers data. A failure here is bad input. */
+    enum matrix_shape shape; /* that the file must have */
+    bool needs_device;       /* with no other device, it gets an OpenCL one that is really the CPU */
+    size_t state_size;       /* run->state starts as this many zero bytes */
+    /* Settles run->size and run->tile, registers data. A failure here is bad input. */
     int (*prepare)(app_run *run);
     /* Gives the data their first values. Not timed. Without run->computes it must not touch them. */
     int (*fill)(app_run *run);
@@ -37,7 +38,8 @@ struct app_run {
     heddle_runtime *rt;
     void *state;
     const char *file;              /* or NULL */
-    size_t size, tile, iterations; /* from the flags; 0 leaves one to the application */
+    sparse_matrix matrix;          /* what the file holds, or all zeros */
+    size_t size, tile, iterations; /* from the file or the flags; 0 leaves one to the application */
     /* False in a simulation that runs no bodies. Data is then never touched, so there is nothing to fill or
      * check, and an iteration runs a fixed number of times. */
     bool computes;
@@ -65,9 +67,6 @@ int app_explain(int status, const char *meaning);
 /* Zeroed, page-aligned memory for the homes of data, pinned if there are devices, and freed after the runtime
  * has stopped. Without run->computes it costs nothing. NULL, with a message, if it does not fit. */
 void *app_allocate(app_run *run, size_t count, size_t element_size);
-
-/* Reads run->file and sets run->size. The caller frees the matrix, whatever this returns. */
-int app_read_matrix(app_run *run, enum matrix_shape shape, sparse_matrix *matrix);
 
 /* A number in [-0.5, 0.5) that depends only on the arguments, for inputs that any thread or rank can make. */
 static inline double app_random(uint64_t seed, uint64_t index)

@@ -140,19 +140,16 @@ void app_free_blocks(app_run *run)
     }
 }
 
-int app_read_matrix(app_run *run, enum matrix_shape shape, sparse_matrix *matrix)
+int app_read_matrix(app_run *run)
 {
-    *matrix = (sparse_matrix){0};
+    sparse_matrix *matrix = &run->matrix;
     bool piped = strcmp(run->file, "-") == 0;
     FILE *file = piped ? stdin : fopen(run->file, "r");
     if (!file)
         return heddle_fail(HEDDLE_IO_ERROR, "cannot open %s: %s", run->file, strerror(errno));
-    int status = matrix_market_read(file, run->file, shape, app_free_memory(), matrix);
+    int status = matrix_market_read(file, run->file, run->app->shape, app_free_memory(), matrix);
     if (!piped)
         fclose(file);
-    if (!status && matrix->repeated_line)
-        command_warn("%s, line %zu: an entry is given again; repeated entries are added together", run->file,
-                     matrix->repeated_line);
     run->size = matrix->order;
     return status;
 }

@@ -7,6 +7,9 @@
 /* Bytes that this process could still fill without swapping or being killed. */
 size_t app_free_memory(void);
 
+/* Reads run->file into run->matrix, and sets run->size. */
+int app_read_matrix(app_run *run);
+
 /* Frees all that app_allocate() gave. */
 void app_free_blocks(app_run *run);
 

@@ -41,15 +41,21 @@ static int start(app_run *run, const char *defaults, const char *options)
     return status;
 }
 
+static int start_untraced(app_run *run, const char *options)
+{
+    char *untraced;
+    if (asprintf(&untraced, "%s trace='' digests='' models=off", options) < 0)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    int status = start(run, "require=fp64 bodies=off", untraced);
+    free(untraced);
+    return status;
+}
+
 /* Whether the options would give only CPU workers, though they leave the OpenCL devices to Heddle. The
  * runtime that finds out must not take the name of the trace. */
 static bool lacks_device(app_run *run, const char *options)
 {
-    char *untraced;
-    if (asprintf(&untraced, "%s trace='' models=off", options) < 0)
-        return false;
-    int status = start(run, "require=fp64", untraced);
-    free(untraced);
+    int status = start_untraced(run, options);
     if (status)
         return false;
     const heddle_runtime *rt = run->rt;
@@ -60,13 +66,28 @@ static bool lacks_device(app_run *run, const char *options)
     return lacks;
 }
 
+/* A runtime starts even so, for the ranks to agree that they fail. It leaves an earlier trace alone. */
+static int refuse_input(app_run *run, const char *options, int status)
+{
+    char cause[4096];
+    snprintf(cause, sizeof cause, "%s", heddle_error());
+    int started = start_untraced(run, options);
+    return started ? started : app_agree(run, heddle_fail(status, "%s", cause));
+}
+
 int app_open(app_run *run, const char *options)
 {
+    int status = run->file ? app_read_matrix(run) : 0;
+    if (status)
+        return refuse_input(run, options, status);
     bool started = run->app->needs_device && lacks_device(run, options) &&
                    start(run, "require=fp64 opencl=1", options) == 0;
-    int status = started ? 0 : start(run, "require=fp64", options);
+    status = started ? 0 : start(run, "require=fp64", options);
     if (status)
         return status;
+    if (run->matrix.repeated_line)
+        command_warn("%s, line %zu: an entry is given again; repeated entries are added together", run->file,
+                     run->matrix.repeated_line);
     run->computes = runs_bodies(run->rt);
     run->state = calloc(1, run->app->state_size + 1);
     status = run->state ? run->app->prepare(run) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
@@ -79,6 +100,7 @@ int app_close(app_run *run)
     if (run->state && run->app->destroy)
         run->app->destroy(run);
     free(run->state);
+    sparse_matrix_free(&run->matrix);
     app_free_blocks(run);
     run->rt = NULL;
     run->state = NULL;

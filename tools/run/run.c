@@ -236,4 +236,6 @@ const command run_command = {.name = "run",
                                         "The applications are " APPLICATION_NAMES ".",
                              .flags = flags,
                              .takes_options = true,
+                             .runs_tasks = true,
+                             .plain_words = 1,
                              .run = run_app};

@@ -143,14 +143,9 @@ static int choose_inputs(const command_line *line, request *asked)
             return command_fail_with(HEDDLE_NO_MEMORY);
     if (!command_word(line, 1) && add_other_ranks(asked, command_word(line, 0)))
         return command_fail(EXIT_BAD_INPUT, "%s", heddle_error());
-
-    struct stat output, input;
-    if (!asked->output || stat(asked->output, &output))
-        return EXIT_OK;
     for (size_t i = 0; i < asked->paths.texts.count; i++)
-        if (!stat(asked->paths.texts.at[i], &input) && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return command_fail(EXIT_BAD_INPUT, "-o '%s' would overwrite the trace itself", asked->output);
+        if (!command_may_read(asked->paths.texts.at[i]))
+            return EXIT_BAD_INPUT;
     return EXIT_OK;
 }
 

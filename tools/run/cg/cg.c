@@ -301,12 +301,12 @@ static void destroy(app_run *run)
         }
     }
     free(s->bands);
-    cg_system_close(&s->system);
 }
 
 const app cg_app = {.name = "cg",
                     .summary = "conjugate gradients on a sparse file, or a Laplacian with --size unknowns",
                     .takes_file = true,
+                    .shape = MATRIX_SYMMETRIC,
                     .takes_iterations = true,
                     .takes_mpi = true,
                     .state_size = sizeof(solver),

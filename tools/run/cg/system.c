@@ -76,11 +76,8 @@ static void survey(cg_system *system)
 
 int cg_system_open(cg_system *system, app_run *run)
 {
-    if (run->file) {
-        int status = app_read_matrix(run, MATRIX_SYMMETRIC, &system->file);
-        if (status)
-            return status;
-    } else {
+    system->file = run->matrix;
+    if (!run->file) {
         run->size = run->size ? run->size : DEFAULT_ORDER;
         if (run->size > UINT32_MAX || run->size / (size_t)run->ranks * BYTES_A_ROW > app_free_memory())
             return heddle_fail(HEDDLE_NO_MEMORY,
@@ -92,9 +89,4 @@ int cg_system_open(cg_system *system, app_run *run)
     system->order = run->size;
     survey(system);
     return 0;
-}
-
-void cg_system_close(cg_system *system)
-{
-    sparse_matrix_free(&system->file);
 }

@@ -21,9 +21,8 @@ typedef struct cg_row {
     matrix_entry generated[7];
 } cg_row;
 
-/* Reads run->file, or takes the first run->size points of a cubic grid. Close it whatever this returns. */
+/* Takes run->matrix, or the first run->size points of a cubic grid. */
 int cg_system_open(cg_system *system, app_run *run);
-void cg_system_close(cg_system *system);
 
 void cg_system_row(const cg_system *system, size_t index, cg_row *row);
 double cg_system_diagonal(const cg_system *system, size_t index);

@@ -5,7 +5,6 @@
 #include <math.h>
 
 typedef struct cholesky {
-    sparse_matrix file;
     tiled_matrix a;
     probe check;
 } cholesky;
@@ -13,9 +12,8 @@ typedef struct cholesky {
 static int prepare(app_run *run)
 {
     cholesky *self = run->state;
-    int status = run->file ? app_read_matrix(run, MATRIX_SYMMETRIC, &self->file) : 0;
-    if (status || (status = tiled_plan(run, LOWER_TILES, 1, &self->file)) ||
-        (status = tiled_create(&self->a, run, LOWER_TILES, "A")) ||
+    int status = tiled_plan(run, LOWER_TILES, 1, &run->matrix);
+    if (status || (status = tiled_create(&self->a, run, LOWER_TILES, "A")) ||
         (status = probe_create(&self->check, run)))
         return status;
     uint64_t across = self->a.cols;
@@ -27,7 +25,7 @@ static int prepare(app_run *run)
 static int fill(app_run *run)
 {
     cholesky *self = run->state;
-    int status = app_agree(run, tiled_fill(&self->a, &self->file, 1));
+    int status = app_agree(run, tiled_fill(&self->a, &run->matrix, 1));
     if (status || !run->computes || (status = tiled_norm(&self->a, SYMMETRIC, &self->check.norm)))
         return status;
     return tiled_multiply(&self->a, SYMMETRIC, self->check.x, self->check.expected);
@@ -126,7 +124,6 @@ static int check(app_run *run)
 static void destroy(app_run *run)
 {
     cholesky *self = run->state;
-    sparse_matrix_free(&self->file);
     tiled_free(&self->a);
     probe_free(&self->check);
 }
@@ -134,6 +131,7 @@ static void destroy(app_run *run)
 const app cholesky_app = {.name = "cholesky",
                           .summary = "factorise a symmetric positive definite matrix",
                           .takes_file = true,
+                          .shape = MATRIX_SYMMETRIC,
                           .takes_mpi = true,
                           .state_size = sizeof(cholesky),
                           .prepare = prepare,

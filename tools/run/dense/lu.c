@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 typedef struct lu {
-    sparse_matrix file;
     tiled_matrix a;
     heddle_data *pivots; /* one vector for each block of columns */
     probe check;
@@ -23,9 +22,8 @@ static size_t width_of(const app_run *run, size_t k)
 static int prepare(app_run *run)
 {
     lu *self = run->state;
-    int status = run->file ? app_read_matrix(run, MATRIX_SQUARE, &self->file) : 0;
-    if (status || (status = tiled_plan(run, COLUMN_PANELS, 1, &self->file)) ||
-        (status = tiled_create(&self->a, run, COLUMN_PANELS, "A")) ||
+    int status = tiled_plan(run, COLUMN_PANELS, 1, &run->matrix);
+    if (status || (status = tiled_create(&self->a, run, COLUMN_PANELS, "A")) ||
         (status = probe_create(&self->check, run)))
         return status;
     uint64_t across = self->a.cols;
@@ -43,7 +41,7 @@ static int prepare(app_run *run)
 static int fill(app_run *run)
 {
     lu *self = run->state;
-    int status = tiled_fill(&self->a, &self->file, 1);
+    int status = tiled_fill(&self->a, &run->matrix, 1);
     if (status || !run->computes || (status = tiled_norm(&self->a, WHOLE, &self->check.norm)))
         return status;
     return tiled_multiply(&self->a, WHOLE, self->check.x, self->check.expected);
@@ -156,7 +154,6 @@ static int check(app_run *run)
 static void destroy(app_run *run)
 {
     lu *self = run->state;
-    sparse_matrix_free(&self->file);
     tiled_free(&self->a);
     probe_free(&self->check);
     free(self->pivots);

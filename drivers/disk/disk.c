@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/sync.h"
+#include "extents.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,16 +13,15 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { BLOCK = 4096 };
+
 typedef struct disk {
     hd_device base;
     int file;
-    _Atomic off_t end; /* offsets are never reused: freed extents become holes */
+    hd_lock lock; /* of the extents, which are the buffers */
+    hd_extents extents;
     char name[PATH_MAX + 32];
 } disk;
-
-typedef struct extent {
-    off_t start, length;
-} extent;
 
 static int fail_with_errno(const disk *self, const char *action)
 {
@@ -33,27 +33,34 @@ static void discard(hd_device *device)
     disk *self = (disk *)device;
     if (self->file >= 0)
         close(self->file);
+    hd_extents_free(&self->extents);
     free(self);
 }
 
 static int allocate(hd_device *device, size_t bytes, void **buffer)
 {
     disk *self = (disk *)device;
-    extent *place = malloc(sizeof *place);
+    hd_extent *place = malloc(sizeof *place);
     if (!place)
         return hd_no_memory();
-    place->length = (off_t)((bytes + 4095) & ~(size_t)4095);
-    place->start = hd_add(self->end, place->length, relaxed);
+    *place = (hd_extent){.length = bytes ? (bytes + BLOCK - 1) / BLOCK * BLOCK : BLOCK};
+    hd_lock_take(&self->lock);
+    hd_extent_place(&self->extents, place);
+    hd_unlock(&self->lock);
     *buffer = place;
     return 0;
 }
 
 static void release(hd_device *device, void *buffer)
 {
-    extent *place = buffer;
-    fallocate(((disk *)device)->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, place->start,
-              place->length);
-    free(place);
+    disk *self = (disk *)device;
+    hd_extent *place = buffer;
+    /* The hole comes first, while nobody else can have these offsets. */
+    fallocate(self->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)place->start,
+              (off_t)place->length);
+    hd_lock_take(&self->lock);
+    hd_extent_release(&self->extents, place);
+    hd_unlock(&self->lock);
 }
 
 static int move_run(const disk *self, bool writing, char *memory, size_t bytes, off_t offset)
@@ -86,9 +93,9 @@ static int copy_now(hd_device *device, int lane, const hd_copy *copy)
     int status = 0;
     for (size_t slice = 0; slice < copy->depth && !status; slice++)
         for (size_t run = 0; run < copy->height && !status; run++)
-            status =
-                move_run((disk *)device, writing, (char *)host->buffer + run_offset(host, run, slice),
-                         copy->width, ((extent *)file->buffer)->start + (off_t)run_offset(file, run, slice));
+            status = move_run((disk *)device, writing, (char *)host->buffer + run_offset(host, run, slice),
+                              copy->width,
+                              (off_t)(((hd_extent *)file->buffer)->start + run_offset(file, run, slice)));
     return status;
 }
 

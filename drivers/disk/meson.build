@@ -1,1 +1,1 @@
-library_sources += files('disk.c')
+library_sources += files('disk.c', 'extents.c')

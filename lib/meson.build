@@ -26,9 +26,9 @@ heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_dir
                                          dependencies: library_needs)
 
 exports = meson.current_source_dir() / 'exports.map'
-# This compiles nothing, but heddle-uninstalled.pc takes its include folder from here.
+# This compiles nothing, but heddle-uninstalled.pc takes its include folder from here. base/openmp.c explains initfirst.
 libheddle = library('heddle', objects: heddle_objects.extract_all_objects(recursive: false),
-                    link_args: '-Wl,--version-script=' + exports, link_depends: exports,
+                    link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,initfirst'], link_depends: exports,
                     include_directories: public_include, dependencies: library_needs,
                     version: meson.project_version(), install: true)
 heddle_dep = declare_dependency(link_with: libheddle, include_directories: public_include, dependencies: threads)

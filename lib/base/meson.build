@@ -1,1 +1,2 @@
-library_sources += files('error.c', 'options.c', 'quota.c', 'ranges.c', 'sync.c', 'table.c', 'topology.c', 'values.c')
+library_sources += files('error.c', 'openmp.c', 'options.c', 'quota.c', 'ranges.c', 'sync.c', 'table.c',
+                         'topology.c', 'values.c')

@@ -1,6 +1,7 @@
 #include "base/topology.h"
 
 #include "base/error.h"
+#include "base/openmp.h"
 
 #include <ctype.h>
 #include <hwloc.h>
@@ -35,19 +36,43 @@ static void find_share(hd_topology *topology)
 {
     hwloc_const_cpuset_t allowed = hwloc_topology_get_allowed_cpuset(topology->hwloc);
     /* hwloc's allowed set knows of cgroups, but not of taskset or a launcher's binding. */
-    if (hwloc_get_cpubind(topology->hwloc, topology->share, HWLOC_CPUBIND_PROCESS) == 0 &&
+    topology->openmp_binds = hd_cpus_before_openmp(topology->hwloc, topology->share);
+    if ((topology->openmp_binds ||
+         hwloc_get_cpubind(topology->hwloc, topology->share, HWLOC_CPUBIND_PROCESS) == 0) &&
         hwloc_bitmap_intersects(topology->share, allowed))
         hwloc_bitmap_and(topology->share, topology->share, allowed);
     else
         hwloc_bitmap_copy(topology->share, allowed);
 }
 
+/* What hwloc knows of the share's first core, or NULL. Where cores differ, it is kept with their kind. */
+static const char *cpu_fact(const hd_topology *topology, const char *name)
+{
+    const char *value = NULL;
+    for (hwloc_obj_t part = topology->core_objects[0]; part && !value; part = part->parent)
+        value = hwloc_obj_get_info_by_name(part, name);
+#if HWLOC_API_VERSION >= 0x20400 && HWLOC_API_VERSION < 0x30000
+    unsigned count = 0;
+    struct hwloc_info_s *facts = NULL;
+    int kind = hwloc_cpukinds_get_by_cpuset(topology->hwloc, topology->core_objects[0]->cpuset, 0);
+    if (kind >= 0)
+        hwloc_cpukinds_get_info(topology->hwloc, (unsigned)kind, NULL, NULL, &count, &facts, 0);
+    for (unsigned i = 0; i < count && !value; i++)
+        value = strcmp(facts[i].name, name) == 0 ? facts[i].value : NULL;
+#endif
+    return value;
+}
+
+/* The name is the key of stored models. An Arm processor has no name of its own, or one that many share, but
+ * its maker and design have numbers. */
 static void name_cpu(hd_topology *topology)
 {
-    const char *model = NULL;
-    for (hwloc_obj_t part = topology->core_objects[0]; part && !model; part = part->parent)
-        model = hwloc_obj_get_info_by_name(part, "CPUModel");
-    snprintf(topology->cpu_name, sizeof topology->cpu_name, "%s", model ? model : "CPU");
+    const char *model = cpu_fact(topology, "CPUModel"), *maker = cpu_fact(topology, "CPUImplementer"),
+               *design = cpu_fact(topology, "CPUPart");
+    if (maker && design)
+        snprintf(topology->cpu_name, sizeof topology->cpu_name, "Arm implementer %s part %s", maker, design);
+    else
+        snprintf(topology->cpu_name, sizeof topology->cpu_name, "%s", model ? model : "CPU");
     for (size_t end = strlen(topology->cpu_name); end > 1 && topology->cpu_name[end - 1] == ' '; end--)
         topology->cpu_name[end - 1] = '\0';
 }
@@ -165,6 +190,12 @@ void hd_bind_to_numa_node(const hd_topology *topology, int node)
 {
     hwloc_obj_t object = node >= 0 ? numa_object(topology, node) : NULL;
     bind_within_share(topology, object ? object->cpuset : topology->share);
+}
+
+void hd_leave_openmp_place(const hd_topology *topology)
+{
+    if (topology->openmp_binds)
+        bind_within_share(topology, topology->share);
 }
 
 int hd_address_numa_node(const hd_topology *topology, const void *address)

@@ -9,10 +9,11 @@ typedef struct hd_topology {
     struct hwloc_topology *hwloc;
     struct hwloc_bitmap_s *share;
     struct hwloc_obj **core_objects;
-    int cores;      /* in the share, at least 1 */
-    int usable;     /* how many of them the CPU quota can keep busy */
-    int numa_nodes; /* at least 1 */
-    bool contended; /* sibling processes have the same cores */
+    int cores;         /* in the share, at least 1 */
+    int usable;        /* how many of them the CPU quota can keep busy */
+    int numa_nodes;    /* at least 1 */
+    bool contended;    /* sibling processes have the same cores */
+    bool openmp_binds; /* so a new thread may inherit one of OpenMP's places, not the share */
     char cpu_name[96];
 } hd_topology;
 
@@ -30,6 +31,8 @@ int hd_current_core(const hd_topology *topology);
 /* Bind the calling thread to one core, or to the share's part of a NUMA node. Failing is harmless. */
 void hd_bind_to_core(const hd_topology *topology, int core);
 void hd_bind_to_numa_node(const hd_topology *topology, int node);
+/* For a thread that is to stay unbound: drops the binding that it inherited from an OpenMP thread, if any. */
+void hd_leave_openmp_place(const hd_topology *topology);
 
 /* The NUMA node of a page, or -1 if it has none yet; and of a PCI device ("0000:3b:00.0"), or 0. */
 int hd_address_numa_node(const hd_topology *topology, const void *address);

@@ -41,6 +41,8 @@ static void *work(void *argument)
                              rt->cpu_count >= rt->topology.numa_nodes || worker->role != HD_CPU_WORKER
                                  ? worker->info.numa_node
                                  : -1);
+    else
+        hd_leave_openmp_place(&rt->topology);
     if (worker->role == HD_DEVICE_WORKER) {
         int status = attach(worker);
         hd_subtract(rt->attaching, 1, seq_cst);

@@ -8,6 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/cgroup.h"
+
 enum { MOST_THREADS = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 typedef struct app_block {
@@ -54,32 +56,36 @@ void app_parallel(size_t items, void (*work)(void *user, size_t item, size_t thr
             do_share(&shares[i]);
 }
 
-/* The number after `label` at the start of a line, times `unit`; SIZE_MAX if there is none. */
-static size_t read_amount(const char *path, const char *label, size_t unit)
+/* SIZE_MAX if the system does not say. */
+static size_t available_memory(void)
 {
-    size_t amount = SIZE_MAX;
-    FILE *file = fopen(path, "r");
+    static const char label[] = "MemAvailable:";
+    size_t bytes = SIZE_MAX;
+    FILE *file = fopen("/proc/meminfo", "r");
     if (!file)
-        return amount;
-    for (char line[256], *end; amount == SIZE_MAX && fgets(line, sizeof line, file);)
-        if (strncmp(line, label, strlen(label)) == 0) {
-            size_t number = strtoull(line + strlen(label), &end, 10);
-            if (end > line + strlen(label))
-                amount = number * unit;
-        }
+        return bytes;
+    for (char line[256]; bytes == SIZE_MAX && fgets(line, sizeof line, file);)
+        if (strncmp(line, label, strlen(label)) == 0)
+            bytes = strtoull(line + strlen(label), NULL, 10) * 1024;
     fclose(file);
-    return amount;
+    return bytes;
+}
+
+static double memory_limit_of(const char *folder, bool unified)
+{
+    return hd_cgroup_number(folder, unified ? "memory.max" : "memory.limit_in_bytes", 0);
+}
+
+size_t app_cgroup_memory(const char *root, const char *membership)
+{
+    double limit = hd_cgroup_limit(root, membership, "memory", memory_limit_of);
+    return limit < 0x1p62 ? (size_t)limit : SIZE_MAX; /* version 1 writes "no limit" as nearly 2^63 */
 }
 
 size_t app_free_memory(void)
 {
-    const size_t limits[] = {read_amount("/proc/meminfo", "MemAvailable:", 1024),
-                             read_amount("/sys/fs/cgroup/memory.max", "", 1),
-                             read_amount("/sys/fs/cgroup/memory/memory.limit_in_bytes", "", 1)};
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++)
-        least = limits[i] < least ? limits[i] : least;
-    return least;
+    size_t available = available_memory(), limit = app_cgroup_memory("/sys/fs/cgroup", "/proc/self/cgroup");
+    return limit < available ? limit : available;
 }
 
 static void touch_pages(void *user, size_t item, size_t thread)

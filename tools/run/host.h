@@ -7,6 +7,10 @@
 /* Bytes that this process could still fill without swapping or being killed. */
 size_t app_free_memory(void);
 
+/* The least memory limit of the process's cgroups, or SIZE_MAX. The arguments are those of hd_cgroup_limit().
+ */
+size_t app_cgroup_memory(const char *root, const char *membership);
+
 /* Reads run->file into run->matrix, and sets run->size. */
 int app_read_matrix(app_run *run);
 

@@ -83,6 +83,7 @@ int cg_system_open(cg_system *system, app_run *run)
             return heddle_fail(HEDDLE_NO_MEMORY,
                                "the problem is too large for memory: %zu unknowns need %.3g GiB", run->size,
                                (double)run->size * BYTES_A_ROW / 0x1p30);
+        system->edge = 1;
         while (system->edge * system->edge * system->edge < run->size)
             system->edge++;
     }

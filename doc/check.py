@@ -105,6 +105,8 @@ def shape(line: str) -> str:
 
 def transcripts() -> Iterator[str]:
     has_opencl = subprocess.run(["heddle", "info", "--opencl", "1"], capture_output=True).returncode == 0
+    if not has_opencl and "opencl" in os.environ.get("TEST_NEEDS", "").split():
+        yield "TEST_NEEDS names opencl, which cannot be used"
     for page in DOC / "tutorial.md", DOC / "troubleshooting.md":
         for step in re.split(r"^\$ ", "".join(blocks(page, "console")), flags=re.M)[1:]:
             command, *shown = step.splitlines()

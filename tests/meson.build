@@ -4,6 +4,6 @@ if not check.found()
 endif
 
 subdir('support')
-foreach area : ['command', 'abi', 'drivers', 'runtime', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi', 'package']
+foreach area : ['command', 'host', 'abi', 'drivers', 'runtime', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi', 'package']
   subdir(area)
 endforeach

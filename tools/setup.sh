@@ -9,27 +9,40 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
         libopenblas-pthread-dev liblapacke-dev libclblast-dev libgraphviz-dev libexpat1-dev)
     test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind)
     check_packages=(git clang clang-format clang-tidy shellcheck mypy chromium cmake gfortran debhelper dpkg-dev
-        xz-utils abigail-tools spin)
+        xz-utils abigail-tools spin libomp-dev python3-venv)
 }
 
-# Installs those of the given Debian packages that are missing. If it cannot, it says so and lets the build find
-# out whether they were needed.
+is_installed() {
+    [[ $(dpkg-query -W -f '${Status}' "$1" 2>/dev/null) == *'ok installed'* ]]
+}
+
+# Installs those of the given Debian packages that are missing. Of one that it cannot, it says so and lets the build
+# find out whether it was needed.
 install_missing() {
-    local package missing=() as_root=()
+    local package missing=() as_root=() install
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian or Ubuntu, so nothing is installed. Their packages are: $*" >&2
         return
     fi
     for package; do
-        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *'ok installed'* ]] || missing+=("$package")
+        is_installed "$package" || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
     ((EUID == 0)) || as_root=(sudo)
     echo "Installing ${missing[*]}" >&2
     "${as_root[@]}" apt-get update -qq >&2 || true
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 ||
-        echo "Could not install ${missing[*]}; trying without." >&2
+    install=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends)
+    # apt-get installs none if this release of the system lacks one.
+    "${install[@]}" "${missing[@]}" >&2 || for package in "${missing[@]}"; do
+        "${install[@]}" "$package" >&2 || echo "Could not install $package; trying without." >&2
+    done
+}
+
+# Debian 12 has no ruff, so it comes from pip, into the folder where .ci/lint looks first.
+install_ruff() {
+    local folder=$root/build/python
+    [[ -x $folder/bin/ruff ]] || { python3 -m venv "$folder" && "$folder/bin/pip" install -q 'ruff==0.17.8' >&2; } ||
+        echo "Could not install ruff; trying without." >&2
 }
 
 # configure FOLDER [OPTION...] sets up a build folder of the checkout, or looks again for what is installed.

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests" / "trace"))
@@ -41,7 +42,7 @@ def measure(browser: Browser, page: Path) -> None:
     place = browser.place(line, middle)
     # Each time runs from the input to two frames later, so 33 ms is the least at 60 frames a second.
     before = processor_seconds(browser)
-    steps = [timed(lambda: browser.wheel(place, -100 if i < STEPS else 100)) for i in range(2 * STEPS)]
+    steps = [timed(partial(browser.wheel, place, -100 if i < STEPS else 100)) for i in range(2 * STEPS)]
     print(f"zoom     median {1e3 * statistics.median(steps):.0f} ms, worst {1e3 * max(steps):.0f} ms; "
           f"{1e3 * (processor_seconds(browser) - before) / len(steps):.0f} ms of processor time a step")
     print(f"select   {1e3 * timed(lambda: browser.value('page.select(1000)')):.0f} ms")
@@ -52,8 +53,8 @@ def measure(browser: Browser, page: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         trace, page = Path(folder) / "run.trace", Path(folder) / "run.html"
-        subprocess.run([sys.argv[1], "run", "cholesky", "--size", "2896", "--tile", "16", "--cuda", "0", "--opencl", "0",
-                        "--trace", trace], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([sys.argv[1], "run", "cholesky", "--size", "2896", "--tile", "16", "--cuda", "0",
+                        "--opencl", "0", "--trace", trace], check=True, stdout=subprocess.DEVNULL)
         seconds = timed(lambda: subprocess.run([sys.argv[1], "trace", trace, "-o", page], check=True))
         print(f"convert  {seconds:.1f} s, {trace.stat().st_size / 1e6:.0f} MB to {page.stat().st_size / 1e6:.0f} MB")
         browser = Browser()

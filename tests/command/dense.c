@@ -22,7 +22,8 @@ static bool can_use(int kind)
 {
     const bool built[] = {true, WITH_CUDA, WITH_CLBLAST};
     if (!built[kind])
-        printf("skipped: the applications were built without bodies for %s\n", kinds[kind].flags);
+        skip_without(kind == HEDDLE_CUDA ? "toolkit" : "clblast",
+                     "the applications were built without those bodies");
     return built[kind] &&
            (kind == HEDDLE_CPU || has_devices(kind == HEDDLE_CUDA ? "--cuda 1" : "--opencl 1"));
 }

@@ -134,6 +134,6 @@ bool has_devices(const char *flag)
     size_t wanted = strtoul(strchr(flag, ' '), NULL, 10);
     if (json_array_size(json_object_get(run.json, "workers")) > wanted)
         return true;
-    printf("skipped: there is no device for %s\n", flag);
+    skip_without(strstr(flag, "cuda") ? "cuda" : "opencl", run.err);
     return false;
 }

@@ -19,13 +19,6 @@ static struct held {
 } held[16];
 static size_t held_count;
 
-void skip_without(const char *kind, const char *reason)
-{
-    const char *needs = getenv("TEST_NEEDS");
-    ck_assert_msg(!needs || !strstr(needs, kind), "no %s device: %s", kind, reason);
-    printf("skipped: no %s device: %s\n", kind, reason);
-}
-
 static int offer(hd_discovery *discovery, hd_device *found)
 {
     (void)discovery;

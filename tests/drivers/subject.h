@@ -14,9 +14,6 @@ extern hd_device *device, *neighbour;
 /* The test devices, whichever the subject is. */
 extern struct test_rig *rig;
 
-/* Says that a test is skipped for want of a kind of device; or fails it, if TEST_NEEDS names that kind. */
-void skip_without(const char *kind, const char *reason);
-
 /* False if the driver has no device here. subject_close() is a teardown, and checks for leaks. */
 bool subject_open(enum subject subject);
 void subject_close(void);

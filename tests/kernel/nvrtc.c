@@ -13,7 +13,7 @@ static bool has_nvrtc(void)
     int version;
     if (hd_nvrtc_open(&version) == 0)
         return true;
-    printf("skipped: %s\n", heddle_error());
+    skip_without("toolkit", heddle_error());
     return false;
 }
 

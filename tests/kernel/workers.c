@@ -18,7 +18,7 @@ void start_with(const char *options, ...)
     snprintf(all, sizeof all, "cpus=1 models=off stall=60 opencl=1 %s", own);
     if (heddle_start(&rt, all) == 0)
         return;
-    printf("skipped on OpenCL: %s\n", heddle_error());
+    skip_without("opencl", heddle_error());
     snprintf(all, sizeof all, "cpus=1 models=off stall=60 %s", own);
     assert_ok(heddle_start(&rt, all));
 }
@@ -71,7 +71,7 @@ int worker_of_kind(int kind)
     for (int worker = 0; worker < heddle_worker_count(rt); worker++)
         if (heddle_worker_at(rt, worker)->kind == kind)
             return worker;
-    printf("skipped: there is no %s device\n", kind == HEDDLE_CUDA ? "CUDA" : "OpenCL");
+    skip_without(kind == HEDDLE_CUDA ? "cuda" : "opencl", "there is no such device");
     return -1;
 }
 

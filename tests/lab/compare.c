@@ -93,7 +93,7 @@ END_TEST
 START_TEST(a_browser_offers_every_plot_as_svg)
 {
     if (run_shell("command -v chromium").status != 0) {
-        puts("skipped: chromium is absent");
+        skip_without("chromium", "it is not installed");
         return;
     }
     outcome run = run_shell(

@@ -134,8 +134,16 @@ program binding_features
         call test_device()
     else
         print '(a)', 'skipped the tests on a device: ' // heddle_error()
+        if (is_needed('opencl')) error stop 'TEST_NEEDS names opencl, which cannot be used'
     end if
 contains
+    logical function is_needed(word)
+        character(*), intent(in) :: word
+        character(512) :: needs
+        call get_environment_variable('TEST_NEEDS', needs)
+        is_needed = index(needs, word) > 0
+    end function
+
     subroutine start(options)
         character(*), intent(in), optional :: options
         if (present(options)) call expect(heddle_start(rt, options // ' models=off env=off') == 0, 'start')

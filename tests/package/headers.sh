@@ -9,8 +9,12 @@ tried=0
 # MPI's own headers are not ours to judge.
 mpi=$(pkg-config --cflags-only-I mpi-c 2>/dev/null | sed 's/-I/-isystem /g') || mpi=
 
+is_needed() {
+    case " ${TEST_NEEDS-} " in *" $1 "*) ;; *) return 1 ;; esac
+}
+
 for compiler in gcc clang g++ clang++; do
-    command -v $compiler >/dev/null || continue
+    command -v $compiler >/dev/null || is_needed $compiler || continue
     case $compiler in
     *++) language='-x c++ -std=c++17 -DOMPI_SKIP_MPICXX -DMPICH_SKIP_MPICXX' ;;
     *) language='-x c -std=c11' ;;
@@ -20,7 +24,7 @@ for compiler in gcc clang g++ clang++; do
         $compiler $language $mpi -pedantic-errors -Wall -Wextra -Wshadow -Wundef -Werror -I "$include" -fsyntax-only "$1"
     }
     for header in "$include"/heddle.h "$include"/heddle/*.h; do
-        case $header in */mpi.h) [ -n "$mpi" ] || continue ;; esac
+        case $header in */mpi.h) [ -n "$mpi" ] || is_needed mpi || continue ;; esac
         printf '#include "%s"\n#include "%s"\nint something;\n' "$header" "$header" | compile -
     done
     compile "$here/macros.c"

@@ -33,7 +33,7 @@ static void check_answer(const char *policy, const char *application)
 START_TEST(the_answer_is_right)
 {
     if (run_heddle("info --cpus 0 --cuda 0 --opencl 1").status != 0) {
-        puts("skipped: there is no OpenCL device");
+        skip_without("opencl", "there is no such device");
         return;
     }
     for (long i = 0; i < test_size(1, APPLICATIONS); i++)

@@ -16,6 +16,15 @@ const char *shared_file(const char *name)
     return NULL;
 }
 
+void skip_without(const char *need, const char *reason)
+{
+    char needs[512], word[64];
+    snprintf(needs, sizeof needs, " %s ", getenv("TEST_NEEDS") ? getenv("TEST_NEEDS") : "");
+    snprintf(word, sizeof word, " %s ", need);
+    ck_assert_msg(!strstr(needs, word), "TEST_NEEDS names %s, which cannot be used: %.900s", need, reason);
+    printf("skipped, without %s: %s\n", need, reason);
+}
+
 long test_setting(const char *name, long fallback)
 {
     const char *text = getenv(name);

@@ -21,6 +21,10 @@ Suite *make_suite(void);
  * absent it prints that the test is skipped and gives NULL. */
 const char *shared_file(const char *name);
 
+/* Says that a test is skipped for want of something; or fails it, if that is among the words of TEST_NEEDS.
+ */
+void skip_without(const char *need, const char *reason);
+
 /* The path of a new, empty folder, valid until the next call; and its removal, with all that it holds. */
 const char *make_folder(void);
 void remove_folder(const char *path);

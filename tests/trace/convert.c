@@ -17,7 +17,7 @@ static bool has_program(const char *name)
 {
     bool found = run_shell("command -v %s", name).status == 0;
     if (!found)
-        printf("skipped: %s is not installed\n", name);
+        skip_without(name, "it is not installed");
     return found;
 }
 

@@ -133,5 +133,5 @@ class PageTest(unittest.TestCase):
 if __name__ == "__main__":
     if not PROGRAM:
         print("skipped: Chromium is not installed")
-        sys.exit(77)
+        sys.exit(1 if "chromium" in os.environ.get("TEST_NEEDS", "").split() else 77)
     unittest.main(argv=sys.argv[:1] + sys.argv[2:])

@@ -19,7 +19,7 @@ static bool has_two_opencl_devices(void)
     outcome info = run_heddle("info --cpus 1 --cuda 0 --opencl 2 --json");
     bool found = info.status == 0 && json_array_size(value_at(info, "workers")) == 3;
     if (!found)
-        puts("skipped: there are not two OpenCL devices");
+        skip_without("opencl", "there are not two devices");
     return found;
 }
 

@@ -141,7 +141,7 @@ static void run_on_real_devices(const backend *devices, const char *options, lon
         if (status == HEDDLE_NO_WORKER ||
             (status == 0 && heddle_worker_at(rt, heddle_worker_count(rt) - 1)->kind != devices->kind)) {
             ck_assert_msg(seed == first, "the device is gone at seed %" PRIu64, seed);
-            printf("skipped: there is no %s device\n", devices->name);
+            skip_without(devices->kind == HEDDLE_CUDA ? "cuda" : "opencl", "there is no such device");
             program_free(t.p);
             ck_assert_int_eq(status ? 0 : heddle_stop(rt), 0);
             return;

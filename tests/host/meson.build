@@ -1,0 +1,20 @@
+if is_disabler(heddle_command)
+  subdir_done()
+endif
+
+test('host-facts', executable('facts', 'facts.c', dependencies: [run_heddle_dep, app_dep, hwloc]),
+     suite: 'host', env: test_variables, depends: heddle_command)
+test('host-setup', executable('setup', 'setup.c', c_args: '-DSOURCES="@0@"'.format(meson.project_source_root()),
+                              dependencies: run_heddle_dep), suite: 'host', env: test_variables)
+
+# The OpenMP runtimes are not built for the sanitizers.
+host_openmp = dependency('openmp', required: false)
+if host_openmp.found() and get_option('b_sanitize') == 'none' and get_option('default_library') != 'static'
+  linked = executable('linked', 'workers.c', dependencies: [heddle_dep, host_openmp])
+  module = shared_module('workers', 'workers.c', dependencies: heddle_dep)
+  late = executable('late', 'late.c', dependencies: libdl)
+  test('host-openmp', executable('openmp', 'openmp.c', dependencies: run_heddle_dep,
+                                 c_args: ['-DLINKED="@0@"'.format(linked.full_path()),
+                                          '-DLATE="@0@ @1@"'.format(late.full_path(), module.full_path())]),
+       suite: 'host', env: test_variables, depends: [linked, module, late])
+endif

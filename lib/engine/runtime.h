@@ -193,6 +193,7 @@ struct heddle_runtime {
     HD_APART atomic_int searchers;
 
     HD_APART uint64_t checkpoint; /* the count of submissions at which to look at the window again */
+    bool window_overrun;          /* a body or callback found it full, so the program looks at once */
     _Atomic uint64_t
         submitted_by_program; /* the serial at a recent submission outside bodies and callbacks */
     uint64_t ended_seen;      /* all three change under the graph's lock */

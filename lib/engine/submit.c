@@ -131,6 +131,7 @@ static uint64_t pass_checkpoint(heddle_runtime *rt, bool is_program)
     uint64_t in_flight = submitted - rt->ended_seen;
     if (in_flight >= rt->window && is_program && !hd_thread_holds(rt))
         return submitted - rt->window / 2;
+    rt->window_overrun = in_flight >= rt->window && !is_program;
     rt->checkpoint =
         submitted +
         (in_flight < rt->window && rt->window - in_flight < INTERVAL ? rt->window - in_flight : INTERVAL);
@@ -182,7 +183,8 @@ int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddl
     if (hd_unlikely(status))
         return hd_recording(rt) ? hd_record_submission(hd_recording(rt), codelet, args, count)
                                 : hd_note_refusal(rt, status);
-    if (hd_unlikely(hd_load(rt->graph.submitted, relaxed) >= rt->checkpoint))
+    if (hd_unlikely(hd_load(rt->graph.submitted, relaxed) >= rt->checkpoint ||
+                    (rt->window_overrun && !turn.frame.outer)))
         wait_for_window(&turn);
     status = hd_graph_submit(&turn.by, codelet, args, count);
     if (!hd_frame_from(turn.frame.outer, rt))

@@ -332,10 +332,12 @@ int hd_take_block(hd_store *store, hd_memory *memory, size_t size, hd_block *blo
     enum { IDLE_ALLOWANCE = 64 << 20 };
     hd_pool *pool = &memory->pool;
     int node = memory->device ? 0 : calling_numa_node(store);
+    /* Idle slabs spare a costly allocation, but in the spill file they would only make it longer. */
+    size_t allowance = store->disk >= 0 && memory == &store->memories[store->disk] ? 0 : IDLE_ALLOWANCE;
     assert(hd_is_locked(&store->lock));
     while (!hd_pool_take(pool, size, node, block)) {
         bool fits = pool->held + size <= hd_load(memory->ceiling, relaxed);
-        if ((!fits || pool->idle_bytes > IDLE_ALLOWANCE + pool->used) && hd_shrink(store, memory))
+        if ((!fits || pool->idle_bytes > allowance + pool->used) && hd_shrink(store, memory))
             continue;
         for (int other = 0; !fits && !memory->device && other < store->topology->numa_nodes; other++)
             if (hd_pool_take(pool, size, other, block))

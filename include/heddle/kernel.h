@@ -21,7 +21,8 @@
  *     a short vector      heddle_bytes() of its size
  *
  * An integer parameter that is named after an earlier pointer `x` takes no argument. Heddle fills it from
- * the view: x_rows, x_cols, x_layers, x_ld, x_plane, x_first_row, x_first_col or x_first_layer.
+ * the view: x_rows, x_cols, x_layers, x_ld, x_plane, x_first_row, x_first_col or x_first_layer. A kernel
+ * with no x_ld or x_plane takes x to have no padding there, and a worker that would see some refuses it.
  *
  * An object of a user's layout arrives as its packed image, which a CPU worker makes for each task. A kernel
  * avoids that copy by declaring x_packed: it is 1 where x is the image, and 0 where x is the object. */
@@ -118,7 +119,8 @@ static inline heddle_arg heddle_tiled(heddle_arg access)
  * to that task's tile, and the other arguments are repeated. Marked data keep the tiles that they have,
  * whose grids must agree. Those without are cut like a marked datum of their shape, or else into a few
  * slices for each worker. A kernel's ids count from the corner of its tile, which x_first_row and its
- * siblings locate. Called as heddle_submit() is, with its errors, and stops at the first. */
+ * siblings locate. Called as heddle_submit() is, with its errors, and stops at the first. In a region it
+ * cuts the data at once, and records the tasks. */
 HEDDLE_API int heddle_split(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args,
                             size_t count);
 

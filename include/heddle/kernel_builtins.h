@@ -17,6 +17,8 @@
 #define __private
 #define __constant const
 
+typedef char heddle_c_char;
+typedef signed char heddle_signed_char;
 typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;

@@ -24,14 +24,15 @@
 
 #ifndef __cplusplus
 #include <heddle/kernel_builtins.h>
+#include <heddle/kernel_char.h>
 
-/* Defines the heddle_source `name`, and compiles its text here. */
-#define HEDDLE_SOURCE(name, ...) \
-    __VA_ARGS__                  \
+/* HEDDLE_SOURCE() defines the heddle_source `name`, and compiles its text here. */
+#define HEDDLE_DEFINE_SOURCE(name, ...) \
+    __VA_ARGS__                         \
     HEDDLE_TEXT(name, #__VA_ARGS__)
 
-/* Defines the function `name`, the heddle_source name_source and the heddle_native name_native. */
-#define HEDDLE_KERNEL(name, parameters, ...)                                                               \
+/* HEDDLE_KERNEL() defines the function `name`, and name_source and name_native to describe it. */
+#define HEDDLE_DEFINE_KERNEL(name, parameters, ...)                                                        \
     __kernel void name parameters __VA_ARGS__ HEDDLE_TEXT(name##_source,                                   \
                                                           "__kernel void " #name #parameters #__VA_ARGS__) \
         HEDDLE_LOOP(name, #parameters, HEDDLE_LIST parameters)
@@ -63,7 +64,8 @@
 // clang-format off
 #define HEDDLE_LOAD(n, parameter)                                                        \
     __extension__ __auto_type heddle_##n = _Generic((void (*)(parameter))0,              \
-        HEDDLE_WHEN(char, heddle_end[-n]), HEDDLE_WHEN(uchar, heddle_end[-n]),           \
+        HEDDLE_WHEN(heddle_c_char, heddle_end[-n]),                                      \
+        HEDDLE_WHEN(heddle_signed_char, heddle_end[-n]), HEDDLE_WHEN(uchar, heddle_end[-n]), \
         HEDDLE_WHEN(short, heddle_end[-n]), HEDDLE_WHEN(ushort, heddle_end[-n]),         \
         HEDDLE_WHEN_ANY(int, heddle_end[-n]), HEDDLE_WHEN_ANY(uint, heddle_end[-n]),     \
         HEDDLE_WHEN_ANY(long, heddle_end[-n]), HEDDLE_WHEN_ANY(ulong, heddle_end[-n]),   \
@@ -116,7 +118,7 @@
         (heddle_aliased ? name##_aliased_items : name##_items)(                      \
             heddle_end, heddle_range HEDDLE_EACH(HEDDLE_POINTER, __VA_ARGS__));      \
     }                                                                                \
-    __attribute__((unused)) static const heddle_native name##_native = {name##_loop, text};
+    __attribute__((unused)) static const heddle_native name##_native = {name##_loop, text HEDDLE_CHAR_NOTE};
 
 /* Applies m(n, parameter) to each, where n counts down to 1. */
 #define HEDDLE_EACH(m, ...) HEDDLE_EACH_OF(HEDDLE_COUNT(__VA_ARGS__), m, __VA_ARGS__)

@@ -102,7 +102,7 @@ int heddle_describe(heddle_runtime *rt, heddle_data data, heddle_view *home, con
 int heddle_partition(heddle_runtime *rt, heddle_data data, size_t rows, size_t cols, size_t layers)
 {
     hd_turn turn;
-    int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK, __func__);
+    int status = hd_turn_open(&turn, rt, HD_OR_BODY | HD_OR_CALLBACK | 1 << HD_RECORDING, __func__);
     return status ? status
                   : hd_turn_close(&turn, hd_graph_partition(&turn.by, data, (size_t[]){rows, cols, layers}));
 }

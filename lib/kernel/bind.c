@@ -166,6 +166,36 @@ int hd_bind(const hd_outline *outline, const heddle_call *call, hd_launch *launc
     return status;
 }
 
+static bool takes_extent(const hd_outline *outline, int pointer, size_t field)
+{
+    for (const hd_parameter *p = outline->parameters; p < outline->parameters + outline->parameter_count; p++)
+        if (p->role == HD_EXTENT && p->pointer == pointer && p->field == field)
+            return true;
+    return false;
+}
+
+int hd_check_padding(const hd_outline *outline, const heddle_call *call, int worker)
+{
+    for (int i = 0; i < outline->parameter_count; i++) {
+        const hd_parameter *pointer = &outline->parameters[i];
+        const heddle_view *home =
+            pointer->role == HD_GLOBAL ? hd_home_seen_by(call, pointer->argument, worker) : NULL;
+        if (!home || !home->rows || !home->cols || !home->layers)
+            continue;
+        bool takes_ld = takes_extent(outline, i, offsetof(heddle_view, ld));
+        const char *needed = NULL;
+        if (home->cols > 1 && home->ld != home->rows && !takes_ld)
+            needed = "ld";
+        else if (home->layers > 1 && home->plane != (takes_ld ? home->ld : home->rows) * home->cols &&
+                 !takes_extent(outline, i, offsetof(heddle_view, plane)))
+            needed = "plane";
+        if (needed)
+            return mismatch(pointer, "is padded in its home, so the kernel needs a parameter '%.*s_%s' there",
+                            HD_SPELLING(pointer->name), needed);
+    }
+    return 0;
+}
+
 void hd_range_of(const hd_recipe *recipe, const heddle_call *call, size_t range[3])
 {
     range[0] = range[1] = range[2] = 1;

@@ -8,6 +8,10 @@
  * good only in a body. */
 int hd_bind(const hd_outline *outline, const heddle_call *call, hd_launch *launch);
 
+/* Refuses a worker that would give the kernel padding of which it cannot know. Others get dense copies, so
+ * the result would depend on the worker. */
+int hd_check_padding(const hd_outline *outline, const heddle_call *call, int worker);
+
 /* The range of a task whose arguments match. */
 void hd_range_of(const hd_recipe *recipe, const heddle_call *call, size_t range[3]);
 

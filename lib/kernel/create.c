@@ -56,6 +56,20 @@ static int check_subset(const hd_recipe *recipe)
     return recipe->spec.native ? hd_match_parameters(outline, recipe->spec.native->parameters) : 0;
 }
 
+static bool is_inline(const heddle_source *source)
+{
+    return source && source->text && source->line;
+}
+
+/* See <heddle/kernel_char.h>. */
+static bool misreads_char(const hd_recipe *recipe)
+{
+    const heddle_kernel *spec = &recipe->spec;
+    return recipe->outline.uses & HD_USES_PLAIN_CHAR && spec->native &&
+           strstr(spec->native->parameters, ") unsigned char") &&
+           !(is_inline(spec->source) && (!spec->helpers || is_inline(spec->helpers)));
+}
+
 static int read_recipe(hd_recipe *recipe)
 {
     const heddle_kernel *spec = &recipe->spec;
@@ -66,6 +80,7 @@ static int read_recipe(hd_recipe *recipe)
         status = hd_source_add(text, spec->source, recipe->restore_lines);
     if (!status)
         status = hd_outline_read(&recipe->outline, spec->name);
+    recipe->misreads_char = misreads_char(recipe);
     return status ? status : check_subset(recipe);
 }
 
@@ -162,11 +177,6 @@ static bool failed_to_build(const hd_kernel *kernel)
         if (kernel->workers[worker].status == HEDDLE_FAILED)
             return true;
     return false;
-}
-
-static bool is_inline(const heddle_source *source)
-{
-    return source && source->text && source->line;
 }
 
 static int check_spec(heddle_kernel *spec)

@@ -16,6 +16,10 @@ static int check_native(const hd_recipe *recipe)
                            "CPU workers lack %s; an OpenCL CPU device (option opencl=1) may serve", lacking);
     if (!recipe->spec.native)
         return heddle_fail(HEDDLE_UNSUPPORTED, "CPU workers need its native form, from HEDDLE_NATIVE()");
+    if (recipe->misreads_char)
+        return heddle_fail(HEDDLE_UNSUPPORTED,
+                           "its char is signed, and the C compiler's was not; write 'signed char' or 'uchar' "
+                           "in its file, or compile the C file with -fsigned-char");
     return 0;
 }
 

@@ -144,8 +144,23 @@ static int find_kernel(hd_outline *outline, const char *name)
     return outline->kernel ? 0 : fail_absent(outline, name);
 }
 
+/* No word is the first token, which is the # of a #line. */
+bool hd_is_plain_char(const hd_token *word)
+{
+    if (!hd_token_is(word, "char"))
+        return false;
+    const hd_token *before = word - 1, *after = word + 1;
+    while (hd_token_among(before, " const volatile "))
+        before--;
+    while (hd_token_among(after, " const volatile "))
+        after++;
+    return !hd_token_among(before, " signed unsigned ") && !hd_token_among(after, " signed unsigned ");
+}
+
 static unsigned use_of(const hd_token *word)
 {
+    if (hd_is_plain_char(word))
+        return HD_USES_PLAIN_CHAR;
     if (hd_token_among(word, " double double2 double4 as_double "))
         return HD_USES_FP64;
     if (hd_token_is(word, "atomic_add_double"))

@@ -17,7 +17,8 @@ enum hd_use {
     HD_USES_BARRIERS = 1 << 4,
     HD_USES_LOCAL_MEMORY = 1 << 5,
     HD_USES_GROUP_IDS = 1 << 6,
-    HD_USES_INCLUDE = 1 << 7
+    HD_USES_INCLUDE = 1 << 7,
+    HD_USES_PLAIN_CHAR = 1 << 8
 };
 
 typedef struct hd_type {
@@ -74,6 +75,9 @@ typedef struct hd_outline {
 /* Reads outline->text, the only field set so far. Call hd_outline_free() whatever it returns. */
 int hd_outline_read(hd_outline *outline, const char *kernel);
 void hd_outline_free(hd_outline *outline);
+
+/* Whether a word is a `char` with no `signed` or `unsigned` beside it. */
+bool hd_is_plain_char(const hd_token *word);
 
 /* The place in `by_name` of the first item of that name, or of a later name. */
 size_t hd_outline_find(const hd_outline *outline, const hd_token *name);

@@ -166,6 +166,8 @@ int hd_kernel_accepts(const heddle_call *call, int worker)
         return status;
     if (placed->status == HEDDLE_UNSUPPORTED)
         return report_build(placed);
+    if ((status = hd_check_padding(&kernel->recipe.outline, call, worker)))
+        return status;
     size_t local_bytes = launch.local_bytes + placed->build.info.local_memory;
     if (local_bytes > placed->build.max_local_bytes)
         return heddle_fail(HEDDLE_UNSUPPORTED, "kernel '%s' needs %zu bytes of local memory, and %s has %zu",

@@ -110,13 +110,14 @@ static int refuse(heddle_runtime *rt, const char *name, int status, const heddle
         HEDDLE_CODELET(.name = name, .cpu = never_runs, .cuda = never_runs, .opencl = never_runs,
                        .accepts = give_reason, .user = reason);
     heddle_submit(rt, &refusal, whole, count);
-    return heddle_fail(status, "%s", reason);
+    /* A record only keeps that task, so it is told apart. It then fails, and never looks at the codelet. */
+    return heddle_refuse(rt, heddle_fail(status, "%s", reason));
 }
 
 int heddle_split(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     if (!rt || !codelet || !codelet->name || !args)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_split() was given NULL");
+        return heddle_refuse(rt, heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_split() was given NULL"));
     heddle_arg *own = calloc(count + 1, sizeof *own);
     if (!own)
         return refuse(rt, codelet->name, hd_no_memory(), args, count);

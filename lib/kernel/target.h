@@ -11,6 +11,7 @@
 typedef struct hd_recipe {
     heddle_kernel spec; /* no side of its group is 0 */
     hd_outline outline; /* of the portable source */
+    bool misreads_char; /* the native form has an unsigned char where the text has a plain one */
     bool restore_lines; /* for hd_source_add() */
 } hd_recipe;
 

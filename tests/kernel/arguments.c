@@ -261,8 +261,10 @@ START_TEST(a_split_can_be_recorded_and_replayed)
         start_with("cpus=0 cuda=1 opencl=0 cache=%s", own_folder());
     }
     step recorded = {create((heddle_kernel)HEDDLE_KERNEL_OF(axpy)), doubles(xs, LENGTH), doubles(ys, LENGTH)};
-    assert_ok(heddle_partition(rt, recorded.x, LENGTH / 2, 0, 0));
-    assert_ok(heddle_partition(rt, recorded.y, LENGTH / 2, 0, 0));
+    if (_i) {
+        assert_ok(heddle_partition(rt, recorded.x, LENGTH / 2, 0, 0));
+        assert_ok(heddle_partition(rt, recorded.y, LENGTH / 2, 0, 0));
+    }
     heddle_region *region;
     assert_ok(heddle_record(rt, &region, submit_step, &recorded));
     for (int i = 0; i < 20; i++)
@@ -270,6 +272,64 @@ START_TEST(a_split_can_be_recorded_and_replayed)
     check_axpy(recorded.y, 31);
     stop_workers();
     remove_own_folder();
+}
+END_TEST
+
+static int submit_and_ignore(void *recorded)
+{
+    submit_step(recorded);
+    return 0;
+}
+
+START_TEST(a_refused_split_fails_its_record)
+{
+    step recorded = {create((heddle_kernel)HEDDLE_KERNEL_OF(axpy)), doubles(xs, 100), doubles(ys, 100)};
+    assert_ok(heddle_partition(rt, recorded.x, 10, 0, 0));
+    assert_ok(heddle_partition(rt, recorded.y, 20, 0, 0));
+    heddle_region *region;
+    assert_fails(heddle_record(rt, &region, submit_and_ignore, &recorded), HEDDLE_BAD_ARGUMENT,
+                 "5 x 1 x 1 tiles");
+    ck_assert_ptr_null(region);
+}
+END_TEST
+
+HEDDLE_KERNEL(dense, (__global int *y), {
+    y[get_global_id(0) + get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2))]++;
+})
+HEDDLE_KERNEL(with_ld, (__global int *y, long y_ld),
+              { y[get_global_id(0) + y_ld * (get_global_id(1) + get_global_size(1) * get_global_id(2))]++; })
+
+static const struct {
+    size_t cols, layers, ld, plane; /* of a block with two rows */
+    bool takes_ld;
+    const char *needed;
+} paddings[] = {{3, 1, 4, 0, false, "y_ld"},    {1, 1, 4, 0, false, NULL},
+                {3, 2, 4, 0, true, NULL},       {3, 2, 4, 15, true, "y_plane"},
+                {3, 2, 2, 7, false, "y_plane"}, {1, 2, 4, 0, false, "y_plane"}};
+
+START_TEST(padding_is_seen_only_by_a_kernel_that_asks)
+{
+    heddle_codelet *codelet = create(paddings[_i].takes_ld ? (heddle_kernel)HEDDLE_KERNEL_OF(with_ld)
+                                                           : (heddle_kernel)HEDDLE_KERNEL_OF(dense));
+    for (int worker = 0; worker < heddle_worker_count(rt); worker++) {
+        int home[32] = {0};
+        heddle_view shape;
+        heddle_data y = heddle_block(rt, home, 2, paddings[_i].cols, paddings[_i].layers, paddings[_i].ld,
+                                     paddings[_i].plane, sizeof *home);
+        assert_ok(heddle_describe(rt, y, &shape, NULL));
+        int status = HEDDLE_SUBMIT(rt, codelet, heddle_update(y), heddle_on_worker(worker));
+        if (paddings[_i].needed && heddle_worker_at(rt, worker)->memory == HEDDLE_HOST) {
+            assert_refused(paddings[_i].needed, status);
+            ck_assert_int_eq(heddle_unregister(rt, y), HEDDLE_SKIPPED);
+            heddle_wait(rt);
+            continue;
+        }
+        assert_ok(heddle_unregister(rt, y));
+        for (size_t n = 0; n < sizeof home / sizeof *home; n++)
+            ck_assert_int_eq(home[n], n / shape.plane < shape.layers &&
+                                          n % shape.plane / shape.ld < shape.cols &&
+                                          n % shape.plane % shape.ld < 2);
+    }
 }
 END_TEST
 
@@ -319,7 +379,10 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, one_call_spreads_a_range_over_all_workers, 0, 2);
     tcase_add_test(tests, a_split_that_does_not_fit_is_refused);
     tcase_add_test(tests, the_program_can_give_its_own_cpu_body);
-    tcase_add_test(tests, a_split_can_be_recorded_and_replayed);
+    tcase_add_loop_test(tests, a_split_can_be_recorded_and_replayed, 0, 2);
+    tcase_add_test(tests, a_refused_split_fails_its_record);
+    tcase_add_loop_test(tests, padding_is_seen_only_by_a_kernel_that_asks, 0,
+                        sizeof paddings / sizeof *paddings);
     tcase_add_test(tests, one_datum_can_be_two_parameters);
     tcase_add_test(tests, a_simulation_runs_kernels);
     return suite;

@@ -16,6 +16,13 @@ test('kernel-shortage', executable('kernel-shortage', 'shortage.c', link_with: k
                                    dependencies: [suite_dep, heddle_internal_dep]),
      env: test_variables, suite: 'kernel', timeout: 600)
 
+# As on Arm, whichever this machine is. GCC needs its own dialect for all the spellings.
+test('kernel-char', executable('kernel-char', 'char.c', link_with: kernel_workers, dependencies: [suite_dep, heddle_dep],
+                               c_args: '-funsigned-char', override_options: ['c_std=gnu11']),
+     env: test_variables, suite: 'kernel', timeout: 600)
+
+subdir('nvrtc_choice')
+
 # A second implementation of OpenCL, which also finds races and stray accesses.
 oclgrind = find_program('oclgrind', required: false)
 if oclgrind.found() and get_option('b_sanitize') == 'none'

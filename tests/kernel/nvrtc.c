@@ -6,12 +6,12 @@
 #include "cuda/kernel/compile.h"
 #include "kernel/source.h"
 
-enum { HOPPER = 90, TOO_NEW = 990 };
+enum { MAXWELL = 52, HOPPER = 90, TOO_NEW = 990, ANY_DRIVER = 99000 };
 
-static bool has_nvrtc(void)
+static bool has_nvrtc(int capability)
 {
-    int version;
-    if (hd_nvrtc_open(&version) == 0)
+    const hd_nvrtc *nvrtc;
+    if (hd_nvrtc_choose(capability, ANY_DRIVER, &nvrtc) == 0)
         return true;
     skip_without("toolkit", heddle_error());
     return false;
@@ -26,7 +26,10 @@ static int compile(heddle_source source, const char *name, size_t group, int cap
     assert_ok(hd_source_add(&recipe.outline.text, &source, false));
     assert_ok(hd_outline_read(&recipe.outline, name));
     hd_cuda_translate(&recipe, &code, &options);
-    int status = hd_nvrtc_compile(code.bytes, &options, capability, wanted ? wanted : &image);
+    const hd_nvrtc *nvrtc;
+    int status = hd_nvrtc_choose(capability, ANY_DRIVER, &nvrtc);
+    if (!status)
+        status = hd_nvrtc_compile(nvrtc, code.bytes, &options, capability, wanted ? wanted : &image);
     hd_text_free(&code);
     hd_text_free(&options);
     hd_text_free(&image);
@@ -45,11 +48,13 @@ static const struct {
 
 START_TEST(the_suite_compiles)
 {
-    for (size_t i = 0; i < sizeof kernels / sizeof *kernels && has_nvrtc(); i++) {
+    int capability = _i ? MAXWELL : HOPPER;
+    for (size_t i = 0; i < sizeof kernels / sizeof *kernels && has_nvrtc(capability); i++) {
         char path[1024];
         snprintf(path, sizeof path, "%s/%s", SOURCE_FOLDER, kernels[i].file);
         hd_text image = {0};
-        assert_ok(compile((heddle_source){.file = path}, kernels[i].name, kernels[i].group, HOPPER, &image));
+        assert_ok(
+            compile((heddle_source){.file = path}, kernels[i].name, kernels[i].group, capability, &image));
         ck_assert_mem_eq(image.bytes, "\177ELF", 4);
         ck_assert_ptr_nonnull(
             memmem(image.bytes, image.length, HD_CUDA_ENTRY_PREFIX, strlen(HD_CUDA_ENTRY_PREFIX)));
@@ -71,7 +76,7 @@ START_TEST(plain_opencl_spellings_compile)
                        "    v[1].w = tile[7];\n"
                        "}\n";
     hd_text ptx = {0};
-    if (!has_nvrtc())
+    if (!has_nvrtc(HOPPER))
         return;
     assert_ok(compile((heddle_source){.text = text}, "min", 8, TOO_NEW, &ptx));
     assert_mentions(ptx.bytes, ".version");
@@ -84,7 +89,7 @@ START_TEST(an_error_has_the_users_file_and_line)
 {
     const char *text =
         "__kernel void other(void)\n{\n}\n__kernel void broken(__global int *x,\n int y)\n{\n    *x = z;\n}";
-    if (!has_nvrtc())
+    if (!has_nvrtc(HOPPER))
         return;
     assert_fails(compile((heddle_source){"mine.cl", text, 0, 100}, "broken", 0, HOPPER, NULL), HEDDLE_FAILED,
                  "mine.cl(106): error: identifier \"z\" is undefined");
@@ -93,5 +98,5 @@ START_TEST(an_error_has_the_users_file_and_line)
 }
 END_TEST
 
-DEFINE_SUITE("kernels through NVRTC", ONCE(the_suite_compiles), ONCE(plain_opencl_spellings_compile),
+DEFINE_SUITE("kernels through NVRTC", TIMES(the_suite_compiles, 2), ONCE(plain_opencl_spellings_compile),
              ONCE(an_error_has_the_users_file_and_line))

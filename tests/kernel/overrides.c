@@ -127,7 +127,11 @@ START_TEST(cuda_source_ptx_and_cubin_override)
     check_override(SCALE_WITH(.cuda = TEXT(in_ptx)), HEDDLE_CUDA);
     const hd_cuda_device *device = hd_cuda_device_of(hd_device_at(rt, worker));
     hd_text cubin = {0};
-    assert_ok(hd_nvrtc_compile(in_cuda, &(hd_text){0}, 10 * device->major + device->minor, &cubin));
+    const hd_nvrtc *nvrtc;
+    int driver, capability = 10 * device->major + device->minor;
+    ck_assert_uint_eq(hd_cu.DriverGetVersion(&driver), 0);
+    assert_ok(hd_nvrtc_choose(capability, driver, &nvrtc));
+    assert_ok(hd_nvrtc_compile(nvrtc, in_cuda, &(hd_text){0}, capability, &cubin));
     const heddle_source file = {.file = write_own_file("scale.cubin", cubin.bytes, cubin.length)};
     check_override(SCALE_WITH(.cuda = &file), HEDDLE_CUDA);
     const heddle_source cut = {.text = cubin.bytes, .bytes = cubin.length / 2};

@@ -11,12 +11,15 @@
  * three for the range and three for the origin, and a __local pointer becomes an offset. */
 void hd_cuda_translate(const hd_recipe *recipe, hd_text *source, hd_text *options);
 
-/* Opens NVRTC, once for the process. HEDDLE_UNSUPPORTED if it is absent. */
-int hd_nvrtc_open(int *version);
+typedef struct hd_nvrtc hd_nvrtc;
 
-/* Compiles for a capability such as 90. Each of the options ends with a zero byte. HEDDLE_FAILED with the
- * log.
- */
-int hd_nvrtc_compile(const char *source, const hd_text *options, int capability, hd_text *image);
+/* The newest NVRTC that suits a capability such as 90, and a driver's version such as 12040. It lasts for the
+ * process. HEDDLE_UNSUPPORTED if there is none. */
+int hd_nvrtc_choose(int capability, int driver, const hd_nvrtc **chosen);
+int hd_nvrtc_version(const hd_nvrtc *nvrtc);
+
+/* Each of the options ends with a zero byte. HEDDLE_FAILED with the log. */
+int hd_nvrtc_compile(const hd_nvrtc *nvrtc, const char *source, const hd_text *options, int capability,
+                     hd_text *image);
 
 #endif

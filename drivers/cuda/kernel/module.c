@@ -25,15 +25,16 @@ typedef struct timer {
 static int compile_or_recall(hd_build *build, const hd_text *source, hd_text *options, hd_text *image)
 {
     const hd_cuda_device *device = ((cuda_kernel *)build->program)->device;
-    int compiler, driver = 0, capability = 10 * device->major + device->minor;
-    int status = hd_nvrtc_open(&compiler);
+    const hd_nvrtc *nvrtc;
+    int driver = 0, capability = 10 * device->major + device->minor;
+    hd_cu.DriverGetVersion(&driver);
+    int status = hd_nvrtc_choose(capability, driver, &nvrtc);
     if (status)
         return status;
-    hd_cu.DriverGetVersion(&driver);
     hd_source_select_options(options, build->recipe->spec.options, "--", '\0');
     hd_text key = {0};
     hd_text_print(&key, "%s, capability %d, driver %d, NVRTC %d\n", device->identity, capability, driver,
-                  compiler);
+                  hd_nvrtc_version(nvrtc));
     hd_text_add(&key, options->bytes, options->length);
     hd_text_add(&key, source->bytes, source->length);
     bool cached = !hd_source_includes(source->bytes);
@@ -41,7 +42,7 @@ static int compile_or_recall(hd_build *build, const hd_text *source, hd_text *op
         status = hd_no_memory();
     } else if (!cached || !hd_cache_load(hd_options_of(build->runtime), &key, image)) {
         build->info.compiled = 1;
-        status = hd_nvrtc_compile(source->bytes, options, capability, image);
+        status = hd_nvrtc_compile(nvrtc, source->bytes, options, capability, image);
         if (!status && cached)
             hd_cache_store(hd_options_of(build->runtime), &key, image);
     }

@@ -63,8 +63,9 @@ static inline uint heddle_place_in_group()
 #define get_sub_group_id() (heddle_place_in_group() / 32)
 #define get_sub_group_local_id() (heddle_place_in_group() % 32)
 #define get_num_sub_groups() ((HEDDLE_GROUP_ITEMS + 31U) / 32)
-#define get_sub_group_size()                                                             \
-    (HEDDLE_GROUP_ITEMS % 32 && get_sub_group_id() + 1 == get_num_sub_groups() ? HEDDLE_GROUP_ITEMS % 32U : 32U)
+#define get_sub_group_size()                                                                              \
+    (HEDDLE_GROUP_ITEMS % 32 && get_sub_group_id() + 1 == get_num_sub_groups() ? HEDDLE_GROUP_ITEMS % 32U \
+                                                                               : 32U)
 #define HEDDLE_WARP (~0U >> (32 - get_sub_group_size()))
 #define sub_group_all(vote) __all_sync(HEDDLE_WARP, vote)
 #define sub_group_any(vote) __any_sync(HEDDLE_WARP, vote)
@@ -84,16 +85,22 @@ template <class T> T sub_group_reduce_add(T sum)
 
 /* Short vectors. CUDA's own have no arithmetic. */
 
-template <class T> struct __align__(2 * sizeof(T)) heddle_vector2 {
+template <class T> struct __align__(2 * sizeof(T)) heddle_vector2
+{
     T x, y;
     heddle_vector2() = default;
-    constexpr heddle_vector2(T a, T b) : x(a), y(b) {}
+    constexpr heddle_vector2(T a, T b) : x(a), y(b)
+    {
+    }
 };
 
-template <class T> struct __align__(16) heddle_vector4 {
+template <class T> struct __align__(16) heddle_vector4
+{
     T x, y, z, w;
     heddle_vector4() = default;
-    constexpr heddle_vector4(T a, T b, T c, T d) : x(a), y(b), z(c), w(d) {}
+    constexpr heddle_vector4(T a, T b, T c, T d) : x(a), y(b), z(c), w(d)
+    {
+    }
 };
 
 #define HEDDLE_OVER2(T, f, op) heddle_vector2<T>(f(op, x), f(op, y))
@@ -102,18 +109,34 @@ template <class T> struct __align__(16) heddle_vector4 {
 #define HEDDLE_LEFT(op, m) a.m op b
 #define HEDDLE_RIGHT(op, m) a op b.m
 #define HEDDLE_ALONE(op, m) op a.m
-#define HEDDLE_BINARY(V, over, op)                                                                  \
-    template <class T> V<T> operator op(V<T> a, V<T> b) { return over(T, HEDDLE_BOTH, op); }        \
-    template <class T> V<T> operator op(V<T> a, HEDDLE_LIKE(T) b) { return over(T, HEDDLE_LEFT, op); }  \
-    template <class T> V<T> operator op(HEDDLE_LIKE(T) a, V<T> b) { return over(T, HEDDLE_RIGHT, op); } \
-    template <class T, class B> V<T> &operator op##=(V<T> &a, B b) { return a = a op b; }
-#define HEDDLE_UNARY(V, over, op) \
-    template <class T> V<T> operator op(V<T> a) { return over(T, HEDDLE_ALONE, op); }
-#define HEDDLE_OPERATORS(V, over)                                                     \
-    HEDDLE_BINARY(V, over, +) HEDDLE_BINARY(V, over, -) HEDDLE_BINARY(V, over, *)     \
-    HEDDLE_BINARY(V, over, /) HEDDLE_BINARY(V, over, %) HEDDLE_BINARY(V, over, &)     \
-    HEDDLE_BINARY(V, over, |) HEDDLE_BINARY(V, over, ^) HEDDLE_BINARY(V, over, <<)    \
-    HEDDLE_BINARY(V, over, >>) HEDDLE_UNARY(V, over, -) HEDDLE_UNARY(V, over, ~)
+#define HEDDLE_BINARY(V, over, op)                                 \
+    template <class T> V<T> operator op(V<T> a, V<T> b)            \
+    {                                                              \
+        return over(T, HEDDLE_BOTH, op);                           \
+    }                                                              \
+    template <class T> V<T> operator op(V<T> a, HEDDLE_LIKE(T) b)  \
+    {                                                              \
+        return over(T, HEDDLE_LEFT, op);                           \
+    }                                                              \
+    template <class T> V<T> operator op(HEDDLE_LIKE(T) a, V<T> b)  \
+    {                                                              \
+        return over(T, HEDDLE_RIGHT, op);                          \
+    }                                                              \
+    template <class T, class B> V<T> &operator op##=(V<T> &a, B b) \
+    {                                                              \
+        return a = a op b;                                         \
+    }
+#define HEDDLE_UNARY(V, over, op)               \
+    template <class T> V<T> operator op(V<T> a) \
+    {                                           \
+        return over(T, HEDDLE_ALONE, op);       \
+    }
+#define HEDDLE_OPERATORS(V, over)                                                                           \
+    HEDDLE_BINARY(V, over, +)                                                                               \
+    HEDDLE_BINARY(V, over, -)                                                                               \
+    HEDDLE_BINARY(V, over, *) HEDDLE_BINARY(V, over, /) HEDDLE_BINARY(V, over, %) HEDDLE_BINARY(V, over, &) \
+        HEDDLE_BINARY(V, over, |) HEDDLE_BINARY(V, over, ^) HEDDLE_BINARY(V, over, <<)                      \
+            HEDDLE_BINARY(V, over, >>) HEDDLE_UNARY(V, over, -) HEDDLE_UNARY(V, over, ~)
 HEDDLE_OPERATORS(heddle_vector2, HEDDLE_OVER2)
 HEDDLE_OPERATORS(heddle_vector4, HEDDLE_OVER4)
 
@@ -167,18 +190,48 @@ template <class T> T dot(heddle_vector4<T> a, heddle_vector4<T> b)
 #define mad(x, y, z) ((x) * (y) + (z))
 #define clamp(x, least, most) min(max(x, least), most)
 
-static inline uint heddle_abs(int x) { return x < 0 ? -(uint)x : x; }
-static inline ulong heddle_abs(long x) { return x < 0 ? -(ulong)x : x; }
-static inline uint heddle_abs(uint x) { return x; }
-static inline ulong heddle_abs(ulong x) { return x; }
+static inline uint heddle_abs(int x)
+{
+    return x < 0 ? -(uint)x : x;
+}
+static inline ulong heddle_abs(long x)
+{
+    return x < 0 ? -(ulong)x : x;
+}
+static inline uint heddle_abs(uint x)
+{
+    return x;
+}
+static inline ulong heddle_abs(ulong x)
+{
+    return x;
+}
 #define abs(x) heddle_abs(x)
 
-template <class T> T clz(T x) { return x ? __clzll((ulong)x << (64 - 8 * sizeof x)) : 8 * sizeof x; }
-template <class T> T popcount(T x) { return __popcll((ulong)x << (64 - 8 * sizeof x)); }
-static inline int mul_hi(int a, int b) { return __mulhi(a, b); }
-static inline uint mul_hi(uint a, uint b) { return __umulhi(a, b); }
-static inline long mul_hi(long a, long b) { return __mul64hi(a, b); }
-static inline ulong mul_hi(ulong a, ulong b) { return __umul64hi(a, b); }
+template <class T> T clz(T x)
+{
+    return x ? __clzll((ulong)x << (64 - 8 * sizeof x)) : 8 * sizeof x;
+}
+template <class T> T popcount(T x)
+{
+    return __popcll((ulong)x << (64 - 8 * sizeof x));
+}
+static inline int mul_hi(int a, int b)
+{
+    return __mulhi(a, b);
+}
+static inline uint mul_hi(uint a, uint b)
+{
+    return __umulhi(a, b);
+}
+static inline long mul_hi(long a, long b)
+{
+    return __mul64hi(a, b);
+}
+static inline ulong mul_hi(ulong a, ulong b)
+{
+    return __umul64hi(a, b);
+}
 
 template <class To, class From> To heddle_bits_as(From from)
 {
@@ -196,24 +249,49 @@ template <class To, class From> To heddle_bits_as(From from)
 
 /* Atomics. CUDA has none for long, and only min and max for long long. */
 
-#define HEDDLE_ATOMIC(name, type, word, call)                                 \
-    static inline type name(volatile type *at, type by) { return (type)call((word *)at, (word)by); }
-#define HEDDLE_ATOMICS(prefix, type, bits, ordered)                                                      \
-    HEDDLE_ATOMIC(prefix##_add, type, bits, atomicAdd) HEDDLE_ATOMIC(prefix##_and, type, bits, atomicAnd) \
-    HEDDLE_ATOMIC(prefix##_or, type, bits, atomicOr) HEDDLE_ATOMIC(prefix##_xor, type, bits, atomicXor)   \
-    HEDDLE_ATOMIC(prefix##_xchg, type, bits, atomicExch)                                                 \
-    HEDDLE_ATOMIC(prefix##_min, type, ordered, atomicMin)                                                \
-    HEDDLE_ATOMIC(prefix##_max, type, ordered, atomicMax)                                                \
-    static inline type prefix##_sub(volatile type *at, type by) { return prefix##_add(at, (type)-(bits)by); } \
-    static inline type prefix##_inc(volatile type *at) { return prefix##_add(at, (type)1); }             \
-    static inline type prefix##_dec(volatile type *at) { return prefix##_sub(at, (type)1); }             \
-    static inline type prefix##_cmpxchg(volatile type *at, type expected, type by)                       \
-    {                                                                                                    \
-        return (type)atomicCAS((bits *)at, (bits)expected, (bits)by);                                    \
+#define HEDDLE_ATOMIC(name, type, word, call)           \
+    static inline type name(volatile type *at, type by) \
+    {                                                   \
+        return (type)call((word *)at, (word)by);        \
+    }
+#define HEDDLE_ATOMICS(prefix, type, bits, ordered)                                                     \
+    HEDDLE_ATOMIC(prefix##_add, type, bits, atomicAdd)                                                  \
+    HEDDLE_ATOMIC(prefix##_and, type, bits, atomicAnd)                                                  \
+    HEDDLE_ATOMIC(prefix##_or, type, bits, atomicOr) HEDDLE_ATOMIC(prefix##_xor, type, bits, atomicXor) \
+        HEDDLE_ATOMIC(prefix##_xchg, type, bits, atomicExch)                                            \
+            HEDDLE_ATOMIC(prefix##_min, type, ordered, atomicMin)                                       \
+                HEDDLE_ATOMIC(prefix##_max, type, ordered,                                              \
+                              atomicMax) static inline type prefix##_sub(volatile type *at, type by)    \
+    {                                                                                                   \
+        return prefix##_add(at, (type) - (bits)by);                                                     \
+    }                                                                                                   \
+    static inline type prefix##_inc(volatile type *at)                                                  \
+    {                                                                                                   \
+        return prefix##_add(at, (type)1);                                                               \
+    }                                                                                                   \
+    static inline type prefix##_dec(volatile type *at)                                                  \
+    {                                                                                                   \
+        return prefix##_sub(at, (type)1);                                                               \
+    }                                                                                                   \
+    static inline type prefix##_cmpxchg(volatile type *at, type expected, type by)                      \
+    {                                                                                                   \
+        return (type)atomicCAS((bits *)at, (bits)expected, (bits)by);                                   \
     }
 HEDDLE_ATOMICS(atomic, int, uint, int)
 HEDDLE_ATOMICS(atomic, uint, uint, uint)
 HEDDLE_ATOMICS(atom, long, unsigned long long, long long)
 HEDDLE_ATOMICS(atom, ulong, unsigned long long, unsigned long long)
 HEDDLE_ATOMIC(atomic_add_float, float, float, atomicAdd)
+#if __CUDA_ARCH__ >= 600
 HEDDLE_ATOMIC(atomic_add_double, double, double, atomicAdd)
+#else
+static inline double atomic_add_double(volatile double *at, double by)
+{
+    ulong old, seen = 0;
+    do {
+        old = seen;
+        seen = atom_cmpxchg((volatile ulong *)at, old, as_ulong(as_double(old) + by));
+    } while (seen != old);
+    return as_double(old);
+}
+#endif

@@ -1,5 +1,7 @@
 #include "compile.h"
 
+#include <limits.h>
+
 #include "cuda/kernel/cuda_prelude.h"
 
 __extension__ static const char prelude[] = CUDA_PRELUDE;
@@ -45,6 +47,8 @@ static const char *respell(const hd_token *word)
         return qualifies_pointer(word) ? "" : "__shared__";
     if (hd_token_qualifies(word, "__constant"))
         return hd_token_is(word + 1, "const") || hd_token_is(word - 1, "const") ? "" : "const";
+    if (CHAR_MIN == 0 && hd_is_plain_char(word)) /* NVRTC's char is the host's */
+        return "signed char";
     for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
         if (hd_token_is(word, spellings[i][0]))
             return spellings[i][1];

@@ -205,7 +205,8 @@ typedef struct heddle_view {
     size_t reserved[4];
 } heddle_view;
 
-/* Registers memory, which belongs to Heddle until it is unregistered, except while it is acquired. With a
+/* Registers memory. It belongs to Heddle from the submission of a task on it until heddle_wait() or its
+ * unregistration, except while it is acquired. With a
  * NULL `home` the datum has no value yet, and gets memory where it is first written. An `ld` or `plane` of
  * 0 means no padding. Anywhere. Overlapping or overflowing ranges give a null handle, and the next wait
  * fails too. */
@@ -456,10 +457,14 @@ HEDDLE_API int heddle_forget(heddle_runtime *rt, heddle_region *region);
 
 /* Waiting */
 
-/* Waits for the tasks submitted so far; it does not bring data home. The program, or a CPU body, where it
- * covers that body's descendants and leaves its views up to date. Reports the first failure or refusal
- * since the last wait, with that failure's status. */
+/* Waits for the tasks submitted so far, and hands the homes back. Each then holds its result, with an open
+ * reduction folded in, and the program may read or write it until it next submits a task on it.
+ * The program, or a CPU body, where it covers that body's descendants, its views and the data that it
+ * registered. Reports the first failure or refusal since the last wait, with that failure's status. */
 HEDDLE_API int heddle_wait(heddle_runtime *rt);
+
+/* As heddle_wait(), but data stays on the devices, and the homes still belong to Heddle. */
+HEDDLE_API int heddle_wait_in_place(heddle_runtime *rt);
 
 /* Waits for one task and returns its outcome: 0, HEDDLE_FAILED, HEDDLE_SKIPPED or HEDDLE_CANCELLED.
  * The program. */

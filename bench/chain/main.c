@@ -30,9 +30,9 @@ static int submit_chain(void *user)
 static int run_method(trial *t, enum method method)
 {
     if (method == TASKS)
-        return submit_chain(t) || heddle_wait(t->rt);
+        return submit_chain(t) || heddle_wait_in_place(t->rt);
     if (method == REPLAY)
-        return heddle_replay(t->rt, t->region, NULL, 0) || heddle_wait(t->rt);
+        return heddle_replay(t->rt, t->region, NULL, 0) || heddle_wait_in_place(t->rt);
     if (method == GRAPH)
         return t->api->graph ? t->api->graph(t->length) : 0;
     return t->api->bare(t->length);

@@ -81,7 +81,7 @@ void run_series(void *user, int repeats)
     const series *tasks = user;
     for (int i = 0; i < repeats; i++)
         must(heddle_submit(tasks->rt, tasks->codelet, tasks->args, 4));
-    must(heddle_wait(tasks->rt));
+    must(heddle_wait_in_place(tasks->rt));
 }
 
 size_t problem_bytes(const problem *work)
@@ -137,7 +137,7 @@ static void run_loops_on_worker(void *user, int repeats)
     const loops_task *task = user;
     must(HEDDLE_SUBMIT(task->rt, &loops, heddle_pointer(task->work), heddle_int(repeats),
                        heddle_on_worker(0)));
-    must(heddle_wait(task->rt));
+    must(heddle_wait_in_place(task->rt));
 }
 
 static void bench_cpu(heddle_runtime *rt, const char *what, problem work, int repeats)

@@ -44,5 +44,5 @@ void runtime_submit(int count, const int *uses)
 
 void runtime_wait(void)
 {
-    require(heddle_wait(rt));
+    require(heddle_wait_in_place(rt));
 }

@@ -94,6 +94,10 @@ interface
         import
         type(c_ptr), value :: rt
     end function
+    integer(c_int) function heddle_wait_in_place(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
     integer(c_int) function heddle_wait_task(rt, task) bind(c)
         import
         type(c_ptr), value :: rt

@@ -23,7 +23,7 @@ enum { HD_AUTO = -1 }; /* a count that was left to Heddle */
     X(window, "window", count, "auto", "tasks in flight before a submission blocks; 0 is no limit")       \
     X(bind, "bind", flag, "on", "bind workers to cores when they fill the process's share")               \
     X(batch, "batch", flag, "on", "merge like tasks into calls of their batch body")                      \
-    X(check, "check", flag, "off", "fail a task that writes to data it declared read-only")               \
+    X(check, "check", flag, "off", "name a task or program that changes data which it may not")           \
     X(reproducible, "reproducible", flag, "off", "reduce and commute in an order that never changes")     \
     X(stall, "stall", real, "2", "seconds without progress before a stall is reported")                   \
     X(seed, "seed", number, "1", "the seed of random policies and of simulations")                        \

@@ -1,4 +1,4 @@
-/* Hashes a replica, so that check mode can tell whether a body changed it. */
+/* Hashes replicas, so that check mode can tell whether a body or the program changed one that it may not. */
 #include "base/random.h"
 #include "data/internal.h"
 
@@ -51,4 +51,59 @@ int hd_store_checksum(hd_store *store, hd_replica *replica, uint64_t *sum)
     *sum = hash_view(&image);
     free(image.ptr);
     return status;
+}
+
+/* Tiles lie in their parent's home, so a write to an ancestor outdates a hash too. */
+static unsigned writes_above(const hd_datum *datum)
+{
+    unsigned writes = 0;
+    while ((datum = datum->parent))
+        writes += datum->home_writes;
+    return writes;
+}
+
+/* False while something may be writing there, and for a value that is failed anyway. */
+static bool hash_home(hd_store *store, hd_datum *datum, uint64_t *hash)
+{
+    hd_replica *home = &datum->replicas[HEDDLE_HOST];
+    if (!store->watches_homes || datum->home != HEDDLE_HOST || hd_load(datum->failed, relaxed) ||
+        hd_replica_is(home, HD_ARRIVING) || hd_relative_arrives(home))
+        return false;
+    for (const hd_datum *above = datum; above; above = above->parent)
+        if (above->writers)
+            return false;
+    return hd_store_checksum(store, home, hash) == 0;
+}
+
+void hd_home_verify(hd_store *store, hd_datum *datum)
+{
+    uint64_t hash;
+    if (!datum->hashed || datum->writes_above != writes_above(datum) || !hash_home(store, datum, &hash))
+        return;
+    datum->altered |= hash != datum->home_hash;
+    datum->home_hash = hash;
+}
+
+void hd_home_will_change(hd_store *store, hd_datum *datum)
+{
+    datum->home_writes++;
+    for (; datum && store->watches_homes; datum = datum->parent)
+        datum->hashed = false;
+}
+
+void hd_home_has_changed(hd_store *store, hd_datum *datum)
+{
+    if ((datum->hashed = hash_home(store, datum, &datum->home_hash)))
+        datum->writes_above = writes_above(datum);
+}
+
+void hd_store_watch_home(hd_store *store, hd_datum *datum, bool current)
+{
+    if (!store->watches_homes)
+        return;
+    hd_store_lock(store);
+    datum->hashed = false;
+    if (current)
+        hd_home_has_changed(store, datum);
+    hd_store_unlock(store);
 }

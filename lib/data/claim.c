@@ -176,6 +176,8 @@ static int fetch_all(hd_store *store, hd_claim *claim)
 
 static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
 {
+    if (hd_unlikely(store->watches_homes) && (memory == HEDDLE_HOST || mode & HD_DROP))
+        hd_home_will_change(store, datum);
     /* An untracked datum's home counts as valid even when its value is forgotten. */
     if (mode & HD_DROP && datum->home != HEDDLE_HOST)
         hd_store(datum->tracked, true, relaxed);
@@ -215,6 +217,24 @@ static void grant_all(hd_store *store, hd_claim *claim)
     claim->stage = HD_GRANTED;
 }
 
+static int verify_homes(hd_store *store, hd_claim *claim)
+{
+    char label[HD_LABEL_SIZE];
+    EACH_SLOT (slot, claim, HD_READ | HD_CHANGES) {
+        hd_datum *datum = slot->as.datum;
+        hd_home_verify(store, datum);
+        if (!datum->altered)
+            continue;
+        datum->altered = false;
+        claim->awaited = datum;
+        return heddle_fail(HEDDLE_FAILED,
+                           "the program changed the home of %s while tasks had it: acquire it first, or call "
+                           "heddle_wait()",
+                           hd_store_label(store, datum, label));
+    }
+    return 0;
+}
+
 int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
 {
     hd_store_lock(store);
@@ -225,6 +245,8 @@ int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
         wake_excluded(claim, woken);
     if (!status)
         status = fetch_all(store, claim);
+    if (!status && hd_unlikely(store->watches_homes))
+        status = verify_homes(store, claim);
     if (!status)
         grant_all(store, claim);
     hd_store_unlock(store);
@@ -266,6 +288,8 @@ void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken)
         hd_datum *datum = slot->as.datum;
         hd_link *finished = &datum->replicas[claim->memory].finished;
         datum->writers--;
+        if (hd_unlikely(store->watches_homes) && (slot->mode & HD_CHANGES) == HD_WRITE && !datum->hashed)
+            hd_home_has_changed(store, datum);
         store->has_news |= (slot->mode & HD_UNORDERED) != 0;
         if ((slot->mode & HD_CHANGES) == HD_WRITE && worth_writing_back(store, datum, claim, slot->mode) &&
             !hd_list_has(&memory->finished, finished)) {

@@ -71,6 +71,11 @@ struct hd_datum {
     hd_link at_home;      /* in the list of its memory, if that is a device's */
     atomic_uint followed; /* 1 + the count of waits when the program last handed such a home over, or 0 */
 
+    /* Check mode, for a home on the host. */
+    uint64_t home_hash;
+    unsigned home_writes, writes_above; /* so far; and those of its ancestors, when it was hashed */
+    bool hashed, altered;               /* `home_hash` holds; it was found not to, and no task has said so */
+
     /* Set at submission, to tell a finished result from one that will change again. */
     HD_APART _Atomic uint64_t last_writer; /* a task's serial, or 0 for a commuting group */
     atomic_int commuters;

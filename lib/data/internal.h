@@ -76,6 +76,12 @@ int hd_take_fault(hd_store *store, int *fault);
 hd_place hd_place_of(const hd_store *store, int memory, const heddle_view *view); /* needs no lock */
 hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape);    /* likewise */
 
+/* checksum.c; these do nothing unless homes are watched */
+
+void hd_home_verify(hd_store *store, hd_datum *datum);      /* sets `altered` */
+void hd_home_will_change(hd_store *store, hd_datum *datum); /* by a task or a copy */
+void hd_home_has_changed(hd_store *store, hd_datum *datum);
+
 /* pinning.c; call without the lock */
 
 /* Whether a task may be reading the same value at home, through a tile of the datum or through a parent. */

@@ -29,6 +29,7 @@ int hd_store_open(hd_store *store)
             store->pinner = memory->device;
     }
     atomic_init(&store->least_ceiling, least);
+    store->lends_homes = store->watches_homes || store->memory_count > 1;
     store->staging.info = (heddle_memory_info){"staging memory", SIZE_MAX};
     atomic_init(&store->staging.ceiling, SIZE_MAX);
     return 0;
@@ -98,7 +99,7 @@ void hd_store_add(hd_store *store, hd_datum *datum)
              relaxed);
     datum->next_use = UINT64_MAX;
     datum->writers = 0;
-    datum->has_faults = datum->written_back = false;
+    datum->has_faults = datum->written_back = datum->hashed = datum->altered = false;
     datum->wasted_write_backs = 0;
     if (!datum->parent)
         hd_add(store->registered_bytes, datum->bytes, relaxed);

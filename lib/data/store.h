@@ -84,10 +84,12 @@ typedef struct hd_store_hooks {
 typedef struct hd_store {
     hd_memory *memories;
     int memory_count;
-    int disk;          /* the memory that the host spills to, or -1 */
-    bool hollow;       /* a simulation with no bodies: nothing is allocated or touched */
-    hd_device *pinner; /* the first device that wants pinned memory */
-    bool *reach;       /* at [to * memory_count + from], whether a copy needs no stop on the host */
+    int disk;           /* the memory that the host spills to, or -1 */
+    bool hollow;        /* a simulation with no bodies: nothing is allocated or touched */
+    hd_device *pinner;  /* the first device that wants pinned memory */
+    bool *reach;        /* at [to * memory_count + from], whether a copy needs no stop on the host */
+    bool watches_homes; /* check mode: it notices a home that changes behind its back */
+    bool lends_homes;   /* tasks can leave a home out of date, or it is watched */
     hd_store_hooks hooks;
     const hd_topology *topology;
     const hd_clock *clock;
@@ -192,6 +194,9 @@ int hd_store_retile(hd_store *store, const hd_slot *slots, size_t count, int mem
 /* Fails each datum whose home or only value was in a memory, and stops using that memory. Gives one, or NULL.
  */
 hd_datum *hd_store_lose(hd_store *store, int index);
+
+/* Check mode: a home is lent, and holds its datum's value if that is `current`. */
+void hd_store_watch_home(hd_store *store, hd_datum *datum, bool current);
 
 /* A hash of a pinned replica's contents. For a device's, call on its mover's thread with its lanes drained.
  */

@@ -65,6 +65,10 @@ void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demand
 {
     bool outward = to->memory == HEDDLE_HOST;
     hd_memory *port = &store->memories[outward ? from->memory : to->memory];
+    if (is_host_home(to)) {
+        hd_home_verify(store, to->datum);
+        hd_home_will_change(store, to->datum);
+    }
     hd_set_state(store, to, HD_ARRIVING);
     count_arrival(to, 1);
     to->source = from;
@@ -303,6 +307,8 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
         hd_pool_give(&store->staging.pool, &to->staging);
     hd_set_state(store, to, status || target->lost ? HD_STALE : HD_VALID);
     count_arrival(to, -1);
+    if (is_host_home(to))
+        hd_home_has_changed(store, datum);
     hd_bump(datum->copies, -1);
     hd_bump(target->arriving_bytes, -datum->bytes);
     from->pins--;

@@ -199,6 +199,16 @@ static hd_hold *find_granted(heddle_runtime *rt, const hd_node *node)
     return node && node->holds.first ? hd_container(node->holds.first, hd_hold, on_node) : NULL;
 }
 
+static void hand_back_overdue(heddle_runtime *rt, heddle_data data)
+{
+    hd_turn turn;
+    hd_turn_open_for(&turn, rt, NULL);
+    int status = hd_graph_hand_back_overdue(&turn.by, data);
+    if (status)
+        hd_keep_failure(rt, NULL, status);
+    hd_turn_close(&turn, 0);
+}
+
 static bool release_one(heddle_runtime *rt, const hd_node *node)
 {
     hd_lock_take(&rt->holds_lock);
@@ -216,10 +226,14 @@ static bool release_one(heddle_runtime *rt, const hd_node *node)
         return false;
     heddle_sched s = {.rt = rt};
     hd_follow_program(rt, found->task->extras.memory);
+    hd_node *released = hd_node_of(found->task->slots[0].as.datum);
+    heddle_data overdue = hd_load(released->overdue, relaxed) ? released->datum.handle : (heddle_data){0};
     hd_end(&s, found->task, 0);
     hd_subtract(rt->live_acquires, 1, release);
     free(found);
     hd_flush(&s);
+    if (overdue.serial)
+        hand_back_overdue(rt, overdue);
     hd_subtract(rt->visitors, 1, release);
     return true;
 }

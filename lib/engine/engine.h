@@ -272,7 +272,7 @@ hd_family *hd_family_of(heddle_call *call); /* NULL if memory is short */
 bool hd_descends(const hd_task *task, const hd_task *ancestor);
 void hd_family_body_over(heddle_sched *s, hd_task *task, int status);
 void hd_family_child_over(heddle_sched *s, hd_family *family);
-int hd_wait_for_children(heddle_call *call);
+int hd_wait_for_children(heddle_call *call, bool hands_back);
 
 /* end.c */
 
@@ -350,6 +350,9 @@ typedef struct hd_goal {
 void hd_block_until(heddle_runtime *rt, const hd_goal *goal);
 /* With `releasing`, it ends each acquire as it is granted. */
 void hd_wait_for_all(heddle_runtime *rt, bool releasing);
+
+/* Gives the program its homes back after such a wait, which began when the graph had made `hand_backs`. */
+int hd_hand_back(heddle_runtime *rt, uint64_t hand_backs);
 
 /* Something that one of the runtime's own tasks sets off, for the thread that submitted it. */
 typedef struct hd_signal {

@@ -50,6 +50,11 @@ static void let_go(heddle_sched *s, hd_family *family, int status)
     status = hd_load(family->status, relaxed);
     if (!status && unreported)
         status = hd_report(s->rt, task, unreported);
+    if (family->scope.loans.first) {
+        hd_lock_take(&s->rt->graph.lock);
+        hd_graph_inherit_loans(&s->rt->graph, &family->scope);
+        hd_unlock(&s->rt->graph.lock);
+    }
     hd_scope_free(&s->rt->graph, &family->scope);
     free(family);
     hd_end(s, task, status);
@@ -62,13 +67,14 @@ void hd_family_child_over(heddle_sched *s, hd_family *family)
     let_go(s, family, 0);
 }
 
-static int settle(heddle_runtime *rt, hd_family *family, int memory)
+static int settle(heddle_runtime *rt, hd_family *family, int memory, bool hands_back)
 {
     hd_turn turn;
-    if (!family->scope.entry_count)
+    if (!family->scope.entry_count && !(hands_back && family->scope.loans.first))
         return 0;
     hd_turn_open_for(&turn, rt, &family->scope);
-    return hd_turn_close(&turn, hd_scope_settle(&turn.by, memory));
+    int status = hd_scope_settle(&turn.by, memory);
+    return hd_turn_close(&turn, status || !hands_back ? status : hd_graph_hand_back(&turn.by));
 }
 
 static bool end_deferral(heddle_runtime *rt, hd_task *task, uint64_t serial)
@@ -82,7 +88,7 @@ static bool end_deferral(heddle_runtime *rt, hd_task *task, uint64_t serial)
 void hd_family_body_over(heddle_sched *s, hd_task *task, int status)
 {
     hd_family *family = task->family;
-    int unsettled = settle(s->rt, family, -1);
+    int unsettled = settle(s->rt, family, -1, false);
     if (unsettled && !status)
         status = hd_report(s->rt, task, unsettled);
     if (status && end_deferral(s->rt, task, hd_task_serial(task)))
@@ -117,7 +123,7 @@ static void help_children(heddle_runtime *rt, hd_family *family)
         hd_owe_retry(worker); /* staged tasks that are no descendants were passed over */
 }
 
-int hd_wait_for_children(heddle_call *call)
+int hd_wait_for_children(heddle_call *call, bool hands_back)
 {
     heddle_runtime *rt = call->runtime;
     hd_task *task = call->task;
@@ -125,8 +131,8 @@ int hd_wait_for_children(heddle_call *call)
         return heddle_fail(HEDDLE_BAD_CONTEXT, "a prompt body cannot wait");
     if (!task->extended)
         return 0;
-    int status =
-        settle(rt, task->family, call->worker >= 0 ? rt->workers[call->worker].info.memory : HEDDLE_HOST);
+    int status = settle(rt, task->family,
+                        call->worker >= 0 ? rt->workers[call->worker].info.memory : HEDDLE_HOST, hands_back);
     help_children(rt, task->family);
     hd_add(rt->waits, 1, relaxed);
     int failure = take_child_failure(rt, task->family);

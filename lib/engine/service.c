@@ -47,9 +47,10 @@ void hd_pass_on_failure(const hd_task *retile)
             hd_store(slot->as.datum->failed, failed, relaxed);
 }
 
-static bool needs_store(const hd_task *task)
+static bool needs_store(const heddle_runtime *rt, const hd_task *task)
 {
-    if (task->claiming || task->flags & HD_NEEDS_CLAIM || memory_of(task) != HEDDLE_HOST)
+    if (rt->store.watches_homes || task->claiming || task->flags & HD_NEEDS_CLAIM ||
+        memory_of(task) != HEDDLE_HOST)
         return true;
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
         if (slot->mode & (HD_READ | HD_CHANGES) &&
@@ -128,16 +129,11 @@ static void act(heddle_sched *s, hd_task *task)
     hd_end(s, task, status);
 }
 
-static bool is_prefetch(const hd_task *task)
-{
-    return hd_task_role(task) == HD_SETTLE && task->slot_count == 1 && task->slots[0].mode == HD_READ;
-}
-
 void hd_serve(heddle_sched *s, hd_task *task)
 {
     heddle_runtime *rt = s->rt;
     bool acquires = hd_task_role(task) == HD_ACQUIRE, may_fail = acquires || !hd_task_is_internal(task);
-    if (is_prefetch(task)) {
+    if (hd_task_role(task) == HD_PREFETCH) {
         hd_store_want(&rt->store, task->slots[0].as.datum, memory_of(task));
         hd_end(s, task, 0);
         return;
@@ -146,7 +142,7 @@ void hd_serve(heddle_sched *s, hd_task *task)
     if (may_fail && !doom && hd_failed_input(task))
         doom = HEDDLE_SKIPPED;
     task->queue = rt->worker_count;
-    int status = doom ? doom : needs_store(task) ? hd_claim_in(s, task, memory_of(task)) : 0;
+    int status = doom ? doom : needs_store(rt, task) ? hd_claim_in(s, task, memory_of(task)) : 0;
     while (status > 0 && !may_fail) {
         settle_for_less(s, task, status);
         status = hd_claim_in(s, task, memory_of(task));

@@ -131,6 +131,7 @@ static int open_graph(heddle_runtime *rt)
     store->clock = &rt->clock;
     store->models = rt->models;
     store->trace = rt->trace;
+    store->watches_homes = rt->options.check && !store->hollow;
     int status = hd_store_open(store);
     if (status)
         return status;
@@ -261,17 +262,6 @@ int hd_at_stop(heddle_runtime *rt, void (*cleanup)(void *), void *argument)
     return added ? 0 : hd_no_memory();
 }
 
-static int bring_all_home(heddle_runtime *rt)
-{
-    hd_turn turn;
-    hd_turn_open_for(&turn, rt, NULL);
-    int status = hd_turn_close(&turn, hd_graph_bring_all_home(&turn.by));
-    if (status)
-        hd_keep_failure(rt, NULL, hd_fail_within(status, "the stop could not bring all data home"));
-    hd_wait_for_all(rt, true);
-    return status;
-}
-
 int heddle_stop(heddle_runtime *rt)
 {
     int status = hd_check_context(rt, HD_PROGRAM_ONLY, __func__);
@@ -279,8 +269,8 @@ int heddle_stop(heddle_runtime *rt)
         return status;
     hd_wait_for_all(rt, true);
     hd_release_all(rt);
-    if (bring_all_home(rt))
-        bring_all_home(rt); /* what ended meanwhile has given memory back */
+    if (hd_hand_back(rt, hd_load(rt->graph.hand_backs, relaxed)))
+        hd_hand_back(rt, 0); /* what ended meanwhile has given memory back */
     while (!hd_store_wind_down(&rt->store))
         if (!rt->clock.simulated || !hd_simulate_step(rt))
             nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);

@@ -115,22 +115,50 @@ static void note_all_ended(heddle_runtime *rt, uint64_t waited_for)
     uint64_t submitted = hd_load(rt->graph.submitted, relaxed);
     if (hd_ended(rt) == submitted && !hd_load(rt->live_acquires, acquire))
         rt->graph.ended_through = submitted;
-    hd_graph_checksum_watched(&rt->graph, waited_for);
+    if (waited_for)
+        hd_graph_checksum_watched(&rt->graph, waited_for);
     hd_unlock(&rt->graph.lock);
 }
 
-int heddle_wait(heddle_runtime *rt)
+int hd_hand_back(heddle_runtime *rt, uint64_t hand_backs)
 {
-    int status = hd_check_context(rt, HD_OR_BODY, __func__);
+    hd_turn turn;
+    hd_turn_open_for(&turn, rt, NULL);
+    int status = hd_graph_hand_back(&turn.by);
+    if (status)
+        hd_keep_failure(rt, NULL, status);
+    hd_turn_close(&turn, 0);
+    /* Another thread's wait may have submitted some that this one relies on. */
+    if (status || hand_backs != hd_load(rt->graph.hand_backs, relaxed))
+        hd_wait_for_all(rt, false);
+    return status;
+}
+
+static int wait(heddle_runtime *rt, bool hands_back, const char *function)
+{
+    int status = hd_check_context(rt, HD_OR_BODY, function);
     if (status)
         return status;
     const hd_frame *frame = hd_frame_in(rt);
     if (frame)
-        return hd_wait_for_children(frame->call);
-    uint64_t waited_for = hd_load(rt->graph.submitted, acquire);
+        return hd_wait_for_children(frame->call, hands_back);
+    uint64_t hand_backs = hd_load(rt->graph.hand_backs, relaxed),
+             waited_for = hd_load(rt->graph.submitted, acquire);
     hd_wait_for_all(rt, false);
-    note_all_ended(rt, waited_for);
+    if (hands_back)
+        hd_hand_back(rt, hand_backs);
+    note_all_ended(rt, hands_back ? waited_for : 0);
     return hd_take_failure(rt);
+}
+
+int heddle_wait(heddle_runtime *rt)
+{
+    return wait(rt, true, __func__);
+}
+
+int heddle_wait_in_place(heddle_runtime *rt)
+{
+    return wait(rt, false, __func__);
 }
 
 void hd_signal_init(hd_signal *signal, heddle_runtime *rt)

@@ -60,6 +60,9 @@ struct hd_node {
     uint64_t creator; /* the task whose body registered it, or 0 */
     hd_node *reduces; /* the datum that it is a partial result of */
     hd_list holds;    /* the engine's: its acquires that are granted */
+    hd_list *loans;   /* the list that it is in while its home is lent, or NULL */
+    hd_link loan;
+    atomic_bool overdue; /* a wait could not hand it back, and no task on it has been submitted since */
     hd_node *next_free;
     hd_range range;
     hd_version version;
@@ -77,6 +80,7 @@ typedef struct hd_scope {
     hd_task *parent;
     struct hd_scope_entry **buckets;
     size_t bucket_count, entry_count;
+    hd_list loans; /* of the homes that the parent registered */
 } hd_scope;
 
 typedef struct hd_graph hd_graph;
@@ -116,6 +120,8 @@ struct hd_graph {
     size_t open_reductions;
     bool has_versions; /* some datum has been watched or out of date */
     HD_ARRAY(hd_node *) awaiting_checksum;
+    hd_list loans;               /* of the program's homes */
+    _Atomic uint64_t hand_backs; /* how many tasks have been submitted to bring those home */
     HD_ARRAY(hd_slot) draft;
     _Atomic uint64_t submitted; /* also the latest serial */
     _Atomic uint64_t submitted_internal;
@@ -178,8 +184,17 @@ int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extra
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory);
 int hd_graph_discard(hd_submitter *by, heddle_data data);
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras);
-int hd_graph_bring_all_home(hd_submitter *by);
 int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras);
+
+/* loans.c */
+
+/* Submits what gives the submitter its lent homes back, with their values and open reductions. The program
+ * calls it once its tasks have ended, and a body before it waits for its children. */
+int hd_graph_hand_back(hd_submitter *by);
+/* The same for one datum that an acquire kept from the last wait. */
+int hd_graph_hand_back_overdue(hd_submitter *by, heddle_data data);
+/* What a body leaves registered is the program's from its end on. Needs the graph's lock. */
+void hd_graph_inherit_loans(hd_graph *graph, hd_scope *scope);
 
 /* tiles.c, reduce.c */
 

@@ -10,12 +10,6 @@
 enum { KEPT_OVERFLOW = 2048 }; /* a slot keeps a tail up to this size for its next task */
 enum { ORDERS_AS_WRITER = HD_CHANGES | HD_ORDER };
 
-static bool has_ended(const hd_graph *graph, const hd_ref *ref)
-{
-    return !ref->task || ref->serial <= graph->ended_through || hd_task_serial(ref->task) != ref->serial ||
-           !hd_load(ref->task->successors, acquire);
-}
-
 /* Ended tasks are dropped before the list grows, so a datum with a million readers stays small. A trace
  * wants their edges, so it gets as many as is reasonable, and a memo needs them all. */
 static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
@@ -27,7 +21,7 @@ static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
         return hd_array_reserve(*refs, 1);
     size_t kept = 0;
     for (size_t i = 0; i < refs->count; i++)
-        if (!has_ended(by->graph, &refs->at[i]))
+        if (!hd_has_ended(by->graph, &refs->at[i]))
             refs->at[kept++] = refs->at[i];
     refs->count = kept;
     return hd_array_reserve(*refs, kept + 1);
@@ -255,12 +249,15 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
     hd_history *history = history_for(by, hd_node_of(datum), slot->mode);
     size_t bytes = hd_unlikely(link->trace) && slot->mode & HD_READ ? datum->bytes : 0;
     bool may_write_back = by->graph->store->memory_count > 1; /* or nobody reads the datum's last writer */
+    if (by->graph->store->lends_homes && datum->home >= 0 && !(slot->mode & HD_SCRATCH) &&
+        hd_task_role(link->task) != HD_REMOVE && history == &hd_node_of(datum)->history)
+        hd_lend(by, hd_node_of(datum));
     if (hd_unlikely(link->trace))
         hd_trace_accessed(link->trace, datum->handle.serial, datum->bytes, slot->mode & HD_READ,
                           slot->mode & HD_WRITE);
     if (hd_unlikely(slot->mode & HD_LOOSE)) {
         /* The one edge that it cannot do without is from the task that gathers or scatters its value. */
-        if (slot->mode & HD_UNORDERED && !has_ended(by->graph, &history->writer) &&
+        if (slot->mode & HD_UNORDERED && !hd_has_ended(by->graph, &history->writer) &&
             hd_task_is_internal(history->writer.task))
             follow(link, &history->writer, 0, bytes);
         history->loose.at[history->loose.count++] = self;

@@ -46,6 +46,17 @@ int hd_create(hd_submitter *by, const hd_draft *draft);
 int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
                        const hd_extras *extras);
 
+static inline bool hd_has_ended(const hd_graph *graph, const hd_ref *ref)
+{
+    return !ref->task || ref->serial <= graph->ended_through || hd_task_serial(ref->task) != ref->serial ||
+           !hd_load(ref->task->successors, acquire);
+}
+
+/* loans.c */
+
+void hd_lend(hd_submitter *by, hd_node *node); /* which is the submitter's own, and has a home */
+void hd_end_loan(hd_node *node);
+
 /* invariants.c */
 
 void hd_check_new_task(hd_task *task, size_t most_edges);
@@ -99,6 +110,10 @@ int hd_tiles_prepare(hd_submitter *by, hd_node *node, unsigned mode);
 
 /* Closes the reductions on a node, its ancestors and its descendants; `keep_own` spares the first. */
 int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own);
+/* Combines the partial results so far into the datum. The reduction stays open. */
+int hd_fold_reduction(hd_submitter *by, hd_node *node);
+/* The same for all that are open on a node and its descendants. */
+int hd_fold_reductions(hd_submitter *by, hd_node *node);
 /* Gives the partial result that the next contribution goes to. */
 int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial);
 

@@ -33,7 +33,7 @@ int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory)
 {
     hd_extras extras = hd_no_extras;
     extras.memory = memory;
-    return submit_on(by, data, HD_READ, HD_SETTLE, "a prefetch", extras);
+    return submit_on(by, data, HD_READ, HD_PREFETCH, "a prefetch", extras);
 }
 
 int hd_graph_discard(hd_submitter *by, heddle_data data)
@@ -71,11 +71,18 @@ static bool list_tree(slot_list *slots, hd_node *node, bool bring_home, bool is_
     return true;
 }
 
-static void set_closing(const slot_list *slots, bool closing)
+static void set_closing(hd_submitter *by, const slot_list *slots, bool closing)
 {
-    for (size_t i = 0; i < slots->count; i++)
-        if (slots->at[i].mode & HD_DROP)
-            hd_store(hd_node_of(slots->at[i].as.datum)->closing, closing, relaxed);
+    for (size_t i = 0; i < slots->count; i++) {
+        hd_node *node = hd_node_of(slots->at[i].as.datum);
+        if (!(slots->at[i].mode & HD_DROP))
+            continue;
+        hd_store(node->closing, closing, relaxed);
+        if (closing)
+            hd_end_loan(node);
+        else if (node->datum.home >= 0)
+            hd_lend(by, node);
+    }
 }
 
 static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_extras extras, bool poisoned)
@@ -83,7 +90,7 @@ static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_e
     int status = complete ? 0 : hd_no_memory();
     extras.label = "an unregistration";
     /* First, since a worker may run the task as soon as it exists, and new data then reuse the nodes. */
-    set_closing(slots, true);
+    set_closing(by, slots, true);
     if (!status)
         status = hd_create(by, &(hd_draft){.role = HD_REMOVE,
                                            .slots = slots->at,
@@ -91,7 +98,7 @@ static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_e
                                            .extras = &extras,
                                            .poisoned = poisoned});
     if (status)
-        set_closing(slots, false);
+        set_closing(by, slots, false);
     free(slots->at);
     return status;
 }
@@ -140,29 +147,4 @@ int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *ext
         return heddle_fail(HEDDLE_BAD_CONTEXT, "a body can unregister only what it created, not %s",
                            hd_store_label(by->graph->store, &node->datum, label));
     return unregister(by, node, *extras);
-}
-
-static bool may_be_away(const hd_node *node)
-{
-    const hd_history *history = &node->history;
-    for (size_t i = 0; history->grid && i < history->grid->count; i++)
-        if (may_be_away(history->grid->tiles[i]))
-            return true;
-    /* An untracked value is on the host, which is away from a home on a device. */
-    return node->datum.home != HEDDLE_HOST || hd_load(((hd_node *)node)->datum.tracked, relaxed) ||
-           (history->reduction && history->reduction->open);
-}
-
-int hd_graph_bring_all_home(hd_submitter *by)
-{
-    int first_error = 0;
-    for (uint32_t slot = 0; slot < by->graph->used_nodes; slot++) {
-        hd_node *node = hd_table_at(&by->graph->nodes, slot);
-        if (!hd_load(node->serial, acquire) || hd_load(node->closing, relaxed) || node->datum.parent ||
-            node->datum.home < 0 || !may_be_away(node))
-            continue;
-        int status = unregister(by, node, hd_no_extras);
-        first_error = first_error ? first_error : status;
-    }
-    return first_error;
 }

@@ -1,1 +1,1 @@
-library_sources += files('infer.c', 'invariants.c', 'lifecycle.c', 'memo.c', 'outcomes.c', 'reduce.c', 'registry.c', 'scope.c', 'submit.c', 'task.c', 'tiles.c', 'versions.c')
+library_sources += files('infer.c', 'invariants.c', 'lifecycle.c', 'loans.c', 'memo.c', 'outcomes.c', 'reduce.c', 'registry.c', 'scope.c', 'submit.c', 'task.c', 'tiles.c', 'versions.c')

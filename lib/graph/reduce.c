@@ -36,27 +36,45 @@ static int combine_partials(hd_submitter *by, const hd_reduction *reduction)
     return status;
 }
 
-static int close_one(hd_submitter *by, hd_node *node)
+int hd_fold_reduction(hd_submitter *by, hd_node *node)
 {
     hd_reduction *reduction = hd_history_of(by, node)->reduction;
     if (!reduction || !reduction->open)
         return 0;
-    reduction->open = false;
-    by->graph->open_reductions--;
     int status = combine_partials(by, reduction);
+    reduction->contributions = 0;
     if (status)
         hd_set_value(by, node, true, true);
     return status;
 }
 
-static int close_below(hd_submitter *by, hd_node *node)
+static int close_one(hd_submitter *by, hd_node *node)
+{
+    hd_reduction *reduction = hd_history_of(by, node)->reduction;
+    if (!reduction || !reduction->open)
+        return 0;
+    int status = hd_fold_reduction(by, node);
+    reduction->open = false;
+    by->graph->open_reductions--;
+    return status;
+}
+
+static int each_below(hd_submitter *by, hd_node *node, int (*act)(hd_submitter *, hd_node *))
 {
     const hd_grid *grid = hd_history_of(by, node)->grid;
     int status = 0;
     for (size_t i = 0; grid && i < grid->count && !status; i++)
-        if (!(status = close_one(by, grid->tiles[i])))
-            status = close_below(by, grid->tiles[i]);
+        if (!(status = act(by, grid->tiles[i])))
+            status = each_below(by, grid->tiles[i], act);
     return status;
+}
+
+int hd_fold_reductions(hd_submitter *by, hd_node *node)
+{
+    if (!by->graph->open_reductions)
+        return 0;
+    int status = hd_fold_reduction(by, node);
+    return status ? status : each_below(by, node, hd_fold_reduction);
 }
 
 int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own)
@@ -66,7 +84,7 @@ int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own)
     int status = keep_own ? 0 : close_one(by, node);
     for (hd_node *above = node; !status && (above = hd_parent_in_view(by, above));)
         status = close_one(by, above);
-    return status ? status : close_below(by, node);
+    return status ? status : each_below(by, node, close_one);
 }
 
 static int add_partial(hd_submitter *by, hd_node *node, hd_reduction *reduction)
@@ -95,6 +113,8 @@ int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial)
     if (index && index == reduction->contributions && (status = clear(by, reduction, *partial)))
         return status;
     reduction->contributions++;
+    if (node->datum.home >= 0 && hd_is_own(by, node))
+        hd_lend(by, node);
     return 0;
 }
 

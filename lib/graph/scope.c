@@ -134,7 +134,7 @@ int hd_scope_settle(hd_submitter *by, int memory)
         hd_node *node = slot->mode & HD_WRITE ? hd_node_of(slot->as.datum) : NULL;
         if (!node || !hd_scope_history(by->scope, node))
             continue;
-        int status = hd_close_reductions(by, node, false);
+        int status = memory < 0 ? hd_close_reductions(by, node, false) : hd_fold_reductions(by, node);
         if (status || (status = hd_tiles_prepare(by, node, HD_READ | HD_WRITE)))
             return status;
         if (memory < 0)

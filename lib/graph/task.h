@@ -32,6 +32,7 @@ enum hd_role {
     HD_PROMPT, /* it runs wherever it becomes ready */
     /* The runtime's own, which have no body. */
     HD_SETTLE, /* has only the effect of its modes */
+    HD_PREFETCH,
     HD_RETILE,
     HD_ACQUIRE,
     HD_REMOVE

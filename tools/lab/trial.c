@@ -281,7 +281,7 @@ int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, 
     status = prepare(&t);
     for (size_t i = 0; i < g->order_count && !status; i++)
         status = submit_task(&t, g->order[i]);
-    status = status ? status : heddle_wait(t.rt);
+    status = status ? status : heddle_wait_in_place(t.rt);
     *figures = (trial_figures){.workers = t.workers,
                                .bytes_moved = heddle_count(t.rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL)};
     status = status ? status : sum_up(&t, figures);

@@ -145,7 +145,7 @@ static int look_at(program *p, int index)
     heddle_view view;
     int status = heddle_acquire(p->rt, heddle_read(p->data[index]), &view);
     if (status) { /* the wait knows the first cause, of which this may be only an effect */
-        int cause = heddle_wait(p->rt);
+        int cause = heddle_wait_in_place(p->rt);
         return cause ? cause : status;
     }
     uint64_t found = *last_element(view);
@@ -155,14 +155,14 @@ static int look_at(program *p, int index)
 
 static int fail_and_skip(program *p)
 {
-    int status = heddle_wait(p->rt);
+    int status = heddle_wait_in_place(p->rt);
     if (status)
         return status;
     heddle_data spoilt = heddle_vector(p->rt, NULL, 1, sizeof(uint64_t));
     HEDDLE_SUBMIT(p->rt, &failing, heddle_write(spoilt));
     HEDDLE_SUBMIT(p->rt, &anywhere, heddle_int(0), heddle_update(spoilt), heddle_label("skipped"));
     heddle_discard(p->rt, spoilt);
-    status = heddle_wait(p->rt);
+    status = heddle_wait_in_place(p->rt);
     return status == HEDDLE_FAILED ? 0 : status;
 }
 
@@ -176,7 +176,7 @@ static int submit_all(program *p)
     for (int number = 0; !status && number < p->trial->tasks; number++) {
         int pause = below(&p->random, 200);
         if (pause == 0)
-            status = heddle_wait(p->rt);
+            status = heddle_wait_in_place(p->rt);
         else if (pause == 1)
             status = fail_and_skip(p);
         else if (pause <= 3)
@@ -184,7 +184,7 @@ static int submit_all(program *p)
         if (!status)
             status = submit_one(p, number);
     }
-    return status ? status : heddle_wait(p->rt);
+    return status ? status : heddle_wait_in_place(p->rt);
 }
 
 static int start(program *p, const char *policy)

@@ -124,7 +124,7 @@ static int local_drop_copies(app_run *run, heddle_data data)
 
 static int local_wait(app_run *run)
 {
-    return heddle_wait(run->rt);
+    return heddle_wait_in_place(run->rt);
 }
 
 static int local_read(app_run *run, heddle_data data, void *to, size_t bytes)

@@ -121,5 +121,5 @@ int dense_warm_up(app_run *run, enum dense_family family)
         heddle_discard(run->rt, tile);
         heddle_unregister_async(run->rt, tile);
     }
-    return heddle_wait(run->rt);
+    return heddle_wait_in_place(run->rt);
 }

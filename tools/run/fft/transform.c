@@ -51,7 +51,7 @@ int transform_and_fetch(const transform *self, heddle_data signals, size_t tiles
     for (size_t tile = 0; tile < tiles && !status; tile++)
         status = heddle_prefetch(self->rt, heddle_tile(self->rt, signals, 0, tile, 0), HEDDLE_HOST);
     if (!status)
-        status = heddle_wait(self->rt);
+        status = heddle_wait_in_place(self->rt);
     for (size_t tile = 0; tile < tiles && !status; tile++) {
         heddle_data data = heddle_tile(self->rt, signals, 0, tile, 0);
         if (!(status = heddle_acquire(self->rt, heddle_read(data), NULL)))

@@ -20,6 +20,8 @@
 #define HEDDLE_TRACE_MAGIC "\211HEDDLE\r\n"
 /* Under an MPI launcher, rank 0 writes the file that was named, and the others add this and their rank. */
 #define HEDDLE_TRACE_RANK_SUFFIX ".rank"
+/* The codelet of the internal task by which heddle_wait() brings a datum home. */
+#define HEDDLE_TRACE_HAND_BACK "a wait's hand-back"
 
 enum {
     HEDDLE_TRACE_VERSION = 1,

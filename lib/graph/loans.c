@@ -2,6 +2,8 @@
  * listed, so that a wait costs nothing for data that no task has used since the last one. */
 #include "graph/internal.h"
 
+#include <heddle/trace.h>
+
 void hd_end_loan(hd_node *node)
 {
     if (node->loans)
@@ -56,7 +58,7 @@ static int bring_home(hd_submitter *by, hd_node *node, unsigned mode)
     hd_extras extras = hd_no_extras;
     extras.memory = node->datum.home;
     hd_bump(by->graph->hand_backs, 1);
-    return hd_create_internal(by, HD_SETTLE, "a wait's hand-back", (hd_slot[]){hd_access(node, mode)}, 1,
+    return hd_create_internal(by, HD_SETTLE, HEDDLE_TRACE_HAND_BACK, (hd_slot[]){hd_access(node, mode)}, 1,
                               &extras);
 }
 

@@ -187,6 +187,35 @@ START_TEST(a_simulation_is_traced_on_its_own_clock)
 }
 END_TEST
 
+static const struct {
+    int (*wait)(heddle_runtime *rt);
+    heddle_arg (*access)(heddle_data data);
+    int rounds, kind, copies; /* of the datum, in each round after the first, if they deserve advice */
+} loops[] = {{heddle_wait, heddle_update, 10, HEDDLE_CUDA, 2},
+             {heddle_wait, heddle_read, 10, HEDDLE_CUDA, 1},
+             {heddle_wait, heddle_write, 3, HEDDLE_CUDA, 1},
+             {heddle_wait, heddle_update, 2, HEDDLE_CUDA, 0},
+             {heddle_wait, heddle_update, 10, HEDDLE_CPU, 0},
+             {heddle_wait_in_place, heddle_update, 10, HEDDLE_CUDA, 0}};
+
+START_TEST(waits_that_move_the_same_data_again_and_again_get_advice)
+{
+    static char array[TILE_BYTES];
+    heddle_runtime *rt;
+    assert_ok(heddle_start(&rt, "env=off simulate=cpu=1,gpu=1 bodies=off trace=live"));
+    heddle_data data = heddle_vector(rt, array, sizeof array, 1);
+    for (int round = 0; round < loops[_i].rounds; round++) {
+        assert_ok(HEDDLE_SUBMIT(rt, &nap, loops[_i].access(data), heddle_on_kind(loops[_i].kind)));
+        assert_ok(loops[_i].wait(rt));
+    }
+    assert_ok(heddle_stop(rt));
+    ck_assert_double_eq(number_at(run_heddle("trace live --json"), "round_trips.bytes"),
+                        (loops[_i].rounds - 1) * loops[_i].copies * TILE_BYTES);
+    ck_assert_int_eq(strstr(run_heddle("trace live").out, "heddle_wait_in_place") != NULL,
+                     loops[_i].copies > 0);
+}
+END_TEST
+
 START_TEST(a_trace_that_cannot_be_written_stops_the_start)
 {
     heddle_runtime *rt;
@@ -202,6 +231,8 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_small_device_shows_copies_evictions_and_waits, 0, 2);
     tcase_add_test(tests, a_parent_finishes_after_its_child);
     tcase_add_test(tests, a_simulation_is_traced_on_its_own_clock);
+    tcase_add_loop_test(tests, waits_that_move_the_same_data_again_and_again_get_advice, 0,
+                        sizeof loops / sizeof *loops);
     tcase_add_test(tests, a_trace_that_cannot_be_written_stops_the_start);
     Suite *suite = suite_create("live traces");
     suite_add_tcase(suite, tests);

@@ -13,6 +13,6 @@ page_source = configure_file(input: 'page.c.in', output: 'page.c',
 
 trace_export_sources = [trace_reader_sources, page_source] + files(
   'critical.c', 'csv.c', 'dot.c', 'export.c', 'html.c', 'layout.c', 'paje.c', 'perfetto.c', 'print.c', 'ranks.c',
-  'recording.c', 'spool.c', 'summary.c')
+  'recording.c', 'spool.c', 'summary.c', 'waits.c')
 command_sources += [trace_export_sources, files('subcommand.c')]
 subcommands += 'trace'

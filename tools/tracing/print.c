@@ -192,6 +192,18 @@ static void print_memories(FILE *out, json_t *summary)
     }
 }
 
+static void print_advice(FILE *out, json_t *summary)
+{
+    json_t *trips = json_object_get(summary, "round_trips");
+    double data = number(trips, "data");
+    if (data > 0)
+        fprintf(out,
+                "\nWaits moved %.0f dat%s up to %.0f times, which took %s of repeated copies. Where the "
+                "program does not\n"
+                "touch its arrays after a wait, heddle_wait_in_place() leaves them on the devices.\n",
+                data, data == 1 ? "um" : "a", number(trips, "waits"), size(number(trips, "bytes")).text);
+}
+
 void summary_print(FILE *out, json_t *summary)
 {
     print_overview(out, summary);
@@ -199,4 +211,5 @@ void summary_print(FILE *out, json_t *summary)
     print_codelets(out, summary);
     print_links(out, summary);
     print_memories(out, summary);
+    print_advice(out, summary);
 }

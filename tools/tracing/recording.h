@@ -132,6 +132,13 @@ void rec_join_ranks(recording *rec);
 void rec_lay_out(recording *rec);
 void rec_find_critical_path(recording *rec);
 
+/* The data that moved before each of several waits; the most such waits of one; and the bytes after the
+ * first. */
+typedef struct rec_round_trips {
+    uint64_t data, rounds, bytes;
+} rec_round_trips;
+rec_round_trips rec_find_round_trips(recording *rec);
+
 #define REC_GETTER(name, type, field)                       \
     static inline type name(recording *rec, uint64_t index) \
     {                                                       \

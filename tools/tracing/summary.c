@@ -183,6 +183,13 @@ static json_t *messages_of(recording *rec)
                      count(rec->unmatched_messages));
 }
 
+static json_t *round_trips_of(recording *rec)
+{
+    rec_round_trips found = rec_find_round_trips(rec);
+    return json_pack("{so so so}", "data", count(found.data), "waits", count(found.rounds), "bytes",
+                     count(found.bytes));
+}
+
 static json_t *assemble(totals *sum)
 {
     recording *rec = sum->rec;
@@ -193,7 +200,7 @@ static json_t *assemble(totals *sum)
     for (size_t i = 0; i < rec->links.count; i++)
         bytes_moved += rec->links.at[i].bytes;
     // clang-format off
-    return json_pack("{ss sb sb so so so so so sf sf sf sf so sf so so so so so so so so so}",
+    return json_pack("{ss sb sb so so so so so sf sf sf sf so sf so so so so so so so so so so}",
                      "policy", rec->sources.at[0].policy,
                      "simulated", rec->sources.at[0].simulated,
                      "cut", cut,
@@ -211,6 +218,7 @@ static json_t *assemble(totals *sum)
                      "issued_early", count(sum->early),
                      "waits", by_cause(sum, sum->waits, STAGE_READY, STAGE_START),
                      "bytes_moved", count(bytes_moved),
+                     "round_trips", round_trips_of(rec),
                      "messages", messages_of(rec),
                      "ranks", ranks_of(sum),
                      "workers", workers_of(sum),

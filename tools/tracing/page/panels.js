@@ -29,6 +29,8 @@ function showHeading({ summary: s, head }) {
   const notices = [
     s.cut && "This trace is cut off: the program had not stopped its runtime. Its whole records are shown.",
     troubles.length && `Tasks: ${troubles.join(", ")}.${examples.length ? ` Among them:${examples}.` : ""}`,
+    s.round_trips.data && `Waits moved the same data up to ${countText(s.round_trips.waits)} times, which took ` +
+      `${sizeText(s.round_trips.bytes)} of repeated copies. heddle_wait_in_place() leaves data on the devices.`,
     partial && `The chart holds only the time from ${durationText(head.from)} to ${durationText(head.until)}` +
       `${head.shortened ? ", as a page has no room for more. --from and --until choose another part" : ""}.`,
   ].filter(Boolean);

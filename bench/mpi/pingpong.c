@@ -16,7 +16,7 @@ static void play(void *ball)
     for (int trip = 0; trip < TRIPS; trip++)
         for (int player = 1; player >= 0; player--)
             HEDDLE_MPI_SUBMIT_ON(mpi, player, &increment, heddle_update(*(heddle_data *)ball));
-    heddle_mpi_wait(mpi);
+    heddle_mpi_wait_in_place(mpi);
 }
 
 int main(void)

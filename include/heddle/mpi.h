@@ -4,8 +4,8 @@
  * out a task, scatter, gather or drop unless it runs it or is its root, owns one of its data, or holds a copy
  * of one that it writes or drops. Calls come from the program, one thread at a time. Those marked
  * "collective" block until all ranks have made them. Any function that returns a status can give the four
- * errors of heddle.h. The next wait reports them too, except HEDDLE_BAD_CONTEXT: a call from a body, a
- * callback or a region that is being recorded has no effect. */
+ * errors of heddle.h. The next wait reports them too, on every rank. A call from a body, a callback or a
+ * region that is being recorded is refused with HEDDLE_BAD_CONTEXT, which also fails that body or record. */
 #ifndef HEDDLE_MPI_H
 #define HEDDLE_MPI_H
 
@@ -23,18 +23,22 @@ enum { HEDDLE_MPI_ALL = -1, HEDDLE_MPI_OWNER = -2 };
 
 /* Starts a runtime on each rank of `comm`, with a share of its node's cores and devices. `setup` may be NULL.
  * Heddle's messages never meet the program's. If MPI is not initialised, this does so, and finalises it when
- * the process exits. Collective; if one rank fails, all do, and *mpi is NULL. Errors as heddle_start();
- * HEDDLE_UNSUPPORTED if MPI has been finalised or runs below MPI_THREAD_MULTIPLE. */
+ * the process exits with status 0. Collective; if one rank fails, all do, and *mpi is NULL. Errors as
+ * heddle_start(); HEDDLE_UNSUPPORTED if MPI has been finalised or runs below MPI_THREAD_MULTIPLE. */
 HEDDLE_API int heddle_mpi_start(heddle_mpi **mpi, MPI_Comm comm, const heddle_setup *setup);
 
 /* Waits, stops the runtime and frees `mpi`, whatever it returns. Collective, with nothing acquired that a
  * task or message waits for. Errors as heddle_mpi_wait(). */
 HEDDLE_API int heddle_mpi_stop(heddle_mpi *mpi);
 
-/* Waits for the tasks of all ranks. Collective. Every rank gets the same status and message: those of a
- * failure or refusal since the last wait, or HEDDLE_BAD_ARGUMENT if the ranks' graphs were found to differ.
- */
+/* Waits for the tasks of all ranks, and hands the program back its arrays as heddle_wait() does: those of the
+ * data that this rank owns or has gathered hold their results. The owner may change such an array, and later
+ * tasks on any rank see that. Collective. Every rank gets the same status and message: those of a failure or
+ * refusal since the last wait, or HEDDLE_BAD_ARGUMENT if the ranks' graphs were found to differ. */
 HEDDLE_API int heddle_mpi_wait(heddle_mpi *mpi);
+
+/* As heddle_mpi_wait(), but leaves data where it is, as heddle_wait_in_place() does. */
+HEDDLE_API int heddle_mpi_wait_in_place(heddle_mpi *mpi);
 
 /* This rank's runtime, for registering, acquiring and unregistering data. */
 HEDDLE_API heddle_runtime *heddle_mpi_runtime(const heddle_mpi *mpi);
@@ -56,8 +60,9 @@ HEDDLE_API heddle_mpi_info heddle_mpi_describe(const heddle_mpi *mpi);
 HEDDLE_API int heddle_mpi_block_cyclic(const heddle_mpi *mpi, size_t i, size_t j, int grid_rows);
 
 /* Says which rank holds a datum's value. The others register the same shape, normally with no home, and
- * have memory for it only while they hold a copy. `id` is any number by which all ranks know the datum; it
- * lets Heddle notice ranks that disagree. A datum with no owner is private to each rank. */
+ * have memory for it only while they hold a copy. At other times they may write it, for a scatter, and a read
+ * gives HEDDLE_NO_VALUE. `id` is any number by which all ranks know the datum; it lets Heddle notice ranks
+ * that disagree. A datum with no owner is private to each rank. */
 HEDDLE_API int heddle_mpi_own(heddle_mpi *mpi, heddle_data data, int owner, uint64_t id);
 
 /* A datum's owner, or HEDDLE_MPI_ALL if it has none. `held` may be NULL, and is set to whether this rank
@@ -73,11 +78,13 @@ HEDDLE_API int heddle_mpi_move(heddle_mpi *mpi, heddle_data data, int owner);
 /* Gives each datum's owner the value that `root` has for it. HEDDLE_NO_VALUE. */
 HEDDLE_API int heddle_mpi_scatter(heddle_mpi *mpi, const heddle_data *data, size_t count, int root);
 
-/* Gives `root`, or HEDDLE_MPI_ALL, a copy of each datum, which it may then acquire. HEDDLE_NO_VALUE. */
+/* Gives `root`, or HEDDLE_MPI_ALL, a copy of each datum's present value, which it may then acquire.
+ * HEDDLE_NO_VALUE. */
 HEDDLE_API int heddle_mpi_gather(heddle_mpi *mpi, const heddle_data *data, size_t count, int root);
 
 /* Frees the copies of a datum that other ranks hold; a later reader gets a new one. Copies also go when the
- * datum is written or unregistered. Call it too when the owner changes the value in an acquire. */
+ * datum is written or unregistered. Call it too when the owner has changed the value without this library, or
+ * a task that reads an old copy fails the next wait. */
 HEDDLE_API int heddle_mpi_drop(heddle_mpi *mpi, heddle_data data);
 
 /* Tasks */

@@ -1,6 +1,8 @@
-/* A simulated cluster. One process runs the program as rank 0 would and submits every rank's tasks to the one
- * simulated runtime, each confined to its node. The simulator then moves the data over its network. */
-#include "rank.h"
+#include "cluster.h"
+
+#include "base/words.h"
+#include "call.h"
+#include "tasks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -30,7 +32,7 @@ int hd_mpi_cluster_open(heddle_mpi *mpi)
     for (int worker = 0; worker < heddle_worker_count(mpi->rt); worker++)
         if (heddle_worker_at(mpi->rt, worker)->numa_node >= nodes)
             nodes = heddle_worker_at(mpi->rt, worker)->numa_node + 1;
-    if (nodes > 1 && hd_mpi_option_is_on(mpi->rt, "bodies"))
+    if (nodes > 1 && hd_is_on(heddle_option_value(mpi->rt, "bodies")))
         return heddle_fail(HEDDLE_UNSUPPORTED,
                            "a simulated cluster runs no bodies, because the values of the "
                            "other ranks' data are not known");
@@ -64,7 +66,7 @@ static confined *confine_one(cluster *c, const heddle_codelet *codelet, int node
     heddle_codelet original = {0};
     memcpy(&original, codelet, codelet->size < sizeof original ? codelet->size : sizeof original);
     table_node *found = hd_mpi_table_take(&c->by_original, node, (uintptr_t)codelet);
-    confined *copy = found ? container_of(found, confined, in_table) : NULL;
+    confined *copy = found ? hd_container(found, confined, in_table) : NULL;
     /* An address may be used again for another codelet. */
     if (!copy || memcmp(&copy->original, &original, sizeof original) != 0) {
         if (!(copy = malloc(sizeof *copy)))

@@ -24,7 +24,7 @@ static void copy_columns(const heddle_view *view, char *packed, const char *to_u
         }
 }
 
-void hd_mpi_pack(const replica *from, void *image)
+void hd_mpi_pack(const location *from, void *image)
 {
     if (from->layout)
         from->layout->pack(from->view.ptr, image);
@@ -32,7 +32,7 @@ void hd_mpi_pack(const replica *from, void *image)
         copy_columns(&from->view, image, NULL);
 }
 
-void hd_mpi_unpack(const replica *to, const void *image)
+void hd_mpi_unpack(const location *to, const void *image)
 {
     if (to->layout)
         to->layout->unpack(to->view.ptr, image);

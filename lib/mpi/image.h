@@ -6,25 +6,25 @@
 #include <mpi.h>
 
 /* Where a value lies. */
-typedef struct replica {
+typedef struct location {
     heddle_view view;
     const heddle_layout *layout; /* if set, the view points to the user's object */
     bool on_device;
-} replica;
+} location;
 
 static inline size_t image_size(const heddle_view *view)
 {
     return view->element_size * view->rows * view->cols * view->layers;
 }
 
-static inline replica replica_of_image(void *image, size_t bytes)
+static inline location location_of_image(void *image, size_t bytes)
 {
-    return (replica){.view = {.ptr = image, .element_size = 1, .rows = bytes, .cols = 1, .layers = 1}};
+    return (location){.view = {.ptr = image, .element_size = 1, .rows = bytes, .cols = 1, .layers = 1}};
 }
 
 /* Both are for replicas on the host. */
-void hd_mpi_pack(const replica *from, void *image);
-void hd_mpi_unpack(const replica *to, const void *image);
+void hd_mpi_pack(const location *from, void *image);
+void hd_mpi_unpack(const location *to, const void *image);
 
 /* Describes a view's bytes to MPI as `count` items of `type`, which the caller frees unless it is MPI_BYTE.
  * Returns MPI's status. */

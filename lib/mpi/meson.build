@@ -6,12 +6,16 @@ if not mpi.found()
   subdir_done()
 endif
 
-mpi_sources = files('audit.c', 'cluster.c', 'containers.c', 'courier.c', 'image.c', 'ownership.c', 'receive.c',
-                    'reduction.c', 'send.c', 'start.c', 'submit.c', 'tasks.c', 'wait.c', 'wire.c')
+mpi_sources = files('agree.c', 'audit.c', 'call.c', 'cluster.c', 'compare.c', 'copies.c', 'cuda_aware.c',
+                    'directory.c', 'halt.c', 'history.c', 'image.c', 'inbox.c', 'invalidate.c', 'ownership.c',
+                    'polling.c', 'process.c', 'progress.c', 'receive.c', 'reduction.c', 'send.c', 'start.c',
+                    'submit.c', 'table.c', 'tasks.c', 'wait.c', 'wire.c')
 mpi_exports = meson.current_source_dir() / 'exports.map'
-libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mpi], gnu_symbol_visibility: 'hidden',
+# It is never unloaded, since dlclose() would leave its on_exit() handler behind.
+libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mpi, libdl],
+                        gnu_symbol_visibility: 'hidden',
                         include_directories: client_include,
-                        link_args: '-Wl,--version-script=' + mpi_exports, link_depends: mpi_exports,
+                        link_args: ['-Wl,--version-script=' + mpi_exports, '-Wl,-z,nodelete'], link_depends: mpi_exports,
                         version: meson.project_version(), install: true, install_rpath: '$ORIGIN')
 heddle_mpi_dep = declare_dependency(link_with: libheddle_mpi, dependencies: [heddle_dep, mpi])
 meson.override_dependency('heddle-mpi', heddle_mpi_dep)

@@ -1,278 +1,306 @@
-/* Matching the packets that announce values with the tasks that receive them. */
-#include "protocol.h"
+#include "receive.h"
+
+#include "halt.h"
+#include "history.h"
+#include "polling.h"
+#include "send.h"
+#include "wire.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void free_notice(notice *n)
+/* A message's place in the table. It holds whichever came first: the receive task or the packet. */
+typedef struct match {
+    table_node in_table;
+    incoming *receive;
+    packet *packet;
+    void *image; /* the bytes arrive here first, if they have to be unpacked or passed on */
+    int tag;
+} match;
+
+static void free_match(match *m)
 {
-    if (n) {
-        free(n->packet);
-        free(n->image);
+    if (m) {
+        free(m->packet);
+        free(m->image);
     }
-    free(n);
+    free(m);
 }
 
-/* The first of the task and the packet leaves a notice in the table, and the second takes it out. */
-static notice *meet(courier *c, int origin, uint64_t number)
+/* The first of the task and the packet leaves a match in the table, and the second takes it out. */
+static match *find_match(transport *t, int origin, uint64_t number)
 {
-    table_node *found = hd_mpi_table_take(&c->messages, origin, number);
+    table_node *found = hd_mpi_table_take(&t->matches, origin, number);
     if (found)
-        return container_of(found, notice, in_table);
-    notice *n = calloc(1, sizeof *n);
-    if (!n) {
-        hd_mpi_halt_for_memory(c);
+        return hd_container(found, match, in_table);
+    match *m = calloc(1, sizeof *m);
+    if (!m) {
+        hd_mpi_halt_for_memory(t);
         return NULL;
     }
-    n->in_table = (table_node){.origin = origin, .number = number};
-    hd_mpi_table_add(&c->messages, &n->in_table);
-    return n;
+    m->in_table = (table_node){.origin = origin, .number = number};
+    hd_mpi_table_add(&t->matches, &m->in_table);
+    return m;
 }
 
-static void settle(courier *c, incoming *r, int status)
+static void conclude(transport *t, incoming *r, int status)
 {
-    const packet *p = r->notice ? r->notice->packet : NULL;
-    if (p && p->kind == VALUE && ++c->peers[p->from].used_values == CREDIT_STEP) {
-        c->peers[p->from].used_values = 0;
-        hd_mpi_send_header(c, p->from, (packet){.kind = CREDIT});
+    const packet *p = r->match ? r->match->packet : NULL;
+    if (p && p->kind == VALUE && ++t->credits[p->from].used_values == CREDIT_STEP) {
+        t->credits[p->from].used_values = 0;
+        hd_mpi_send_header(t, p->from, (packet){.kind = CREDIT});
     }
     if (p && p->kind == OFFER && p->followers) {
-        hd_mpi_pass_on(c, p, status ? NULL : r->notice->image);
+        hd_mpi_pass_on(t, p, status ? NULL : r->match->image);
         if (!status)
-            r->notice->image = NULL;
+            r->match->image = NULL;
     }
-    if (!status) {
-        count_up(&c->messages_received, 1);
-        count_up(&c->bytes_received, r->envelope.bytes);
-    }
-    free_notice(r->notice);
-    r->notice = NULL;
-    r->settled = true;
+    free_match(r->match);
+    r->match = NULL;
+    r->concluded = true;
     r->status = status;
-    c->open_receives--;
+    t->open_receives--;
 }
 
-static int halt_for_mismatch(courier *c, const incoming *r, const packet *p)
+static int halt_for_mismatch(transport *t, const incoming *r, const packet *p)
 {
-    return hd_mpi_halt(c,
+    return hd_mpi_halt(t,
                        heddle_fail(HEDDLE_BAD_ARGUMENT,
                                    "the ranks' graphs differ: rank %d sends datum %" PRIu64 " (%" PRIu64
                                    " bytes) where rank %d expects datum %" PRIu64 " (%" PRIu64 " bytes)",
-                                   p->origin, p->id, p->bytes, c->rank, r->envelope.id, r->envelope.bytes));
+                                   p->origin, p->id, p->bytes, t->rank, r->envelope.id, r->envelope.bytes));
 }
 
-static void enqueue(courier *c, incoming *r, heap_node **queue, int64_t key)
+static void count_received(transport *t, const incoming *r)
 {
-    r->queued = true;
-    hd_mpi_heap_push(queue, &r->notice->in_queue, key, c->receive_count++);
+    count_up(&t->messages_received, 1);
+    count_up(&t->bytes_received, r->envelope.bytes);
 }
 
-static void use_packet(courier *c, incoming *r, const packet *p)
+static void enqueue(transport *t, incoming *r, hd_heap *queue, double key)
 {
-    if (c->halted || p->kind == FAILURE) {
-        settle(c, r, HEDDLE_SKIPPED);
-    } else if (p->id != r->envelope.id || p->bytes != r->envelope.bytes) {
-        settle(c, r, halt_for_mismatch(c, r, p));
-    } else if (r->has_ended) {
-        if (p->kind == OFFER)
-            hd_mpi_send_header(c, p->from, (packet){.kind = DECLINE, .ticket = p->ticket});
-        settle(c, r, HEDDLE_SKIPPED);
+    r->queued = hd_heap_push(queue, (hd_heap_entry){key, t->receive_count++, r});
+    if (!r->queued)
+        conclude(t, r, hd_mpi_halt_for_memory(t));
+}
+
+/* Ends a receive that pulls no bytes, and lets its send end. */
+static void decline(transport *t, incoming *r, const packet *p, int status)
+{
+    if (p->kind != VALUE && p->delivery)
+        hd_mpi_send_header(t, p->from, (packet){.kind = DECLINE, .delivery = p->delivery});
+    conclude(t, r, status);
+}
+
+static void use_packet(transport *t, incoming *r, const packet *p)
+{
+    bool failed = t->halted || p->kind == FAILURE;
+    if (!failed && (p->id != r->envelope.id || p->bytes != r->envelope.bytes)) {
+        conclude(t, r, halt_for_mismatch(t, r, p));
+    } else if (!failed && p->history != r->envelope.history) { /* it may be another version of the datum */
+        conclude(t, r, hd_mpi_halt_for_histories(t, p->origin, t->rank));
+    } else if (failed || r->has_ended) {
+        decline(t, r, p, HEDDLE_SKIPPED);
     } else if (r->holds_replica && p->kind == VALUE) {
         hd_mpi_unpack(&r->target, payload_of(p));
-        settle(c, r, 0);
+        count_received(t, r);
+        conclude(t, r, 0);
+    } else if (r->holds_replica && (!p->bytes || (p->as.unchanged && r->has_last_value))) {
+        if (!p->bytes)
+            count_received(t, r);
+        decline(t, r, p, 0);
     } else if (r->holds_replica) {
-        enqueue(c, r, &c->to_pull, -(int64_t)r->envelope.priority);
+        enqueue(t, r, &t->to_pull, -(double)r->envelope.priority);
     } else if (r->holds_gate) {
-        enqueue(c, r, &c->shut_gates, r->after_freeing);
+        enqueue(t, r, &t->shut_gates, (double)r->after_freeing);
     }
 }
 
-static int outcome(courier *c, const incoming *r)
+static int outcome(transport *t, const incoming *r)
 {
     if (!r->status)
         return 0;
-    int halted = hd_mpi_halted(c);
+    int halted = hd_mpi_halted(t);
     return halted ? halted
                   : heddle_fail(HEDDLE_SKIPPED, "what rank %d was to send has failed", r->envelope.peer);
 }
 
 /* Takes a receive as far as it can go. It may be gone afterwards. */
-static void advance(courier *c, incoming *r)
+static void advance(transport *t, incoming *r)
 {
     if (!r->known) {
         r->known = true;
-        c->open_receives++;
-        r->notice = c->halted ? NULL : meet(c, r->envelope.peer, r->envelope.number);
-        if (r->notice)
-            r->notice->receive = r;
+        t->open_receives++;
+        r->match = t->halted ? NULL : find_match(t, r->envelope.peer, r->envelope.number);
+        if (r->match)
+            r->match->receive = r;
         else
-            settle(c, r, HEDDLE_SKIPPED);
+            conclude(t, r, HEDDLE_SKIPPED);
     }
-    if (!r->settled && !r->queued && r->notice->packet)
-        use_packet(c, r, r->notice->packet);
-    if (r->holds_gate && (r->settled || r->has_ended)) {
+    if (!r->concluded && !r->queued && r->match->packet)
+        use_packet(t, r, r->match->packet);
+    if (r->holds_gate && (r->concluded || r->has_ended)) {
         r->holds_gate = false;
-        heddle_finish(c->rt, r->gate, outcome(c, r));
+        heddle_finish(t->rt, r->gate, outcome(t, r));
     }
-    if (r->holds_replica && r->settled) {
+    if (r->holds_replica && r->concluded) {
         r->holds_replica = false;
-        heddle_finish(c->rt, r->task, outcome(c, r));
+        heddle_finish(t->rt, r->task, outcome(t, r));
     }
-    if (r->settled && !r->tasks_left)
+    if (r->concluded && !r->tasks_left)
         free(r);
 }
 
-void hd_mpi_on_at_gate(courier *c, event *e)
+void hd_mpi_on_at_gate(transport *t, event *e)
 {
-    incoming *r = container_of(e, incoming, at_gate);
+    incoming *r = hd_container(e, incoming, at_gate);
     r->holds_gate = true;
-    advance(c, r);
+    advance(t, r);
 }
 
-void hd_mpi_on_gate_ended(courier *c, event *e)
+void hd_mpi_on_gate_ended(transport *t, event *e)
 {
-    incoming *r = container_of(e, incoming, gate_ended);
+    incoming *r = hd_container(e, incoming, gate_ended);
     r->tasks_left--;
-    advance(c, r);
+    advance(t, r);
 }
 
-void hd_mpi_on_at_replica(courier *c, event *e)
+void hd_mpi_on_at_replica(transport *t, event *e)
 {
-    incoming *r = container_of(e, incoming, at_replica);
+    incoming *r = hd_container(e, incoming, at_replica);
     r->holds_replica = true;
-    advance(c, r);
+    advance(t, r);
 }
 
-void hd_mpi_on_receive_ended(courier *c, event *e)
+void hd_mpi_on_receive_ended(transport *t, event *e)
 {
-    incoming *r = container_of(e, incoming, ended);
+    incoming *r = hd_container(e, incoming, ended);
     r->has_ended = true;
     r->tasks_left--;
-    advance(c, r);
+    advance(t, r);
 }
 
-static void *copy_of(courier *c, const void *bytes, size_t count)
+static void *copy_of(transport *t, const void *bytes, size_t count)
 {
     void *copy = malloc(count + 1);
     if (copy)
         memcpy(copy, bytes, count);
     else
-        hd_mpi_halt_for_memory(c);
+        hd_mpi_halt_for_memory(t);
     return copy;
 }
 
-void hd_mpi_on_announcement(courier *c, const packet *p, size_t size)
+void hd_mpi_on_announcement(transport *t, const packet *p, size_t size)
 {
     if (p->followers && p->kind != OFFER)
-        hd_mpi_pass_on(c, p, p->kind == VALUE ? copy_of(c, payload_of(p), p->bytes) : NULL);
-    packet *copy = copy_of(c, p, size);
-    notice *n = copy ? meet(c, p->origin, p->number) : NULL;
-    if (!n) {
+        hd_mpi_pass_on(t, p, p->kind == VALUE ? copy_of(t, payload_of(p), p->bytes) : NULL);
+    packet *copy = copy_of(t, p, size);
+    match *m = copy ? find_match(t, p->origin, p->number) : NULL;
+    if (!m) {
         free(copy);
         return;
     }
-    n->packet = copy;
-    if (n->receive)
-        advance(c, n->receive);
+    m->packet = copy;
+    if (m->receive)
+        advance(t, m->receive);
 }
 
-static void on_landed(courier *c, void *subject, bool whole)
+static void on_received(transport *t, void *subject, bool whole)
 {
     incoming *r = subject;
-    const void *image = r->notice->image;
-    c->tags_lent &= ~(1U << (r->notice->tag - FIRST_PULL_TAG));
+    const void *image = r->match->image;
+    t->tags_in_use &= ~(1U << (r->match->tag - FIRST_PULL_TAG));
     if (whole && image && r->target.on_device)
-        whole = hd_mpi_copy_to_device(c, image, &r->target.view);
+        whole = hd_mpi_copy_to_device(t, image, &r->target.view);
     else if (whole && image)
         hd_mpi_unpack(&r->target, image);
-    settle(c, r, whole ? 0 : HEDDLE_SKIPPED);
-    advance(c, r);
+    if (whole)
+        count_received(t, r);
+    conclude(t, r, whole ? 0 : HEDDLE_SKIPPED);
+    advance(t, r);
 }
 
 /* A value that is passed on gets an image of its own, so that slow followers never hold up this rank. */
-static void pull(courier *c, incoming *r)
+static void pull(transport *t, incoming *r)
 {
-    notice *n = r->notice;
+    match *m = r->match;
     int slot = 0;
-    while (c->tags_lent >> slot & 1)
+    while (t->tags_in_use >> slot & 1)
         slot++;
-    c->tags_lent |= 1U << slot;
-    n->tag = FIRST_PULL_TAG + slot;
+    t->tags_in_use |= 1U << slot;
+    m->tag = FIRST_PULL_TAG + slot;
 
     heddle_view view = r->target.view;
-    bool staged = r->target.layout || n->packet->followers;
+    bool staged = r->target.layout || m->packet->followers;
     if (staged) {
-        n->image = malloc(r->envelope.bytes);
-        view = replica_of_image(n->image, r->envelope.bytes).view;
+        m->image = malloc(r->envelope.bytes);
+        view = location_of_image(m->image, r->envelope.bytes).view;
     }
     /* Once the receive is posted the pull has to go out, so nothing after that may need memory. */
-    int from = n->packet->from;
+    int from = m->packet->from;
     packet *request =
-        hd_mpi_packet(c, (packet){.kind = PULL, .ticket = n->packet->ticket, .as.tag = n->tag}, 0);
-    if (request && (n->image || !staged) &&
-        hd_mpi_transfer(c, &view, from, n->tag, (pending){on_landed, r, true})) {
-        hd_mpi_send_packet(c, from, request);
+        hd_mpi_packet(t, (packet){.kind = PULL, .delivery = m->packet->delivery, .as.tag = m->tag}, 0);
+    if (request && (m->image || !staged) &&
+        hd_mpi_transfer(t, &view, from, m->tag, (transfer){on_received, r, true})) {
+        hd_mpi_send_packet(t, from, request);
     } else {
         hd_mpi_free_packet(request);
-        hd_mpi_halt_for_memory(c);
-        on_landed(c, r, false);
+        hd_mpi_halt_for_memory(t);
+        on_received(t, r, false);
     }
-}
-
-static incoming *dequeue(heap_node **queue)
-{
-    return container_of(hd_mpi_heap_pop(queue), notice, in_queue)->receive;
 }
 
 /* Whether no task has ended for a second. The readers of dropped copies may then be waiting for the program
  * to release something, while it waits for a value behind a gate. */
-static bool is_stalled(courier *c)
+static bool is_stalled(transport *t)
 {
     double now = hd_mpi_clock();
-    if (now < c->tasks_counted + 1)
+    if (now < t->tasks_counted + 1)
         return false;
-    uint64_t before = c->tasks_ended;
-    c->tasks_ended = heddle_count(c->rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL);
-    c->tasks_counted = now;
-    return c->tasks_ended == before;
+    uint64_t before = t->tasks_ended;
+    t->tasks_ended = heddle_count(t->rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL);
+    t->tasks_counted = now;
+    return t->tasks_ended == before;
 }
 
-void hd_mpi_advance_receives(courier *c)
+// NOLINTBEGIN(clang-analyzer-unix.Malloc): it does not see that a receive leaves the heap before it is freed
+void hd_mpi_advance_receives(transport *t)
 {
-    int64_t freed = atomic_load_explicit(&c->freed, memory_order_relaxed);
-    while (c->shut_gates && (c->shut_gates->key <= freed || c->halted || is_stalled(c))) {
-        incoming *r = dequeue(&c->shut_gates);
+    int64_t freed = atomic_load_explicit(&t->freed, memory_order_relaxed);
+    while (t->shut_gates.count && (t->shut_gates.at[0].key <= (double)freed || t->halted || is_stalled(t))) {
+        incoming *r = hd_heap_take(&t->shut_gates, 0).item;
         r->queued = false;
-        if (r->holds_gate && !c->halted) {
+        if (r->holds_gate && !t->halted) {
             r->holds_gate = false;
-            heddle_finish(c->rt, r->gate, 0);
+            heddle_finish(t->rt, r->gate, 0);
         }
-        advance(c, r);
+        advance(t, r);
     }
-    while (c->to_pull && (c->tags_lent != (1U << PULLS_AT_ONCE) - 1 || c->halted)) {
-        incoming *r = dequeue(&c->to_pull);
-        r->queued = !c->halted;
-        if (c->halted)
-            advance(c, r);
+    while (t->to_pull.count && (t->tags_in_use != (1U << PULLS_AT_ONCE) - 1 || t->halted)) {
+        incoming *r = hd_heap_take(&t->to_pull, 0).item;
+        r->queued = !t->halted;
+        if (t->halted)
+            advance(t, r);
         else
-            pull(c, r);
+            pull(t, r);
     }
 }
+// NOLINTEND(clang-analyzer-unix.Malloc)
 
 /* Those that have pulled are left to end by themselves. */
-void hd_mpi_abandon_receives(courier *c)
+void hd_mpi_abandon_receives(transport *t)
 {
-    hd_mpi_advance_receives(c);
-    for (table_node *node = hd_mpi_table_take_all(&c->messages), *next; node; node = next) {
+    hd_mpi_advance_receives(t);
+    for (table_node *node = hd_mpi_table_take_all(&t->matches), *next; node; node = next) {
         next = node->next;
-        notice *n = container_of(node, notice, in_table);
-        incoming *r = n->receive;
+        match *m = hd_container(node, match, in_table);
+        incoming *r = m->receive;
         if (r) {
-            settle(c, r, HEDDLE_SKIPPED);
-            advance(c, r);
+            conclude(t, r, HEDDLE_SKIPPED);
+            advance(t, r);
         } else {
-            free_notice(n);
+            free_match(m);
         }
     }
 }

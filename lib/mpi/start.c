@@ -1,55 +1,19 @@
 /* Starting and stopping on all ranks. */
-#include "rank.h"
+#include "agree.h"
+#include "base/words.h"
+#include "call.h"
+#include "cluster.h"
+#include "directory.h"
+#include "polling.h"
+#include "process.h"
+#include "progress.h"
+#include "wait.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-
-#if defined(OPEN_MPI) && OPEN_MPI
-#include <mpi-ext.h>
-#endif
 
 /* A rank may rightly wait for another far longer than a task waits within one process. */
 #define DEFAULT_OPTIONS "stall=60 "
-
-static pthread_mutex_t initialising = PTHREAD_MUTEX_INITIALIZER;
-static atomic_int unstopped;
-
-/* A process that exits without stopping must not wait for the others: the launcher then ends them. */
-static void finalise(void)
-{
-    int finalised;
-    MPI_Finalized(&finalised);
-    if (!finalised && !atomic_load_explicit(&unstopped, memory_order_relaxed))
-        MPI_Finalize();
-}
-
-static int initialise(void)
-{
-    int initialised, finalised, level = MPI_THREAD_SINGLE, status = 0;
-    MPI_Finalized(&finalised);
-    if (finalised)
-        return heddle_fail(HEDDLE_UNSUPPORTED, "MPI has been finalised, and cannot be started again");
-    pthread_mutex_lock(&initialising);
-    MPI_Initialized(&initialised);
-    if (initialised)
-        MPI_Query_thread(&level);
-    else if (!(status = hd_mpi_status_of(MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &level))))
-        atexit(finalise);
-    pthread_mutex_unlock(&initialising);
-    if (status || level == MPI_THREAD_MULTIPLE)
-        return status;
-    return heddle_fail(HEDDLE_UNSUPPORTED,
-                       "Heddle needs MPI_THREAD_MULTIPLE, but MPI runs at MPI_THREAD_%s; %s",
-                       level == MPI_THREAD_SINGLE     ? "SINGLE"
-                       : level == MPI_THREAD_FUNNELED ? "FUNNELED"
-                                                      : "SERIALIZED",
-                       initialised ? "ask MPI_Init_thread() for it, or let Heddle initialise MPI"
-                                   : "this MPI was built without it");
-}
 
 static int duplicate(MPI_Comm comm, MPI_Comm *copy)
 {
@@ -148,47 +112,29 @@ static int start_runtime(heddle_mpi *mpi, const heddle_setup *given)
     return status;
 }
 
-bool hd_mpi_option_is_on(const heddle_runtime *rt, const char *name)
+static int start_transport(heddle_mpi *mpi)
 {
-    const char *value = heddle_option_value(rt, name);
-    return !strcasecmp(value, "on") || !strcasecmp(value, "yes") || !strcasecmp(value, "true") ||
-           !strcmp(value, "1");
-}
-
-static bool mpi_takes_cuda_pointers(void)
-{
-#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
-    return MPIX_Query_cuda_support() == 1;
-#else
-    return false;
-#endif
-}
-
-static bool has_cuda_device(const heddle_runtime *rt)
-{
-    for (int worker = 0; worker < heddle_worker_count(rt); worker++)
-        if (heddle_worker_at(rt, worker)->kind == HEDDLE_CUDA)
-            return true;
-    return false;
-}
-
-static int start_courier(heddle_mpi *mpi)
-{
-    int asked = hd_mpi_option_is_on(mpi->rt, "check"), checking = 0;
+    int asked = hd_is_on(heddle_option_value(mpi->rt, "check")), checking = 0;
     int status = hd_mpi_status_of(MPI_Allreduce(&asked, &checking, 1, MPI_INT, MPI_MAX, mpi->comm));
     if (status)
         return status;
     mpi->checking = checking;
     mpi->tracing = *heddle_option_value(mpi->rt, "trace") != '\0';
-    /* In check mode a device's readers take turns, and a send would keep its turn until it was pulled. */
-    mpi->direct = !asked && has_cuda_device(mpi->rt) && mpi_takes_cuda_pointers();
-    if (checking) {
-        mpi->tallies = calloc((size_t)mpi->ranks + 1, sizeof(tally));
-        mpi->their_tallies = calloc((size_t)mpi->ranks, 2 * sizeof(tally));
-        if (!mpi->tallies || !mpi->their_tallies)
-            return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
-    }
-    return hd_mpi_courier_create(&mpi->courier, mpi->rt, mpi->courier_comm, mpi->rank, mpi->ranks, checking);
+    mpi->tallies = calloc((size_t)mpi->ranks + 1, sizeof *mpi->tallies);
+    mpi->scratch = calloc((size_t)mpi->ranks + 1, 4 * sizeof *mpi->scratch);
+    if (!mpi->tallies || !mpi->scratch)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    transport fixed = {.rt = mpi->rt,
+                       .packet_comm = mpi->packet_comm,
+                       .value_comm = mpi->comm,
+                       .rank = mpi->rank,
+                       .ranks = mpi->ranks,
+                       .checking = checking};
+    /* In check mode a device's readers run one at a time, and a send would hold up the rest until it was
+     * pulled. */
+    if (!asked)
+        fixed.cuda = hd_mpi_direct_context(mpi->rt);
+    return hd_mpi_transport_create(&mpi->transport, &fixed);
 }
 
 static int squarest_rows(int ranks)
@@ -203,20 +149,21 @@ static int squarest_rows(int ranks)
 /* Keeps the message of `status` if that is not 0. */
 static int take_down(heddle_mpi *mpi, int status)
 {
-    failure first = {0};
+    kept_error first = {0};
     hd_mpi_keep_first(&first, status);
-    int stopped = mpi->rt ? heddle_stop(mpi->rt) : 0;
-    hd_mpi_courier_free(mpi->courier);
+    if (mpi->rt)
+        heddle_stop(mpi->rt);
+    hd_mpi_transport_free(mpi->transport);
     hd_mpi_cluster_free(mpi->cluster);
     hd_mpi_free_data(mpi);
-    free(mpi->args);
+    free(mpi->args.at);
     free(mpi->tallies);
-    free(mpi->their_tallies);
-    if (mpi->courier_comm != MPI_COMM_NULL)
-        MPI_Comm_free(&mpi->courier_comm);
+    free(mpi->scratch);
+    if (mpi->packet_comm != MPI_COMM_NULL)
+        MPI_Comm_free(&mpi->packet_comm);
     if (mpi->comm != MPI_COMM_NULL)
         MPI_Comm_free(&mpi->comm);
-    return status ? heddle_fail(status, "%s", first.reason) : stopped;
+    return hd_mpi_raise(&first);
 }
 
 static int check_communicator(MPI_Comm comm)
@@ -229,49 +176,53 @@ static int check_communicator(MPI_Comm comm)
 
 int heddle_mpi_start(heddle_mpi **started, MPI_Comm comm, const heddle_setup *setup)
 {
-    if (!started)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_mpi_start: the place for the result is NULL");
-    *started = NULL;
-    heddle_mpi draft = {.starter = pthread_self(), .comm = MPI_COMM_NULL, .courier_comm = MPI_COMM_NULL};
-    int status = initialise();
+    if (started)
+        *started = NULL;
+    heddle_mpi draft = {.starter = pthread_self(), .comm = MPI_COMM_NULL, .packet_comm = MPI_COMM_NULL};
+    int status = hd_mpi_initialise();
     if (status || (status = check_communicator(comm)))
         return status;
     MPI_Comm_rank(comm, &draft.rank);
     MPI_Comm_size(comm, &draft.ranks);
-    if ((status = duplicate(comm, &draft.comm)) || (status = duplicate(comm, &draft.courier_comm)))
+    if ((status = duplicate(comm, &draft.comm)) || (status = duplicate(comm, &draft.packet_comm)))
         return take_down(&draft, status);
 
     heddle_mpi *mpi = malloc(sizeof *mpi);
     status = start_runtime(&draft, setup);
+    if (!status && !started) /* only now, so that the other ranks hear of it */
+        status = heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_mpi_start: the place for the result is NULL");
     if (!status)
         status = mpi ? hd_mpi_cluster_open(&draft) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     status = hd_mpi_agree(&draft, status);
     if (!status && !draft.cluster)
-        status = hd_mpi_agree(&draft, start_courier(&draft));
-    if (status || !mpi) {
+        status = hd_mpi_agree(&draft, start_transport(&draft));
+    if (status || !mpi || !started) {
         free(mpi);
         return take_down(&draft, status);
     }
     draft.squarest_rows = squarest_rows(draft.ranks);
     *mpi = draft;
     *started = mpi;
-    atomic_fetch_add_explicit(&unstopped, 1, memory_order_relaxed);
+    hd_mpi_count_running(1);
     return 0;
 }
 
 int heddle_mpi_stop(heddle_mpi *mpi)
 {
-    int status = begin_call(mpi, __func__);
+    int status = hd_mpi_begin_call(mpi, __func__);
     if (status)
         return status;
-    status = hd_mpi_last_wait(mpi);
-    failure first = {0};
-    hd_mpi_keep_first(&first, status);
-    if (mpi->courier)
-        hd_mpi_courier_drain(mpi->courier);
-    status = take_down(mpi, status ? heddle_fail(status, "%s", first.reason) : 0);
+    kept_error first = {0};
+    hd_mpi_keep_first(&first, hd_mpi_last_wait(mpi));
+    if (mpi->transport)
+        hd_mpi_transport_drain(mpi->transport);
+    /* Bringing data home can fail on one rank alone. */
+    status = heddle_stop(mpi->rt);
+    mpi->rt = NULL;
+    hd_mpi_keep_first(&first, hd_mpi_agree(mpi, status));
+    status = take_down(mpi, hd_mpi_raise(&first));
     free(mpi);
-    atomic_fetch_sub_explicit(&unstopped, 1, memory_order_relaxed);
+    hd_mpi_count_running(-1);
     return status;
 }
 
@@ -283,7 +234,7 @@ heddle_runtime *heddle_mpi_runtime(const heddle_mpi *mpi)
 heddle_mpi_info heddle_mpi_describe(const heddle_mpi *mpi)
 {
     heddle_mpi_info info = {.rank = mpi ? mpi->rank : 0, .ranks = mpi ? mpi->ranks : 0};
-    if (mpi && mpi->courier)
-        hd_mpi_count_traffic(mpi->courier, &info);
+    if (mpi && mpi->transport)
+        hd_mpi_count_traffic(mpi->transport, &info);
     return info;
 }

@@ -1,7 +1,10 @@
 /* Turning a task of the shared graph into this rank's share of it. */
-#include "rank.h"
-
-#include <stdlib.h>
+#include "call.h"
+#include "cluster.h"
+#include "copies.h"
+#include "directory.h"
+#include "reduction.h"
+#include "tasks.h"
 
 /* A task's handle on the ranks where it does not run names that rank in its slot. A refused task's does so
  * on every rank. No runtime has this number. */
@@ -29,18 +32,18 @@ static datum *owned_datum(const heddle_mpi *mpi, const heddle_arg *arg)
     return is_access(arg) ? hd_mpi_find(mpi, arg->as.data) : NULL;
 }
 
-typedef struct survey {
+typedef struct task_plan {
     int rank; /* that runs it */
     purpose why;
     bool concerns_me; /* apart from running it */
     bool has_predecessors, wants_handle;
     const char *fault;
-} survey;
+} task_plan;
 
-static survey survey_task(const heddle_mpi *mpi, int rank, const heddle_arg *args, size_t count)
+static task_plan plan_task(const heddle_mpi *mpi, int rank, const heddle_arg *args, size_t count)
 {
     enum { WRITTEN, PRIVATE, READ, REDUCED, NOTHING } decided_by = NOTHING, role;
-    survey task = {.rank = HEDDLE_MPI_ALL};
+    task_plan task = {.rank = HEDDLE_MPI_ALL};
     bool changes_owned = false;
     for (const heddle_arg *arg = args; arg < args + count; arg++) {
         if (!is_access(arg)) {
@@ -54,8 +57,8 @@ static survey survey_task(const heddle_mpi *mpi, int rank, const heddle_arg *arg
         if (d) {
             role = writes(arg) ? WRITTEN : reads(arg) ? READ : REDUCED;
             changes_owned |= role != READ;
-            task.concerns_me |= d->owner == mpi->rank || d->has_copy || d->sharing;
-            if (role == REDUCED && !is_reducing(d) && !mpi->cluster)
+            task.concerns_me |= d->owner == mpi->rank || d->has_copy || hd_mpi_is_reducing(d);
+            if (role == REDUCED && !hd_mpi_is_reducing(d) && !mpi->cluster)
                 task.fault = "reduces into a datum without heddle_mpi_begin_reduction()";
         } else {
             role = arg->type == HEDDLE_ARG_READ ? NOTHING : PRIVATE;
@@ -98,17 +101,21 @@ static void refuse(heddle_mpi *mpi, const heddle_arg *args, size_t count)
             continue;
         datum *d = hd_mpi_find(mpi, args[i].as.data);
         if (d) {
-            close_reduction(mpi, d);
+            hd_mpi_close_reduction(mpi, d);
             hd_mpi_forget_copies(mpi, args[i].as.data, d);
         }
         if (!d || d->owner == mpi->rank)
-            hd_mpi_spoil(mpi, args[i].as.data);
+            hd_mpi_mark_failed(mpi, args[i].as.data);
     }
 }
 
 static void count_task(heddle_mpi *mpi, int rank, const heddle_codelet *codelet, const heddle_arg *args,
                        size_t count)
 {
+    tally *seen = &mpi->tallies[rank == HEDDLE_MPI_ALL ? mpi->ranks : rank];
+    seen->count++;
+    if (!mpi->checking)
+        return;
     uint64_t hash = 0;
     for (const char *letter = codelet->name; letter && *letter; letter++)
         hash = hash_mix(hash, (unsigned char)*letter);
@@ -117,39 +124,44 @@ static void count_task(heddle_mpi *mpi, int rank, const heddle_codelet *codelet,
         if (d)
             hash = hash_mix(hash_mix(hash, args[i].type), d->id);
     }
-    tally *seen = &mpi->tallies[rank == HEDDLE_MPI_ALL ? mpi->ranks : rank];
-    *seen = (tally){seen->count + 1, hash_mix(seen->hash, hash)};
+    seen->hash = hash_mix(seen->hash, hash);
 }
 
-static void bring_inputs(heddle_mpi *mpi, const survey *task, const heddle_arg *args, size_t count)
+static void bring_inputs(heddle_mpi *mpi, const task_plan *task, const heddle_arg *args, size_t count)
 {
     for (const heddle_arg *arg = args; arg < args + count; arg++) {
         datum *d = owned_datum(mpi, arg);
         if (!d)
             continue;
         if (arg->type != HEDDLE_ARG_REDUCE)
-            close_reduction(mpi, d);
-        else if (is_reducing(d))
-            hd_mpi_contribute(mpi, arg->as.data, d, task->rank);
+            hd_mpi_close_reduction(mpi, d);
+        else if (hd_mpi_is_reducing(d))
+            hd_mpi_before_contribution(mpi, arg->as.data, d, task->rank);
         if (reads(arg))
             hd_mpi_fetch(mpi, arg->as.data, d, task->rank, task->why);
     }
 }
 
-static void return_outputs(heddle_mpi *mpi, const survey *task, const heddle_arg *args, size_t count)
+static void return_outputs(heddle_mpi *mpi, const task_plan *task, const heddle_arg *args, size_t count)
 {
     for (int pass = 0; pass < 2; pass++)
         for (const heddle_arg *arg = args; arg < args + count; arg++) {
-            datum *d = writes(arg) ? owned_datum(mpi, arg) : NULL;
-            if (d && pass == 1 && d->is_marked)
+            datum *d = arg->type != HEDDLE_ARG_READ ? owned_datum(mpi, arg) : NULL;
+            if (!d)
+                continue;
+            if (!writes(arg)) {
+                if (pass == 0 && hd_mpi_is_reducing(d))
+                    hd_mpi_after_contribution(mpi, d, task->rank);
+                continue;
+            }
+            if (pass == 1 && d->is_marked)
                 hd_mpi_written(mpi, arg->as.data, d, task->rank, task->why);
-            if (d)
-                d->is_marked = pass == 0;
+            d->is_marked = pass == 0;
         }
 }
 
 /* Carries an explicit edge to the rank that runs a task. Returns the predecessor to use there. */
-static heddle_task carry_edge(heddle_mpi *mpi, const survey *task, heddle_task before)
+static heddle_task carry_edge(heddle_mpi *mpi, const task_plan *task, heddle_task before)
 {
     bool is_remote = before.runtime == REMOTE_RUNTIME;
     if (!before.serial || (is_remote && before.slot >= (uint32_t)mpi->ranks))
@@ -164,22 +176,18 @@ static heddle_task carry_edge(heddle_mpi *mpi, const survey *task, heddle_task b
 }
 
 /* Gives the arguments to submit on this rank, or NULL if memory is short. */
-static const heddle_arg *carry_edges(heddle_mpi *mpi, const survey *task, const heddle_arg *args,
+static const heddle_arg *carry_edges(heddle_mpi *mpi, const task_plan *task, const heddle_arg *args,
                                      size_t count)
 {
-    if (count > mpi->args_room) {
-        free(mpi->args);
-        mpi->args = calloc(count, sizeof *args);
-        mpi->args_room = mpi->args ? count : 0;
-    }
+    heddle_arg *local = hd_array_reserve(mpi->args, count) ? mpi->args.at : NULL;
     for (size_t i = 0; i < count; i++) {
         heddle_arg arg = args[i];
         if (arg.type == HEDDLE_ARG_AFTER)
             arg.as.task = carry_edge(mpi, task, arg.as.task);
-        if (mpi->args)
-            mpi->args[i] = arg;
+        if (local)
+            local[i] = arg;
     }
-    return mpi->args;
+    return local;
 }
 
 static void submit_here(heddle_mpi *mpi, const heddle_codelet *codelet, const heddle_arg *local,
@@ -189,15 +197,15 @@ static void submit_here(heddle_mpi *mpi, const heddle_codelet *codelet, const he
         hd_mpi_note(mpi, heddle_fail(HEDDLE_NO_MEMORY, "out of memory"));
         for (size_t i = 0; i < count; i++)
             if (is_access(&args[i]) && args[i].type != HEDDLE_ARG_READ)
-                hd_mpi_spoil(mpi, args[i].as.data);
+                hd_mpi_mark_failed(mpi, args[i].as.data);
     } else if (!hd_mpi_note(mpi, heddle_submit(mpi->rt, codelet, local, count))) {
         return;
     }
     store_handles(args, count, mpi->rank);
 }
 
-/* Whether this rank has nothing to do for a task, not even to refuse or count it. */
-static bool passes_by(const heddle_mpi *mpi, const survey *task)
+/* Whether this rank has nothing to do for a task, except to count it. */
+static bool is_unrelated(const heddle_mpi *mpi, const task_plan *task)
 {
     return !task->concerns_me && task->rank != mpi->rank && task->rank >= 0 && task->rank < mpi->ranks &&
            !task->has_predecessors && !task->wants_handle && !task->fault && !mpi->checking && !mpi->cluster;
@@ -206,16 +214,20 @@ static bool passes_by(const heddle_mpi *mpi, const survey *task)
 int heddle_mpi_submit(heddle_mpi *mpi, int rank, const heddle_codelet *codelet, const heddle_arg *args,
                       size_t count)
 {
-    /* Among many ranks most tasks pass by, and asking where the call comes from would add a fifth to their
-     * cost. The starter's thread is no worker, so it may at least look first. */
+    /* Among many ranks most tasks are unrelated, and asking where the call comes from would add a fifth to
+     * their cost. The starter's thread is no worker, so it may at least look first. */
     bool looks_first = mpi && codelet && args && pthread_equal(pthread_self(), mpi->starter);
-    int refusal = looks_first ? 0 : begin_call(mpi, __func__);
-    if (refusal)
+    int refusal = looks_first ? 0 : hd_mpi_begin_call(mpi, __func__);
+    if (refusal || !mpi)
         return refusal;
     if (count && !args)
         return hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the arguments are NULL", __func__));
-    survey task = survey_task(mpi, rank, args, count);
-    if (looks_first && (passes_by(mpi, &task) || (refusal = begin_call(mpi, __func__))))
+    task_plan task = plan_task(mpi, rank, args, count);
+    if (looks_first && is_unrelated(mpi, &task)) {
+        mpi->tallies[task.rank].count++;
+        return 0;
+    }
+    if (looks_first && (refusal = hd_mpi_begin_call(mpi, __func__)))
         return refusal;
     if (!codelet)
         hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the codelet is NULL", __func__));
@@ -225,12 +237,11 @@ int heddle_mpi_submit(heddle_mpi *mpi, int rank, const heddle_codelet *codelet, 
         hd_mpi_check_rank(mpi, rank, __func__);
     if (!codelet || mpi->of_call.status) {
         refuse(mpi, args, count);
-        return end_call(mpi);
+        return hd_mpi_end_call(mpi);
     }
     if (mpi->cluster)
         return hd_mpi_cluster_submit(mpi, task.rank == HEDDLE_MPI_ALL ? 0 : task.rank, codelet, args, count);
-    if (mpi->checking)
-        count_task(mpi, task.rank, codelet, args, count);
+    count_task(mpi, task.rank, codelet, args, count);
 
     bool here = runs_here(mpi, task.rank);
     task.why.for_device = codelet->cuda != NULL;
@@ -243,5 +254,5 @@ int heddle_mpi_submit(heddle_mpi *mpi, int rank, const heddle_codelet *codelet, 
         store_handles(args, count, task.rank);
     if (here || task.concerns_me)
         return_outputs(mpi, &task, args, count);
-    return end_call(mpi);
+    return hd_mpi_end_call(mpi);
 }

@@ -1,6 +1,12 @@
-/* A message is a deferred task at each end, so the runtime orders it, holds its replica, counts it in the
- * window and carries failure through it as for any other. */
-#include "rank.h"
+#include "tasks.h"
+
+#include "audit.h"
+#include "call.h"
+#include "history.h"
+#include "inbox.h"
+#include "polling.h"
+#include "receive.h"
+#include "send.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,7 +17,7 @@
 enum { LOOKAHEAD_SHARE = 4, LEAST_LOOKAHEAD = 32 << 20 };
 
 /* Argument 0 of these tasks is their record. Argument 1 is their datum, if they have one. */
-static void locate(const heddle_call *call, replica *place)
+static void locate(const heddle_call *call, location *place)
 {
     if (heddle_type_of(call, 1) != HEDDLE_ARG_NONE)
         place->view = heddle_view_of(call, 1);
@@ -22,25 +28,34 @@ static int begin_send(heddle_call *call)
     outgoing *send = heddle_pointer_of(call, 0);
     locate(call, &send->source);
     send->task = heddle_defer(call);
-    hd_mpi_post(send->courier, &send->ready, hd_mpi_on_send_ready);
+    hd_mpi_post(send->transport, &send->ready, hd_mpi_on_send_ready);
     return 0;
 }
 
+/* A send that was skipped has left the window. Another task takes its place until the peer has heard, or
+ * failures would pile up there. */
 static void send_ended(int status, void *user)
 {
+    static const heddle_codelet send_failure =
+        HEDDLE_CODELET(.name = "mpi_send_failure", .cpu = begin_send, .flags = HEDDLE_PROMPT);
     (void)status;
     outgoing *send = user;
-    if (send->task.serial)
+    if (send->task.serial) {
         hd_mpi_outgoing_free(send);
-    else
-        hd_mpi_post(send->courier, &send->ready, hd_mpi_on_send_ready);
+        return;
+    }
+    bool has_tried = send->failed;
+    send->failed = true;
+    if (has_tried || HEDDLE_SUBMIT(send->transport->rt, &send_failure, heddle_pointer(send),
+                                   heddle_on_end(send_ended, send)))
+        hd_mpi_post(send->transport, &send->ready, hd_mpi_on_send_ready);
 }
 
 static int reach_gate(heddle_call *call)
 {
     incoming *r = heddle_pointer_of(call, 0);
     r->gate = heddle_defer(call);
-    hd_mpi_post(r->courier, &r->at_gate, hd_mpi_on_at_gate);
+    hd_mpi_post(r->transport, &r->at_gate, hd_mpi_on_at_gate);
     return 0;
 }
 
@@ -48,7 +63,7 @@ static void gate_ended(int status, void *user)
 {
     (void)status;
     incoming *r = user;
-    hd_mpi_post(r->courier, &r->gate_ended, hd_mpi_on_gate_ended);
+    hd_mpi_post(r->transport, &r->gate_ended, hd_mpi_on_gate_ended);
 }
 
 static int begin_receive(heddle_call *call)
@@ -56,7 +71,7 @@ static int begin_receive(heddle_call *call)
     incoming *r = heddle_pointer_of(call, 0);
     locate(call, &r->target);
     r->task = heddle_defer(call);
-    hd_mpi_post(r->courier, &r->at_replica, hd_mpi_on_at_replica);
+    hd_mpi_post(r->transport, &r->at_replica, hd_mpi_on_at_replica);
     return 0;
 }
 
@@ -64,7 +79,7 @@ static void receive_ended(int status, void *user)
 {
     (void)status;
     incoming *r = user;
-    hd_mpi_post(r->courier, &r->ended, hd_mpi_on_receive_ended);
+    hd_mpi_post(r->transport, &r->ended, hd_mpi_on_receive_ended);
 }
 
 int hd_mpi_do_nothing(heddle_call *call)
@@ -96,7 +111,7 @@ static const heddle_codelet receive_codelets[] = {ON_HOST("mpi_receive", begin_r
                                                   ON_DEVICE("mpi_receive", begin_receive)};
 static const heddle_codelet drop_codelet = ON_HOST("mpi_drop", hd_mpi_do_nothing);
 static const heddle_codelet gate_codelet = ON_HOST("mpi_gate", reach_gate);
-static const heddle_codelet spoil_codelet = ON_HOST("mpi_refused", fail);
+static const heddle_codelet failing_codelet = ON_HOST("mpi_refused", fail);
 
 static const heddle_arg no_arg;
 
@@ -112,30 +127,34 @@ static heddle_arg label_for(const heddle_mpi *mpi, char *text, int from, int to,
 
 /* Fills in what a message needs to know of its datum. A stale handle gives an empty one, and its task is then
  * refused. */
-static void describe(const heddle_mpi *mpi, heddle_data data, bool on_device, envelope *e, replica *place)
+static void describe(const heddle_mpi *mpi, heddle_data data, bool on_device, envelope *e, location *place)
 {
     heddle_view shape;
     if (heddle_describe(mpi->rt, data, &shape, &place->layout) == 0)
         e->bytes = image_size(&shape);
-    place->on_device = on_device && mpi->direct && !place->layout && e->bytes > SMALL_VALUE;
+    place->on_device = on_device && mpi->transport->cuda.context && !place->layout && e->bytes > SMALL_VALUE;
 }
 
 static void *allocate_record(heddle_mpi *mpi, size_t bytes)
 {
     void *record = calloc(1, bytes);
     if (!record)
-        hd_mpi_note(mpi,
-                    hd_mpi_halt(mpi->courier, heddle_fail(HEDDLE_NO_MEMORY,
-                                                          "rank %d has no memory for a message", mpi->rank)));
+        hd_mpi_note_no_memory(mpi);
     return record;
+}
+
+static void number_message(heddle_mpi *mpi, envelope *e, bool sending)
+{
+    hd_mpi_record_message(mpi->transport, e, sending);
+    hd_mpi_audit_message(mpi->transport, e, sending);
 }
 
 /* With no_arg as its subject, it sends a failure. */
 static void submit_send(heddle_mpi *mpi, outgoing *send, heddle_arg subject)
 {
     char text[LABEL_SIZE];
-    send->courier = mpi->courier;
-    hd_mpi_number(mpi->courier, &send->envelope, true);
+    send->transport = mpi->transport;
+    number_message(mpi, &send->envelope, true);
     if (subject.type == HEDDLE_ARG_NONE ||
         hd_mpi_note(
             mpi, HEDDLE_SUBMIT(mpi->rt, &send_codelets[send->source.on_device], heddle_pointer(send), subject,
@@ -144,20 +163,37 @@ static void submit_send(heddle_mpi *mpi, outgoing *send, heddle_arg subject)
         send_ended(HEDDLE_SKIPPED, send);
 }
 
-void hd_mpi_send(heddle_mpi *mpi, heddle_data data, const datum *d, version *v, int to, purpose why)
+static outgoing *outgoing_value(heddle_mpi *mpi, heddle_data data, const datum *d, int to, purpose why)
 {
     outgoing *send = allocate_record(mpi, sizeof *send);
     if (!send)
-        return;
+        return NULL;
     send->envelope = (envelope){.peer = to, .priority = why.priority, .id = d->id};
     describe(mpi, data, d->likely_on_device, &send->envelope, &send->source);
-    if (v) {
-        atomic_fetch_add_explicit(&v->references, 1, memory_order_relaxed);
-        atomic_fetch_add_explicit(&v->expected, 1, memory_order_relaxed);
-        send->version = v;
-        send->place = v->sends++;
+    return send;
+}
+
+void hd_mpi_send(heddle_mpi *mpi, heddle_data data, const datum *d, send_group *group, int to, purpose why)
+{
+    outgoing *send = outgoing_value(mpi, data, d, to, why);
+    if (!send)
+        return;
+    if (group) {
+        atomic_fetch_add_explicit(&group->references, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&group->expected, 1, memory_order_relaxed);
+        send->group = group;
+        send->place = group->sends++;
         send->submitted = hd_mpi_clock();
     }
+    submit_send(mpi, send, heddle_read(data));
+}
+
+void hd_mpi_send_unchanged(heddle_mpi *mpi, heddle_data data, const datum *d, int to, purpose why)
+{
+    outgoing *send = outgoing_value(mpi, data, d, to, why);
+    if (!send)
+        return;
+    send->unchanged = true;
     submit_send(mpi, send, heddle_read(data));
 }
 
@@ -174,8 +210,8 @@ static heddle_task submit_receive(heddle_mpi *mpi, incoming *r, heddle_arg acces
 {
     char text[LABEL_SIZE];
     heddle_task gate = {0}, task = {0};
-    r->courier = mpi->courier;
-    hd_mpi_number(mpi->courier, &r->envelope, false);
+    r->transport = mpi->transport;
+    number_message(mpi, &r->envelope, false);
     heddle_arg label = label_for(mpi, text, r->envelope.peer, mpi->rank, r->envelope.number);
     heddle_arg priority = heddle_priority(r->envelope.priority);
     const heddle_codelet *codelet = &receive_codelets[r->target.on_device];
@@ -191,18 +227,19 @@ static heddle_task submit_receive(heddle_mpi *mpi, incoming *r, heddle_arg acces
     return task;
 }
 
-void hd_mpi_receive(heddle_mpi *mpi, heddle_data into, uint64_t id, int from, purpose why)
+void hd_mpi_receive(heddle_mpi *mpi, heddle_arg into, uint64_t id, int from, purpose why)
 {
     incoming *r = allocate_record(mpi, sizeof *r);
     if (!r) {
-        hd_mpi_spoil(mpi, into);
+        hd_mpi_mark_failed(mpi, into.as.data);
         return;
     }
     r->envelope = (envelope){.peer = from, .priority = why.priority, .id = id};
-    describe(mpi, into, why.for_device, &r->envelope, &r->target);
+    r->has_last_value = into.type == HEDDLE_ARG_UPDATE;
+    describe(mpi, into.as.data, why.for_device, &r->envelope, &r->target);
     int64_t lookahead = mpi->owned_bytes / LOOKAHEAD_SHARE;
     r->after_freeing = mpi->dropped_bytes - (lookahead > LEAST_LOOKAHEAD ? lookahead : LEAST_LOOKAHEAD);
-    submit_receive(mpi, r, heddle_write(into));
+    submit_receive(mpi, r, into);
 }
 
 heddle_task hd_mpi_receive_outcome(heddle_mpi *mpi, int from, purpose why)
@@ -215,7 +252,7 @@ heddle_task hd_mpi_receive_outcome(heddle_mpi *mpi, int from, purpose why)
 }
 
 typedef struct drop {
-    courier *courier;
+    transport *transport;
     size_t bytes;
 } drop;
 
@@ -223,7 +260,7 @@ static void dropped(int status, void *user)
 {
     (void)status;
     drop *copy = user;
-    hd_mpi_freed(copy->courier, copy->bytes);
+    hd_mpi_freed(copy->transport, copy->bytes);
     free(copy);
 }
 
@@ -237,7 +274,7 @@ void hd_mpi_free_copy(heddle_mpi *mpi, heddle_data data)
     size_t bytes = image_size(&home);
     drop *copy = bytes > SMALL_VALUE && !home.ptr && !home.buffer ? malloc(sizeof *copy) : NULL;
     if (copy) {
-        *copy = (drop){mpi->courier, bytes};
+        *copy = (drop){mpi->transport, bytes};
         mpi->dropped_bytes += (int64_t)bytes;
         if (hd_mpi_note(
                 mpi, HEDDLE_SUBMIT(mpi->rt, &drop_codelet, heddle_write(data), heddle_on_end(dropped, copy))))
@@ -246,7 +283,7 @@ void hd_mpi_free_copy(heddle_mpi *mpi, heddle_data data)
     hd_mpi_note(mpi, heddle_discard(mpi->rt, data)); // NOLINT(clang-analyzer-unix.Malloc): dropped() frees it
 }
 
-void hd_mpi_spoil(heddle_mpi *mpi, heddle_data data)
+void hd_mpi_mark_failed(heddle_mpi *mpi, heddle_data data)
 {
-    HEDDLE_SUBMIT(mpi->rt, &spoil_codelet, heddle_write(data));
+    HEDDLE_SUBMIT(mpi->rt, &failing_codelet, heddle_write(data));
 }

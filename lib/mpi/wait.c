@@ -1,145 +1,137 @@
-/* Waiting together, and agreeing on what went wrong. */
-#include "rank.h"
+#include "wait.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
+#include "agree.h"
+#include "audit.h"
+#include "call.h"
+#include "compare.h"
+#include "halt.h"
+#include "history.h"
+#include "invalidate.h"
+#include "polling.h"
+#include "reduction.h"
 
 /* The checker knows of no end to a request but MPI_Wait, which spins. */
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 
-void hd_mpi_keep_first(failure *kept, int status)
+enum wait_kind { HANDING_BACK, IN_PLACE, STOPPING };
+
+/* What the ranks find out together once their tasks have ended. */
+typedef struct summary {
+    struct {
+        int64_t bid, all_stop, none_stop, none_hands_back;
+    } least;
+    struct {
+        uint64_t histories, copies;
+    } sums;
+} summary;
+
+/* Gives this rank's first error since the last wait. */
+static enum error_order wait_here(heddle_mpi *mpi, enum wait_kind kind, kept_error *mine)
 {
-    if (status && !kept->status) {
-        kept->status = status;
-        snprintf(kept->reason, sizeof kept->reason, "%s", heddle_error());
+    *mine = mpi->since_wait;
+    mpi->since_wait.status = 0;
+    bool refused = mine->status != 0;
+    hd_mpi_keep_first(mine, kind == HANDING_BACK ? heddle_wait(mpi->rt) : heddle_wait_in_place(mpi->rt));
+    if (mpi->transport)
+        hd_mpi_wait_for_audit(mpi->transport);
+    int halted = mpi->transport ? hd_mpi_halted(mpi->transport) : 0;
+    if (halted && (!mine->status || mine->status == HEDDLE_SKIPPED)) {
+        mine->status = 0;
+        hd_mpi_keep_first(mine, halted);
     }
+    if (!mine->status)
+        return NO_ERROR;
+    return mine->status == HEDDLE_SKIPPED ? SKIPPED : mine->status == halted && !refused ? HALTED : CAUSE;
 }
 
-int hd_mpi_note(heddle_mpi *mpi, int status)
+/* The counts of tasks, in mpi->scratch, travel behind the other least numbers. */
+static int summarise(heddle_mpi *mpi, summary *all)
 {
-    hd_mpi_keep_first(&mpi->of_call, status);
-    hd_mpi_keep_first(&mpi->since_wait, status);
-    return status;
+    int64_t *behind_counts = mpi->scratch + (size_t)2 * mpi->ranks;
+    int count = 2 * mpi->ranks + (int)(sizeof all->least / sizeof(int64_t));
+    hd_mpi_write_counts(mpi, mpi->scratch);
+    memcpy(behind_counts, &all->least, sizeof all->least);
+    MPI_Request least, sums;
+    int least_error =
+        MPI_Iallreduce(MPI_IN_PLACE, mpi->scratch, count, MPI_INT64_T, MPI_MIN, mpi->comm, &least);
+    int sums_error = MPI_Iallreduce(MPI_IN_PLACE, &all->sums, 2, MPI_UINT64_T, MPI_SUM, mpi->comm, &sums);
+    int status = hd_mpi_complete(least_error, &least), second = hd_mpi_complete(sums_error, &sums);
+    if (!status)
+        memcpy(&all->least, behind_counts, sizeof all->least);
+    return status ? status : second;
 }
 
-/* One rank's failure skips tasks on the others, so a skip is reported only if nobody knows a cause. */
-enum standing { CAUSE, CONSEQUENCE, FINE };
-
-static int agree(heddle_mpi *mpi, failure *mine, bool stopping, bool *some_stop, bool *all_stop)
+/* All ranks have the same summary and the same `first`, so they make the same collective calls. */
+static void act_on(heddle_mpi *mpi, const summary *all, kept_error *first)
 {
-    enum standing standing = !mine->status ? FINE : mine->status == HEDDLE_SKIPPED ? CONSEQUENCE : CAUSE;
-    int64_t own[] = {(int64_t)standing << 32 | mpi->rank, stopping, !stopping}, least[3];
-    MPI_Request request;
-    *some_stop = *all_stop = true;
-    int status =
-        hd_mpi_complete(MPI_Iallreduce(own, least, 3, MPI_INT64_T, MPI_MIN, mpi->comm, &request), &request);
+    if (!all->least.all_stop && !all->least.none_stop)
+        hd_mpi_keep_first(
+            first,
+            hd_mpi_halt(mpi->transport,
+                        heddle_fail(HEDDLE_BAD_ARGUMENT,
+                                    "the ranks' graphs differ: some ranks have stopped, and others go on")));
+    if (!first->status)
+        hd_mpi_keep_first(first, hd_mpi_check_counts(mpi, mpi->scratch));
+    if (all->sums.histories)
+        hd_mpi_keep_first(first, hd_mpi_report_histories(mpi));
+    if (mpi->checking && !first->status)
+        hd_mpi_keep_first(first, hd_mpi_compare_tasks(mpi));
+    hd_mpi_keep_first(first, hd_mpi_invalidate_old_copies(mpi, all->sums.copies));
+    mpi->period += !all->least.none_hands_back;
+}
+
+static int wait_together(heddle_mpi *mpi, enum wait_kind kind, bool *all_stop)
+{
+    hd_mpi_close_all_reductions(mpi);
+    hd_mpi_record_wait(mpi->transport);
+    hd_mpi_audit_wait(mpi->transport);
+    summary all = {.least = {.all_stop = kind == STOPPING,
+                             .none_stop = kind != STOPPING,
+                             .none_hands_back = kind != HANDING_BACK},
+                   .sums = {hd_mpi_history_term(mpi), hd_mpi_copies_term(mpi)}};
+    kept_error mine, first = {0};
+    all.least.bid = hd_mpi_bid(mpi, wait_here(mpi, kind, &mine));
+    int status = summarise(mpi, &all);
+    *all_stop = status || all.least.all_stop;
     if (status)
         return status;
-    *all_stop = least[1];
-    *some_stop = !least[2];
-    if (least[0] >> 32 == FINE)
-        return 0;
-    int teller = (int)(least[0] & INT_MAX);
-    status = hd_mpi_complete(MPI_Ibcast(mine, sizeof *mine, MPI_BYTE, teller, mpi->comm, &request), &request);
-    return status ? status : heddle_fail(mine->status, "rank %d: %s", teller, mine->reason);
-}
-
-int hd_mpi_agree(heddle_mpi *mpi, int status)
-{
-    failure mine = {0};
-    bool some_stop, all_stop;
-    hd_mpi_keep_first(&mine, status);
-    return agree(mpi, &mine, false, &some_stop, &all_stop);
-}
-
-/* Differences that cause no message show here. A rank that saw fewer of another's tasks left some out, which
- * it may. */
-static int compare_tallies(heddle_mpi *mpi)
-{
-    tally own[] = {mpi->tallies[mpi->rank], mpi->tallies[mpi->ranks]};
-    MPI_Request request;
-    int status = hd_mpi_complete(MPI_Iallgather(own, sizeof own, MPI_BYTE, mpi->their_tallies, sizeof own,
-                                                MPI_BYTE, mpi->comm, &request),
-                                 &request);
-    for (int rank = 0; !status && rank < mpi->ranks; rank++) {
-        const tally *seen = &mpi->tallies[rank], *theirs = &mpi->their_tallies[(size_t)2 * rank];
-        if (seen->count > theirs->count || (seen->count == theirs->count && seen->hash != theirs->hash))
-            status =
-                heddle_fail(HEDDLE_BAD_ARGUMENT,
-                            "the ranks' graphs differ: the %" PRIu64 " tasks that rank %d submitted for rank "
-                            "%d are not among the %" PRIu64 " that ran there",
-                            seen->count, mpi->rank, rank, theirs->count);
-        else if (theirs[1].hash != own[1].hash)
-            status =
-                heddle_fail(HEDDLE_BAD_ARGUMENT,
-                            "the ranks' graphs differ: ranks %d and %d disagree on the tasks that run on "
-                            "every rank",
-                            mpi->rank, rank);
-    }
+    hd_mpi_keep_first(&first, hd_mpi_share_error(mpi, all.least.bid, &mine));
+    act_on(mpi, &all, &first);
     memset(mpi->tallies, 0, ((size_t)mpi->ranks + 1) * sizeof *mpi->tallies);
-    return status;
+    return hd_mpi_raise(&first);
 }
 
-static int wait_together(heddle_mpi *mpi, bool stopping, bool *all_stop)
+static int wait_once(heddle_mpi *mpi, enum wait_kind kind, bool *all_stop)
 {
-    while (mpi->first_reduction)
-        hd_mpi_combine_parts(mpi, &mpi->data[mpi->first_reduction->data.slot]);
-    hd_mpi_wait_begins(mpi->courier, mpi->since_wait.status != 0);
-    failure mine = mpi->since_wait;
-    mpi->since_wait.status = 0;
-    hd_mpi_keep_first(&mine, heddle_wait(mpi->rt));
-    hd_mpi_wait_for_audit(mpi->courier);
-    if (!mine.status || mine.status == HEDDLE_SKIPPED) {
-        int halted = hd_mpi_halted(mpi->courier);
-        mine.status = halted ? 0 : mine.status;
-        hd_mpi_keep_first(&mine, halted);
-    }
-
-    bool some_stop;
-    int status = agree(mpi, &mine, stopping, &some_stop, all_stop);
-    if (some_stop && !*all_stop) {
-        hd_mpi_keep_first(&mine, status);
-        hd_mpi_halt(mpi->courier,
-                    heddle_fail(HEDDLE_BAD_ARGUMENT, "the ranks' graphs differ: some ranks have "
-                                                     "stopped, and others go on"));
-        status = status ? heddle_fail(status, "%s", mine.reason) : HEDDLE_BAD_ARGUMENT;
-    }
-    if (mpi->checking && status)
-        memset(mpi->tallies, 0, ((size_t)mpi->ranks + 1) * sizeof *mpi->tallies);
-    else if (mpi->checking)
-        status = hd_mpi_agree(mpi, compare_tallies(mpi));
-    hd_mpi_wait_ends(mpi->courier);
-    return status;
-}
-
-static int wait_alone(heddle_mpi *mpi)
-{
-    hd_mpi_keep_first(&mpi->since_wait, heddle_wait(mpi->rt));
-    int status = mpi->since_wait.status;
-    mpi->since_wait.status = 0;
-    return status ? heddle_fail(status, "%s", mpi->since_wait.reason) : 0;
+    if (!mpi->cluster)
+        return wait_together(mpi, kind, all_stop);
+    kept_error mine;
+    wait_here(mpi, kind, &mine);
+    *all_stop = true;
+    return hd_mpi_raise(&mine);
 }
 
 int heddle_mpi_wait(heddle_mpi *mpi)
 {
     bool all_stop;
-    int refusal = begin_call(mpi, __func__);
-    if (refusal)
-        return refusal;
-    return mpi->cluster ? wait_alone(mpi) : wait_together(mpi, false, &all_stop);
+    int refusal = hd_mpi_begin_call(mpi, __func__);
+    return refusal ? refusal : wait_once(mpi, HANDING_BACK, &all_stop);
+}
+
+int heddle_mpi_wait_in_place(heddle_mpi *mpi)
+{
+    bool all_stop;
+    int refusal = hd_mpi_begin_call(mpi, __func__);
+    return refusal ? refusal : wait_once(mpi, IN_PLACE, &all_stop);
 }
 
 /* Ranks that stop early answer the waits of the rest, which then fail and do not hang. */
 int hd_mpi_last_wait(heddle_mpi *mpi)
 {
-    if (mpi->cluster)
-        return wait_alone(mpi);
-    failure first = {0};
+    kept_error first = {0};
     for (bool all_stop = false; !all_stop;)
-        hd_mpi_keep_first(&first, wait_together(mpi, true, &all_stop));
-    return first.status ? heddle_fail(first.status, "%s", first.reason) : 0;
+        hd_mpi_keep_first(&first, wait_once(mpi, STOPPING, &all_stop));
+    return hd_mpi_raise(&first);
 }
 
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -145,16 +145,8 @@ void scatter_and_gather(void)
         expect(whole[i] == i + (i / ORDER % SIDE ? 0 : 1000000)); /* only each tile's first column changes */
 }
 
-static int zero_cpu(heddle_call *call)
-{
-    heddle_view x = heddle_view_of(call, 0);
-    memset(x.ptr, 0, x.rows * x.element_size);
-    return 0;
-}
-
 void reductions(void)
 {
-    static const heddle_codelet zero = HEDDLE_CODELET(.name = "zero", .cpu = zero_cpu);
     heddle_mpi *mpi = start("cpus=2 check=on");
     heddle_data sum = filled(mpi, LARGE, 1, 100), terms[12];
     for (int i = 0; i < 12; i++)
@@ -190,8 +182,40 @@ void many_messages(void)
     expect_ok(heddle_mpi_stop(mpi));
 }
 
-/* The courier packs and unpacks a layout, which shows the order of arrival and lets a test hold it up. The
- * owner stalls on the last value, so the receiver has all the others on offer and its few pulls are stuck. */
+/* Rank 1 is late, and until it comes rank 0 must be held up by its window, also if all that it has to tell is
+ * failures. */
+void outcomes_do_not_pile_up(void)
+{
+    enum { COUNT = 4000 };
+    for (int failing = 0; failing < 2; failing++) {
+        heddle_mpi *mpi = start("window=64");
+        heddle_data x = filled(mpi, SMALL, 0, 0);
+        heddle_task task;
+        expect_ok(HEDDLE_MPI_SUBMIT(mpi, failing ? &fails : &zero, heddle_write(x), heddle_handle(&task)));
+        MPI_Request finished;
+        if (rank == 1) {
+            int early;
+            MPI_Irecv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &finished);
+            sleep_ms(300);
+            MPI_Test(&finished, &early, MPI_STATUS_IGNORE);
+            expect(!early);
+        }
+        heddle_data own = filled(mpi, SMALL, 1, 0);
+        for (int i = 0; i < COUNT; i++)
+            expect_ok(
+                HEDDLE_MPI_SUBMIT(mpi, &increase, heddle_update(own), heddle_int(1), heddle_after(task)));
+        if (rank == 0)
+            MPI_Send(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        else if (rank == 1)
+            MPI_Wait(&finished, MPI_STATUS_IGNORE);
+        expect(failing || value_of(mpi, own) == COUNT);
+        expect(heddle_mpi_stop(mpi) == (failing ? HEDDLE_FAILED : 0));
+    }
+}
+
+/* The progress thread packs and unpacks a layout, which shows the order of arrival and lets a test hold it
+ * up. The owner stalls on the last value, so the receiver has all the others on offer and its few pulls are
+ * stuck. */
 enum { TICKETS = 64, TICKET_BYTES = 16384, STUCK_PULLS = 8 };
 typedef struct ticket {
     int landed;
@@ -268,9 +292,10 @@ void device_data(void)
 {
     heddle_codelet copies[2];
     const heddle_codelet *device_set = on_device(&set, &copies[0]), *device_add = on_device(&add, &copies[1]);
-    for (int direct = 0; direct < 2; direct++) {
+    for (cuda_support = CUDA_NOT_BUILT; cuda_support <= CUDA_ON; cuda_support++) {
+        bool direct = cuda_support == CUDA_ON;
+        atomic_store_explicit(&contexts_entered, 0, memory_order_relaxed);
         rig = test_rig_create((test_config){.wants_pinned = true, .delay_us = 100});
-        mpi_is_cuda_aware = direct;
         heddle_mpi *mpi = start("");
         heddle_data x = filled(mpi, LARGE, 0, 0), sums[5] = {{0}};
         for (int to = 1; to < ranks; to++)
@@ -285,10 +310,11 @@ void device_data(void)
         for (int to = 1; to < ranks; to++)
             expect(value_of(mpi, sums[to]) == 3);
         expect_ok(heddle_mpi_stop(mpi));
+        expect(atomic_load_explicit(&contexts_entered, memory_order_relaxed) == direct);
         expect(test_rig_destroy(rig) == 0);
     }
     rig = NULL;
-    mpi_is_cuda_aware = false;
+    cuda_support = CUDA_NOT_BUILT;
 }
 
 /* More bytes than MPI can count in an int. It takes 5 GiB, so the suite runs it only on request. */

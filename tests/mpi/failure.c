@@ -124,12 +124,63 @@ void calls_from_a_body(void)
     static const heddle_codelet meddling = HEDDLE_CODELET(.name = "meddling", .cpu = call_heddle_mpi);
     heddle_mpi *mpi = start("check=on");
     heddle_data x = filled(mpi, SMALL, 0, 1);
-    expect_ok(HEDDLE_MPI_SUBMIT(mpi, &meddling, heddle_update(x), heddle_pointer(mpi),
-                                heddle_on_end(wait_in_callback, mpi)));
-    expect_ok(heddle_mpi_wait(mpi));
+    expect_ok(HEDDLE_MPI_SUBMIT(mpi, &meddling, heddle_read(x), heddle_pointer(mpi)));
+    expect(heddle_mpi_wait(mpi) != 0 && strstr(heddle_error(), "heddle_mpi_submit is for the program"));
     expect(heddle_count(heddle_mpi_runtime(mpi), HEDDLE_TASKS_RUN, 0) == (rank == 0 ? 2 : 0));
+    expect_ok(HEDDLE_MPI_SUBMIT(mpi, &increase, heddle_update(x), heddle_int(0),
+                                heddle_on_end(wait_in_callback, mpi)));
+    expect_error(heddle_mpi_wait(mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_wait is for the program");
     expect(value_of(mpi, x) == 1 && heddle_mpi_owner(mpi, x, NULL) == 0);
     expect_ok(heddle_mpi_stop(mpi));
+}
+
+static int submit_in_region(void *mpi)
+{
+    HEDDLE_MPI_SUBMIT_ON(mpi, rank, &fails);
+    return 0;
+}
+
+enum { OWN, MOVE, SCATTER, GATHER, DROP, REDUCE, SUBMIT, KINDS_OF_CALL };
+
+static int call_wrongly(heddle_mpi *mpi, int kind)
+{
+    heddle_data null = {0};
+    switch (kind) {
+    case OWN:
+        return heddle_mpi_own(mpi, null, 0, 0);
+    case MOVE:
+        return heddle_mpi_move(mpi, null, 0);
+    case SCATTER:
+        return heddle_mpi_scatter(mpi, &null, 1, 0);
+    case GATHER:
+        return heddle_mpi_gather(mpi, &null, 1, 0);
+    case DROP:
+        return heddle_mpi_drop(mpi, null);
+    case REDUCE:
+        return heddle_mpi_begin_reduction(mpi, null, HEDDLE_RESTART, &zero, &add);
+    default:
+        return HEDDLE_MPI_SUBMIT(mpi, &zero, heddle_write(null));
+    }
+}
+
+/* One rank's refusal reaches its own plain wait, and still reaches the others. */
+void refusals_reach_all_ranks(void)
+{
+    heddle_mpi *mpi = start("");
+    heddle_runtime *rt = heddle_mpi_runtime(mpi);
+    for (int kind = 0; kind < KINDS_OF_CALL; kind++) {
+        expect(rank != 1 ||
+               (call_wrongly(mpi, kind) == HEDDLE_BAD_HANDLE && heddle_wait(rt) == HEDDLE_BAD_HANDLE));
+        expect_error(heddle_mpi_wait_in_place(mpi), HEDDLE_BAD_HANDLE, "rank 1: ");
+    }
+    heddle_region *region;
+    expect_error(heddle_record(rt, &region, submit_in_region, mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_submit");
+    heddle_mpi_wait(mpi);
+
+    expect_ok(heddle_mpi_stop(mpi));
+
+    expect_error(heddle_mpi_start(rank == 1 ? NULL : &mpi, MPI_COMM_WORLD, NULL), HEDDLE_BAD_ARGUMENT,
+                 "NULL");
 }
 
 void later_setup(void)

@@ -27,7 +27,9 @@ static const struct {
     {2, "each_version_once copies_are_dropped many_messages priority_order cores_are_shared"},
     {4, "scatter_and_gather beside_own_calls cancelling memory_runs_out"},
     {3, "failure_crosses_ranks explicit_edges refusals giving_up graphs_differ start_fails_on_one"},
-    {2, "calls_from_a_body later_setup"},
+    {2, "calls_from_a_body later_setup refusals_reach_all_ranks outcomes_do_not_pile_up"},
+    {3, "owner_changes_a_value holder_changes_its_copy wait_hands_arrays_back only_holders_can_read"},
+    {2, "parts_cannot_be_read_or_changed calls_are_left_out"},
     {2, "never_initialised"},
     {1, "low_thread_level"},
 };
@@ -57,6 +59,14 @@ START_TEST(datum_over_2_gib)
         run_scenarios("", 2, "huge_datum");
     else
         puts("skipped: a datum over 2 GiB needs TEST_HUGE=1");
+}
+END_TEST
+
+START_TEST(a_rank_that_exits_with_an_error_ends_the_job)
+{
+    ignore_leaks();
+    outcome run = run_shell(MPIRUN "-n 2 \"$TEST_SCENARIOS\" one_exits");
+    ck_assert(run.status != 0 && run.status != 124); /* the second is a time-out */
 }
 END_TEST
 
@@ -172,6 +182,7 @@ Suite *make_suite(void)
           *command = tcase_create("command");
     tcase_add_loop_test(library, scenarios_hold, 0, sizeof launches / sizeof *launches);
     tcase_add_test(library, tcp_on_loopback);
+    tcase_add_test(library, a_rank_that_exits_with_an_error_ends_the_job);
     tcase_add_test(library, the_example_runs);
     tcase_add_test(library, datum_over_2_gib);
     tcase_add_loop_test(random, random_programs_match_the_sequential_result, 2, 6);

@@ -4,13 +4,16 @@ if not heddle_mpi_dep.found() or not mpirun.found()
 endif
 
 # The scenarios take the library's sources, so that stand_ins.c can give it devices and fail its allocations.
-mpi_under_test = static_library('heddle-mpi-under-test', mpi_sources, include_directories: public_include,
+mpi_under_test = static_library('heddle-mpi-under-test', mpi_sources, include_directories: [public_include, client_include],
                                 dependencies: mpi,
                                 c_args: ['-Dheddle_start_with=stand_in_start_with', '-Dmalloc=stand_in_malloc',
                                          '-Dcalloc=stand_in_calloc', '-Drealloc=stand_in_realloc',
-                                         '-DMPIX_Query_cuda_support=stand_in_query_cuda_support'])
-scenarios = executable('scenarios', 'data.c', 'failure.c', 'host.c', 'random.c', 'scenario.c', 'stand_ins.c',
-                       link_with: mpi_under_test, dependencies: [test_device_dep, mpi])
+                                         '-DMPIX_Query_cuda_support=stand_in_query_cuda_support',
+                                         '-DMPI_T_cvar_read=stand_in_cvar_read',
+                                         '-Dheddle_cuda_context=stand_in_cuda_context', '-Ddlopen=stand_in_dlopen',
+                                         '-Ddlsym=stand_in_dlsym'])
+scenarios = executable('scenarios', 'copies.c', 'data.c', 'failure.c', 'host.c', 'random.c', 'scenario.c',
+                       'stand_ins.c', link_with: mpi_under_test, dependencies: [test_device_dep, mpi])
 mpi_example = executable('example', meson.project_source_root() / 'doc/examples/ranks.c', dependencies: heddle_mpi_dep)
 
 mpi_variables = test_variables + {

@@ -139,7 +139,7 @@ static int sum_cpu(heddle_call *call)
 
 static const heddle_codelet step = HEDDLE_CODELET(.name = "step", .cpu = step_cpu);
 static const heddle_codelet device_step = HEDDLE_CODELET(.name = "step", .cpu = step_cpu, .cuda = test_body);
-static const heddle_codelet zero = HEDDLE_CODELET(.name = "zero", .cpu = zero_cpu, .cuda = test_body);
+static const heddle_codelet identity = HEDDLE_CODELET(.name = "zero", .cpu = zero_cpu, .cuda = test_body);
 static const heddle_codelet sum = HEDDLE_CODELET(.name = "sum", .cpu = sum_cpu, .cuda = test_body);
 
 static void create_datum(program *p, model *m, uint64_t id)
@@ -254,7 +254,7 @@ static void check_value(program *p, model *m, int root)
 
 static void wait_for_all(program *p)
 {
-    int status = heddle_mpi_wait(p->mpi);
+    int status = pick(p, 2) ? heddle_mpi_wait(p->mpi) : heddle_mpi_wait_in_place(p->mpi);
     expect(!status || p->has_failures);
     /* The first thing to go wrong may be a skip, for want of a value that failed before the last wait. */
     expect(!p->must_fail || status == HEDDLE_FAILED || (p->failed_before && status == HEDDLE_SKIPPED));
@@ -262,6 +262,24 @@ static void wait_for_all(program *p)
     p->must_fail = false;
     for (int i = 0; i < DATA; i++)
         p->data[i].reducing = false;
+}
+
+/* Where the other ranks can still get the right value: they have their copies confirmed, or lose them. */
+static void change_on_owner(program *p, model *m)
+{
+    heddle_runtime *rt = heddle_mpi_runtime(p->mpi);
+    check_value(p, m, m->owner);
+    m->value = (uint64_t)pick(p, 1 << 30);
+    heddle_view view;
+    if (rank == m->owner) {
+        expect_ok(heddle_acquire(rt, heddle_update(m->data), &view));
+        store(view, m->value);
+        expect_ok(heddle_release(rt, m->data));
+    }
+    if (pick(p, 2))
+        check_value(p, m, HEDDLE_MPI_ALL);
+    else
+        wait_for_all(p);
 }
 
 static void random_call(program *p)
@@ -282,12 +300,14 @@ static void random_call(program *p)
     } else if (choice < 11 && !m->is_chain) {
         bool restart = pick(p, 2);
         expect_ok(heddle_mpi_begin_reduction(p->mpi, m->data, restart ? HEDDLE_RESTART : HEDDLE_ACCUMULATE,
-                                             &zero, &sum));
+                                             &identity, &sum));
         m->reducing = true;
         m->value = restart ? 0 : m->value;
         m->failed &= !restart;
     } else if (choice == 11 && pick(p, 3) == 0) {
         wait_for_all(p);
+    } else if (choice == 12 && !p->has_failures) {
+        change_on_owner(p, m);
     } else {
         random_task(p);
     }
@@ -335,12 +355,12 @@ static void run_programs(uint64_t first, uint64_t count, bool has_failures, bool
     first = setting("TEST_SEED", first);
     for (uint64_t seed = first; seed < first + setting("TEST_SEEDS", count); seed++) {
         rig = on_devices ? test_rig_create((test_config){.seed = seed, .delay_us = 50}) : NULL;
-        mpi_is_cuda_aware = on_devices && seed % 2;
+        cuda_support = on_devices && seed % 2 ? CUDA_ON : CUDA_NOT_BUILT;
         run_program(seed, has_failures);
         expect(!rig || test_rig_destroy(rig) == 0);
     }
     rig = NULL;
-    mpi_is_cuda_aware = false;
+    cuda_support = CUDA_NOT_BUILT;
 }
 
 void random_programs(void)

@@ -66,6 +66,12 @@ static int increase_cpu(heddle_call *call)
     return 0;
 }
 
+static int zero_cpu(heddle_call *call)
+{
+    change_all(call, false, 0);
+    return 0;
+}
+
 static int fail_cpu(heddle_call *call)
 {
     (void)call;
@@ -75,6 +81,7 @@ static int fail_cpu(heddle_call *call)
 const heddle_codelet set = HEDDLE_CODELET(.name = "set", .cpu = set_cpu);
 const heddle_codelet add = HEDDLE_CODELET(.name = "add", .cpu = add_cpu);
 const heddle_codelet increase = HEDDLE_CODELET(.name = "increase", .cpu = increase_cpu);
+const heddle_codelet zero = HEDDLE_CODELET(.name = "zero", .cpu = zero_cpu);
 const heddle_codelet fails = HEDDLE_CODELET(.name = "fails", .cpu = fail_cpu);
 
 heddle_data filled(heddle_mpi *mpi, size_t length, int owner, int64_t value)
@@ -106,7 +113,7 @@ static void check_for_leaks(void)
         __lsan_do_leak_check();
 }
 
-/* The next two take the place of the program's own MPI_Init_thread(). */
+/* The next three take the place of the program's own MPI_Init_thread(). */
 
 static void never_initialised(void)
 {
@@ -116,6 +123,17 @@ static void never_initialised(void)
         expect(value_of(mpi, x) == 7);
         expect_ok(heddle_mpi_stop(mpi));
     }
+}
+
+/* The other ranks are left waiting in a start, until the launcher ends them. */
+static void one_exits(void)
+{
+    heddle_mpi *mpi = start("");
+    bool gives_up = heddle_mpi_describe(mpi).rank == 0;
+    expect_ok(heddle_mpi_stop(mpi));
+    if (gives_up)
+        exit(3);
+    start("");
 }
 
 static void low_thread_level(void)
@@ -147,6 +165,8 @@ int main(int argc, char **argv)
     if (argc == 2 && !strcmp(argv[1], "never_initialised")) {
         never_initialised();
         check_for_leaks();
+    } else if (argc == 2 && !strcmp(argv[1], "one_exits")) {
+        one_exits();
     } else if (argc == 2 && !strcmp(argv[1], "low_thread_level")) {
         low_thread_level();
     } else {

@@ -4,6 +4,7 @@
 #define TESTS_MPI_SCENARIO_H
 
 #include <heddle/mpi.h>
+#include <stdatomic.h>
 #include <string.h>
 
 // clang-format off
@@ -16,7 +17,10 @@
     X(explicit_edges) X(refusals) X(giving_up) \
     X(cancelling) X(graphs_differ) X(start_fails_on_one) \
     X(memory_runs_out) X(device_data) X(huge_datum) \
-    X(calls_from_a_body) X(later_setup)
+    X(calls_from_a_body) X(later_setup) X(owner_changes_a_value) \
+    X(holder_changes_its_copy) X(wait_hands_arrays_back) X(only_holders_can_read) \
+    X(parts_cannot_be_read_or_changed) X(calls_are_left_out) X(outcomes_do_not_pile_up) \
+    X(refusals_reach_all_ranks)
 // clang-format on
 #define DECLARE_SCENARIO(name) void name(void);
 SCENARIOS(DECLARE_SCENARIO)
@@ -44,13 +48,16 @@ heddle_data filled(heddle_mpi *mpi, size_t length, int owner, int64_t value);
 /* Gathers a vector to all ranks, and gives the value that all its elements must have. */
 int64_t value_of(heddle_mpi *mpi, heddle_data data);
 
-/* set(write x, int); add(update x, read y) adds y's first element to all of x; increase(update x, int). */
-extern const heddle_codelet set, add, increase, fails;
+/* set(write x, int); add(update x, read y) adds y's first element to all of x; increase(update x, int);
+ * zero(write x). */
+extern const heddle_codelet set, add, increase, zero, fails;
 
 /* stand_ins.c. The library under test starts its runtimes on this rig if there is one, */
 extern struct test_rig *rig;
 /* is told this by MPI, */
-extern bool mpi_is_cuda_aware;
+extern enum cuda_support { CUDA_NOT_BUILT, CUDA_TURNED_OFF, CUDA_ON } cuda_support;
+/* has made the rig's context current on its progress thread this many times, */
+extern atomic_int contexts_entered;
 /* and has its `nth` allocation from now fail; 0 disarms. Returns how many were still to go. */
 long fail_allocation(long nth);
 

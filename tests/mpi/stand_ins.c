@@ -2,17 +2,23 @@
 #include "scenario.h"
 #include "test_device.h"
 
-#include <stdatomic.h>
+#include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 int stand_in_start_with(heddle_runtime **rt, const heddle_setup *setup);
 int stand_in_query_cuda_support(void);
+int stand_in_cvar_read(MPI_T_cvar_handle handle, void *value);
+struct CUctx_st *stand_in_cuda_context(const heddle_runtime *rt, int worker);
+void *stand_in_dlopen(const char *name, int flags);
+void *stand_in_dlsym(void *library, const char *name);
 void *stand_in_malloc(size_t bytes);
 void *stand_in_calloc(size_t count, size_t bytes);
 void *stand_in_realloc(void *old, size_t bytes);
 
 test_rig *rig;
-bool mpi_is_cuda_aware;
+enum cuda_support cuda_support;
+atomic_int contexts_entered;
 static atomic_long countdown;
 
 int stand_in_start_with(heddle_runtime **rt, const heddle_setup *setup)
@@ -20,9 +26,49 @@ int stand_in_start_with(heddle_runtime **rt, const heddle_setup *setup)
     return rig ? test_rig_start_with(rig, rt, setup) : heddle_start_with(rt, setup);
 }
 
+/* Open MPI 4 says only how it was built. */
 int stand_in_query_cuda_support(void)
 {
-    return mpi_is_cuda_aware;
+#if defined(OPEN_MPI) && OMPI_MAJOR_VERSION < 5
+    return cuda_support != CUDA_NOT_BUILT;
+#else
+    return cuda_support == CUDA_ON;
+#endif
+}
+
+int stand_in_cvar_read(MPI_T_cvar_handle handle, void *value)
+{
+    int error = MPI_T_cvar_read(handle, value);
+    *(bool *)value = cuda_support == CUDA_ON;
+    return error;
+}
+
+struct CUctx_st *stand_in_cuda_context(const heddle_runtime *rt, int worker)
+{
+    (void)rt, (void)worker;
+    return (struct CUctx_st *)rig;
+}
+
+static int set_current(struct CUctx_st *entered)
+{
+    char thread[16] = "";
+    pthread_getname_np(pthread_self(), thread, sizeof thread);
+    expect(entered == (struct CUctx_st *)rig && !strcmp(thread, "heddle-mpi"));
+    atomic_fetch_add_explicit(&contexts_entered, 1, memory_order_relaxed);
+    return 0;
+}
+
+void *stand_in_dlopen(const char *name, int flags)
+{
+    (void)name;
+    return dlopen(NULL, flags);
+}
+
+void *stand_in_dlsym(void *library, const char *name)
+{
+    (void)library;
+    expect(!strcmp(name, "cuCtxSetCurrent"));
+    return (void *)(uintptr_t)set_current;
 }
 
 long fail_allocation(long nth)

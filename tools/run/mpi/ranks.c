@@ -122,7 +122,7 @@ static int discard(app_run *run, heddle_data data)
 
 static int wait_for_all(app_run *run)
 {
-    return heddle_mpi_wait(mpi_of(run));
+    return heddle_mpi_wait_in_place(mpi_of(run));
 }
 
 static int read_everywhere(app_run *run, heddle_data data, void *to, size_t bytes)

@@ -1,36 +1,6 @@
-#include "containers.h"
+#include "table.h"
 
 #include <stdlib.h>
-
-static heap_node *merge(heap_node *a, heap_node *b)
-{
-    heap_node *root = NULL, **place = &root;
-    while (a && b) {
-        bool a_first = a->key != b->key ? a->key < b->key : a->order <= b->order;
-        heap_node *first = a_first ? a : b;
-        b = a_first ? b : a;
-        a = first->right;
-        first->right = first->left;
-        *place = first;
-        place = &first->left;
-    }
-    *place = a ? a : b;
-    return root;
-}
-
-void hd_mpi_heap_push(heap_node **heap, heap_node *node, int64_t key, uint64_t order)
-{
-    *node = (heap_node){.key = key, .order = order};
-    *heap = merge(*heap, node);
-}
-
-heap_node *hd_mpi_heap_pop(heap_node **heap)
-{
-    heap_node *first = *heap;
-    if (first)
-        *heap = merge(first->left, first->right);
-    return first;
-}
 
 static table_node **bucket_of(table *messages, int origin, uint64_t number)
 {

@@ -18,7 +18,7 @@
  *     __local T *         heddle_int(), the number of elements for each group
  *     an integer          heddle_int(), within its range
  *     float or double     heddle_double()
- *     a short vector      heddle_bytes() of its size
+ *     a short vector      heddle_bytes() of its size; likewise a complex number of <heddle/kernel_complex.h>
  *
  * An integer parameter that is named after an earlier pointer `x` takes no argument. Heddle fills it from
  * the view: x_rows, x_cols, x_layers, x_ld, x_plane, x_first_row, x_first_col or x_first_layer. A kernel

@@ -76,6 +76,14 @@ HEDDLE_VECTORS(ulong)
 HEDDLE_VECTORS(float)
 HEDDLE_VECTORS(double)
 
+/* <heddle/kernel_complex.h> gives these their names and functions. */
+struct heddle_complex_float {
+    float re, im;
+};
+struct heddle_complex_double {
+    double re, im;
+};
+
 #define VECTOR(type, ...) ((type){__VA_ARGS__})
 #define ELEMENT(vector, index) ((vector)[index])
 

@@ -70,6 +70,8 @@
         HEDDLE_WHEN_ANY(int, heddle_end[-n]), HEDDLE_WHEN_ANY(uint, heddle_end[-n]),     \
         HEDDLE_WHEN_ANY(long, heddle_end[-n]), HEDDLE_WHEN_ANY(ulong, heddle_end[-n]),   \
         HEDDLE_WHEN_ANY(float, heddle_end[-n]), HEDDLE_WHEN_ANY(double, heddle_end[-n]), \
+        HEDDLE_WHEN(struct heddle_complex_float, heddle_end[-n]),                        \
+        HEDDLE_WHEN(struct heddle_complex_double, heddle_end[-n]),                       \
         default: heddle_pointer##n);
 #define HEDDLE_APART(n, parameter) , __attribute__((unused)) void *restrict heddle_pointer##n
 #define HEDDLE_ALIASED(n, parameter) , __attribute__((unused)) void *heddle_pointer##n

@@ -117,6 +117,14 @@ size_t hd_outline_find(const hd_outline *outline, const hd_token *name)
     return low;
 }
 
+bool hd_is_complex_type(const hd_outline *outline, const hd_token *word)
+{
+    if (!hd_token_among(word, " complex_float complex_double "))
+        return false;
+    size_t place = hd_outline_find(outline, word);
+    return place == outline->named_count || hd_token_compare(outline->by_name[place]->name, word) != 0;
+}
+
 static int fail_absent(const hd_outline *outline, const char *name)
 {
     hd_text others = {0};
@@ -161,7 +169,7 @@ static unsigned use_of(const hd_token *word)
 {
     if (hd_is_plain_char(word))
         return HD_USES_PLAIN_CHAR;
-    if (hd_token_among(word, " double double2 double4 as_double "))
+    if (hd_token_among(word, " double double2 double4 as_double complex_double "))
         return HD_USES_FP64;
     if (hd_token_is(word, "atomic_add_double"))
         return HD_USES_FP64 | HD_USES_ATOMICS64;

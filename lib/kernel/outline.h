@@ -40,6 +40,7 @@ typedef struct hd_parameter {
     enum hd_role role;
     hd_type type; /* of a pointer's elements */
     bool read_only, restricted;
+    bool is_complex;   /* `type` is then the vector of its two parts */
     bool takes_object; /* a pointer that has an HD_PACKED */
     int argument;      /* the task's */
     int pointer;       /* the parameter that an HD_EXTENT or HD_PACKED describes */
@@ -79,6 +80,9 @@ void hd_outline_free(hd_outline *outline);
 /* Whether a word is a `char` with no `signed` or `unsigned` beside it. */
 bool hd_is_plain_char(const hd_token *word);
 
+/* Whether a word is complex_float or complex_double, and the text does not define that name for itself. */
+bool hd_is_complex_type(const hd_outline *outline, const hd_token *word);
+
 /* The place in `by_name` of the first item of that name, or of a later name. */
 size_t hd_outline_find(const hd_outline *outline, const hd_token *name);
 
@@ -96,6 +100,8 @@ typedef struct hd_dialect {
 
 /* Writes the text without the functions that the kernel does not reach. Every line keeps its number. */
 void hd_rewrite(hd_text *out, const hd_outline *outline, const hd_dialect *dialect, const void *context);
+/* Writes the complex types and their functions, if the text needs them. */
+void hd_write_complex(hd_text *out, const hd_outline *outline);
 void hd_write_declaration(hd_text *out, const hd_parameter *parameter, const hd_dialect *dialect);
 void hd_write_type(hd_text *out, const hd_type *type);
 

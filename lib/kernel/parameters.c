@@ -11,7 +11,7 @@ static const hd_type scalars[] = {{"char", HD_SIGNED, 1, 1},  {"uchar", HD_UNSIG
                                   {"int", HD_SIGNED, 4, 1},   {"uint", HD_UNSIGNED, 4, 1},
                                   {"long", HD_SIGNED, 8, 1},  {"ulong", HD_UNSIGNED, 8, 1},
                                   {"float", HD_REAL, 4, 1},   {"double", HD_REAL, 8, 1}};
-enum { INT = 4, ULONG = 7, SCALARS = sizeof scalars / sizeof *scalars };
+enum { INT = 4, ULONG = 7, FLOAT = 8, DOUBLE = 9, SCALARS = sizeof scalars / sizeof *scalars };
 
 static const struct {
     const char *suffix;
@@ -91,6 +91,13 @@ static int check_members(const reading *r, const hd_token *first, const hd_token
     return 0;
 }
 
+static void take_complex(reading *r, const hd_token *word)
+{
+    r->scalar = hd_token_is(word, "complex_float") ? FLOAT : DOUBLE;
+    r->width = 2;
+    r->parameter->is_complex = true;
+}
+
 static int read_words(reading *r, const hd_token *first, const hd_token *end)
 {
     int status = 0;
@@ -114,6 +121,8 @@ static int read_words(reading *r, const hd_token *first, const hd_token *end)
             r->global = true;
         else if (hd_token_qualifies(token, "__local"))
             r->local = true;
+        else if (hd_is_complex_type(r->outline, token))
+            take_complex(r, token);
         else if (token->word)
             status = read_alias(r, token);
     }

@@ -1,6 +1,8 @@
 /* Writes a kernel's text out again for one target's compiler. */
 #include "kernel/outline.h"
 
+#include "kernel/complex_prelude.h"
+
 typedef struct writer {
     hd_text *out;
     const hd_dialect *dialect;
@@ -43,6 +45,16 @@ void hd_rewrite(hd_text *out, const hd_outline *outline, const hd_dialect *diale
     }
     advance(&w, outline->tokens.end, true);
     hd_text_put(out, "\n");
+}
+
+void hd_write_complex(hd_text *out, const hd_outline *outline)
+{
+    __extension__ static const char text[] = COMPLEX_PRELUDE;
+    const hd_token *token = outline->tokens.first;
+    while (token < outline->tokens.end && !hd_is_complex_type(outline, token))
+        token++;
+    if (token < outline->tokens.end)
+        hd_text_put(out, text);
 }
 
 void hd_write_declaration(hd_text *out, const hd_parameter *parameter, const hd_dialect *dialect)

@@ -40,11 +40,13 @@ static int compile(heddle_source source, const char *name, size_t group, int cap
 static const struct {
     const char *file, *name;
     size_t group;
-} kernels[] = {
-    {"suite.cl", "integers", 0}, {"suite.cl", "floats", 0},       {"suite.cl", "doubles", 0},
-    {"suite.cl", "atomics", 0},  {"suite.cl", "wide_atomics", 0}, {"suite.cl", "places", 0},
-    {"suite.cl", "total", 1},    {"suite.cl", "group_ids", 8},    {"suite.cl", "shared", 64},
-    {"suite.cl", "votes", 48},   {"suite.cl", "shuffles", 64},    {"../../tools/run/fft/fft.cl", "fft", 256}};
+} kernels[] = {{"suite.cl", "integers", 0},     {"suite.cl", "floats", 0},
+               {"suite.cl", "doubles", 0},      {"suite.cl", "atomics", 0},
+               {"suite.cl", "wide_atomics", 0}, {"suite.cl", "places", 0},
+               {"suite.cl", "total", 1},        {"complex.cl", "in_floats", 0},
+               {"complex.cl", "in_doubles", 0}, {"suite.cl", "group_ids", 8},
+               {"suite.cl", "shared", 64},      {"suite.cl", "votes", 48},
+               {"suite.cl", "shuffles", 64},    {"../../tools/run/fft/fft.cl", "fft", 256}};
 
 START_TEST(the_suite_compiles)
 {

@@ -91,5 +91,6 @@ void hd_cuda_translate(const hd_recipe *recipe, hd_text *source, hd_text *option
     hd_text_print(source, "#define HEDDLE_GROUP_ITEMS %zu\n#line 1 \"<heddle>\"\n",
                   hd_group_items(recipe->spec.group));
     hd_text_put(source, prelude);
+    hd_write_complex(source, &recipe->outline);
     hd_rewrite(source, &recipe->outline, &dialect, &recipe->spec);
 }

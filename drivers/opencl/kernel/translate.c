@@ -14,6 +14,9 @@ static void write_parameter(hd_text *out, const hd_parameter *parameter, int ind
                       parameter->restricted ? "restrict " : "", index);
     } else if (parameter->role == HD_LOCAL) {
         hd_write_declaration(out, parameter, &dialect);
+    } else if (parameter->is_complex) { /* as a vector, which every driver passes alike */
+        hd_write_type(out, &parameter->type);
+        hd_text_print(out, " heddle_parts%d", index);
     } else { /* by its own type, since OpenCL forbids size_t here */
         hd_write_type(out, &parameter->type);
         hd_text_print(out, " %.*s", HD_SPELLING(parameter->name));
@@ -40,6 +43,9 @@ static void open_kernel(hd_text *out, const hd_outline *outline, const void *con
         if (outline->parameters[i].role == HD_GLOBAL) {
             hd_write_declaration(out, &outline->parameters[i], &dialect);
             hd_text_print(out, " = (__global void *)(heddle_buffer%d + heddle_offset%d);", i, i);
+        } else if (outline->parameters[i].role == HD_VALUE && outline->parameters[i].is_complex) {
+            hd_write_declaration(out, &outline->parameters[i], &dialect);
+            hd_text_print(out, " = {heddle_parts%d.x, heddle_parts%d.y};", i, i);
         }
     }
     if (spec->launch == HEDDLE_RANGE)
@@ -50,6 +56,7 @@ void hd_opencl_translate(const hd_outline *outline, const heddle_kernel *spec, h
 {
     hd_text_put(source, "#line 1 \"<heddle>\"\n");
     hd_text_put(source, prelude);
+    hd_write_complex(source, outline);
     /* The launch is rounded up to whole groups, which the kernel must not see. */
     if (spec->launch == HEDDLE_RANGE)
         hd_text_put(

@@ -217,7 +217,8 @@ HEDDLE_API heddle_data heddle_block(heddle_runtime *rt, void *home, size_t rows,
                                     size_t ld, size_t plane, size_t element_size);
 
 /* As heddle_block(), for a home in any memory, such as an array that the program holds on a device. `home`
- * gives `ptr`, or `buffer` and `offset`, and the fields from `element_size` to `plane`. */
+ * gives `ptr`, or `buffer` and `offset`, and the fields from `element_size` to `plane`. Heddle's work on it
+ * follows what the calling thread has left on CUDA's default streams. */
 HEDDLE_API heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home);
 
 /* A user's own structure. On the host a view's `ptr` is the object. On a device it is the packed image. */
@@ -251,9 +252,9 @@ HEDDLE_API int heddle_partition(heddle_runtime *rt, heddle_data data, size_t row
 /* The tile at a place in its parent's grid. Anywhere. A null handle if there is none. */
 HEDDLE_API heddle_data heddle_tile(heddle_runtime *rt, heddle_data parent, size_t i, size_t j, size_t k);
 
-/* Pins a whole allocation now, so that no copy of the data registered in it afterwards pays for pinning or
- * staging. It stays pinned until heddle_stop(), and must not be freed before. With no bytes, or no device
- * that gains from it, this does nothing. The program. HEDDLE_DEVICE_FAULT. */
+/* Pins a whole allocation now, so that no copy of the data in it pays for staging. Heddle pins nothing else
+ * of the program's. It stays pinned until heddle_stop(), and must not be freed before. With no bytes, or no
+ * device that gains from it, this does nothing. The program. HEDDLE_DEVICE_FAULT. */
 HEDDLE_API int heddle_pin(heddle_runtime *rt, void *memory, size_t bytes);
 
 /* Ends a datum and its tiles after the tasks submitted so far, and brings its value home. The first form
@@ -448,7 +449,8 @@ HEDDLE_API int heddle_record(heddle_runtime *rt, heddle_region **region, int (*s
 /* Has the effect of making the region's calls again, with `values` for its first `count` parameters, but
  * reuses the edges inferred before. If one GPU alone can run them all and every codelet is
  * HEDDLE_CAPTURABLE, the tasks run there as one, and fail together: as a CUDA graph while the values stay
- * the same. The program. Errors as heddle_submit(). */
+ * the same. The replay that captures the graph blocks until it has. The program. Errors as heddle_submit().
+ */
 HEDDLE_API int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *values,
                              size_t count);
 
@@ -486,7 +488,8 @@ HEDDLE_API int heddle_acquire_in(heddle_runtime *rt, heddle_arg access, int memo
 HEDDLE_API int heddle_acquire_async(heddle_runtime *rt, heddle_arg access, int memory,
                                     void (*granted)(int status, heddle_view view, void *user), void *user);
 
-/* Ends one granted acquire of a datum. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
+/* Ends one granted acquire of a datum. In CUDA memory, later work follows what the calling thread has left on
+ * the default streams. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
 HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
 
 /* For libraries that are built on the runtime, such as libheddle-mpi */

@@ -449,8 +449,7 @@ HEDDLE_API int heddle_record(heddle_runtime *rt, heddle_region **region, int (*s
 /* Has the effect of making the region's calls again, with `values` for its first `count` parameters, but
  * reuses the edges inferred before. If one GPU alone can run them all and every codelet is
  * HEDDLE_CAPTURABLE, the tasks run there as one, and fail together: as a CUDA graph while the values stay
- * the same. The replay that captures the graph blocks until it has. The program. Errors as heddle_submit().
- */
+ * the same. The replay that captures the graph blocks for that. The program. Errors as heddle_submit(). */
 HEDDLE_API int heddle_replay(heddle_runtime *rt, heddle_region *region, const heddle_arg *values,
                              size_t count);
 

@@ -66,6 +66,21 @@ enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };
 
 /* Short vectors. They need only their elements' alignment, as a program's arrays may have no more. */
 
+#ifdef __VECTOR_TYPES_H__ /* CUDA's runtime API has structs of these names */
+#define int2 heddle_int2
+#define int4 heddle_int4
+#define uint2 heddle_uint2
+#define uint4 heddle_uint4
+#define long2 heddle_long2
+#define long4 heddle_long4
+#define ulong2 heddle_ulong2
+#define ulong4 heddle_ulong4
+#define float2 heddle_float2
+#define float4 heddle_float4
+#define double2 heddle_double2
+#define double4 heddle_double4
+#endif
+
 #define HEDDLE_VECTORS(type)                                                                               \
     typedef type type##2 __attribute__((vector_size(2 * sizeof(type)), aligned(sizeof(type)), may_alias)); \
     typedef type type##4 __attribute__((vector_size(4 * sizeof(type)), aligned(sizeof(type)), may_alias));

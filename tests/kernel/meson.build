@@ -21,6 +21,12 @@ test('kernel-char', executable('kernel-char', 'char.c', link_with: kernel_worker
                                c_args: '-funsigned-char', override_options: ['c_std=gnu11']),
      env: test_variables, suite: 'kernel', timeout: 600)
 
+if nvcc.found()
+  test('kernel-cuda-types', executable('kernel-cuda-types', 'cuda_types.c', link_with: kernel_workers,
+                                       dependencies: [suite_dep, heddle_dep, cuda_headers]),
+       env: test_variables, suite: 'kernel', timeout: 600)
+endif
+
 subdir('nvrtc_choice')
 
 # A second implementation of OpenCL, which also finds races and stray accesses.

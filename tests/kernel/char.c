@@ -11,7 +11,7 @@ HEDDLE_KERNEL(widen, (__global const char *x, __global int *y, char by), {
     char narrowed = (char)(x[0] * 50);
     pair both = {x[0], by};
     y[0] = x[0] + by;
-    y[1] = narrowed;
+    y[1] = (int)narrowed;
     y[2] = sum_of(both);
     y[3] = (uchar)x[0];
 })
@@ -24,7 +24,7 @@ START_TEST(a_kernels_char_is_signed_and_the_programs_is_not)
     ck_assert_int_eq(in, 252);
     heddle_data x = heddle_vector(rt, &in, 1, 1);
     for (int worker = 0; worker < heddle_worker_count(rt); worker++) {
-        int out[4];
+        int out[4] = {0};
         heddle_data y = heddle_vector(rt, out, 4, sizeof *out);
         assert_ok(HEDDLE_SUBMIT(rt, codelet, heddle_read(x), heddle_write(y), heddle_int(-1),
                                 heddle_on_worker(worker)));

@@ -9,40 +9,19 @@
 #include <mpi-ext.h>
 #endif
 
+static bool mpi_takes_cuda_pointers(void)
+{
 #if defined(OMPI_HAVE_MPI_EXT_CUDA) && OMPI_MAJOR_VERSION < 5
-/* False also if it cannot be read. */
-static bool control_variable_is_on(const char *name)
-{
-    int level, index, count = 0;
-    uint64_t value = 0; /* a bool or an int */
-    MPI_T_cvar_handle handle;
-    if (MPI_T_init_thread(MPI_THREAD_MULTIPLE, &level))
-        return false;
-    if (!MPI_T_cvar_get_index(name, &index) && !MPI_T_cvar_handle_alloc(index, NULL, &handle, &count)) {
-        if (count != 1 || MPI_T_cvar_read(handle, &value))
-            value = 0;
-        MPI_T_cvar_handle_free(&handle);
-    }
-    MPI_T_finalize();
-    return value != 0;
-}
-
-/* Before version 5, Open MPI's answer says only how it was built, and a setting may have turned the support
- * off. */
-static bool mpi_takes_cuda_pointers(void)
-{
-    return MPIX_Query_cuda_support() == 1 && control_variable_is_on("opal_cuda_support");
-}
-#else
-static bool mpi_takes_cuda_pointers(void)
-{
-#if defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
+    /* The query says only how Open MPI 4 was built, and this setting may have turned the support off. Reading
+     * it through MPI_T would load and unload all of Open MPI's components, which leaks. */
+    const bool *is_on = dlsym(RTLD_DEFAULT, "opal_cuda_support");
+    return MPIX_Query_cuda_support() == 1 && is_on && *is_on;
+#elif defined(OMPI_HAVE_MPI_EXT_CUDA) || defined(MPIX_GPU_SUPPORT_CUDA)
     return MPIX_Query_cuda_support() == 1;
 #else
     return false;
 #endif
 }
-#endif
 
 /* MPI makes its streams in the context that is current when it first sees a device pointer, and moves the
  * bytes of all transfers in whichever call comes next. So it can serve one GPU a process. */

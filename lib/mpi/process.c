@@ -31,7 +31,7 @@ static void finalise(int exit_status, void *initialiser)
         MPI_Finalize();
         return;
     }
-    fflush(stdout);
+    fflush(NULL);
     sleep(1);
 }
 

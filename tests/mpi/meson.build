@@ -9,7 +9,6 @@ mpi_under_test = static_library('heddle-mpi-under-test', mpi_sources, include_di
                                 c_args: ['-Dheddle_start_with=stand_in_start_with', '-Dmalloc=stand_in_malloc',
                                          '-Dcalloc=stand_in_calloc', '-Drealloc=stand_in_realloc',
                                          '-DMPIX_Query_cuda_support=stand_in_query_cuda_support',
-                                         '-DMPI_T_cvar_read=stand_in_cvar_read',
                                          '-Dheddle_cuda_context=stand_in_cuda_context', '-Ddlopen=stand_in_dlopen',
                                          '-Ddlsym=stand_in_dlsym'])
 scenarios = executable('scenarios', 'copies.c', 'data.c', 'failure.c', 'host.c', 'random.c', 'scenario.c',

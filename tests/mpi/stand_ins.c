@@ -8,7 +8,6 @@
 
 int stand_in_start_with(heddle_runtime **rt, const heddle_setup *setup);
 int stand_in_query_cuda_support(void);
-int stand_in_cvar_read(MPI_T_cvar_handle handle, void *value);
 struct CUctx_st *stand_in_cuda_context(const heddle_runtime *rt, int worker);
 void *stand_in_dlopen(const char *name, int flags);
 void *stand_in_dlsym(void *library, const char *name);
@@ -36,13 +35,6 @@ int stand_in_query_cuda_support(void)
 #endif
 }
 
-int stand_in_cvar_read(MPI_T_cvar_handle handle, void *value)
-{
-    int error = MPI_T_cvar_read(handle, value);
-    *(bool *)value = cuda_support == CUDA_ON;
-    return error;
-}
-
 struct CUctx_st *stand_in_cuda_context(const heddle_runtime *rt, int worker)
 {
     (void)rt, (void)worker;
@@ -66,9 +58,11 @@ void *stand_in_dlopen(const char *name, int flags)
 
 void *stand_in_dlsym(void *library, const char *name)
 {
-    (void)library;
-    expect(!strcmp(name, "cuCtxSetCurrent"));
-    return (void *)(uintptr_t)set_current;
+    static bool is_on;
+    if (!strcmp(name, "cuCtxSetCurrent"))
+        return (void *)(uintptr_t)set_current;
+    is_on = cuda_support == CUDA_ON;
+    return dlsym(library, name) ? &is_on : NULL;
 }
 
 long fail_allocation(long nth)

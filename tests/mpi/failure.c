@@ -177,7 +177,14 @@ void refusals_reach_all_ranks(void)
     expect_error(heddle_record(rt, &region, submit_in_region, mpi), HEDDLE_BAD_CONTEXT, "heddle_mpi_submit");
     heddle_mpi_wait(mpi);
 
-    expect_ok(heddle_mpi_stop(mpi));
+    /* Only the owner's stop can know that its array holds no result, and the ranks must agree. */
+    int64_t home = 0;
+    heddle_data x = heddle_vector(rt, rank == 1 ? &home : NULL, 1, sizeof home);
+    expect_ok(heddle_mpi_own(mpi, x, 1, 0));
+    expect_ok(HEDDLE_MPI_SUBMIT(mpi, &fails, heddle_update(x)));
+    expect(heddle_mpi_wait(mpi) == HEDDLE_FAILED);
+    uint64_t failed_stops = total(heddle_mpi_stop(mpi) != 0);
+    expect(failed_stops == 0 || failed_stops == (uint64_t)ranks);
 
     expect_error(heddle_mpi_start(rank == 1 ? NULL : &mpi, MPI_COMM_WORLD, NULL), HEDDLE_BAD_ARGUMENT,
                  "NULL");

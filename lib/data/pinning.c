@@ -6,9 +6,31 @@
 
 enum { MOST_STAGED = 256 << 20 }; /* above this, a staging buffer costs too much memory */
 
-static bool is_pinned(hd_device *pinner, const void *memory, size_t bytes)
+struct hd_pinned_range {
+    char *start;
+    size_t bytes;
+    bool ours; /* or else the program had pinned it already */
+};
+
+static bool driver_knows(hd_device *pinner, const void *memory, size_t bytes)
 {
     return pinner->driver->is_pinned && pinner->driver->is_pinned(pinner, memory, bytes);
+}
+
+/* The list comes first, since asking the driver at each copy slows a device that is fed small tiles. */
+static bool is_pinned(hd_store *store, const heddle_view *home)
+{
+    bool listed = false;
+    hd_store_lock(store);
+    for (size_t i = 0; i < store->pinned.count && !listed; i++)
+        listed = (uintptr_t)home->ptr - (uintptr_t)store->pinned.at[i].start < store->pinned.at[i].bytes;
+    hd_store_unlock(store);
+    if (listed)
+        return true;
+    heddle_view shape = *home;
+    size_t bytes, span;
+    hd_shape_complete(&shape, &bytes, &span);
+    return driver_knows(store->pinner, shape.ptr, span);
 }
 
 bool hd_may_be_read_meanwhile(hd_replica *host)
@@ -32,28 +54,24 @@ bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *ho
     /* A core makes such a device's copies, and its stores would race with a reader's loads. */
     if (!device->wants_pinned)
         return !hd_may_be_read_meanwhile(host);
-    if (datum->home != HEDDLE_HOST)
-        return host->block.slab->pinned;
-    heddle_view shape = datum->shape;
-    size_t bytes, span;
-    hd_shape_complete(&shape, &bytes, &span);
-    return is_pinned(store->pinner, shape.ptr, span);
+    return datum->home == HEDDLE_HOST ? is_pinned(store, &datum->shape) : host->block.slab->pinned;
 }
 
 int hd_store_pin(hd_store *store, void *memory, size_t bytes)
 {
     hd_device *pinner = store->pinner;
-    if (!pinner || !pinner->driver->pin || !bytes || is_pinned(pinner, memory, bytes))
+    if (!pinner || !pinner->driver->pin || !bytes)
         return 0;
-    int status = pinner->driver->pin(pinner, memory, bytes);
+    bool ours = !driver_knows(pinner, memory, bytes);
+    int status = ours ? pinner->driver->pin(pinner, memory, bytes) : 0;
     if (status)
         return status;
     hd_store_lock(store);
     bool noted = hd_array_reserve(store->pinned, 1);
     if (noted)
-        store->pinned.at[store->pinned.count++] = memory;
+        store->pinned.at[store->pinned.count++] = (struct hd_pinned_range){memory, bytes, ours};
     hd_store_unlock(store);
-    if (!noted)
+    if (!noted && ours)
         pinner->driver->unpin(pinner, memory);
     return noted ? 0 : hd_no_memory();
 }
@@ -61,6 +79,7 @@ int hd_store_pin(hd_store *store, void *memory, size_t bytes)
 void hd_unpin_all(hd_store *store)
 {
     for (size_t i = 0; i < store->pinned.count; i++)
-        store->pinner->driver->unpin(store->pinner, store->pinned.at[i]);
+        if (store->pinned.at[i].ours)
+            store->pinner->driver->unpin(store->pinner, store->pinned.at[i].start);
     free(store->pinned.at);
 }

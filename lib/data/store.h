@@ -102,8 +102,8 @@ typedef struct hd_store {
     HD_APART atomic_uint epoch;
     HD_APART hd_lock lock;
     bool has_news, closing;
-    hd_memory staging;       /* pinned buffers for copies that cannot use their host replica directly */
-    HD_ARRAY(void *) pinned; /* at the program's request */
+    hd_memory staging; /* pinned buffers for copies that cannot use their host replica directly */
+    HD_ARRAY(struct hd_pinned_range) pinned; /* what the program gave to heddle_pin() */
     char fault_text[HD_MESSAGE_SIZE / 4];
     hd_lock names_lock;
 } hd_store;

@@ -29,7 +29,8 @@ START_TEST(a_kernels_char_is_signed_and_the_programs_is_not)
         assert_ok(HEDDLE_SUBMIT(rt, codelet, heddle_read(x), heddle_write(y), heddle_int(-1),
                                 heddle_on_worker(worker)));
         assert_ok(heddle_unregister(rt, y));
-        ck_assert_mem_eq(out, ((int[]){-5, 56, -5, 252}), sizeof out);
+        ck_assert_msg(out[0] == -5 && out[1] == 56 && out[2] == -5 && out[3] == 252,
+                      "worker %d gave %d, %d, %d and %d", worker, out[0], out[1], out[2], out[3]);
     }
     assert_ok(heddle_unregister(rt, x));
 }

@@ -25,6 +25,7 @@ typedef struct hd_device {
     const hd_driver *driver;
     heddle_worker_info info;
     size_t capacity;           /* what Heddle may allocate, leaving headroom for libraries */
+    size_t host_capacity;      /* of a simulated device: what its machine's file allows the host */
     size_t max_allocation;     /* of one buffer */
     double latency, bandwidth; /* of its link to the host: first guesses, in seconds and bytes a second */
     char bus_id[40];           /* the same for one card under any API, or empty */
@@ -148,7 +149,8 @@ struct hd_driver {
 
 extern const hd_driver hd_cpu_driver, hd_cuda_driver, hd_opencl_driver, hd_sim_driver;
 
-/* Opens a device that has no compute lanes and keeps its buffers in an unlinked file in `directory`. */
+/* Opens a device that has no compute lanes and keeps its buffers in an unlinked file in `directory`. With
+ * none it keeps nothing, for a simulation that runs no bodies. */
 int hd_disk_open(const char *directory, hd_device **device);
 
 /* The engine provides the rest. */

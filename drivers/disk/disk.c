@@ -56,8 +56,9 @@ static void release(hd_device *device, void *buffer)
     disk *self = (disk *)device;
     hd_extent *place = buffer;
     /* The hole comes first, while nobody else can have these offsets. */
-    fallocate(self->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)place->start,
-              (off_t)place->length);
+    if (self->file >= 0)
+        fallocate(self->file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)place->start,
+                  (off_t)place->length);
     hd_lock_take(&self->lock);
     hd_extent_release(&self->extents, place);
     hd_unlock(&self->lock);
@@ -90,6 +91,8 @@ static int copy_now(hd_device *device, int lane, const hd_copy *copy)
 {
     bool writing = lane == HD_LANE_IN;
     const hd_place *host = writing ? &copy->from : &copy->to, *file = writing ? &copy->to : &copy->from;
+    if (((disk *)device)->file < 0)
+        return 0;
     int status = 0;
     for (size_t slice = 0; slice < copy->depth && !status; slice++)
         for (size_t run = 0; run < copy->height && !status; run++)
@@ -108,21 +111,28 @@ static const hd_driver disk_driver = {
     .copy = copy_now,
 };
 
+static int create_file(disk *self, const char *directory)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/heddle-spill-XXXXXX", directory);
+    if ((self->file = mkostemp(path, O_CLOEXEC)) < 0)
+        return fail_with_errno(self, "create");
+    unlink(path);
+    return 0;
+}
+
 int hd_disk_open(const char *directory, hd_device **device)
 {
     disk *self = calloc(1, sizeof *self);
     if (!self)
         return hd_no_memory();
-    char path[PATH_MAX];
-    snprintf(self->name, sizeof self->name, "spill file in %s", directory);
-    snprintf(path, sizeof path, "%s/heddle-spill-XXXXXX", directory);
-    self->file = mkostemp(path, O_CLOEXEC);
-    if (self->file < 0) {
-        int status = fail_with_errno(self, "create");
+    self->file = -1;
+    snprintf(self->name, sizeof self->name, "spill file in %s", directory ? directory : "the simulation");
+    int status = directory ? create_file(self, directory) : 0;
+    if (status) {
         discard(&self->base);
         return status;
     }
-    unlink(path);
     self->base = (hd_device){
         .driver = &disk_driver,
         .info = {.name = self->name, .identity = "disk", .kind = HEDDLE_KINDS, .core = -1},

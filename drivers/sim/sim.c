@@ -359,6 +359,7 @@ static int offer_worker(simulation *sim, hd_discovery *discovery, const hd_worke
                  .warp_width = 1,
                  .flops = workers->flops},
         .capacity = memories->capacity,
+        .host_capacity = sim->machine.memories[0].capacity,
         .max_allocation = memories->capacity,
         .latency = link ? link->latency : 0,
         .bandwidth = link ? link->bandwidth : 0,

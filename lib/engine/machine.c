@@ -48,8 +48,10 @@ static int lay_out_memories(heddle_runtime *rt)
     size_t most = rt->options.device_memory;
     if (!(store->memories = calloc(rt->used_devices + 2, sizeof *store->memories)))
         return hd_no_memory();
-    store->memories[store->memory_count++].info =
-        (heddle_memory_info){"host", store->hollow ? SIZE_MAX : rt->options.host_memory};
+    size_t host = rt->options.host_memory;
+    if (rt->clock.simulated && rt->workers[0].device->host_capacity < host)
+        host = rt->workers[0].device->host_capacity;
+    store->memories[store->memory_count++].info = (heddle_memory_info){"host", host};
     for (int w = rt->cpu_count; w < rt->worker_count; w++) {
         hd_device *device = rt->workers[w].device;
         if (device->shares && device->shares->info.memory == HEDDLE_HOST && !device->shares->host_memory)
@@ -64,7 +66,9 @@ static int lay_out_memories(heddle_runtime *rt)
     if (store->memories[HEDDLE_HOST].info.capacity == SIZE_MAX)
         return 0;
     hd_device *disk;
-    int status = hd_array_reserve(rt->devices, 1) ? hd_disk_open(rt->options.spill, &disk) : hd_no_memory();
+    int status = hd_array_reserve(rt->devices, 1)
+                     ? hd_disk_open(store->hollow ? NULL : rt->options.spill, &disk)
+                     : hd_no_memory();
     if (status)
         return status;
     rt->devices.at[rt->devices.count++] = disk;

@@ -2,6 +2,7 @@
 #include "builtin.h"
 
 #include <inttypes.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ typedef struct fixed {
     hd_schedule schedule;
     bool share_unlisted;
     uint64_t submissions;
+    double tasks; /* how many the program will submit, or -1 if that is not known */
 } fixed;
 
 static int start(heddle_sched *s)
@@ -24,7 +26,9 @@ static int start(heddle_sched *s)
     self->share_unlisted = strcmp(unlisted, "share") == 0;
     if (!self->share_unlisted && strcmp(unlisted, "fail") != 0)
         return heddle_fail(HEDDLE_BAD_OPTION, "unlisted is '%s', but must be fail or share", unlisted);
-    int status = hd_follower_start(s);
+    self->tasks = -1;
+    int status = *heddle_sched_option(s, "tasks") ? heddle_sched_number(s, "tasks", &self->tasks) : 0;
+    status = status ? status : hd_follower_start(s);
     return status ? status : hd_schedule_read(&self->schedule, path, self->follower.costs.workers);
 }
 
@@ -47,15 +51,38 @@ static const hd_schedule_row *claim_row(fixed *self, const heddle_job_info *info
     return hd_schedule_claim(&self->schedule, text);
 }
 
-static void refuse_unlisted(heddle_sched *s, const heddle_job_info *info, uint64_t number)
+HEDDLE_PRINTF(2, 3) static void refuse(heddle_sched *s, const char *format, ...)
 {
     fixed *self = heddle_sched_state(s);
-    char reason[512];
-    snprintf(reason, sizeof reason,
-             "%.200s has no row for task %" PRIu64 ", '%.200s'; unlisted=share would run it",
-             heddle_sched_option(s, "file"), number, info->label ? info->label : info->codelet->name);
+    char reason[1024];
+    int length = snprintf(reason, sizeof reason, "%.200s ", heddle_sched_option(s, "file"));
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reason + length, sizeof reason - (size_t)length, format, args);
+    va_end(args);
     self->follower.failed = true;
     heddle_sched_fail(s, reason);
+}
+
+static const char *name_of(const heddle_job_info *info)
+{
+    return info->label ? info->label : info->codelet->name;
+}
+
+static void refuse_spare_rows(heddle_sched *s)
+{
+    const fixed *self = heddle_sched_state(s);
+    const hd_schedule_row *rows = self->schedule.rows.at;
+    for (size_t i = 0, first = 0; i < self->schedule.rows.count; i++) {
+        first = strcmp(rows[i].task, rows[first].task) == 0 ? first : i;
+        if (i - first < rows[first].claimed)
+            continue;
+        refuse(s,
+               rows[first].claimed ? "has a row too many for task '%.200s', on line %zu"
+                                   : "has a row for '%.200s' on line %zu, but there is no such task",
+               rows[i].task, rows[i].line);
+        return;
+    }
 }
 
 static bool arrange_deliveries(hd_follower *follower, const heddle_sched *s, heddle_job *job, int uses)
@@ -86,11 +113,37 @@ static void submitted(heddle_sched *s, heddle_job *job)
             (hd_step){.start = row->start, .turn = row->turn, .worker = row->worker};
         hd_follower_add(s, job);
     } else if (!self->share_unlisted) {
-        refuse_unlisted(s, &info, number);
+        refuse(s, "has no row for task %" PRIu64 ", '%.200s'; unlisted=share would run it", number,
+               name_of(&info));
         return;
     }
     if (!arrange_deliveries(&self->follower, s, job, info.uses))
         hd_follower_give_up(s);
+    else if ((double)self->submissions == self->tasks)
+        refuse_spare_rows(s);
+}
+
+/* A program may be holding a task back for reasons of its own, so only a known graph can prove an order
+ * wrong. */
+static void blocked(heddle_sched *s)
+{
+    const fixed *self = heddle_sched_state(s);
+    if (self->tasks < 0) {
+        hd_follower_blocked(s);
+        return;
+    }
+    const hd_track *track = hd_follower_stuck(s);
+    for (size_t i = 0; track && i < self->schedule.rows.count; i++) {
+        const hd_schedule_row *row = &self->schedule.rows.at[i];
+        if (row->worker != track - self->follower.tracks || row->turn != track->next_turn)
+            continue;
+        heddle_job_info behind = heddle_job_describe(track->ready.at[0].item);
+        refuse(
+            s,
+            "cannot be followed: on worker %d, task '%.200s' comes after '%.200s', which never becomes ready",
+            row->worker, name_of(&behind), row->task);
+        return;
+    }
 }
 
 static void ready(heddle_sched *s, heddle_job *job)
@@ -106,9 +159,10 @@ static void ready(heddle_sched *s, heddle_job *job)
 static const heddle_option options[] = {
     {"file", "", "a CSV file with the columns task, worker and start"},
     {"unlisted", "fail", "for a task that the file lacks: fail, or share it among the workers"},
+    {"tasks", "", "how many will come; a row too many or an impossible order then fails the run"},
     {0}};
 
 const heddle_policy hd_policy_fixed =
     HEDDLE_POLICY(.name = "fixed", .summary = "follows a schedule from a file", .options = options,
                   .state_size = sizeof(fixed), .start = start, .stop = stop, .submitted = submitted,
-                  .ready = ready, .blocked = hd_follower_blocked, HD_FOLLOWER_CALLBACKS);
+                  .ready = ready, .blocked = blocked, HD_FOLLOWER_CALLBACKS);

@@ -1,6 +1,7 @@
 jansson = dependency('jansson', required: get_option('tools'))
+zlib = dependency('zlib', required: get_option('tools'))
 heddle_command = disabler()
-if not jansson.found()
+if not jansson.found() or not zlib.found()
   subdir_done()
 endif
 

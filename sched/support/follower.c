@@ -172,13 +172,13 @@ void hd_follower_ended(heddle_sched *s, heddle_job *job, int worker)
     self->clock = fmax(self->clock, step->end);
 }
 
-void hd_follower_blocked(heddle_sched *s)
+hd_track *hd_follower_stuck(heddle_sched *s)
 {
     hd_follower *self = heddle_sched_state(s);
     hd_track *earliest = NULL;
     double soonest = INFINITY;
     if (self->failed || !heddle_sched_stalled(s))
-        return;
+        return NULL;
     for (int worker = 0; worker < self->costs.workers; worker++) {
         hd_track *track = &self->tracks[worker];
         const hd_step *step =
@@ -188,6 +188,12 @@ void hd_follower_blocked(heddle_sched *s)
             soonest = step->start;
         }
     }
+    return earliest;
+}
+
+void hd_follower_blocked(heddle_sched *s)
+{
+    hd_track *earliest = hd_follower_stuck(s);
     if (earliest)
         release(s, earliest, hd_heap_take(&earliest->ready, 0).item);
 }

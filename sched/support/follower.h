@@ -59,6 +59,9 @@ void hd_follower_blocked(heddle_sched *s);
     .job_size = sizeof(hd_step), .early = hd_follower_early, .started = hd_follower_started, \
     .ended = hd_follower_ended
 
+/* If nothing runs, the track with the earliest job that is ready but out of turn; otherwise NULL. */
+hd_track *hd_follower_stuck(heddle_sched *s);
+
 /* Adds a job whose times, worker and turn are set. */
 void hd_follower_add(heddle_sched *s, heddle_job *job);
 

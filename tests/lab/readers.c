@@ -76,7 +76,7 @@ START_TEST(a_file_gives_its_graph_and_warns_of_repairs)
     assert_ok(load_graph(&g, "g"));
     ck_assert_str_eq(spell(&g), good[_i].graph);
     graph_free(&g);
-    outcome run = simulate_checked("g", (known_machine){.cpus = 1, .gpus = 1}, "--policy eager");
+    outcome run = simulate_checked("g", (known_machine){.cpus = 2, .classic = true}, "--policy eager");
     if (good[_i].warning)
         assert_mentions(run.err, good[_i].warning);
     else
@@ -116,14 +116,12 @@ static const struct {
     {"<adag>\n<job id='a' runtime='1'>", "line 2"},
     {"<adag jobCount='99999999'/>", "past the limit"},
     {"<adag><job id='a'/></adag>", "'a' has no runtime"},
-    {"<adag><job id='a' runtime='-0.5'/></adag>", "'a' has a negative duration"},
     {"<adag><job id='a' runtime='1'/><child ref='a'><parent ref='z'/></child></adag>", "'z' is missing"},
     {"{\"tasks\": []}", "not WfFormat"},
     {"{\n\"workflow\": ", "line 2"},
-    {WORKFLOW("{\"id\": \"a\"}", "}"), "'a' has no number"},
+    {WORKFLOW("{\"id\": \"a\"}", RUNS("{\"id\": \"a\"}")), "'a' has no number"},
     {WORKFLOW("{\"id\": \"a\", \"parents\": [\"z\"]}", RUNS("{\"id\": \"a\", \"runtimeInSeconds\": 1}")),
-     "'z' is missing"},
-    {WORKFLOW("{\"id\": \"a\"}", RUNS("{\"id\": \"a\", \"runtimeInSeconds\": -1}")), "'a' has a negative"}};
+     "'z' is missing"}};
 
 START_TEST(a_bad_file_is_refused_with_its_cause)
 {

@@ -19,9 +19,7 @@ static int add_policy(study *s, const char *name, size_t length)
         if (strlen(s->policies.at[p]) == length && strncmp(s->policies.at[p], name, length) == 0)
             return 0;
     char **policy = LIST_ADD(s->policies);
-    if (!policy || !(*policy = strndup(name, length)))
-        return trace_no_memory();
-    return trial_check(&(trial_setup){DEFAULT_MACHINE, *policy, s->first_seed, s->options});
+    return policy && (*policy = strndup(name, length)) ? 0 : trace_no_memory();
 }
 
 static int add_policies(study *s, const command_line *line, const char *flag)
@@ -55,21 +53,16 @@ static int choose_policies(study *s, const command_line *line)
 
 static const char *machine_at(const command_line *line, int index)
 {
-    if (command_value(line, "machine"))
-        return command_value_at(line, "machine", index);
-    return command_value(line, "simulate") ? command_value_at(line, "simulate", index)
-           : index == 0                    ? DEFAULT_MACHINE
-                                           : NULL;
+    return command_value_at(line, command_value(line, "machine") ? "machine" : "simulate", index);
 }
 
 static int add_cases(study *s, const command_line *line, const graph *g)
 {
-    if (g->processors && command_value(line, "machine"))
-        graph_warn(g, "it has a cost for each of %d processors, so it runs on those alone", g->processors);
-    for (int i = 0; machine_at(line, i) && (i == 0 || !g->processors); i++) {
+    for (int i = 0; i == 0 || (machine_at(line, i) && !g->processors); i++) {
+        network_warn(g, machine_at(line, i));
         char buffer[32];
         study_case *c = LIST_ADD(s->cases);
-        if (!c || !(c->machine = strdup(trial_machine(g, machine_at(line, i), buffer))))
+        if (!c || !(c->machine = strdup(network_name(g, machine_at(line, i), buffer))))
             return trace_no_memory();
         c->graph = g;
     }
@@ -80,11 +73,14 @@ static int set_up(study *s, const command_line *line, graph *graphs)
 {
     int status = choose_policies(s, line);
     for (int i = 0; machine_at(line, i) && !status; i++)
-        status = trial_check(&(trial_setup){machine_at(line, i), "eager", s->first_seed, s->options});
+        status = trial_check(NULL, &(trial_setup){machine_at(line, i), "eager", s->first_seed, s->options});
     for (int i = 0; command_word(line, i) && !status; i++) {
         status = graph_load(&graphs[i], command_word(line, i), s->first_seed);
         status = status ? status : add_cases(s, line, &graphs[i]);
     }
+    for (size_t p = 0; p < s->policies.count && !status; p++)
+        status = trial_check(s->cases.at[0].graph, &(trial_setup){s->cases.at[0].machine, s->policies.at[p],
+                                                                  s->first_seed, s->options});
     if (!status && study_run_count(s) > STUDY_MAX_RUNS)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "%zu runs are past the limit of %d", study_run_count(s),
                            STUDY_MAX_RUNS);
@@ -273,8 +269,7 @@ const command compare_command = {
     .flags =
         (const command_flag[]){
             {"policies", "LIST", "names and plug-ins, between commas; by default the built-in ones", 0},
-            {"machine", "M", "a file, a preset, or counts; may be repeated; by default " DEFAULT_MACHINE,
-             'm'},
+            {"machine", "M", "a file, a preset, or counts; may be repeated; by default as for simulate", 'm'},
             {"seeds", "N", "how many seeds to run; by default 1", 0},
             {"seed", "N", "the first of them; by default 1", 0},
             {"jobs", "N", "simulations at a time; by default one a CPU", 'j'},

@@ -19,6 +19,7 @@ void graph_free(graph *g)
     free(g->uses.at);
     free(g->file_uses.at);
     free(g->costs.at);
+    free(g->links);
     free(g->defined_order.at);
     free(g->order);
 }
@@ -103,15 +104,43 @@ int graph_define(graph *g, const char *name, const char *kind, double seconds, d
     return LIST_PUSH(g->defined_order, *task);
 }
 
+int graph_define_measured(graph *g, const char *name, const char *kind, double seconds, double cores,
+                          uint32_t *task)
+{
+    g->negative_runtimes += seconds < 0;
+    g->wide_tasks += cores > 1;
+    return graph_define(g, name, kind, fmax(seconds, 0), 0, task);
+}
+
 int graph_set_costs(graph *g, uint32_t task, const double *costs)
 {
     size_t row = (size_t)g->processors;
-    for (size_t i = 0; i < row; i++)
-        if (check_cost(graph_name(g, task), "duration", costs[i]))
+    bool can_run = false;
+    for (size_t i = 0; i < row; i++) {
+        if (costs[i] != INFINITY && check_cost(graph_name(g, task), "duration", costs[i]))
             return HEDDLE_BAD_ARGUMENT;
+        can_run |= costs[i] != INFINITY;
+    }
+    if (!can_run)
+        return GRAPH_ERROR("task '%s' cannot run on any processor", graph_name(g, task));
     if (!LIST_REACH(g->costs, (task + (size_t)1) * row))
         return HEDDLE_NO_MEMORY;
     memcpy(g->costs.at + task * row, costs, row * sizeof *costs);
+    return 0;
+}
+
+int graph_spread(graph *g, int processors)
+{
+    size_t count = g->names.texts.count * (size_t)processors;
+    if (count > GRAPH_MAX_EDGES)
+        return GRAPH_ERROR("tasks times processors is past the limit of %d", GRAPH_MAX_EDGES);
+    if (!LIST_REACH(g->costs, count))
+        return HEDDLE_NO_MEMORY;
+    g->processors = processors;
+    for (size_t i = 0; i < count; i++) {
+        const graph_task *task = &g->tasks.at[i / (size_t)processors];
+        g->costs.at[i] = task->seconds + task->flops / GRAPH_CORE_FLOPS;
+    }
     return 0;
 }
 
@@ -139,7 +168,17 @@ int graph_add_delay(graph *g, uint32_t from, uint32_t to, double delay)
         return GRAPH_ERROR("the edge from '%s' to '%s' has a delay of %g, past the limit of %g",
                            graph_name(g, from), graph_name(g, to), delay,
                            GRAPH_MAX_BYTES / GRAPH_BYTES_PER_DELAY);
-    return graph_add_edge(g, from, to, delay * GRAPH_BYTES_PER_DELAY);
+    double bytes = delay * GRAPH_BYTES_PER_DELAY;
+    g->has_delays |= delay > 0;
+    g->lost_delay = fmax(g->lost_delay, fabs(bytes - round(bytes)) / GRAPH_BYTES_PER_DELAY);
+    return graph_add_edge(g, from, to, bytes);
+}
+
+int graph_add_input(graph *g, uint32_t task, double bytes)
+{
+    uint32_t datum;
+    int status = graph_add_datum(g, sound_size(g, bytes), true, &datum);
+    return status ? status : graph_add_use(g, (graph_use){task, datum, true, false});
 }
 
 int graph_add_file_use(graph *g, uint32_t task, uint32_t file, double bytes, bool writes)

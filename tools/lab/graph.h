@@ -7,6 +7,8 @@
 #include "tracing/support.h"
 
 enum { GRAPH_MAX_TASKS = 16000000, GRAPH_MAX_EDGES = 256000000, GRAPH_MAX_PROCESSORS = 4096 };
+enum { GRAPH_DEFAULT_PROCESSORS = 4 };
+#define GRAPH_CORE_FLOPS 20e9  /* of a worker in "cpu=N" or "classic=N" */
 #define GRAPH_MAX_BYTES 0x1p50 /* of one datum */
 #define GRAPH_MAX_COST 1e30
 
@@ -58,10 +60,17 @@ typedef struct graph {
     HD_ARRAY(graph_datum) data;
     HD_ARRAY(graph_use) uses;
     HD_ARRAY(graph_file_use) file_uses;
-    int processors;         /* if not 0, the graph brings its own machine, */
-    HD_ARRAY(double) costs; /* with a row of durations for each task */
+    int processors; /* if not 0, the graph brings its own machine, */
+    HD_ARRAY(double)
+    costs;         /* with a row of durations for each task, which are INFINITY where it cannot run, */
+    double *links; /* and unless all links are equal, a square of how many times the slowest one's speed each
+                      has */
+    bool has_delays; /* the file gives times for its edges, not sizes */
     HD_ARRAY(uint32_t) defined_order;
-    size_t bad_sizes;
+
+    /* What had to be repaired or left out, for one warning each. */
+    size_t bad_sizes, negative_runtimes, wide_tasks, unordered_reads;
+    double lost_delay; /* the most that any edge is off by */
 
     /* Set by graph_finish(). */
     uint32_t *order; /* predecessors first, and otherwise as in the file; without the hidden ends */
@@ -85,6 +94,19 @@ static inline const char *graph_name(const graph *g, uint32_t task)
     return g->names.texts.at[task];
 }
 
+static inline const double *graph_costs(const graph *g, uint32_t task)
+{
+    return g->costs.at + (size_t)task * (size_t)g->processors;
+}
+
+static inline double graph_link(const graph *g, int from, int to)
+{
+    return g->links ? g->links[from * g->processors + to] : 1;
+}
+
+/* Gives a graph that has no machine so many equal processors. */
+int graph_spread(graph *g, int processors);
+
 /* For readers and generators */
 
 #define GRAPH_ERROR(...) (heddle_fail(HEDDLE_BAD_ARGUMENT, __VA_ARGS__), HEDDLE_BAD_ARGUMENT)
@@ -95,11 +117,15 @@ int graph_admit(double tasks, double edges);
 /* Gives the number of a task, which may be defined later. */
 int graph_mention(graph *g, const char *name, uint32_t *task);
 int graph_define(graph *g, const char *name, const char *kind, double seconds, double flops, uint32_t *task);
+/* For a runtime that was measured, where clocks that disagree can make it negative. It then counts as 0. */
+int graph_define_measured(graph *g, const char *name, const char *kind, double seconds, double cores,
+                          uint32_t *task);
 int graph_set_costs(graph *g, uint32_t task, const double *costs);
 /* Sizes that are negative or absurd count as 0, with one warning for all. */
 int graph_add_edge(graph *g, uint32_t from, uint32_t to, double bytes);
 int graph_add_delay(graph *g, uint32_t from, uint32_t to, double delay);
 int graph_add_file_use(graph *g, uint32_t task, uint32_t file, double bytes, bool writes);
+int graph_add_input(graph *g, uint32_t task, double bytes); /* which only that task reads, from the host */
 int graph_add_datum(graph *g, uint64_t bytes, bool initial, uint32_t *datum);
 int graph_add_use(graph *g, graph_use use);
 /* Whether all of a text, blanks aside, is one number. */
@@ -107,13 +133,20 @@ bool graph_parse_number(const char *text, double *number);
 
 /* Checks the graph, orders it, and turns the sizes of edges and files into data. */
 int graph_finish(graph *g);
+int graph_finish_data(graph *g); /* the last of those steps */
+
+/* Sorts a list by a 32-bit field that is less than `keys`, keeping the order of equal items. *starts gets
+ * where each key begins, and one more number for the end. Gives the new array, or NULL. */
+#define GROUP_BY(list, type, field, keys, starts) \
+    (type *)graph_group_by((list).at, (list).count, sizeof(type), offsetof(type, field), keys, starts)
+void *graph_group_by(const void *items, size_t count, size_t size, size_t field, size_t keys,
+                     uint32_t **starts);
 
 /* Chooses the reader by the first bytes of a file that can be rewound. */
 int graph_read(graph *g, FILE *file);
 int graph_read_dot(graph *g, FILE *file);
 int graph_read_stg(graph *g, FILE *file);
 int graph_read_dax(graph *g, FILE *file);
-int graph_read_wfformat(graph *g, FILE *file);
 int graph_read_trace(graph *g, const char *path);
 
 bool graph_is_generator(const char *source);

@@ -1,13 +1,12 @@
 /* Turns a collected graph into one that can be submitted. */
 #include "graph.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Sorts items by a 32-bit field that is less than `keys`, keeping the order of equal ones. *starts gets
- * where each key begins, and one more number for the end. Returns the new array, or NULL. */
-static void *group_by(const void *items, size_t count, size_t size, size_t field, size_t keys,
-                      uint32_t **starts)
+void *graph_group_by(const void *items, size_t count, size_t size, size_t field, size_t keys,
+                     uint32_t **starts)
 {
     char *sorted = calloc(count + 1, size);
     uint32_t *at = calloc(keys + 2, sizeof *at), key;
@@ -30,8 +29,6 @@ static void *group_by(const void *items, size_t count, size_t size, size_t field
     }
     return sorted;
 }
-#define GROUP_BY(list, type, field, keys, starts) \
-    (type *)group_by((list).at, (list).count, sizeof(type), offsetof(type, field), keys, starts)
 
 static size_t named_count(const graph *g)
 {
@@ -185,135 +182,47 @@ static int drop_hidden_ends(graph *g)
     return index_edges(g);
 }
 
-/* Data */
-
-/* Has an edge's successor read what its predecessor writes. *datum is that datum plus 1, or 0 at first. */
-static int carry(graph *g, graph_edge *edge, uint64_t bytes, uint32_t *datum)
+/* Of links that are all equal, a classic machine is the better description. */
+static int finish_machine(graph *g)
 {
-    int status = 0;
-    if (!*datum) {
-        status = graph_add_datum(g, bytes, false, datum);
-        status = status ? status : graph_add_use(g, (graph_use){edge->from, (*datum)++, false, true});
+    size_t count = (size_t)g->processors, faster = 0;
+    for (size_t i = 0; g->links && i < count * count; i++)
+        faster += g->links[i] != 1;
+    if (!faster) {
+        free(g->links);
+        g->links = NULL;
     }
-    edge->implied = true;
-    return status ? status : graph_add_use(g, (graph_use){edge->to, *datum - 1, true, false});
+    return LIST_REACH(g->costs, named_count(g) * count) ? 0 : HEDDLE_NO_MEMORY;
 }
 
-static int data_from_edges(graph *g)
+static double mean_cost(const graph *g)
 {
-    int status = 0;
-    for (size_t e = 0; e < g->edges.count && !status; e++)
-        if (g->edges.at[e].bytes)
-            status = carry(g, &g->edges.at[e], g->edges.at[e].bytes, &(uint32_t){0});
-    return status;
+    double sum = 0;
+    for (size_t i = 0; i < g->costs.count; i++)
+        sum += g->costs.at[i] < INFINITY ? g->costs.at[i] / g->processors : 0;
+    for (size_t task = 0; !g->processors && task < named_count(g); task++)
+        sum += g->tasks.at[task].seconds + g->tasks.at[task].flops / GRAPH_CORE_FLOPS;
+    return sum / (double)named_count(g);
 }
 
-typedef struct file_index {
-    graph_file_use *uses; /* by task */
-    uint32_t *starts;
-    trace_table writes;  /* from a task and a file to its place in `uses`, plus 1 */
-    trace_table initial; /* from a file to its first datum, plus 1 */
-    trace_table read_by; /* from a file to its latest reader's ticket, with WRITER_FOUND once that is so */
-} file_index;
-
-enum { WRITER_FOUND = 1 };
-
-static uint64_t ticket_of(uint32_t task)
+static void warn_of_repairs(const graph *g)
 {
-    return (task + (uint64_t)1) << 1;
-}
-
-static uint64_t pair(uint32_t task, uint32_t file)
-{
-    return (uint64_t)task << 32 | file;
-}
-
-/* Matches the files of an edge's two tasks, going through those of the task that has fewer. */
-static int files_of_edge(graph *g, file_index *files, graph_edge *edge)
-{
-    const uint32_t *starts = files->starts;
-    bool by_writer = starts[edge->from + 1] - starts[edge->from] < starts[edge->to + 1] - starts[edge->to];
-    uint32_t task = by_writer ? edge->from : edge->to;
-    for (const graph_file_use *use = files->uses + starts[task]; use < files->uses + starts[task + 1];
-         use++) {
-        uint64_t reader = trace_table_get(&files->read_by, use->file);
-        if (use->writes != by_writer || (reader & ~(uint64_t)WRITER_FOUND) != ticket_of(edge->to))
-            continue;
-        uint64_t place = trace_table_get(&files->writes, pair(edge->from, use->file));
-        if (!place)
-            continue;
-        graph_file_use *written = &files->uses[place - 1];
-        int status = carry(g, edge, written->bytes, &written->datum);
-        if (status || !trace_table_put(&files->read_by, use->file, reader | WRITER_FOUND))
-            return status ? status : HEDDLE_NO_MEMORY;
-    }
-    return 0;
-}
-
-/* A file that no predecessor writes is in the host's memory from the start. */
-static int read_initial(graph *g, file_index *files, const graph_file_use *use)
-{
-    uint32_t datum = (uint32_t)trace_table_get(&files->initial, use->file);
-    if (!datum && (graph_add_datum(g, use->bytes, true, &datum) ||
-                   !trace_table_put(&files->initial, use->file, ++datum)))
-        return HEDDLE_NO_MEMORY;
-    return graph_add_use(g, (graph_use){use->task, datum - 1, true, false});
-}
-
-static int files_of_task(graph *g, file_index *files, uint32_t task)
-{
-    const graph_file_use *first = files->uses + files->starts[task],
-                         *end = files->uses + files->starts[task + 1];
-    uint64_t unresolved = ticket_of(task);
-    for (const graph_file_use *use = first; use < end; use++)
-        if (use->writes
-                ? !trace_table_put(&files->writes, pair(task, use->file), (uint64_t)(use - files->uses) + 1)
-                : !trace_table_put(&files->read_by, use->file, unresolved))
-            return HEDDLE_NO_MEMORY;
-    int status = 0;
-    for (uint32_t e = g->tasks.at[task].first_edge; e < g->tasks.at[task + 1].first_edge && !status; e++)
-        status = files_of_edge(g, files, &g->edges.at[e]);
-    for (const graph_file_use *use = first; use < end && !status; use++)
-        if (!use->writes && trace_table_get(&files->read_by, use->file) == unresolved)
-            status = read_initial(g, files, use);
-    return status;
-}
-
-static int data_from_files(graph *g)
-{
-    if (!g->file_uses.count)
-        return 0;
-    file_index files = {0};
-    files.uses = GROUP_BY(g->file_uses, graph_file_use, task, named_count(g), &files.starts);
-    int status = files.uses ? 0 : HEDDLE_NO_MEMORY;
-    for (size_t i = 0; i < g->order_count && !status; i++)
-        status = files_of_task(g, &files, g->order[i]);
-    free(files.uses);
-    free(files.starts);
-    free(files.writes.cells);
-    free(files.initial.cells);
-    free(files.read_by.cells);
-    return status;
-}
-
-static int index_uses(graph *g)
-{
-    uint32_t *starts;
-    graph_use *uses = GROUP_BY(g->uses, graph_use, task, named_count(g), &starts);
-    for (size_t task = 0; uses && task <= named_count(g); task++)
-        g->tasks.at[task].first_use = starts[task];
-    free(starts);
-    if (!uses)
-        return HEDDLE_NO_MEMORY;
-    free(g->uses.at);
-    g->uses.at = uses;
-    g->uses.room = g->uses.count;
-    for (size_t i = 0; i < g->order_count; i++) {
-        const graph_task *t = &g->tasks.at[g->order[i]];
-        for (uint32_t u = t->first_use; u < t[1].first_use; u++)
-            g->data.at[uses[u].datum].last_user = g->order[i];
-    }
-    return 0;
+    if (g->bad_sizes)
+        graph_warn(g, "%zu sizes are negative, absurd or absent, and count as 0 bytes", g->bad_sizes);
+    if (g->negative_runtimes)
+        graph_warn(g, "%zu runtimes are negative, and count as 0", g->negative_runtimes);
+    if (g->wide_tasks)
+        graph_warn(g, "%zu tasks ask for several cores, but each takes only one worker", g->wide_tasks);
+    if (g->unordered_reads)
+        graph_warn(
+            g,
+            "%zu files are read by a task that does not follow their writer, which gets them from the host",
+            g->unordered_reads);
+    if (g->lost_delay > 0 && g->lost_delay > 1e-3 * mean_cost(g))
+        graph_warn(
+            g,
+            "delays are off by up to %.3g: they are kept to a millionth, and cost nothing within a processor",
+            g->lost_delay);
 }
 
 int graph_finish(graph *g)
@@ -324,10 +233,9 @@ int graph_finish(graph *g)
     status = status ? status : index_edges(g);
     status = status ? status : order_tasks(g);
     status = status ? status : drop_hidden_ends(g);
-    status = status ? status : data_from_edges(g);
-    status = status ? status : data_from_files(g);
-    status = status ? status : index_uses(g);
-    if (!status && g->bad_sizes)
-        graph_warn(g, "%zu sizes are negative, absurd or absent, and count as 0 bytes", g->bad_sizes);
+    status = status ? status : graph_finish_data(g);
+    status = status ? status : finish_machine(g);
+    if (!status)
+        warn_of_repairs(g);
     return status;
 }

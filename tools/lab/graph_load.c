@@ -1,11 +1,12 @@
 /* Tells the formats apart by their contents, since their files' names follow no rule. */
-#include "graph.h"
+#include "read_json.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "command.h"
 #include "tracing/reader.h"
 
 /* cgraph and Jansson hold a whole file in memory, at many times its size. */
@@ -23,19 +24,30 @@ static int first_mark(FILE *file)
     return c;
 }
 
+static int read_json(graph *g, FILE *file)
+{
+    json_error_t error;
+    json_t *root = json_loadf(file, JSON_DECODE_INT_AS_REAL, &error),
+           *saga = json_object_get(root, "task_graph");
+    if (!root)
+        return GRAPH_ERROR("line %d: %s", error.line, error.text);
+    int status = saga || json_object_get(root, "dependencies")
+                     ? graph_read_saga(g, saga ? saga : root, json_object_get(root, "network"))
+                     : graph_read_wfformat(g, json_object_get(root, "workflow"));
+    json_decref(root);
+    return status;
+}
+
 int graph_read(graph *g, FILE *file)
 {
     char start[16] = {0};
     size_t count = fread(start, 1, sizeof start, file);
     if (trace_recognise(start, count))
         return graph_read_trace(g, g->source);
-    if (memchr(start, 0, count) || strncmp(start, "\x1f\x8b", 2) == 0)
+    if (memchr(start, 0, count))
         return GRAPH_ERROR("it is not UTF-8 text; unpack or convert it first");
 
     long text = strncmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    if (fseeko(file, 0, SEEK_END) != 0)
-        return heddle_fail(HEDDLE_IO_ERROR, "%s", strerror(errno));
-    off_t size = ftello(file);
     fseek(file, text, SEEK_SET);
     int mark = first_mark(file);
     fseek(file, text, SEEK_SET);
@@ -45,23 +57,27 @@ int graph_read(graph *g, FILE *file)
         return graph_read_dax(g, file);
     if (isdigit(mark) || mark == '-')
         return graph_read_stg(g, file);
-    if (size > MAX_WHOLE_FILE)
-        return GRAPH_ERROR("it is past the limit of 2 GiB for DOT and WfFormat files");
-    return mark == '{' || mark == '[' ? graph_read_wfformat(g, file) : graph_read_dot(g, file);
+    if (fseeko(file, MAX_WHOLE_FILE, SEEK_SET) == 0 && getc(file) != EOF)
+        return GRAPH_ERROR("it is past the limit of 2 GiB for DOT and JSON files");
+    if (ferror(file) || fseek(file, text, SEEK_SET) != 0)
+        return heddle_fail(HEDDLE_IO_ERROR, "%s", command_input_error());
+    return mark == '{' || mark == '[' ? read_json(g, file) : graph_read_dot(g, file);
 }
 
 static int read_file(graph *g, const char *path)
 {
-    FILE *file = fopen(path, "re");
+    struct stat about;
+    if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
+        return heddle_fail(HEDDLE_IO_ERROR, "not a plain file");
+    FILE *file = command_open_input(path);
     if (!file)
         return heddle_fail(HEDDLE_IO_ERROR, "%s%s", strerror(errno),
                            errno == ENOENT && !strpbrk(path, "/.")
                                ? "; the generators are layered, forkjoin, stencil, cholesky and lu"
                                : "");
-    struct stat about;
-    int status = fstat(fileno(file), &about) == 0 && S_ISREG(about.st_mode)
-                     ? graph_read(g, file)
-                     : heddle_fail(HEDDLE_IO_ERROR, "not a plain file");
+    int status = graph_read(g, file);
+    if (ferror(file))
+        status = heddle_fail(HEDDLE_IO_ERROR, "%s", command_input_error());
     fclose(file);
     return status;
 }

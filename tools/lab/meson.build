@@ -8,14 +8,14 @@ if not cgraph.found() or not expat.found()
   subdir_done()
 endif
 
-graph_sources = files('generate.c', 'graph.c', 'graph_finish.c', 'graph_load.c', 'read_dax.c', 'read_dot.c',
-                      'read_stg.c', 'read_trace.c', 'read_wfformat.c')
+graph_sources = files('flow.c', 'generate.c', 'graph.c', 'graph_data.c', 'graph_finish.c', 'graph_load.c',
+                      'read_dax.c', 'read_dot.c', 'read_saga.c', 'read_stg.c', 'read_trace.c', 'read_wfformat.c')
 lab_needs = [cli_dep, cgraph, expat]
 
 # The tests and benchmarks use these too. Whoever links them adds trace_reader_sources.
-lab = static_library('lab', graph_sources, 'text.c', 'trial.c', dependencies: lab_needs)
+lab = static_library('lab', graph_sources, 'network.c', 'text.c', 'trial.c', dependencies: lab_needs)
 lab_dep = declare_dependency(link_with: lab, dependencies: lab_needs)
 
-subcommands += ['simulate', 'compare', 'explore']
-command_sources += files('compare.c', 'explore.c', 'plot.c', 'report.c', 'simulate.c', 'study.c')
+subcommands += ['graph', 'simulate', 'compare', 'explore']
+command_sources += files('compare.c', 'explore.c', 'plot.c', 'report.c', 'simulate.c', 'study.c', 'write_graph.c')
 command_needs += lab_dep

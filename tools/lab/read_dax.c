@@ -10,16 +10,30 @@
 
 #define NO_TASK UINT32_MAX
 
+/* What a job says of itself, or an executable of its jobs. NAN where it is silent. */
+typedef struct demands {
+    double seconds, cores;
+} demands;
+
+typedef struct dax_job {
+    uint32_t task, kind, program; /* the last two are in `programs`: the bare name, and the full one */
+    demands own;
+} dax_job;
+
 typedef struct dax_reader {
     graph *g;
     XML_Parser parser;
     int status, depth;
     trace_names files;
     double stated_jobs;
-    uint32_t job, child; /* the element that is open, or NO_TASK */
-    char *job_kind;
-    char runtime[64]; /* of the open job, from an attribute or a profile */
-    bool in_runtime_profile;
+    trace_names programs;
+    HD_ARRAY(demands) executables; /* by the number in `programs` */
+    HD_ARRAY(dax_job) jobs;        /* defined at the end, as executables may come last */
+    uint32_t job, child;           /* the element that is open, or NO_TASK */
+    dax_job open;                  /* that job, or the executable that is open */
+    bool has_open;
+    double *profile; /* the field of `open` that the open profile sets, or NULL */
+    char text[64];   /* of that profile */
 } dax_reader;
 
 static bool is_named(const char *element, const char *name)
@@ -52,23 +66,79 @@ static int open_root(dax_reader *r, const char *element, const char **attributes
     return graph_admit(r->stated_jobs, 0);
 }
 
-static int open_job(dax_reader *r, const char *element, const char **attributes)
+static int name_program(dax_reader *r, const char *space, const char *name, const char *version,
+                        uint32_t *number)
 {
-    snprintf(r->runtime, sizeof r->runtime, "%s", attribute(attributes, "runtime", ""));
-    free(r->job_kind);
-    r->job_kind = strdup(attribute(attributes, "name", ""));
-    return r->job_kind ? mention(r, element, attributes, "id", &r->job) : trace_no_memory();
+    char *text;
+    if (asprintf(&text, "%s%s%s%s%s", space, *space ? "::" : "", name, *version ? ":" : "", version) < 0)
+        return trace_no_memory();
+    bool added = trace_names_add(&r->programs, text, number);
+    free(text);
+    if (added && *number == r->executables.count)
+        return LIST_PUSH(r->executables, (demands){NAN, NAN});
+    return added ? 0 : HEDDLE_NO_MEMORY;
 }
 
-static int close_job(dax_reader *r)
+static int set_demand(dax_reader *r, double *field, const char *text)
 {
-    const char *name = graph_name(r->g, r->job);
-    double seconds;
-    if (!*r->runtime)
+    if (!*text || graph_parse_number(text, field))
+        return 0;
+    return GRAPH_ERROR(
+        "the %s of %s '%s', '%.60s', is not a number",
+        field == &r->open.own.cores ? "count of cores" : "runtime", r->job != NO_TASK ? "task" : "executable",
+        r->job != NO_TASK ? graph_name(r->g, r->job) : r->programs.texts.at[r->open.kind], text);
+}
+
+static int open_job_or_executable(dax_reader *r, const char *element, const char **attributes)
+{
+    const char *name = attribute(attributes, "name", "");
+    int status = is_named(element, "executable") ? 0 : mention(r, element, attributes, "id", &r->job);
+    r->open = (dax_job){.task = r->job, .own = {NAN, NAN}};
+    r->has_open = true;
+    status = status ? status : name_program(r, "", name, "", &r->open.kind);
+    status = status ? status
+                    : name_program(r, attribute(attributes, "namespace", ""), name,
+                                   attribute(attributes, "version", ""), &r->open.program);
+    status = status ? status : set_demand(r, &r->open.own.seconds, attribute(attributes, "runtime", ""));
+    return status ? status : set_demand(r, &r->open.own.cores, attribute(attributes, "cores", ""));
+}
+
+static demands or_else(demands first, demands second)
+{
+    return (demands){isnan(first.seconds) ? second.seconds : first.seconds,
+                     isnan(first.cores) ? second.cores : first.cores};
+}
+
+/* A job that gives another version, or none, still finds an executable by its bare name. */
+static int close_job_or_executable(dax_reader *r)
+{
+    if (r->job != NO_TASK)
+        return LIST_PUSH(r->jobs, r->open);
+    demands *full = &r->executables.at[r->open.program], *bare = &r->executables.at[r->open.kind];
+    *full = or_else(r->open.own, *full);
+    *bare = or_else(*bare, r->open.own);
+    return 0;
+}
+
+static int define_job(dax_reader *r, dax_job job)
+{
+    demands found = or_else(job.own, or_else(r->executables.at[job.program], r->executables.at[job.kind]));
+    const char *name = graph_name(r->g, job.task);
+    if (isnan(found.seconds))
         return GRAPH_ERROR("task '%s' has no runtime", name);
-    if (!graph_parse_number(r->runtime, &seconds))
-        return GRAPH_ERROR("the runtime of task '%s', '%s', is not a number", name, r->runtime);
-    return graph_define(r->g, name, r->job_kind, seconds, 0, &r->job);
+    return graph_define_measured(r->g, name, r->programs.texts.at[job.kind], found.seconds, found.cores,
+                                 &job.task);
+}
+
+/* An attribute wins over a profile. */
+static void open_profile(dax_reader *r, const char *key)
+{
+    double *field = strcasecmp(key, "runtime") == 0 ? &r->open.own.seconds
+                    : strcasecmp(key, "cores") == 0 || strcasecmp(key, "request_cpus") == 0
+                        ? &r->open.own.cores
+                        : NULL;
+    r->profile = field && isnan(*field) ? field : NULL;
+    r->text[0] = 0;
 }
 
 static int use_file(dax_reader *r, const char **attributes)
@@ -96,14 +166,15 @@ static int open_element(dax_reader *r, const char *element, const char **attribu
 {
     if (r->depth == 1)
         return open_root(r, element, attributes);
-    if (r->depth == 2 && (is_named(element, "job") || is_named(element, "dax") || is_named(element, "dag")))
-        return open_job(r, element, attributes);
+    if (r->depth == 2 && (is_named(element, "job") || is_named(element, "dax") || is_named(element, "dag") ||
+                          is_named(element, "executable")))
+        return open_job_or_executable(r, element, attributes);
     if (r->depth == 2 && is_named(element, "child"))
         return mention(r, element, attributes, "ref", &r->child);
     if (r->job != NO_TASK && is_named(element, "uses"))
         return use_file(r, attributes);
-    if (r->job != NO_TASK && is_named(element, "profile"))
-        r->in_runtime_profile = !*r->runtime && strcasecmp(attribute(attributes, "key", ""), "runtime") == 0;
+    if (r->has_open && is_named(element, "profile"))
+        open_profile(r, attribute(attributes, "key", ""));
     if (r->child == NO_TASK || !is_named(element, "parent"))
         return 0;
     uint32_t parent;
@@ -130,22 +201,25 @@ static void XMLCALL on_end(void *user, const char *element)
 {
     (void)element;
     dax_reader *r = user;
-    r->in_runtime_profile = false;
+    if (r->profile && !r->status)
+        stop_on_error(r, set_demand(r, r->profile, r->text));
+    r->profile = NULL;
     if (r->depth-- != 2 || r->status)
         return;
-    if (r->job != NO_TASK)
-        stop_on_error(r, close_job(r));
+    if (r->has_open)
+        stop_on_error(r, close_job_or_executable(r));
+    r->has_open = false;
     r->job = r->child = NO_TASK;
 }
 
 static void XMLCALL on_text(void *user, const char *text, int length)
 {
     dax_reader *r = user;
-    size_t used = strlen(r->runtime);
-    for (int i = 0; r->in_runtime_profile && i < length && used + 1 < sizeof r->runtime; i++)
-        if (!strchr(" \t\n", text[i]) || (used && r->runtime[used - 1] != ' ')) {
-            r->runtime[used++] = (char)(strchr("\t\n", text[i]) ? ' ' : text[i]);
-            r->runtime[used] = 0;
+    size_t used = strlen(r->text);
+    for (int i = 0; r->profile && i < length && used + 1 < sizeof r->text; i++)
+        if (!strchr(" \t\n", text[i]) || (used && r->text[used - 1] != ' ')) {
+            r->text[used++] = (char)(strchr("\t\n", text[i]) ? ' ' : text[i]);
+            r->text[used] = 0;
         }
 }
 
@@ -181,10 +255,14 @@ int graph_read_dax(graph *g, FILE *file)
     XML_SetElementHandler(r.parser, on_start, on_end);
     XML_SetCharacterDataHandler(r.parser, on_text);
     int status = parse(&r, file);
+    for (size_t i = 0; i < r.jobs.count && !status; i++)
+        status = define_job(&r, r.jobs.at[i]);
     if (!status && r.stated_jobs > 0 && r.stated_jobs != (double)g->defined_order.count)
         graph_warn(g, "jobCount is %g, but it has %zu jobs", r.stated_jobs, g->defined_order.count);
     XML_ParserFree(r.parser);
     trace_names_free(&r.files);
-    free(r.job_kind);
+    trace_names_free(&r.programs);
+    free(r.executables.at);
+    free(r.jobs.at);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "graph.h"
 
 #include <cgraph.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -15,7 +16,7 @@ typedef struct attribute {
 
 typedef struct dot_reader {
     graph *g;
-    attribute duration, flops, kind, delay, bytes;
+    attribute duration, flops, kind, input, delay, bytes;
     int columns; /* of the first duration seen */
     double costs[GRAPH_MAX_PROCESSORS];
 } dot_reader;
@@ -42,12 +43,25 @@ static attribute find_attribute(Agraph_t *dot, int of, const char *const *names)
 }
 #define FIND_ATTRIBUTE(dot, of, ...) find_attribute(dot, of, (const char *const[]){__VA_ARGS__, NULL})
 
-static const char *value_of(void *object, const attribute *a)
+static Agsym_t *symbol_of(void *object, const attribute *a)
 {
     for (Agsym_t *const *symbol = a->symbols; *symbol; symbol++)
         if (*agxget(object, *symbol))
-            return agxget(object, *symbol);
+            return *symbol;
     return NULL;
+}
+
+static const char *value_of(void *object, const attribute *a)
+{
+    Agsym_t *symbol = symbol_of(object, a);
+    return symbol ? agxget(object, symbol) : NULL;
+}
+
+static bool is_among(const char *name, const char *const *names)
+{
+    while (*names && strcasecmp(*names, name) != 0)
+        names++;
+    return *names != NULL;
 }
 
 /* Gives how many numbers there were, or 0 if something else is among them. */
@@ -85,7 +99,17 @@ static int define_by_duration(dot_reader *r, const char *name, const char *kind,
     return status || columns == 1 ? status : graph_set_costs(r->g, task, r->costs);
 }
 
-static int read_node(dot_reader *r, Agnode_t *node)
+/* SimGrid's files, and others, frame the graph with nodes that have no cost. */
+static bool is_frame(Agnode_t *node)
+{
+    static const char *const first[] = {"root", "entry", "start", "source", NULL}, *const last[] = {
+                                                                                       "end", "exit", "sink",
+                                                                                       NULL};
+    return (is_among(agnameof(node), first) && !agfstin(agraphof(node), node)) ||
+           (is_among(agnameof(node), last) && !agfstout(agraphof(node), node));
+}
+
+static int read_cost(dot_reader *r, Agnode_t *node)
 {
     const char *name = agnameof(node), *kind = value_of(node, &r->kind);
     const char *duration = value_of(node, &r->duration), *flops = value_of(node, &r->flops);
@@ -94,7 +118,8 @@ static int read_node(dot_reader *r, Agnode_t *node)
     if (!r->duration.symbols[0] && !r->flops.symbols[0])
         return graph_define(r->g, name, kind, 1, 0, &task);
     if (!duration && !flops)
-        return graph_mention(r->g, name, &task);
+        return is_frame(node) ? graph_define(r->g, name, kind, 0, 0, &task)
+                              : graph_mention(r->g, name, &task);
     if (duration)
         return define_by_duration(r, name, kind, duration);
     if (!graph_parse_number(flops, &count))
@@ -103,6 +128,20 @@ static int read_node(dot_reader *r, Agnode_t *node)
         return GRAPH_ERROR("task '%s' has flops, but earlier tasks have a cost for each processor", name);
     r->columns = 1;
     return graph_define(r->g, name, kind, 0, count, &task);
+}
+
+static int read_node(dot_reader *r, Agnode_t *node)
+{
+    const char *input = value_of(node, &r->input);
+    uint32_t task;
+    double bytes;
+    int status = read_cost(r, node);
+    if (status || !input)
+        return status;
+    if (!graph_parse_number(input, &bytes))
+        return GRAPH_ERROR("the input_bytes of task '%s', '%.60s', is not a number", agnameof(node), input);
+    status = graph_mention(r->g, agnameof(node), &task);
+    return status ? status : graph_add_input(r->g, task, bytes);
 }
 
 static int read_edge(dot_reader *r, Agedge_t *edge)
@@ -119,6 +158,87 @@ static int read_edge(dot_reader *r, Agedge_t *edge)
     return delay ? graph_add_delay(r->g, from, to, number) : graph_add_edge(r->g, from, to, number);
 }
 
+static int read_links(graph *g, const char *text)
+{
+    size_t row = (size_t)g->processors;
+    if (!(g->links = calloc(row * row + 1, sizeof *g->links)))
+        return trace_no_memory();
+    char *end;
+    bool sound = true;
+    for (size_t i = 0; i < row * row && sound; i++, text = end) {
+        size_t a = i / row, b = i % row;
+        double speed = strtod(text, &end);
+        g->links[i] = a == b ? 1 : speed;
+        sound = end != text && (a == b || (speed >= 1 && (a < b || speed == g->links[b * row + a])));
+    }
+    if (!sound || text[strspn(text, " \t\r\n")])
+        return GRAPH_ERROR("its links must be %zu rows of %zu speeds, each 1 or more and the same both ways",
+                           row, row);
+    return 0;
+}
+
+static int read_machine(graph *g, Agraph_t *dot)
+{
+    attribute processors = FIND_ATTRIBUTE(dot, AGRAPH, "processors"),
+              links = FIND_ATTRIBUTE(dot, AGRAPH, "links");
+    const char *text = value_of(dot, &processors);
+    double count = g->processors;
+    if (text && (!graph_parse_number(text, &count) || count < 1 || count > GRAPH_MAX_PROCESSORS ||
+                 count != floor(count)))
+        return GRAPH_ERROR("processors is '%.60s', not a whole number from 1 to %d", text,
+                           GRAPH_MAX_PROCESSORS);
+    if (g->processors && count != g->processors)
+        return GRAPH_ERROR("processors is %g, but its tasks have %d costs", count, g->processors);
+    int status = count != g->processors ? graph_spread(g, (int)count) : 0;
+    return status || !value_of(dot, &links) ? status : read_links(g, value_of(dot, &links));
+}
+
+/* Warning of numbers that are left unread */
+
+static bool is_unread(dot_reader *r, void *object, Agsym_t *symbol, const attribute *first,
+                      const attribute *second)
+{
+    const char *text = agxget(object, symbol);
+    Agsym_t *read = symbol_of(object, first);
+    if (!*text || symbol == (read ? read : symbol_of(object, second)))
+        return false;
+    int count = parse_costs(text, r->costs);
+    return count > 1 || (count == 1 && r->costs[0] != 0);
+}
+
+static bool has_unread(dot_reader *r, Agraph_t *dot, int of, Agsym_t *symbol)
+{
+    if (of == AGRAPH)
+        return strcasecmp(symbol->name, "size") != 0 &&
+               is_unread(r, dot, symbol, &(attribute){{NULL}}, &(attribute){{NULL}});
+    bool is_label = strcasecmp(symbol->name, "label") == 0;
+    for (Agnode_t *node = agfstnode(dot); node; node = agnxtnode(dot, node)) {
+        if (of == AGNODE && !(is_label && strcmp(agxget(node, symbol), agnameof(node)) == 0) &&
+            is_unread(r, node, symbol, &r->duration, &r->flops))
+            return true;
+        for (Agedge_t *edge = agfstout(dot, node); edge && of == AGEDGE; edge = agnxtout(dot, edge))
+            if (!(is_label && (value_of(edge, &r->delay) || value_of(edge, &r->bytes))) &&
+                is_unread(r, edge, symbol, &r->delay, &r->bytes))
+                return true;
+    }
+    return false;
+}
+
+static void warn_of_unread(dot_reader *r, Agraph_t *dot, int of, const char *owner)
+{
+    /* Those that are read apart from the costs, the start in a converted trace, and then Graphviz's own. */
+    static const char *const harmless[] = {
+        "kind",    "codelet",  "input_bytes", "processors", "links",         "started",       "arrowsize",
+        "bb",      "color",    "distortion",  "dpi",        "fillcolor",     "fontcolor",     "fontsize",
+        "group",   "height",   "id",          "labelangle", "labeldistance", "labelfontsize", "len",
+        "lheight", "lp",       "lwidth",      "margin",     "minlen",        "nodesep",       "orientation",
+        "pad",     "penwidth", "peripheries", "pos",        "ranksep",       "ratio",         "rotate",
+        "sides",   "skew",     "width",       NULL};
+    for (Agsym_t *symbol = NULL; (symbol = agnxtattr(dot, of, symbol));)
+        if (!is_among(symbol->name, harmless) && has_unread(r, dot, of, symbol))
+            graph_warn(r->g, "the numbers in the %s attribute '%.60s' are ignored", owner, symbol->name);
+}
+
 static int read_parsed(graph *g, Agraph_t *dot)
 {
     if (!agisdirected(dot))
@@ -128,7 +248,8 @@ static int read_parsed(graph *g, Agraph_t *dot)
                         FIND_ATTRIBUTE(dot, AGNODE, "cost", "seconds", "duration", "runtime", "weight"),
                     .flops = FIND_ATTRIBUTE(dot, AGNODE, "size", "flops"),
                     .kind = FIND_ATTRIBUTE(dot, AGNODE, "kind", "codelet"),
-                    .delay = FIND_ATTRIBUTE(dot, AGEDGE, "comm", "cost", "weight"),
+                    .input = FIND_ATTRIBUTE(dot, AGNODE, "input_bytes"),
+                    .delay = FIND_ATTRIBUTE(dot, AGEDGE, "comm", "delay", "cost", "data", "weight"),
                     .bytes = FIND_ATTRIBUTE(dot, AGEDGE, "size", "bytes")};
     int status = graph_admit(agnnodes(dot), agnedges(dot));
     for (Agnode_t *node = agfstnode(dot); node && !status; node = agnxtnode(dot, node))
@@ -143,11 +264,17 @@ static int read_parsed(graph *g, Agraph_t *dot)
             status = read_edge(&r, edge);
         }
     }
-    if (!status && repeats)
+    status = status ? status : read_machine(g, dot);
+    if (status)
+        return status;
+    warn_of_unread(&r, dot, AGRAPH, "graph's");
+    warn_of_unread(&r, dot, AGNODE, "tasks'");
+    warn_of_unread(&r, dot, AGEDGE, "edges'");
+    if (repeats)
         graph_warn(g, "%zu edges repeat another; the largest of each set stays", repeats);
-    if (!status && agnnodes(dot) && !r.columns && g->defined_order.count)
+    if (agnnodes(dot) && !r.duration.symbols[0] && !r.flops.symbols[0])
         graph_warn(g, "no task has a cost or a size, so each takes 1 second");
-    return status;
+    return 0;
 }
 
 int graph_read_dot(graph *g, FILE *file)

@@ -1,16 +1,14 @@
 /* WfCommons' WfFormat. From version 1.5 on, runtimes and file sizes stand apart from the tasks. Before it
  * each task holds its own, and edges may use either a task's name or its id. */
-#include "graph.h"
+#include "read_json.h"
 
-#include <jansson.h>
-#include <math.h>
 #include <string.h>
 #include <strings.h>
 
 typedef struct wf_reader {
     graph *g;
     json_t *runs, *files; /* objects that index those lists by id */
-    bool by_id;
+    bool by_id, timed;
     trace_names file_numbers;
 } wf_reader;
 
@@ -18,15 +16,6 @@ static json_t *either(const json_t *object, const char *key, const char *other)
 {
     json_t *value = json_object_get(object, key);
     return value && !json_is_null(value) ? value : json_object_get(object, other);
-}
-
-/* NAN if it is neither a number nor the text of one. */
-static double number_in(const json_t *value)
-{
-    double number = json_number_value(value);
-    bool found = json_is_number(value) ||
-                 (json_is_string(value) && graph_parse_number(json_string_value(value), &number));
-    return found ? number : NAN;
 }
 
 static json_t *index_by_id(const json_t *list)
@@ -59,9 +48,9 @@ static int add_files(wf_reader *r, uint32_t task, const json_t *list, bool write
         uint32_t number;
         if (!trace_names_add(&r->file_numbers, name, &number))
             return HEDDLE_NO_MEMORY;
-        int status =
-            graph_add_file_use(r->g, task, number, number_in(either(described, "sizeInBytes", "size")),
-                               link ? strcasecmp(link, "output") == 0 : writes);
+        int status = graph_add_file_use(r->g, task, number,
+                                        graph_json_number(either(described, "sizeInBytes", "size")),
+                                        link ? strcasecmp(link, "output") == 0 : writes);
         if (status)
             return status;
     }
@@ -85,13 +74,20 @@ static int add_edges(wf_reader *r, uint32_t task, const json_t *list, bool paren
     return status;
 }
 
+/* A task's entry under `execution`, or else the task itself. */
+static const json_t *run_of(const wf_reader *r, const json_t *entry)
+{
+    const json_t *run = name_of(r, entry) ? json_object_get(r->runs, name_of(r, entry)) : NULL;
+    return run ? run : entry;
+}
+
 static int read_task(wf_reader *r, const json_t *entry, size_t place)
 {
     const char *name = name_of(r, entry);
     if (!name)
         return GRAPH_ERROR("task number %zu has no id", place + 1);
-    const json_t *run = json_object_get(r->runs, name);
-    double seconds = number_in(either(run ? run : entry, "runtimeInSeconds", "runtime"));
+    const json_t *run = run_of(r, entry);
+    double seconds = r->timed ? graph_json_number(either(run, "runtimeInSeconds", "runtime")) : 1;
     if (isnan(seconds))
         return GRAPH_ERROR("task '%s' has no number for its runtimeInSeconds", name);
 
@@ -104,7 +100,8 @@ static int read_task(wf_reader *r, const json_t *entry, size_t place)
         *number = 0;
 
     uint32_t task;
-    int status = graph_define(r->g, name, kind, seconds, 0, &task);
+    int status = graph_define_measured(r->g, name, kind, seconds,
+                                       graph_json_number(either(run, "coreCount", "cores")), &task);
     status = status ? status : add_edges(r, task, json_object_get(entry, "parents"), true);
     status = status ? status : add_edges(r, task, json_object_get(entry, "children"), false);
     status = status ? status : add_files(r, task, either(entry, "inputFiles", "files"), false);
@@ -126,32 +123,27 @@ static bool edges_use_ids(const json_t *tasks)
     return true;
 }
 
-static int read_workflow(graph *g, const json_t *workflow)
+int graph_read_wfformat(graph *g, const json_t *workflow)
 {
     const json_t *specification = json_object_get(workflow, "specification");
     const json_t *tasks = either(specification ? specification : workflow, "tasks", "jobs");
     if (!json_is_array(tasks))
-        return GRAPH_ERROR("it is JSON but not WfFormat: it has no list at workflow.specification.tasks");
+        return GRAPH_ERROR("it is JSON, but not WfFormat or SAGA's: it has no list at "
+                           "workflow.specification.tasks or task_graph.tasks");
     wf_reader r = {.g = g,
                    .by_id = specification || edges_use_ids(tasks),
                    .runs = index_by_id(json_object_get(json_object_get(workflow, "execution"), "tasks")),
                    .files = index_by_id(json_object_get(specification, "files"))};
     int status = r.runs && r.files ? graph_admit((double)json_array_size(tasks), 0) : trace_no_memory();
     for (size_t i = 0; i < json_array_size(tasks) && !status; i++)
+        r.timed |= either(run_of(&r, json_array_get(tasks, i)), "runtimeInSeconds", "runtime") != NULL;
+    r.timed |= json_object_size(r.runs) > 0;
+    for (size_t i = 0; i < json_array_size(tasks) && !status; i++)
         status = read_task(&r, json_array_get(tasks, i), i);
+    if (!status && !r.timed && json_array_size(tasks))
+        graph_warn(g, "no task has a runtime, so each takes 1 second");
     json_decref(r.runs);
     json_decref(r.files);
     trace_names_free(&r.file_numbers);
-    return status;
-}
-
-int graph_read_wfformat(graph *g, FILE *file)
-{
-    json_error_t error;
-    json_t *root = json_loadf(file, JSON_DECODE_INT_AS_REAL, &error);
-    if (!root)
-        return GRAPH_ERROR("line %d: %s", error.line, error.text);
-    int status = read_workflow(g, json_object_get(root, "workflow"));
-    json_decref(root);
     return status;
 }

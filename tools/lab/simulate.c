@@ -67,7 +67,7 @@ static int show(const command_line *line, const graph *g, const trial_setup *set
                 const trial_slot *slots)
 {
     char buffer[32];
-    const char *machine = trial_machine(g, setup->machine, buffer), *csv = command_value(line, "csv");
+    const char *machine = network_name(g, setup->machine, buffer), *csv = command_value(line, "csv");
     int exit_status = csv ? write_csv(csv, g, slots) : EXIT_OK;
     if (exit_status)
         return exit_status;
@@ -88,17 +88,19 @@ static int simulate(const command_line *line)
         return EXIT_BAD_INPUT;
     const char *asked = command_value(line, "machine");
     asked = asked ? asked : command_value(line, "simulate");
-    trial_setup setup = {
-        .machine = asked ? asked : DEFAULT_MACHINE, .seed = (uint64_t)seed, .options = command_options(line)};
+    trial_setup setup = {.machine = asked,
+                         .policy = command_option(line, "policy"),
+                         .seed = (uint64_t)seed,
+                         .options = command_options(line)};
 
     graph g = {0};
     trial_slot *slots = NULL;
     trial_figures figures;
-    int status = trial_check(&setup);
+    int status = trial_check(NULL, &(trial_setup){asked, "eager", setup.seed, setup.options});
     status = status ? status : graph_load(&g, command_word(line, 0), setup.seed);
-    if (!status && asked && g.processors)
-        graph_warn(&g, "it has a cost for each of %d processors, so it runs on those and not on %s",
-                   g.processors, asked);
+    status = status ? status : trial_check(&g, &setup);
+    if (!status)
+        network_warn(&g, asked);
     if (!status && !(slots = calloc(g.tasks.count, sizeof *slots)))
         status = trace_no_memory();
     status = status ? status : trial_simulate(&g, &setup, slots, &figures);
@@ -114,7 +116,8 @@ const command simulate_command = {
     .summary = "Schedule a graph from a file or a generator on a simulated machine",
     .flags =
         (const command_flag[]){
-            {"machine", "M", "a file, a preset, or counts; by default " DEFAULT_MACHINE, 'm'},
+            {"machine", "M",
+             "a file, a preset, or counts; by default " DEFAULT_MACHINE ", or classic=4 for delays", 'm'},
             {"seed", "N", "of generators, noise and random policies; by default 1", 0},
             {"csv", "FILE", "write the schedule as CSV", 0},
             {0}},

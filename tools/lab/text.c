@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "command.h"
 
@@ -35,11 +36,23 @@ bool lab_can_write(const char *path)
     return !path || (probe && lab_close(probe, path));
 }
 
+FILE *lab_create_unnamed(char path[static 32])
+{
+    int descriptor = memfd_create("heddle", MFD_CLOEXEC);
+    FILE *file = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
+    if (!file)
+        heddle_fail(HEDDLE_NO_MEMORY, "cannot make a file in memory: %s", strerror(errno));
+    snprintf(path, 32, "/proc/self/fd/%d", descriptor);
+    return file;
+}
+
 void lab_write_csv(FILE *out, const char *text)
 {
     /* A spreadsheet would take these for the start of a formula, quoted or not. */
     bool formula = *text && strchr("=+-@\t\r", *text);
-    if (!formula && !strpbrk(text, ",;\"\r\n")) {
+    /* A reader would take the first for a comment, and trim the others. */
+    bool fragile = *text && (strchr("# ", *text) || strchr(" \t", text[strlen(text) - 1]));
+    if (!formula && !fragile && !strpbrk(text, ",;\"\r\n")) {
         fputs(text, out);
         return;
     }

@@ -11,6 +11,9 @@ FILE *lab_create(const char *path);
 bool lab_close(FILE *file, const char *path);
 bool lab_can_write(const char *path);
 
+/* A file in memory, for what the library takes only by name. NULL with a message in heddle_error(). */
+FILE *lab_create_unnamed(char path[static 32]);
+
 void lab_write_csv(FILE *out, const char *text);
 void lab_write_html(FILE *out, const char *text);
 void lab_write_quoted(FILE *out, const char *text); /* for a shell, or as an option's value */

@@ -4,23 +4,22 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "command.h"
 #include "text.h"
-
-/* Stands in for a CPU worker on a machine that has none. It is the rate of one in "cpu=N". */
-#define USUAL_CPU_FLOPS 20e9
 
 typedef struct trial {
     const graph *g;
     heddle_runtime *rt;
     int workers;
     double *rates, cpu_rate;
-    bool scarce; /* some memory has a limit, so data should go as soon as it is dead */
     trial_slot *slots;
     double *luck;   /* of each task: the factor that noise put on its duration */
     unsigned kinds; /* of the workers */
+    bool frees;     /* dead data, which costs time and so is left out where nothing could tell */
     bool warned;
+    bool choosy;              /* some task cannot run on some processor */
     heddle_codelet *codelets; /* for each set of barred kinds of worker, and each kind of task */
     heddle_task *tasks;
     heddle_data *data;
@@ -31,7 +30,7 @@ typedef struct trial {
 static double duration_on(const trial *t, uint32_t task, int worker)
 {
     if (t->g->processors)
-        return t->g->costs.at[(size_t)task * (size_t)t->g->processors + (size_t)worker];
+        return graph_costs(t->g, task)[worker];
     const graph_task *cost = &t->g->tasks.at[task];
     return cost->flops > 0 ? cost->flops / t->rates[worker]
                            : cost->seconds * (t->cpu_rate / t->rates[worker]);
@@ -40,6 +39,13 @@ static double duration_on(const trial *t, uint32_t task, int worker)
 static double task_seconds(const heddle_call *call, int worker)
 {
     return duration_on(heddle_codelet_of(call)->user, (uint32_t)heddle_int_of(call, 0), worker);
+}
+
+static int has_finite_cost(const heddle_call *call, int worker)
+{
+    return task_seconds(call, worker) < INFINITY
+               ? 0
+               : heddle_fail(HEDDLE_NO_WORKER, "its cost there is infinite");
 }
 
 static int never_called(heddle_call *call)
@@ -93,7 +99,8 @@ static const heddle_codelet *codelet_for(trial *t, uint32_t task)
                                                   .cpu = barred & 1 << HEDDLE_CPU ? NULL : never_called,
                                                   .cuda = barred & 1 << HEDDLE_CUDA ? NULL : never_called,
                                                   .opencl = barred & 1 << HEDDLE_OPENCL ? NULL : never_called,
-                                                  .seconds = task_seconds, .user = t);
+                                                  .seconds = task_seconds,
+                                                  .accepts = t->choosy ? has_finite_cost : NULL, .user = t);
     return codelet;
 }
 
@@ -120,7 +127,7 @@ static int submit_task(trial *t, uint32_t task)
             *arg++ = heddle_after(t->tasks[g->edges.at[e].from]);
     int status = heddle_submit(t->rt, codelet_for(t, task), t->args.at, (size_t)(arg - t->args.at));
 
-    for (uint32_t u = own->first_use; t->scarce && u < own[1].first_use && !status; u++) {
+    for (uint32_t u = own->first_use; t->frees && u < own[1].first_use && !status; u++) {
         uint32_t datum = g->uses.at[u].datum;
         if (g->data.at[datum].initial || g->data.at[datum].last_user != task || !t->data[datum].serial)
             continue;
@@ -148,9 +155,11 @@ static int prepare(trial *t)
         const heddle_worker_info *info = heddle_worker_at(t->rt, worker);
         t->rates[worker] = info->flops;
         t->kinds |= 1U << info->kind;
-        t->scarce |= heddle_memory_at(t->rt, info->memory)->capacity != SIZE_MAX;
     }
-    t->cpu_rate = heddle_worker_at(t->rt, 0)->kind == HEDDLE_CPU ? t->rates[0] : USUAL_CPU_FLOPS;
+    for (size_t i = 0; i < g->costs.count; i++)
+        t->choosy |= g->costs.at[i] == INFINITY;
+    t->frees = heddle_memory_count(t->rt) > 1 || *heddle_option_value(t->rt, "trace");
+    t->cpu_rate = heddle_worker_at(t->rt, 0)->kind == HEDDLE_CPU ? t->rates[0] : GRAPH_CORE_FLOPS;
     return heddle_watch(t->rt, note_launch, t);
 }
 
@@ -200,8 +209,9 @@ static int sum_up(const trial *t, trial_figures *f)
         least_flops += shortest * t->rates[able->fastest];
         able->least_flops += shortest * t->rates[able->fastest];
         busy += t->slots[task].end - t->slots[task].start;
-        f->work +=
+        double on_first =
             duration_on(t, task, 0) * (duration_on(t, task, t->slots[task].worker) > 0 ? t->luck[task] : 1);
+        f->work += on_first < INFINITY ? on_first : shortest;
         f->critical_path = fmax(f->critical_path, finish[task]);
         f->makespan = fmax(f->makespan, t->slots[task].end);
     }
@@ -235,14 +245,14 @@ static void pass_warning(const char *message, void *unused)
     command_warn("%s", message);
 }
 
-static int start(heddle_runtime **rt, const trial_setup *setup, const char *machine, const char *forced)
+static int start(heddle_runtime **rt, const trial_setup *setup, const char *forced)
 {
     char *overrides = NULL;
     size_t length;
     FILE *out = open_memstream(&overrides, &length);
     if (out) {
         fprintf(out, "%s seed=%" PRIu64 " bodies=off %s", setup->options, setup->seed, forced);
-        write_option(out, "simulate", *machine ? machine : DEFAULT_MACHINE);
+        write_option(out, "simulate", setup->machine && *setup->machine ? setup->machine : DEFAULT_MACHINE);
         if (setup->policy)
             write_option(out, "policy", setup->policy);
     }
@@ -258,32 +268,63 @@ static int start(heddle_runtime **rt, const trial_setup *setup, const char *mach
     return status;
 }
 
-const char *trial_machine(const graph *g, const char *asked, char buffer[static 32])
+static bool is_fixed(const char *policy)
 {
-    snprintf(buffer, 32, "classic=%d", g->processors);
-    return g->processors ? buffer : asked;
+    return policy && strncasecmp(policy, "fixed:", strlen("fixed:")) == 0;
 }
 
-int trial_check(const trial_setup *setup)
+/* `fixed` is told how many tasks will come, so that it can refuse a schedule that is not this graph's. */
+static int start_for(trial *t, trial_setup setup, const char *forced)
 {
-    heddle_runtime *rt;
-    int status = start(&rt, setup, setup->machine, "trace=''");
-    return status ? status : heddle_stop(rt);
+    char name[32], *strict = NULL;
+    if (is_fixed(setup.policy) && asprintf(&strict, "%s:tasks=%zu", setup.policy, t->g->order_count) < 0)
+        return trace_no_memory();
+    setup.policy = strict ? strict : setup.policy;
+    setup.machine = network_name(t->g, setup.machine, name);
+    FILE *file = t->g->links ? lab_create_unnamed(name) : NULL;
+    int status = !t->g->links ? 0 : file ? network_write(file, t->g) : HEDDLE_NO_MEMORY;
+    if (!status && file && fflush(file))
+        status = trace_no_memory();
+    status = status ? status : start(&t->rt, &setup, forced);
+    if (file)
+        fclose(file);
+    free(strict);
+    return status;
+}
+
+/* A host with a limit has a spill file, which is the last memory. */
+static void warn_of_spills(const trial *t)
+{
+    int last = heddle_memory_count(t->rt) - 1;
+    size_t capacity = heddle_memory_at(t->rt, HEDDLE_HOST)->capacity;
+    uint64_t spilled = capacity < SIZE_MAX ? heddle_count(t->rt, HEDDLE_BYTES_RECEIVED, last) : 0;
+    if (spilled)
+        graph_warn(t->g, "%s spill from the host's %s, which takes no simulated time",
+                   lab_bytes((double)spilled).text, lab_bytes((double)capacity).text);
+}
+
+int trial_check(const graph *g, const trial_setup *setup)
+{
+    trial t = {.g = g ? g : &(graph){0}};
+    int status = start_for(&t, *setup, "trace=''");
+    return status ? status : heddle_stop(t.rt);
 }
 
 int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures)
 {
-    char buffer[32];
     trial t = {.g = g, .slots = slots, .next_home = 4096};
-    int status = start(&t.rt, setup, trial_machine(g, setup->machine, buffer), "");
+    int status = start_for(&t, *setup, "");
     if (status)
         return status;
     status = prepare(&t);
     for (size_t i = 0; i < g->order_count && !status; i++)
         status = submit_task(&t, g->order[i]);
     status = status ? status : heddle_wait_in_place(t.rt);
+    if (status == HEDDLE_POLICY_FAULT && is_fixed(setup->policy))
+        status = HEDDLE_BAD_ARGUMENT;
     *figures = (trial_figures){.workers = t.workers,
                                .bytes_moved = heddle_count(t.rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL)};
+    warn_of_spills(&t);
     status = status ? status : sum_up(&t, figures);
 
     char message[4096];

@@ -2,12 +2,10 @@
 #ifndef LAB_TRIAL_H
 #define LAB_TRIAL_H
 
-#include "graph.h"
-
-#define DEFAULT_MACHINE "cpu=4"
+#include "network.h"
 
 typedef struct trial_setup {
-    const char *machine; /* ignored if the graph brings its own */
+    const char *machine; /* or NULL for the default; ignored if the graph brings its own */
     const char *policy;  /* or NULL, to leave it to the options */
     uint64_t seed;
     const char *options; /* any others, as for heddle_setup.overrides */
@@ -29,10 +27,7 @@ typedef struct trial_figures {
 /* Runs the graph and fills the slots, one for each of g->tasks. Returns a status of the library. */
 int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures);
 
-/* Only starts and stops, to find a bad machine, policy or option early. */
-int trial_check(const trial_setup *setup);
-
-/* The machine that a graph runs on. The result may be `buffer`. */
-const char *trial_machine(const graph *g, const char *asked, char buffer[static 32]);
+/* Only starts and stops, to find a bad machine, policy or option early. The graph may be NULL. */
+int trial_check(const graph *g, const trial_setup *setup);
 
 #endif

@@ -149,13 +149,13 @@ void app_free_blocks(app_run *run)
 int app_read_matrix(app_run *run)
 {
     sparse_matrix *matrix = &run->matrix;
-    bool piped = strcmp(run->file, "-") == 0;
-    FILE *file = piped ? stdin : fopen(run->file, "r");
+    FILE *file = command_open_input(strcmp(run->file, "-") == 0 ? NULL : run->file);
     if (!file)
         return heddle_fail(HEDDLE_IO_ERROR, "cannot open %s: %s", run->file, strerror(errno));
     int status = matrix_market_read(file, run->file, run->app->shape, app_free_memory(), matrix);
-    if (!piped)
-        fclose(file);
+    if (ferror(file))
+        status = heddle_fail(HEDDLE_IO_ERROR, "cannot read %s: %s", run->file, command_input_error());
+    fclose(file);
     run->size = matrix->order;
     return status;
 }

@@ -4,6 +4,7 @@
  * thread, bodies and end callbacks included. "The program" means any thread outside those. A function
  * that returns a status gives 0 for success and otherwise sets the message of heddle_error(). Any of them
  * can give HEDDLE_BAD_ARGUMENT, HEDDLE_BAD_HANDLE, HEDDLE_BAD_CONTEXT or HEDDLE_NO_MEMORY.
+ * If a refusal drops work or a change to data, a wait reports it too, or the record that it happened in.
  *
  * A program runs with the library that it was built for, or any later one. A struct with a `size` grows at
  * its end, and a library refuses a size or a flag that it does not know; after copying one that the library
@@ -58,7 +59,9 @@ extern "C" {
     X(HEDDLE_CANCELLED, "the task was cancelled")                      \
     X(HEDDLE_POLICY_FAULT, "the policy broke a rule")                  \
     X(HEDDLE_DEVICE_FAULT, "a device or its driver failed")            \
-    X(HEDDLE_IO_ERROR, "a file could not be read or written")
+    X(HEDDLE_IO_ERROR, "a file could not be read or written")          \
+    X(HEDDLE_TIMED_OUT, "the time limit passed")                       \
+    X(HEDDLE_WINDOW_FULL, "the window of tasks is full")
 
 #define HEDDLE_STATUS_CODE(code, text) code,
 enum heddle_status { HEDDLE_STATUSES(HEDDLE_STATUS_CODE) };
@@ -126,6 +129,10 @@ typedef struct heddle_setup {
     /* For processes side by side: this one takes share `core_share`, from 0, of `core_shares` equal shares of
      * its cores, and likewise of the devices. Where there are fewer than shares, processes double up. */
     int core_share, core_shares, device_share, device_shares;
+    /* These run on each worker's thread, before the start returns and during the stop; not in a simulation.
+     * They may only ask about the runtime. A status other than 0 from the first fails the start. */
+    int (*worker_start)(heddle_runtime *rt, int worker, void *user);
+    void (*worker_stop)(heddle_runtime *rt, int worker, void *user);
 } heddle_setup;
 #define HEDDLE_SETUP(...) HEDDLE_INIT(heddle_setup, __VA_ARGS__)
 
@@ -138,9 +145,26 @@ HEDDLE_API int heddle_start(heddle_runtime **rt, const char *options);
 /* As heddle_start(), with a set-up from HEDDLE_SETUP(). Its `policy` and `user` must last until the stop. */
 HEDDLE_API int heddle_start_with(heddle_runtime **rt, const heddle_setup *setup);
 
-/* Releases what is acquired, waits, brings all data home and frees the runtime, whatever it returns.
- * The program, once its other threads are done with `rt`. Errors as heddle_wait(). */
+/* Resumes, releases what is acquired, cancels the events that are not signalled, waits, brings all data home
+ * and frees the runtime and its groups, whatever it returns. The program, once its other threads are done
+ * with `rt`. Errors as heddle_wait(), and HEDDLE_SKIPPED if a home's value is still marked failed. */
 HEDDLE_API int heddle_stop(heddle_runtime *rt);
+
+/* Opens a group: a part of a runtime with its own waits, failures, cancellation and window. Every function
+ * takes it in place of the runtime. Data belong to the runtime, and keep submission order across groups.
+ * Its tasks run only on the `count` given workers, or with a count of 0 on all that `rt` has.
+ * The program, or a CPU body. A body's group holds children of that body, which any thread may submit; the
+ * body alone waits for it, and must close it before it returns. */
+HEDDLE_API int heddle_group_open(heddle_runtime *rt, heddle_runtime **group, const int *workers,
+                                 size_t count);
+
+/* As heddle_wait(), and then frees the group, unless the call is refused. Groups inside it go first. */
+HEDDLE_API int heddle_group_close(heddle_runtime *group);
+
+/* Workers start no task from the first until as many of the second. Submissions go on, past the window if
+ * need be. Anywhere. */
+HEDDLE_API int heddle_pause(heddle_runtime *rt);
+HEDDLE_API int heddle_resume(heddle_runtime *rt);
 
 typedef struct heddle_option {
     const char *name, *fallback, *help;
@@ -225,7 +249,7 @@ HEDDLE_API heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_vi
 typedef struct heddle_layout {
     size_t size;
     const char *name;
-    size_t (*packed_size)(const void *object); /* must not change while the object is registered */
+    size_t (*packed_size)(const void *object); /* a task that changes it fails */
     void (*pack)(const void *object, void *image);
     void (*unpack)(void *object, const void *image);
 } heddle_layout;
@@ -338,7 +362,9 @@ enum heddle_arg_type {
     HEDDLE_ARG_ON_WORKER,
     HEDDLE_ARG_ON_KIND,
     HEDDLE_ARG_ON_END,
-    HEDDLE_ARG_HANDLE
+    HEDDLE_ARG_HANDLE,
+    HEDDLE_ARG_CORES,
+    HEDDLE_ARG_DETACHED
 };
 
 /* Made by the functions below. Accesses and values are numbered from 0, in order; the rest take no number. */
@@ -359,6 +385,9 @@ typedef struct heddle_arg {
             heddle_end_callback callback;
             void *user;
         } end;
+        struct {
+            int least, most;
+        } range;
     } as;
 } heddle_arg;
 
@@ -398,7 +427,8 @@ HEDDLE_ARG_MAKER(heddle_priority, HEDDLE_ARG_PRIORITY, (int priority), arg.as.in
 HEDDLE_ARG_MAKER(heddle_flops, HEDDLE_ARG_FLOPS, (double flops), arg.as.real = flops)
 /* This task's own name in messages and traces. The text is copied. */
 HEDDLE_ARG_MAKER(heddle_label, HEDDLE_ARG_LABEL, (const char *text), arg.as.text = text)
-/* Runs after an earlier task, and is skipped unless that one succeeds. */
+/* Runs after an earlier task or event, and is skipped unless that one succeeds. A child may follow only
+ * events, its parent's children, and tasks that have ended. */
 HEDDLE_ARG_MAKER(heddle_after, HEDDLE_ARG_AFTER, (heddle_task task), arg.as.task = task)
 HEDDLE_ARG_MAKER(heddle_on_worker, HEDDLE_ARG_ON_WORKER, (int worker), arg.as.integer = worker)
 HEDDLE_ARG_MAKER(heddle_on_kind, HEDDLE_ARG_ON_KIND, (int kind), arg.as.integer = kind)
@@ -407,16 +437,30 @@ HEDDLE_ARG_MAKER(heddle_on_end, HEDDLE_ARG_ON_END, (heddle_end_callback callback
                  (arg.as.end.callback = callback, arg.as.end.user = user))
 /* Stores the task's handle, or a null one if it is refused. A handle needs no freeing. */
 HEDDLE_ARG_MAKER(heddle_handle, HEDDLE_ARG_HANDLE, (heddle_task *task), arg.as.pointer = task)
+/* Its CPU body gets from `least` to `most` cores, whose workers stand by. OpenMP in the body uses just those. */
+HEDDLE_ARG_MAKER(heddle_cores, HEDDLE_ARG_CORES, (int least, int most),
+                 (arg.as.range.least = least, arg.as.range.most = most))
+/* From a body: it is no child, and takes its place in the program's order, now. */
+HEDDLE_ARG_MAKER(heddle_detached, HEDDLE_ARG_DETACHED, (void), (void)0)
 // clang-format on
 #undef HEDDLE_ARG_MAKER
 
 /* Submits a task, and may block while the window is full. From a CPU body it submits a child, which may
  * use what its parent declared, in no stronger mode, or created; a child's failure that no wait in the body
- * takes fails the parent. Anywhere but in a device body.
- * HEDDLE_NO_WORKER, HEDDLE_NO_VALUE, or the status from `accepts`. A refusal marks what the task would write
- * as failed, and the next wait reports it too. */
+ * takes fails the parent. With the window full, the body runs children meanwhile. Anywhere but in a device
+ * body. HEDDLE_NO_WORKER, HEDDLE_NO_VALUE, or the status from `accepts`. A refusal marks what the task would
+ * write as failed, and the next wait reports it too. */
 HEDDLE_API int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args,
                              size_t count);
+
+/* As heddle_submit(), but in place of blocking it gives HEDDLE_WINDOW_FULL, and then has no effect at all. */
+HEDDLE_API int heddle_try_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args,
+                                 size_t count);
+
+/* Makes an event, which tasks follow with heddle_after() and heddle_finish() signals. A wait covers those
+ * tasks, not the event. While one is not signalled, a full window never blocks for ever. Anywhere but in a
+ * device body. */
+HEDDLE_API int heddle_event(heddle_runtime *rt, heddle_task *event);
 
 enum heddle_reduction_start {
     HEDDLE_RESTART,   /* the result is the contributions alone */
@@ -461,7 +505,8 @@ HEDDLE_API int heddle_forget(heddle_runtime *rt, heddle_region *region);
 /* Waits for the tasks submitted so far, and hands the homes back. Each then holds its result, with an open
  * reduction folded in, and the program may read or write it until it next submits a task on it.
  * The program, or a CPU body, where it covers that body's descendants, its views and the data that it
- * registered. Reports the first failure or refusal since the last wait, with that failure's status. */
+ * registered. Reports the first failure or refusal since the last wait, with that failure's status. A
+ * thread hears of one among its own tasks even if another thread's wait has reported that. */
 HEDDLE_API int heddle_wait(heddle_runtime *rt);
 
 /* As heddle_wait(), but data stays on the devices, and the homes still belong to Heddle. */
@@ -471,8 +516,13 @@ HEDDLE_API int heddle_wait_in_place(heddle_runtime *rt);
  * The program. */
 HEDDLE_API int heddle_wait_task(heddle_runtime *rt, heddle_task task);
 
-/* Cancels a task, or all tasks submitted so far, unless started or issued. What they would write is marked
- * failed, and the next wait gives HEDDLE_CANCELLED. Does not block. Anywhere. */
+/* As heddle_wait() and heddle_wait_task(), but these give HEDDLE_TIMED_OUT if the tasks have not ended within
+ * `seconds`, on the clock of heddle_now(). With 0 they only ask. The program. */
+HEDDLE_API int heddle_wait_for(heddle_runtime *rt, double seconds);
+HEDDLE_API int heddle_wait_task_for(heddle_runtime *rt, heddle_task task, double seconds);
+
+/* Cancels a task, or all that the runtime or group has so far, unless started or issued. What they would
+ * write is marked failed, and the next wait gives HEDDLE_CANCELLED. Does not block. Anywhere. */
 HEDDLE_API int heddle_cancel(heddle_runtime *rt, heddle_task task);
 HEDDLE_API int heddle_cancel_all(heddle_runtime *rt);
 
@@ -481,6 +531,11 @@ HEDDLE_API int heddle_cancel_all(heddle_runtime *rt);
  * HEDDLE_NO_VALUE; HEDDLE_SKIPPED if the value is marked failed. After an error nothing is held. */
 HEDDLE_API int heddle_acquire(heddle_runtime *rt, heddle_arg access, heddle_view *view);
 HEDDLE_API int heddle_acquire_in(heddle_runtime *rt, heddle_arg access, int memory, heddle_view *view);
+
+/* As heddle_acquire_in(), but it gives HEDDLE_TIMED_OUT, and has no effect on the value, if the earlier tasks
+ * on the datum have not ended within `seconds`. */
+HEDDLE_API int heddle_acquire_for(heddle_runtime *rt, heddle_arg access, int memory, double seconds,
+                                  heddle_view *view);
 
 /* As heddle_acquire_in(), but returns at once. `granted` runs once, like an end callback, and the datum is
  * held from then on if its status is 0. Anywhere but in a body. */
@@ -527,6 +582,14 @@ HEDDLE_API heddle_runtime *heddle_runtime_of(const heddle_call *call);
 HEDDLE_API int heddle_worker_of(const heddle_call *call);
 HEDDLE_API int heddle_lane_of(const heddle_call *call);
 
+/* How many cores the task has; in a question, would have. It stores up to `room` of the operating system's
+ * numbers for them, the body's own first, or -1 for each where workers are not bound. */
+HEDDLE_API int heddle_cores_of(const heddle_call *call, int *cores, size_t room);
+
+/* Whether the task, or one that it descends from, has been cancelled since it started. A body that gives up
+ * for that returns HEDDLE_CANCELLED. */
+HEDDLE_API bool heddle_cancelled(const heddle_call *call);
+
 /* Something that bodies keep between tasks, such as a cuBLAS handle. Its address is its key. */
 typedef struct heddle_state {
     size_t size;
@@ -543,7 +606,8 @@ HEDDLE_API void *heddle_lane_state(heddle_call *call, const heddle_state *state)
  * HEDDLE_BLOCKING one; elsewhere it gives a null handle and fails the task. */
 HEDDLE_API heddle_task heddle_defer(heddle_call *call);
 
-/* Ends a deferred task. A status other than 0 fails it, with this thread's message. Anywhere. */
+/* Ends a deferred task, or signals an event. A status other than 0 fails it, with this thread's message.
+ * Anywhere. */
 HEDDLE_API int heddle_finish(heddle_runtime *rt, heddle_task task, int status);
 
 #ifdef __cplusplus

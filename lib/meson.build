@@ -1,9 +1,14 @@
 subdir('base')
 subdir('model')
 subdir('trace')
+subdir('machine')
 subdir('data')
 subdir('graph')
-subdir('engine')
+subdir('dispatch')
+subdir('run')
+subdir('workers')
+subdir('replay')
+subdir('api')
 subdir('kernel')
 
 # Checking the invariants on every change costs time, so it is for builds that are not about speed.
@@ -14,21 +19,24 @@ else
 endif
 
 # None of these limits where the library runs. The tuning keeps GCC from clearing small structs with `rep stos`.
-speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server')
+speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server',
+                                        '-mtls-dialect=gnu2')
 
 library_needs = [threads, hwloc, opencl, libm, libdl]
 
 # Tests link this archive, so that they can add a driver and fail allocations.
 heddle_objects = static_library('heddle-objects', library_sources, include_directories: private_include,
                                 dependencies: library_needs, gnu_symbol_visibility: 'hidden', pic: true,
-                                c_args: [invariant_args, speed_args])
+                                c_args: [invariant_args, speed_args, '-fexceptions']) # see heddle_record()
 heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_directories: private_include,
                                          dependencies: library_needs)
 
 exports = meson.current_source_dir() / 'exports.map'
 # This compiles nothing, but heddle-uninstalled.pc takes its include folder from here. base/openmp.c explains initfirst.
+# It is never unloaded, since threads that have used it call it as they end.
 libheddle = library('heddle', objects: heddle_objects.extract_all_objects(recursive: false),
-                    link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,initfirst'], link_depends: exports,
+                    link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,initfirst', '-Wl,-z,nodelete'],
+                    link_depends: exports,
                     include_directories: public_include, dependencies: library_needs,
                     version: meson.project_version(), install: true)
 heddle_dep = declare_dependency(link_with: libheddle, include_directories: public_include, dependencies: threads)

@@ -20,14 +20,17 @@ typedef struct heddle_sched heddle_sched;
 
 /* A task as a policy sees it, valid from `submitted` until `ended` returns. Every job goes through
  * `ready` or `early` and a queue, even one that is skipped or cancelled. Children are part of their
- * parent's job, and the core places them. */
+ * parent's job, and the core places them, unless the policy has HEDDLE_PLACES_CHILDREN. */
 typedef struct heddle_job heddle_job;
 
 enum heddle_policy_flag {
     /* Callbacks may run at the same time. A job may then end as soon as it is placed. */
     HEDDLE_CONCURRENT = 1 << 0,
     /* Thieves try the nearest workers first, not a random one. */
-    HEDDLE_STEAL_NEAREST = 1 << 1
+    HEDDLE_STEAL_NEAREST = 1 << 1,
+    /* Children are jobs too. One that is placed where cores would take it ignores its key, and waits among
+     * the other children, so that its waiting parent can find it. */
+    HEDDLE_PLACES_CHILDREN = 1 << 2
 };
 
 /* One datum of a job, or a candidate for eviction. */
@@ -65,7 +68,8 @@ typedef struct heddle_policy {
     /* Picks the index of the candidate to evict. They come in the core's order: needed last, first.
      * This callback may not place jobs. */
     size_t (*victim)(heddle_sched *s, int memory, const heddle_use *candidates, size_t count);
-    /* The program blocks, or is still blocked and nothing runs. Jobs held past that fail. */
+    /* The program blocks, or is still blocked and nothing runs. Jobs held past that fail. It is also called
+     * when the program has been silent for a while and nothing runs, as it may be blocked elsewhere. */
     void (*blocked)(heddle_sched *s);
 } heddle_policy;
 
@@ -129,15 +133,18 @@ HEDDLE_API double heddle_link_seconds(const heddle_sched *s, int from, int to, s
 /* Jobs */
 
 typedef struct heddle_job_info {
-    uint64_t serial; /* rises in submission order, with gaps */
+    uint64_t serial; /* rises in submission order, with gaps; see below */
     const heddle_codelet *codelet;
     const char *label; /* or NULL */
     int priority;
     int uses;       /* how many distinct data */
     unsigned kinds; /* bit k is set if every worker of kind k can run it */
     int worker;     /* the one that it is pinned to, or -1 */
-    uint64_t reserved[2];
+    int least_cores, most_cores;
+    uint64_t parent; /* the serial of the task whose child it is, or 0 */
 } heddle_job_info;
+
+/* Under a concurrent policy, the serials of different threads' jobs are in order only along edges. */
 
 HEDDLE_API heddle_job_info heddle_job_describe(const heddle_job *job);
 HEDDLE_API int heddle_job_priority(const heddle_job *job); /* quicker than the whole description */
@@ -146,6 +153,10 @@ HEDDLE_API void *heddle_job_state(const heddle_job *job);  /* the policy's `job_
 HEDDLE_API bool heddle_job_runs_on(const heddle_sched *s, const heddle_job *job, int worker);
 /* Its datum `use`, from 0; past the last, a null handle. */
 HEDDLE_API heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *job, int use);
+
+/* Sets how many cores a job that is not yet placed gets, as near to `cores` as it allows, and returns that.
+ * heddle_job_seconds() predicts for this number. If it is never set, the core chooses as the job starts. */
+HEDDLE_API int heddle_job_set_cores(const heddle_sched *s, heddle_job *job, int cores);
 
 /* Predicted seconds on a worker; INFINITY if it cannot run there. `known` may be NULL, and is set to false
  * until the codelet has been timed there a few times on this very shape. */

@@ -42,6 +42,13 @@ int hd_fail_within(int status, const char *format, ...)
     return heddle_fail(status, "%s: %s", prefix, message);
 }
 
+int hd_adopt_status(int given, const char *deed)
+{
+    if (latest_status != given)
+        return heddle_fail(HEDDLE_FAILED, "%s %d", deed, given);
+    return given > 0 && given <= HEDDLE_WINDOW_FULL ? given : HEDDLE_FAILED;
+}
+
 void hd_error_clear(void)
 {
     message[0] = '\0';

@@ -12,6 +12,10 @@ int hd_fail_within(int status, const char *format, ...) HEDDLE_PRINTF(2, 3);
 /* The status of the latest heddle_fail(), or 0 after hd_error_clear(). */
 int hd_error_status(void);
 
+/* The status for what a user's function gave in place of 0. If it did not come from heddle_fail(), the
+ * message becomes `deed` and the number. */
+int hd_adopt_status(int given, const char *deed);
+
 /* Empties the message, so that a body's own reason can be told from an older one. */
 void hd_error_clear(void);
 

@@ -41,6 +41,17 @@ static inline void hd_list_remove(hd_list *list, hd_link *link)
     *link = (hd_link){0};
 }
 
+/* Moves all of `from` to the back of a list. */
+static inline void hd_list_splice(hd_list *list, hd_list *from)
+{
+    if (!from->first)
+        return;
+    from->first->previous = list->last;
+    *(list->last ? &list->last->next : &list->first) = from->first;
+    list->last = from->last;
+    *from = (hd_list){0};
+}
+
 /* Moves all that is before `first` to the back. */
 static inline void hd_list_rotate(hd_list *list, hd_link *first)
 {

@@ -7,35 +7,36 @@
 enum { HD_AUTO = -1 }; /* a count that was left to Heddle */
 
 /* X(field, name, parser, default, help) */
-#define HD_OPTIONS(X)                                                                                     \
-    X(policy, "policy", text, "auto", "a policy's name or a plug-in's path, then :option=value for each") \
-    X(cpus, "cpus", count, "auto", "CPU workers; auto is one a core, less one for each device")           \
-    X(cuda, "cuda", count, "auto", "CUDA devices; auto is all")                                           \
-    X(opencl, "opencl", count, "auto", "OpenCL devices; auto is all that are not the CPU or a CUDA card") \
-    X(devices, "devices", text, "", "use only devices with this in their name")                           \
-    X(require, "require", features, "",                                                                   \
-      "use only devices with these, joined by +: fp64, subgroups, spirv, atomics64")                      \
-    X(lanes, "lanes", positive, "4", "compute streams or queues on each device")                          \
-    X(device_memory, "device-memory", size, "all", "the most memory to use on each device, such as 8MiB") \
-    X(host_memory, "host-memory", size, "all",                                                            \
-      "the most host memory for data with no home; the rest spills")                                      \
-    X(spill, "spill", text, "/var/tmp", "the directory that data spills to")                              \
-    X(window, "window", count, "auto", "tasks in flight before a submission blocks; 0 is no limit")       \
-    X(bind, "bind", flag, "on", "bind workers to cores when they fill the process's share")               \
-    X(batch, "batch", flag, "on", "merge like tasks into calls of their batch body")                      \
-    X(check, "check", flag, "off", "name a task or program that changes data which it may not")           \
-    X(reproducible, "reproducible", flag, "off", "reduce and commute in an order that never changes")     \
-    X(stall, "stall", real, "2", "seconds without progress before a stall is reported")                   \
-    X(seed, "seed", number, "1", "the seed of random policies and of simulations")                        \
-    X(models, "models", flag, "on", "load and save the durations that Heddle learns")                     \
-    X(cache, "cache", text, "",                                                                           \
-      "the directory for models and kernels; by default heddle in the user's cache")                      \
-    X(trace, "trace", text, "", "record a trace in this file")                                            \
-    X(simulate, "simulate", text, "",                                                                     \
-      "run on a simulated machine: a file, a preset, or counts such as cpu=8,gpu=2")                      \
-    X(bodies, "bodies", flag, "off", "in a simulation, run the CPU bodies in a seeded order")             \
-    X(digests, "digests", text, "", "with bodies, write a digest of each task's data to this file")       \
-    X(noise, "noise", real, "0", "in a simulation, the relative spread of durations")                     \
+#define HD_OPTIONS(X)                                                                                        \
+    X(policy, "policy", text, "auto", "a policy's name or a plug-in's path, then :option=value for each")    \
+    X(cpus, "cpus", count, "auto", "CPU workers; auto is one a core, less one for each device")              \
+    X(cuda, "cuda", count, "auto", "CUDA devices; auto is all")                                              \
+    X(opencl, "opencl", count, "auto", "OpenCL devices; auto is all that are not the CPU or a CUDA card")    \
+    X(devices, "devices", text, "", "use only devices with this in their name")                              \
+    X(require, "require", features, "",                                                                      \
+      "use only devices with these, joined by +: fp64, subgroups, spirv, atomics64")                         \
+    X(lanes, "lanes", positive, "4", "compute streams or queues on each device")                             \
+    X(device_memory, "device-memory", size, "all", "the most memory to use on each device, such as 8MiB")    \
+    X(host_memory, "host-memory", size, "all",                                                               \
+      "the most host memory for data with no home; the rest spills")                                         \
+    X(spill, "spill", text, "/var/tmp", "the directory that data spills to")                                 \
+    X(window, "window", count, "auto", "tasks in flight before a submission blocks; 0 is no limit")          \
+    X(stack, "stack", size, "8MiB", "the stack that each body has at least, or the process's limit if more") \
+    X(bind, "bind", flag, "on", "bind workers to cores when they fill the process's share")                  \
+    X(batch, "batch", flag, "on", "merge like tasks into calls of their batch body")                         \
+    X(check, "check", flag, "off", "name a task or program that changes data which it may not")              \
+    X(reproducible, "reproducible", flag, "off", "reduce and commute in an order that never changes")        \
+    X(stall, "stall", real, "2", "seconds without progress before a stall is reported")                      \
+    X(seed, "seed", number, "1", "the seed of random policies and of simulations")                           \
+    X(models, "models", flag, "on", "load and save the durations that Heddle learns")                        \
+    X(cache, "cache", text, "",                                                                              \
+      "the directory for models and kernels; by default heddle in the user's cache")                         \
+    X(trace, "trace", text, "", "record a trace in this file")                                               \
+    X(simulate, "simulate", text, "",                                                                        \
+      "run on a simulated machine: a file, a preset, or counts such as cpu=8,gpu=2")                         \
+    X(bodies, "bodies", flag, "off", "in a simulation, run the CPU bodies in a seeded order")                \
+    X(digests, "digests", text, "", "with bodies, write a digest of each task's data to this file")          \
+    X(noise, "noise", real, "0", "in a simulation, the relative spread of durations")                        \
     X(env, "env", flag, "on", "let HEDDLE_ variables in the environment set options")
 
 typedef const char *hd_option_text;

@@ -9,19 +9,64 @@
 /* Two cache lines, since processors fetch them in pairs. */
 #define HD_APART _Alignas(128)
 
-#define hd_load(atomic, order) atomic_load_explicit(&(atomic), memory_order_##order)
-#define hd_store(atomic, value, order) atomic_store_explicit(&(atomic), value, memory_order_##order)
-#define hd_exchange(atomic, value, order) atomic_exchange_explicit(&(atomic), value, memory_order_##order)
-#define hd_add(atomic, amount, order) atomic_fetch_add_explicit(&(atomic), amount, memory_order_##order)
-#define hd_subtract(atomic, amount, order) atomic_fetch_sub_explicit(&(atomic), amount, memory_order_##order)
-#define hd_replace(atomic, expected, value, success, failure)                                   \
-    atomic_compare_exchange_strong_explicit(&(atomic), expected, value, memory_order_##success, \
-                                            memory_order_##failure)
-/* Adds to a counter that has one writer at a time, without a locked instruction. */
-#define hd_bump(atomic, amount) hd_store(atomic, hd_load(atomic, relaxed) + (amount), release)
-
 #define hd_likely(condition) __builtin_expect(!!(condition), 1)
 #define hd_unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/* A program's ThreadSanitizer cannot see the atomics of a library that was built without it, and would take
+ * all that they order for races. So where it is loaded, each acquire and release is announced to it. */
+#ifdef __SANITIZE_THREAD__
+#define HD_ANNOUNCES_ORDER false
+#else
+#define HD_ANNOUNCES_ORDER true
+#endif
+extern void hd_tsan_acquire(void *address) __asm__("__tsan_acquire")
+    __attribute__((weak, cold, visibility("default")));
+extern void hd_tsan_release(void *address) __asm__("__tsan_release")
+    __attribute__((weak, cold, visibility("default")));
+
+static inline void hd_announce_release(const volatile void *atomic, memory_order order)
+{
+    if (HD_ANNOUNCES_ORDER && order != memory_order_relaxed && order != memory_order_acquire &&
+        hd_unlikely(hd_tsan_release))
+        hd_tsan_release((void *)atomic);
+}
+
+static inline void hd_announce_acquire(const volatile void *atomic, memory_order order)
+{
+    if (HD_ANNOUNCES_ORDER && order != memory_order_relaxed && order != memory_order_release &&
+        hd_unlikely(hd_tsan_acquire))
+        hd_tsan_acquire((void *)atomic);
+}
+
+/* Gives operation(&atomic, ...). Its variables are numbered, since uses nest. */
+#define HD_ATOMIC(number, ...) HD_ATOMIC_WITH(number, __VA_ARGS__)
+#define HD_ATOMIC_WITH(number, operation, atomic, before, after, ...)       \
+    __extension__({                                                         \
+        __auto_type hd_at##number = &(atomic);                              \
+        hd_announce_release(hd_at##number, memory_order_##before);          \
+        __auto_type hd_got##number = operation(hd_at##number, __VA_ARGS__); \
+        hd_announce_acquire(hd_at##number, memory_order_##after);           \
+        hd_got##number;                                                     \
+    })
+#define HD_STORE_OPERATION(...) (atomic_store_explicit(__VA_ARGS__), 0)
+
+#define hd_load(atomic, order) \
+    HD_ATOMIC(__COUNTER__, atomic_load_explicit, atomic, relaxed, order, memory_order_##order)
+#define hd_store(atomic, value, order) \
+    (void)HD_ATOMIC(__COUNTER__, HD_STORE_OPERATION, atomic, order, relaxed, value, memory_order_##order)
+#define hd_exchange(atomic, value, order) \
+    HD_ATOMIC(__COUNTER__, atomic_exchange_explicit, atomic, order, order, value, memory_order_##order)
+#define hd_add(atomic, amount, order) \
+    HD_ATOMIC(__COUNTER__, atomic_fetch_add_explicit, atomic, order, order, amount, memory_order_##order)
+#define hd_subtract(atomic, amount, order) \
+    HD_ATOMIC(__COUNTER__, atomic_fetch_sub_explicit, atomic, order, order, amount, memory_order_##order)
+#define hd_set_bits(atomic, bits, order) \
+    HD_ATOMIC(__COUNTER__, atomic_fetch_or_explicit, atomic, order, order, bits, memory_order_##order)
+#define hd_replace(atomic, expected, value, success, failure)                                           \
+    HD_ATOMIC(__COUNTER__, atomic_compare_exchange_strong_explicit, atomic, success, success, expected, \
+              value, memory_order_##success, memory_order_##failure)
+/* Adds to a counter that has one writer at a time, without a locked instruction. */
+#define hd_bump(atomic, amount) hd_store(atomic, hd_load(atomic, relaxed) + (amount), release)
 
 static inline void hd_relax(void)
 {

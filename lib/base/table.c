@@ -28,14 +28,16 @@ void hd_table_free(hd_table *table)
         free(table->allocations[i]);
 }
 
-uint32_t hd_table_slot_of(const hd_table *table, const void *item)
+bool hd_table_find(const hd_table *table, const void *item, uint32_t *slot)
 {
-    uint32_t first = 0;
-    for (int chunk = 0;; chunk++) {
+    uint32_t capacity = hd_table_capacity(table);
+    for (uint32_t chunk = 0, first = 0; first < capacity; chunk++) {
         uint32_t slots = 1U << (HD_FIRST_CHUNK_BITS + chunk);
         uintptr_t index = ((uintptr_t)item - (uintptr_t)table->chunks[chunk]) / table->item_size;
+        *slot = first + (uint32_t)index;
         if (index < slots)
-            return first + (uint32_t)index;
+            return true;
         first += slots;
     }
+    return false;
 }

@@ -21,7 +21,8 @@ typedef struct hd_table {
 bool hd_table_grow(hd_table *table); /* one thread at a time */
 void hd_table_free(hd_table *table);
 
-uint32_t hd_table_slot_of(const hd_table *table, const void *item);
+/* Whether an item is in the table, and if so where. */
+bool hd_table_find(const hd_table *table, const void *item, uint32_t *slot);
 
 static inline uint32_t hd_table_capacity(const hd_table *table)
 {

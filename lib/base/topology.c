@@ -186,6 +186,16 @@ void hd_bind_to_core(const hd_topology *topology, int core)
     bind_within_share(topology, topology->core_objects[core]->cpuset);
 }
 
+void hd_bind_to_cores(const hd_topology *topology, const int *cores, int count)
+{
+    hwloc_bitmap_t set = hwloc_bitmap_alloc();
+    for (int i = 0; set && i < count; i++)
+        hwloc_bitmap_or(set, set, topology->core_objects[cores[i]]->cpuset);
+    if (set)
+        bind_within_share(topology, set);
+    hwloc_bitmap_free(set);
+}
+
 void hd_bind_to_numa_node(const hd_topology *topology, int node)
 {
     hwloc_obj_t object = node >= 0 ? numa_object(topology, node) : NULL;

@@ -30,6 +30,7 @@ int hd_current_core(const hd_topology *topology);
 
 /* Bind the calling thread to one core, or to the share's part of a NUMA node. Failing is harmless. */
 void hd_bind_to_core(const hd_topology *topology, int core);
+void hd_bind_to_cores(const hd_topology *topology, const int *cores, int count);
 void hd_bind_to_numa_node(const hd_topology *topology, int node);
 /* For a thread that is to stay unbound: drops the binding that it inherited from an OpenMP thread, if any. */
 void hd_leave_openmp_place(const hd_topology *topology);

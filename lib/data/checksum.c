@@ -45,7 +45,7 @@ int hd_store_checksum(hd_store *store, hd_replica *replica, uint64_t *sum)
                                        hd_place_of(store, HEDDLE_HOST, &image), &view);
         status = device->driver->copy(device, HD_LANE_OUT, &copy);
         device->driver->drain(device, HD_LANE_OUT);
-    } else {
+    } else if (!(status = hd_store_check_object(store, datum))) {
         datum->layout->pack(view.ptr, image.ptr);
     }
     *sum = hash_view(&image);

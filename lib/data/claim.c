@@ -61,7 +61,7 @@ static void hold(hd_store *store, hd_claim *claim)
         if (replica->memory != claim->memory) /* a reader that needs no claim may be looking at it */
             replica->memory = claim->memory;
         replica->pins++;
-        replica->condemned = false;
+        replica->marked_for_eviction = false;
         if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH) &&
             !hd_load(replica->datum->tracked, relaxed))
             hd_store(replica->datum->tracked, true, relaxed);
@@ -114,9 +114,10 @@ static int reserve(hd_store *store, hd_claim *claim)
         hold(store, claim);
         status = obtain_all(store, claim);
         if (status) {
-            bool had_news = store->has_news; /* or a starved task's own scratch would wake it for ever */
+            bool had_changed =
+                store->has_changed; /* or a starved task's own scratch would wake it for ever */
             let_go(store, claim);
-            store->has_news = had_news;
+            store->has_changed = had_changed;
         }
     }
     /* Emptying waits for every other user, and one may be a parent that waits for this very task. */
@@ -127,7 +128,7 @@ static int reserve(hd_store *store, hd_claim *claim)
         return reserve(store, claim);
     }
     if (status != HD_WAIT) {
-        store->has_news |= was_starved; /* any other claim that waits for room must say so again */
+        store->has_changed |= was_starved; /* any other claim that waits for room must say so again */
         memory->tight = memory->starved = false;
     }
     if (!status) {
@@ -151,7 +152,7 @@ static int fetch(hd_store *store, hd_claim *claim, hd_slot *slot)
         if (status)
             return status;
         if (exists && !hd_load(datum->copies, relaxed))
-            store->has_news = true; /* things changed while the lock was dropped, so come back at once */
+            store->has_changed = true; /* things changed while the lock was dropped, so come back at once */
         if (exists)
             return HD_WAIT;
     }
@@ -290,16 +291,16 @@ void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken)
         datum->writers--;
         if (hd_unlikely(store->watches_homes) && (slot->mode & HD_CHANGES) == HD_WRITE && !datum->hashed)
             hd_home_has_changed(store, datum);
-        store->has_news |= (slot->mode & HD_UNORDERED) != 0;
+        store->has_changed |= (slot->mode & HD_UNORDERED) != 0;
         if ((slot->mode & HD_CHANGES) == HD_WRITE && worth_writing_back(store, datum, claim, slot->mode) &&
             !hd_list_has(&memory->finished, finished)) {
             hd_list_append(&memory->finished, finished);
-            hd_store_errand(store, memory);
+            hd_store_request(store, memory);
         }
     }
     if (claim->stage != HD_UNCLAIMED) {
         let_go(store, claim);
-        store->has_news |= memory->starved;
+        store->has_changed |= memory->starved;
     }
     EACH_SLOT (slot, claim, claim->stage == HD_GRANTED && !claim->keeps_blocks ? HD_DROP : 0)
         free_blocks(store, slot->as.datum);

@@ -18,10 +18,10 @@ typedef struct hd_replica {
     hd_datum *datum;
     hd_block block; /* a home has no slab */
     _Atomic uint8_t state;
-    bool placed;    /* it has a block */
-    bool leaving;   /* it is being written back, to be evicted */
-    bool condemned; /* it is among the next to be evicted */
-    bool scratch;   /* it is private to a task, and has only its datum's shape */
+    bool placed;              /* it has a block */
+    bool leaving;             /* it is being written back, to be evicted */
+    bool marked_for_eviction; /* it is among the next to be evicted */
+    bool scratch;             /* it is private to a task, and has only its datum's shape */
     int memory;
     int pins;                           /* tasks and copies that need the block */
     int fault;                          /* why the latest copy into it failed, until a task has reported it */
@@ -64,7 +64,7 @@ struct hd_datum {
     hd_list future;   /* the hd_future of each task that will use it, when memory is scarce */
 
     hd_datum *parent;
-    char *name;
+    char *name, *cause;    /* the second says why it first failed; both are under the lock of names */
     size_t place[3];       /* of a tile, in its parent's grid */
     atomic_bool has_tiles; /* or has had them */
     atomic_int numa_node;
@@ -104,9 +104,15 @@ typedef struct hd_slot {
         double real;
         void *pointer;
     } as;
-    uint8_t type; /* as submitted */
-    uint8_t mode; /* merged into the first slot that names the datum; 0 in later ones and in values */
-    uint32_t size;
+    uint8_t type;  /* as submitted */
+    uint8_t mode;  /* merged into the first slot that names the datum; 0 in later ones and in values */
+    bool memoised; /* of an access in a memo: it lies between two of the run's writes, so the memo has its
+                      edges */
+    union {
+        uint32_t bytes;     /* of a value that is copied */
+        uint32_t parameter; /* of a scalar: one more than the number that replays know it by, or 0 */
+        uint32_t checksum;  /* of a read, in check mode */
+    };
 } hd_slot;
 
 static inline bool hd_slot_is_access(const hd_slot *slot)
@@ -114,10 +120,9 @@ static inline bool hd_slot_is_access(const hd_slot *slot)
     return slot->type < HEDDLE_ARG_INT;
 }
 
-/* A scalar that replays change has one more than its parameter's number for a size. */
 static inline bool hd_slot_is_parameter(const hd_slot *slot)
 {
-    return slot->size && slot->type >= HEDDLE_ARG_INT && slot->type <= HEDDLE_ARG_POINTER;
+    return slot->type >= HEDDLE_ARG_INT && slot->type <= HEDDLE_ARG_POINTER && slot->parameter;
 }
 
 static inline hd_datum *hd_slot_datum(const hd_slot *slot)

@@ -5,7 +5,7 @@
 
 /* The best of a sample this large is close to the best of all, and keeps an eviction's cost flat. In a memory
  * with many replicas the next best are nearly as good, so one sample serves several evictions. */
-enum { SAMPLE = 96, MOST_CONDEMNED = 24, RESIDENTS_PER_CONDEMNED = 80 };
+enum { SAMPLE = 96, MOST_MARKED = 24, RESIDENTS_PER_MARKED = 80 };
 
 typedef struct candidate {
     hd_replica *replica;
@@ -35,7 +35,7 @@ static size_t sample(hd_store *store, hd_memory *memory, candidate *candidates, 
             continue;
         seen++;
         candidate found = {.replica = replica, .next_use = replica->datum->next_use};
-        bool forgone = replica->condemned || hd_replica_is(replica, HD_STALE);
+        bool forgone = replica->marked_for_eviction || hd_replica_is(replica, HD_STALE);
         if (!forgone && count == room && found.next_use < candidates[count - 1].next_use)
             continue; /* before the look at its other replicas, each a cache miss */
         found.dirty = is_dirty(store, replica);
@@ -55,12 +55,12 @@ static size_t sample(hd_store *store, hd_memory *memory, candidate *candidates, 
     return count;
 }
 
-/* Marks all but the first, and puts them where the next samples begin. Using a replica reprieves it. */
-static void condemn(hd_memory *memory, const candidate *candidates, size_t count)
+/* Marks all but the first, and puts them where the next samples begin. Using a replica clears its mark. */
+static void mark_for_eviction(hd_memory *memory, const candidate *candidates, size_t count)
 {
     while (count-- > 1) {
         hd_replica *replica = candidates[count].replica;
-        replica->condemned = true;
+        replica->marked_for_eviction = true;
         hd_list_remove(&memory->residents, &replica->resident);
         hd_list_insert(&memory->residents, NULL, &replica->resident);
     }
@@ -68,8 +68,8 @@ static void condemn(hd_memory *memory, const candidate *candidates, size_t count
 
 static size_t victims_per_sample(const hd_memory *memory)
 {
-    size_t victims = memory->resident_count / RESIDENTS_PER_CONDEMNED;
-    return victims < 1 ? 1 : victims < MOST_CONDEMNED ? victims : MOST_CONDEMNED;
+    size_t victims = memory->resident_count / RESIDENTS_PER_MARKED;
+    return victims < 1 ? 1 : victims < MOST_MARKED ? victims : MOST_MARKED;
 }
 
 static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
@@ -77,14 +77,14 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
     const hd_store_hooks *hooks = &store->hooks;
     if (hooks->victim) {
         hd_store_unlock(store);
-        hooks->choosing(hooks->engine, true);
+        hooks->choosing(hooks->runtime, true);
         hd_store_lock(store);
     }
     candidate candidates[SAMPLE];
     size_t count = sample(store, memory, candidates, hooks->victim ? SAMPLE : victims_per_sample(memory)),
            chosen = 0;
     if (!hooks->victim)
-        condemn(memory, candidates, count);
+        mark_for_eviction(memory, candidates, count);
     if (hooks->victim && count > 1) {
         heddle_use uses[SAMPLE];
         for (size_t i = 0; i < count; i++)
@@ -92,10 +92,10 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
                                    .bytes = candidates[i].replica->datum->bytes,
                                    .reads = candidates[i].next_use != UINT64_MAX,
                                    .writes = candidates[i].dirty};
-        chosen = hooks->victim(hooks->engine, (int)(memory - store->memories), uses, count);
+        chosen = hooks->victim(hooks->runtime, (int)(memory - store->memories), uses, count);
     }
     if (hooks->victim)
-        hooks->choosing(hooks->engine, false);
+        hooks->choosing(hooks->runtime, false);
     return count ? candidates[chosen].replica : NULL;
 }
 
@@ -108,11 +108,11 @@ static void drop(hd_store *store, hd_replica *replica)
             hd_trace_evicted(store->trace, hd_clock_now(store->clock), replica->memory,
                              replica->datum->handle.serial, replica->datum->bytes);
     }
-    /* This is no news, since whoever waits for room could have evicted it too. Two starved tasks would
-     * otherwise wake each other for ever, each evicting the block that the other has just got. */
-    bool had_news = store->has_news;
+    /* This changes nothing for others, since whoever waits for room could have evicted it too. Two starved
+     * tasks would otherwise wake each other for ever, each evicting the block that the other has just got. */
+    bool had_changed = store->has_changed;
     hd_unplace(store, replica);
-    store->has_news = had_news;
+    store->has_changed = had_changed;
 }
 
 /* Devices write back to the host, and the host to the disk. */
@@ -131,7 +131,8 @@ static int write_back(hd_store *store, hd_replica *victim)
         return HD_WAIT;
     hd_plan_copy(store, victim, refuge, false);
     victim->leaving = true;
-    victim->condemned = !store->hooks.victim; /* or the sample that finds it clean would choose again */
+    victim->marked_for_eviction =
+        !store->hooks.victim; /* or the sample that finds it clean would choose again */
     memory->leaving_bytes += victim->datum->bytes;
     return 0;
 }

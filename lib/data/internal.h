@@ -13,20 +13,20 @@ static inline void hd_store_lock(hd_store *store)
 
 static inline void hd_store_unlock(hd_store *store)
 {
-    bool news = store->has_news;
-    store->has_news = false;
+    bool changed = store->has_changed;
+    store->has_changed = false;
     hd_unlock(&store->lock);
-    if (news) {
+    if (changed) {
         hd_add(store->epoch, 1, seq_cst); /* pairs with a worker's announcing that it will sleep */
-        store->hooks.news(store->hooks.engine);
+        store->hooks.changed(store->hooks.runtime);
     }
 }
 
-static inline void hd_store_errand(hd_store *store, hd_memory *memory)
+static inline void hd_store_request(hd_store *store, hd_memory *memory)
 {
-    hd_store(memory->has_errands, true, relaxed);
-    hd_bump(memory->errands_given, 1);
-    store->has_news = true;
+    hd_store(memory->has_requests, true, relaxed);
+    hd_bump(memory->requests_made, 1);
+    store->has_changed = true;
 }
 
 /* With more than 64 memories a bit of `holders` stands for several, and so is never cleared. */
@@ -62,15 +62,26 @@ int hd_obtain(hd_store *store, hd_replica *replica, int own_users);
 /* Evicts all that is not pinned. Gives 0 once it is gone. */
 int hd_evict_all(hd_store *store, hd_memory *memory);
 
+/* plan.c */
+
+void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded);
+
 /* transfer.c */
 
-/* Whether a parent or tile is being copied into the same bytes of a home. It has the same value, but two
- * devices must not write there at once, so the next copy waits for the news of that one's end. */
-bool hd_relative_arrives(const hd_replica *to);
-void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded);
 /* Plans the next copy that brings the value towards a placed, pinned, stale replica. It may drop the lock.
  * Gives 0 if a copy is under way or none is needed any more, and HD_WAIT if none can start yet. */
 int hd_request(hd_store *store, hd_replica *to, bool demanded);
+/* copy.c */
+
+static inline bool hd_is_host_home(const hd_replica *replica)
+{
+    return replica->memory == HEDDLE_HOST && replica->datum->home == HEDDLE_HOST;
+}
+
+/* Whether a parent or tile is being copied into the same bytes of a home. It has the same value, but two
+ * devices must not write there at once, so the next copy waits for that one's end. */
+bool hd_relative_arrives(const hd_replica *to);
+void hd_count_arrival(const hd_replica *to, int change);
 /* Reports a stored fault to the caller and clears it. */
 int hd_take_fault(hd_store *store, int *fault);
 hd_place hd_place_of(const hd_store *store, int memory, const heddle_view *view); /* needs no lock */

@@ -1,1 +1,2 @@
-library_sources += files('checksum.c', 'claim.c', 'datum.c', 'evict.c', 'pinning.c', 'pool.c', 'store.c', 'transfer.c')
+library_sources += files('checksum.c', 'claim.c', 'copy.c', 'datum.c', 'evict.c', 'names.c', 'pinning.c', 'plan.c',
+                         'pool.c', 'store.c', 'transfer.c')

@@ -6,23 +6,20 @@
 #include <string.h>
 #include <sys/mman.h>
 
-static bool reaches(hd_device *to, hd_device *from)
+int hd_store_open(hd_store *store, const hd_machine *machine)
 {
-    return !to || !from ||
-           (to != from && to->driver == from->driver && to->driver->reaches && to->driver->reaches(to, from));
-}
-
-int hd_store_open(hd_store *store)
-{
-    size_t count = (size_t)store->memory_count;
-    if (!(store->reach = calloc(count * count, sizeof *store->reach)))
+    if (!(store->memories = calloc((size_t)machine->memory_count, sizeof *store->memories)))
         return hd_no_memory();
-    for (size_t link = 0; link < count * count; link++)
-        store->reach[link] =
-            reaches(store->memories[link / count].device, store->memories[link % count].device);
+    store->memory_count = machine->memory_count;
+    store->disk = machine->disk;
+    store->reach = machine->reach;
+    store->topology = &machine->topology;
+    store->clock = &machine->clock;
     size_t least = SIZE_MAX;
     for (int m = 0; m < store->memory_count; m++) {
+        const hd_memory_site *site = &machine->memories[m];
         hd_memory *memory = &store->memories[m];
+        *memory = (hd_memory){.info = site->info, .device = site->device, .mover = site->mover};
         atomic_init(&memory->ceiling, memory->info.capacity);
         least = memory->info.capacity < least ? memory->info.capacity : least;
         if (!store->pinner && memory->device && memory->device->wants_pinned)
@@ -56,7 +53,23 @@ void hd_store_close(hd_store *store)
         continue;
     hd_unlock(&store->lock);
     hd_unpin_all(store);
-    free(store->reach);
+    free(store->memories);
+}
+
+void hd_store_retry_claims(hd_store *store)
+{
+    hd_store_lock(store);
+    store->has_changed = true;
+    hd_store_unlock(store);
+}
+
+static void mark_lost(hd_store *store, hd_datum *datum, const hd_memory *memory, const char *what)
+{
+    char label[HD_LABEL_SIZE];
+    heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the %s of %s", memory->info.name, what,
+                hd_store_label(store, datum, label));
+    hd_store_set_cause(store, datum, heddle_error());
+    hd_store(datum->failed, true, relaxed);
 }
 
 /* A value elsewhere could never come home, so it is no reason to spare the datum. */
@@ -66,7 +79,7 @@ static void lose_home(hd_store *store, hd_datum *datum)
     if (hd_replica_is(home, HD_VALID))
         hd_set_state(store, home, HD_STALE);
     hd_list_forget(&store->memories[datum->home].finished, &home->finished);
-    hd_store(datum->failed, true, relaxed);
+    mark_lost(store, datum, &store->memories[datum->home], "home");
 }
 
 static void add_device_home(hd_store *store, hd_datum *datum)
@@ -125,36 +138,9 @@ void hd_store_remove(hd_store *store, hd_datum *datum)
         hd_list_remove(&store->memories[datum->home].homes, &datum->at_home);
     hd_store_unlock(store);
     hd_store_name(store, datum, NULL);
+    hd_store_set_cause(store, datum, NULL);
     if (!datum->parent)
         hd_subtract(store->registered_bytes, datum->bytes, relaxed);
-}
-
-int hd_store_name(hd_store *store, hd_datum *datum, const char *name)
-{
-    char *copy = name ? strdup(name) : NULL;
-    if (name && !copy)
-        return hd_no_memory();
-    hd_lock_take(&store->names_lock);
-    char *old = datum->name;
-    datum->name = copy;
-    hd_unlock(&store->names_lock);
-    free(old);
-    return 0;
-}
-
-const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE])
-{
-    size_t used = 0;
-    hd_lock_take(&store->names_lock);
-    for (; !datum->name && datum->parent && used < HD_LABEL_SIZE / 2; datum = datum->parent)
-        used += (size_t)snprintf(label + used, HD_LABEL_SIZE - used, "tile (%zu, %zu, %zu) of ",
-                                 datum->place[0], datum->place[1], datum->place[2]);
-    if (datum->name)
-        snprintf(label + used, HD_LABEL_SIZE - used, "datum '%s'", datum->name);
-    else
-        snprintf(label + used, HD_LABEL_SIZE - used, "datum %llu", (unsigned long long)datum->handle.serial);
-    hd_unlock(&store->names_lock);
-    return label;
 }
 
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index)
@@ -210,10 +196,10 @@ void hd_unplace(hd_store *store, hd_replica *replica)
     hd_make_stale(store, replica);
     memory->resident_count -= hd_list_has(&memory->residents, &replica->resident);
     hd_list_forget(&memory->residents, &replica->resident);
-    replica->placed = replica->condemned = false;
+    replica->placed = replica->marked_for_eviction = false;
     if (replica->block.slab) {
         hd_pool_give(&memory->pool, &replica->block);
-        store->has_news |= memory->starved;
+        store->has_changed |= memory->starved;
         trace_use(store, replica->memory);
     }
 }
@@ -389,19 +375,12 @@ hd_datum *hd_store_lose(hd_store *store, int index)
             continue;
         hd_set_state(store, replica, HD_STALE);
         hd_list_forget(&memory->finished, &replica->finished);
-        if (!hd_valid_replica(store, replica->datum, NULL)) {
-            casualty = replica->datum;
-            hd_store(casualty->failed, true, relaxed);
-        }
+        if (!hd_valid_replica(store, replica->datum, NULL))
+            mark_lost(store, casualty = replica->datum, memory, "only value");
     }
     for (hd_link *link = memory->homes.last; link; link = link->previous)
         lose_home(store, casualty = hd_container(link, hd_datum, at_home));
-    if (casualty) {
-        char label[HD_LABEL_SIZE];
-        heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the %s of %s", memory->info.name,
-                    casualty->home == index ? "home" : "only value", hd_store_label(store, casualty, label));
-    }
-    store->has_news = true;
+    store->has_changed = true;
     hd_store_unlock(store);
     return casualty;
 }

@@ -1,11 +1,11 @@
 /* Keeps replicas coherent across memories. Nothing here blocks on a device: a call that cannot finish gives
- * HD_WAIT, and the engine calls again once `epoch` has changed. */
+ * HD_WAIT, and the runtime calls again once `epoch` has changed. */
 #ifndef HD_STORE_H
 #define HD_STORE_H
 
 #include "base/error.h"
 #include "data/datum.h"
-#include "driver.h"
+#include "machine/machine.h"
 #include "model/model.h"
 #include "trace/trace.h"
 
@@ -16,7 +16,7 @@ enum {
     HD_EXCLUDED = -11 /* the store keeps the claim, and a later release hands it back */
 };
 
-enum { HD_COPY_LANES = HD_LANE_COMPUTE, HD_LABEL_SIZE = 160 };
+enum { HD_COPY_LANES = HD_LANE_COMPUTE, HD_LABEL_SIZE = 160, HD_CAUSE_SIZE = 512 };
 
 typedef struct hd_copy_lane {
     hd_list planned; /* under the lock */
@@ -37,8 +37,8 @@ typedef struct hd_memory {
     hd_list wanted;   /* replicas to prefetch */
     hd_list finished; /* replicas to write home while the link is idle */
     hd_copy_lane lanes[HD_COPY_LANES];
-    atomic_bool has_errands; /* one of those lists may hold something */
-    atomic_uint errands_given;
+    atomic_bool has_requests; /* one of those lists may hold something */
+    atomic_uint requests_made;
     int users; /* claims and copies that hold pins here, and so will give room back */
     size_t leaving_bytes;
     size_t sending_bytes; /* of the copies from it, planned or in flight */
@@ -61,7 +61,7 @@ enum hd_claim_stage { HD_UNCLAIMED, HD_RESERVED, HD_GRANTED };
 
 /* A task's hold on its data in one memory. */
 typedef struct hd_claim {
-    hd_link link; /* the store's while it is excluded; otherwise the engine's */
+    hd_link link; /* the store's while it is excluded; otherwise the runtime's */
     hd_slot *slots;
     hd_future *futures; /* one for each slot that reads or changes its datum, or NULL */
     hd_datum *awaited;  /* a retry is pointless while this has copies; or its copy failed */
@@ -74,11 +74,11 @@ typedef struct hd_claim {
 } hd_claim;
 
 typedef struct hd_store_hooks {
-    void *engine;
-    void (*news)(void *engine); /* the epoch changed; called with no lock held */
+    void *runtime;
+    void (*changed)(void *runtime); /* the epoch changed; called with no lock held */
     /* Optional. `choosing` takes and drops whatever lock `victim` needs, which comes before the store's. */
-    void (*choosing)(void *engine, bool begin);
-    size_t (*victim)(void *engine, int memory, const heddle_use *candidates, size_t count);
+    void (*choosing)(void *runtime, bool begin);
+    size_t (*victim)(void *runtime, int memory, const heddle_use *candidates, size_t count);
 } hd_store_hooks;
 
 typedef struct hd_store {
@@ -87,7 +87,7 @@ typedef struct hd_store {
     int disk;           /* the memory that the host spills to, or -1 */
     bool hollow;        /* a simulation with no bodies: nothing is allocated or touched */
     hd_device *pinner;  /* the first device that wants pinned memory */
-    bool *reach;        /* at [to * memory_count + from], whether a copy needs no stop on the host */
+    const bool *reach;  /* the machine's */
     bool watches_homes; /* check mode: it notices a home that changes behind its back */
     bool lends_homes;   /* tasks can leave a home out of date, or it is watched */
     hd_store_hooks hooks;
@@ -101,15 +101,15 @@ typedef struct hd_store {
     atomic_bool throttled; /* the window holds back submissions, so a last writer may not be the last */
     HD_APART atomic_uint epoch;
     HD_APART hd_lock lock;
-    bool has_news, closing;
+    bool has_changed, closing;
     hd_memory staging; /* pinned buffers for copies that cannot use their host replica directly */
     HD_ARRAY(struct hd_pinned_range) pinned; /* what the program gave to heddle_pin() */
     char fault_text[HD_MESSAGE_SIZE / 4];
     hd_lock names_lock;
 } hd_store;
 
-/* The engine fills in `memories` (info, device and mover) and the fields above them first. */
-int hd_store_open(hd_store *store);
+/* The caller sets `hollow`, `watches_homes`, `hooks`, `models` and `trace` first. */
+int hd_store_open(hd_store *store, const hd_machine *machine);
 /* Stops prefetching and writing back, and gives whether the last copy is over. */
 bool hd_store_wind_down(hd_store *store);
 void hd_store_close(hd_store *store); /* once all data are removed */
@@ -120,6 +120,14 @@ void hd_store_add(hd_store *store, hd_datum *datum);
 void hd_store_remove(hd_store *store, hd_datum *datum);
 int hd_store_name(hd_store *store, hd_datum *datum, const char *name);
 const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE]);
+
+/* Keeps why a datum is about to be marked failed, unless it is already. NULL forgets the cause. */
+void hd_store_set_cause(hd_store *store, hd_datum *datum, const char *cause);
+const char *hd_store_cause(hd_store *store, const hd_datum *datum, char cause[HD_CAUSE_SIZE]); /* or empty */
+/* Gives HEDDLE_SKIPPED, with a message that names the datum and the cause. */
+int hd_store_explain_failed(hd_store *store, const hd_datum *datum);
+/* Fails if it is a user's object whose image would no longer have the size that it was registered with. */
+int hd_store_check_object(hd_store *store, const hd_datum *datum);
 
 int hd_store_pin(hd_store *store, void *memory, size_t bytes);
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index);
@@ -174,6 +182,9 @@ void hd_store_expect(hd_store *store, hd_claim *claim, heddle_job *job, uint64_t
 int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken);
 /* Gives back what a claim holds, at any stage. */
 void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken);
+
+/* Has every claim that waits try again. */
+void hd_store_retry_claims(hd_store *store);
 
 /* Hints that a datum will be read in a memory. No untracked writer of it may be running. */
 void hd_store_want(hd_store *store, hd_datum *datum, int index);

@@ -7,83 +7,6 @@
 /* Little enough is put on a lane that a copy which a task needs never queues behind much. */
 enum { FLYING_COPIES = 64, FLYING_BYTES = 64 << 20, SPECULATIVE_COPIES = 16, SPECULATIVE_BYTES = 16 << 20 };
 
-hd_place hd_place_of(const hd_store *store, int memory, const heddle_view *view)
-{
-    return (hd_place){store->memories[memory].device, view->ptr ? view->ptr : view->buffer, view->offset,
-                      view->ld * view->element_size, view->plane * view->element_size};
-}
-
-hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape)
-{
-    hd_copy copy = {from, to, shape->rows * shape->element_size, shape->cols, shape->layers};
-    /* Fold each dimension that both ends hold without padding into the width. */
-    for (int folds = 0; folds < 2; folds++) {
-        if (copy.height > 1 && (copy.from.pitch != copy.width || copy.to.pitch != copy.width))
-            break;
-        copy.width *= copy.height;
-        copy.height = copy.depth;
-        copy.depth = 1;
-        copy.from.pitch = copy.height > 1 ? copy.from.slice_pitch : copy.width;
-        copy.to.pitch = copy.height > 1 ? copy.to.slice_pitch : copy.width;
-    }
-    if (copy.depth == 1) {
-        copy.from.slice_pitch = copy.from.pitch * copy.height;
-        copy.to.slice_pitch = copy.to.pitch * copy.height;
-    }
-    return copy;
-}
-
-int hd_take_fault(hd_store *store, int *fault)
-{
-    int status = heddle_fail(*fault, "%s", store->fault_text);
-    *fault = 0;
-    return status;
-}
-
-static bool is_host_home(const hd_replica *replica)
-{
-    return replica->memory == HEDDLE_HOST && replica->datum->home == HEDDLE_HOST;
-}
-
-bool hd_relative_arrives(const hd_replica *to)
-{
-    if (!is_host_home(to))
-        return false;
-    bool arrives = to->datum->tiles_arriving;
-    for (hd_datum *above = to->datum->parent; above; above = above->parent)
-        arrives |= hd_replica_is(&above->replicas[HEDDLE_HOST], HD_ARRIVING);
-    return arrives;
-}
-
-static void count_arrival(const hd_replica *to, int change)
-{
-    for (hd_datum *above = is_host_home(to) ? to->datum->parent : NULL; above; above = above->parent)
-        above->tiles_arriving += change;
-}
-
-void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded)
-{
-    bool outward = to->memory == HEDDLE_HOST;
-    hd_memory *port = &store->memories[outward ? from->memory : to->memory];
-    if (is_host_home(to)) {
-        hd_home_verify(store, to->datum);
-        hd_home_will_change(store, to->datum);
-    }
-    hd_set_state(store, to, HD_ARRIVING);
-    count_arrival(to, 1);
-    to->source = from;
-    to->demanded = demanded;
-    from->pins++;
-    to->pins++;
-    store->memories[from->memory].sending_bytes += to->datum->bytes;
-    store->memories[from->memory].users++;
-    store->memories[to->memory].users++;
-    hd_bump(to->datum->copies, 1);
-    hd_bump(store->memories[to->memory].arriving_bytes, to->datum->bytes);
-    hd_list_append(&port->lanes[outward ? HD_LANE_OUT : HD_LANE_IN].planned, &to->moving);
-    hd_store_errand(store, port);
-}
-
 /* A peer before the host, since links between devices are faster where they exist; the disk last. Of the
  * peers, the one with the least to send, or the first would serve all the others through its one link. */
 static hd_replica *direct_source(const hd_store *store, hd_replica *to)
@@ -148,12 +71,12 @@ void hd_store_want(hd_store *store, hd_datum *datum, int index)
     hd_replica *source = hd_valid_replica(store, datum, NULL);
     if (index != HEDDLE_HOST && !hd_list_has(&memory->wanted, &replica->wanted)) {
         hd_list_append(&memory->wanted, &replica->wanted);
-        hd_store_errand(store, memory);
+        hd_store_request(store, memory);
     } else if (index == HEDDLE_HOST && source && source != replica) {
         hd_memory *holder = &store->memories[source->memory];
         if (!hd_list_has(&holder->finished, &source->finished))
             hd_list_append(&holder->finished, &source->finished);
-        hd_store_errand(store, holder);
+        hd_store_request(store, holder);
     }
     hd_store_unlock(store);
 }
@@ -171,7 +94,7 @@ static void speculate(hd_store *store, hd_replica *to)
         to->datum->written_back = hd_replica_is(to, HD_ARRIVING);
     memory->users--;
     to->pins--;
-    store->has_news |= memory->starved;
+    store->has_changed |= memory->starved;
 }
 
 static bool has_room(const hd_memory *memory, int index, size_t copies, size_t bytes)
@@ -216,6 +139,8 @@ static int stage(hd_store *store, hd_replica *to, heddle_view *host)
     if (status)
         return status;
     heddle_view buffer = staging_view(to);
+    if (to->memory != HEDDLE_HOST && (status = hd_store_check_object(store, to->datum)))
+        return status;
     if (to->memory != HEDDLE_HOST && to->datum->layout)
         to->datum->layout->pack(host->ptr, buffer.ptr);
     else if (to->memory != HEDDLE_HOST)
@@ -290,7 +215,8 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
     hd_replica *from = to->source;
     hd_datum *datum = to->datum;
     hd_memory *origin = &store->memories[from->memory], *target = &store->memories[to->memory];
-    if (!status && to->staging.slab && to->memory == HEDDLE_HOST)
+    if (!status && to->staging.slab && to->memory == HEDDLE_HOST &&
+        !(status = hd_store_check_object(store, datum)))
         unstage(store, to);
 
     hd_store_lock(store);
@@ -306,8 +232,8 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
     if (to->staging.slab)
         hd_pool_give(&store->staging.pool, &to->staging);
     hd_set_state(store, to, status || target->lost ? HD_STALE : HD_VALID);
-    count_arrival(to, -1);
-    if (is_host_home(to))
+    hd_count_arrival(to, -1);
+    if (hd_is_host_home(to))
         hd_home_has_changed(store, datum);
     hd_bump(datum->copies, -1);
     hd_bump(target->arriving_bytes, -datum->bytes);
@@ -324,7 +250,7 @@ static void complete(hd_store *store, hd_replica *to, int status, double start, 
     }
     if (to->relayed && to->memory == HEDDLE_HOST)
         relay(store, to);
-    store->has_news = true;
+    store->has_changed = true;
     hd_store_unlock(store);
 }
 
@@ -361,7 +287,7 @@ static bool issue_all(hd_store *store, hd_memory *memory, int index)
     for (bool issued = false;; issued = true) {
         hd_store_lock(store);
         hd_replica *to = next_copy(store, memory, index);
-        hd_store(memory->has_errands,
+        hd_store(memory->has_requests,
                  memory->wanted.first || memory->finished.first || memory->lanes[HD_LANE_IN].planned.first ||
                      memory->lanes[HD_LANE_OUT].planned.first,
                  relaxed);
@@ -427,7 +353,7 @@ bool hd_store_pump(hd_store *store, int index)
     bool progress = false;
     for (int lane = 0; lane < HD_COPY_LANES; lane++) {
         progress |= complete_all(store, memory, lane);
-        if (hd_load(memory->has_errands, relaxed) && has_room(memory, lane, FLYING_COPIES, FLYING_BYTES))
+        if (hd_load(memory->has_requests, relaxed) && has_room(memory, lane, FLYING_COPIES, FLYING_BYTES))
             progress |= issue_all(store, memory, lane);
     }
     return progress;

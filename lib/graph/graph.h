@@ -1,16 +1,16 @@
-/* Turns submissions into tasks and edges. A function that takes an hd_submitter needs the graph's lock. */
+/* Turns submissions into tasks and edges. A function that takes an hd_submitter needs its shard's lock. */
 #ifndef HD_GRAPH_H
 #define HD_GRAPH_H
 
 #include "base/ranges.h"
-#include "base/table.h"
-#include "graph/task.h"
+#include "graph/scope.h"
+#include "graph/shard.h"
 
 typedef struct hd_node hd_node;
 
 typedef struct hd_ref {
     hd_task *task; /* NULL once it is known to have ended */
-    uint64_t serial;
+    __extension__ uint64_t serial : 56, shard : 8;
 } hd_ref;
 
 typedef HD_ARRAY(hd_ref) hd_refs;
@@ -47,22 +47,32 @@ typedef struct hd_history {
 /* See versions.c. */
 typedef struct hd_version {
     uint64_t number;
-    uint64_t since;    /* the latest task when the watch began */
+    uint64_t since;    /* how many tasks had been submitted when the watch began */
     uint64_t checksum; /* of its home, as a wait handed that back */
     bool watched, has_checksum, out_of_date;
 } hd_version;
 
+enum hd_loan_state {
+    HD_NOT_LENT,
+    HD_LENT,
+    HD_OVERDUE,  /* a reader kept a wait from handing it back, and no task on it was submitted since */
+    HD_RETURNING /* a wait has submitted the task that hands it back */
+};
+
 struct hd_node {
     hd_datum datum;
-    _Atomic uint64_t serial; /* 0 while the slot is free */
-    atomic_bool closing;     /* unregistered, though earlier tasks and their children still use it */
+    _Atomic uint64_t serial;    /* 0 while the slot is free */
+    atomic_bool closing;        /* unregistered, though earlier tasks and their children still use it */
+    _Atomic uint8_t loan_state; /* of its home */
+    _Atomic(hd_node *) root;    /* of its tree of tiles */
+    _Atomic(hd_shard *) owner;  /* of a root: the shard whose lock guards the histories of its tree */
     hd_history history;
-    uint64_t creator; /* the task whose body registered it, or 0 */
-    hd_node *reduces; /* the datum that it is a partial result of */
-    hd_list holds;    /* the engine's: its acquires that are granted */
-    hd_list *loans;   /* the list that it is in while its home is lent, or NULL */
+    const hd_scope *borrower; /* the group that has its home on loan, or NULL for several */
+    uint64_t creator;         /* the task whose body registered it, or 0 */
+    hd_node *reduces;         /* the datum that it is a partial result of */
+    hd_list holds;            /* its acquires that are granted */
+    hd_list *loans;           /* the list that it is in while its home is lent, or NULL */
     hd_link loan;
-    atomic_bool overdue; /* a wait could not hand it back, and no task on it has been submitted since */
     hd_node *next_free;
     hd_range range;
     hd_version version;
@@ -75,22 +85,25 @@ static inline hd_node *hd_node_of(const hd_datum *datum)
     return (hd_node *)datum;
 }
 
-/* The order among one task's children, which is apart from the program's. */
-typedef struct hd_scope {
-    hd_task *parent;
-    struct hd_scope_entry **buckets;
-    size_t bucket_count, entry_count;
-    hd_list loans; /* of the homes that the parent registered */
-} hd_scope;
+static inline enum hd_loan_state hd_loan_state(hd_node *node)
+{
+    return hd_load(node->loan_state, relaxed);
+}
 
 typedef struct hd_graph hd_graph;
 
+enum hd_locks { HD_LOCKS_SHARD, HD_LOCKS_TAKEOVER, HD_LOCKS_ALL }; /* each includes those before it */
+
 typedef struct hd_submitter {
     hd_graph *graph;
-    hd_scope *scope;      /* NULL outside a body */
+    hd_shard *shard;
+    hd_scope *scope;      /* that its tasks count in */
+    hd_scope *body;       /* the same scope's body, whose children they are, or NULL */
     void *context;        /* for the hooks */
-    bool for_host;        /* tiles are being prepared for an access that is sure to be on the host */
     struct hd_memo *memo; /* that notes what is submitted, or NULL */
+    uint16_t thread;      /* that must hear of their failures */
+    uint8_t locks;        /* that it holds */
+    bool for_host;        /* tiles are being prepared for an access that is sure to be on the host */
 } hd_submitter;
 
 typedef struct hd_graph_hooks {
@@ -108,23 +121,20 @@ struct hd_graph {
     hd_graph_hooks hooks;
     size_t policy_bytes, reduction_width;
     bool reproducible;
-    hd_table tasks, nodes;
+    bool places_children; /* the policy does, so they are jobs */
+    hd_shard *shards;
+    int shard_count;
+    atomic_bool has_versions; /* some datum has been watched or out of date */
+    atomic_bool has_loans;
+    atomic_size_t open_reductions;
+    hd_table nodes;
 
-    HD_APART hd_lock lock;
-    uint32_t hand; /* goes round the tasks, looking for an ended one */
-    /* Every task up to this serial has ended, which spares a look at cache lines that workers hold. The hand
-     * passes all that are older than the one it takes, so only those that it skipped can be alive. */
-    uint64_t ended_through;
-    uint64_t oldest_skipped[2]; /* in the hand's last round and in this one; 0 for none */
-    uint64_t stamp;
-    size_t open_reductions;
-    bool has_versions; /* some datum has been watched or out of date */
+    HD_APART hd_scopes scopes;
+    HD_APART _Atomic uint64_t serials; /* the last that any shard has been given */
+    HD_APART hd_lock takeover_lock;    /* comes before the shards' */
     HD_ARRAY(hd_node *) awaiting_checksum;
-    hd_list loans;               /* of the program's homes */
-    _Atomic uint64_t hand_backs; /* how many tasks have been submitted to bring those home */
-    HD_ARRAY(hd_slot) draft;
-    _Atomic uint64_t submitted; /* also the latest serial */
-    _Atomic uint64_t submitted_internal;
+    hd_lock loans_lock; /* for all lists of loans, which change only under some shard's lock too */
+    hd_list loans;      /* of the program's homes */
 
     HD_APART hd_lock registry_lock; /* comes after any other */
     uint32_t used_nodes;
@@ -135,15 +145,55 @@ struct hd_graph {
     uint64_t outcomes_lost_below; /* a page could not be had, so tasks up to here count as failed */
 };
 
-void hd_graph_open(hd_graph *graph);
+/* The caller sets the fields up to `shard_count`, but for `shards`. */
+int hd_graph_open(hd_graph *graph);
 void hd_graph_close(hd_graph *graph); /* once all tasks have ended */
+
+/* shard.c */
+
+/* These widen a submitter's locks. They may drop its shard's meanwhile. */
+void hd_graph_lock_takeover(hd_submitter *by);
+void hd_graph_lock_all(hd_submitter *by);
+void hd_graph_unlock_others(hd_submitter *by);
+
+static inline void hd_graph_lock(hd_submitter *by)
+{
+    hd_lock_take(&by->shard->lock);
+}
+
+static inline void hd_graph_unlock(hd_submitter *by)
+{
+    if (hd_unlikely(by->locks != HD_LOCKS_SHARD))
+        hd_graph_unlock_others(by);
+    hd_unlock(&by->shard->lock);
+}
+
+/* The rest need no lock. */
+
+uint64_t hd_graph_submitted(hd_graph *graph); /* without children */
+/* A serial that no task so far is past, and every later one is. If the caller is `alone` in having
+ * submitted, that leaves out its own later ones, and spares a gap in the serials. */
+uint64_t hd_graph_horizon(hd_graph *graph, bool alone);
+/* Checks a handle, and gives the task or NULL if it has ended. */
+int hd_graph_find_task(hd_graph *graph, heddle_task handle, hd_task **task);
+heddle_task hd_graph_handle(hd_graph *graph, const hd_task *task);
+
+typedef struct hd_task_walk {
+    int shard;
+    uint32_t slot;
+} hd_task_walk;
+
+/* The next task that has not ended, or NULL. Only all shards' locks keep its slot from reuse. */
+hd_task *hd_graph_next_alive(hd_graph *graph, hd_task_walk *walk);
 
 /* submit.c */
 
 /* A refusal poisons what the task would write. */
 int hd_graph_submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count);
-/* Checks a handle, and gives the task or NULL if it has ended. */
-int hd_graph_find_task(hd_graph *graph, heddle_task handle, hd_task **task);
+
+/* Refuses a task in the same way, for the reason in this thread's message. Returns `status`. */
+int hd_graph_refuse(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count,
+                    int status);
 
 /* outcomes.c; no lock needed */
 
@@ -152,8 +202,8 @@ int hd_graph_outcome(hd_graph *graph, uint64_t serial);
 
 /* registry.c; no lock needed */
 
-int hd_graph_register(hd_graph *graph, int memory, heddle_view shape, const heddle_layout *layout,
-                      uint64_t creator, hd_node **node);
+int hd_graph_register(hd_graph *graph, hd_shard *owner, int memory, heddle_view shape,
+                      const heddle_layout *layout, uint64_t creator, hd_node **node);
 void hd_graph_explain_handle(const hd_graph *graph, heddle_data handle);
 
 /* The node of a handle, closing or not; or NULL. */
@@ -180,23 +230,36 @@ void hd_graph_remove(hd_graph *graph, const hd_task *task);
 
 /* lifecycle.c: the runtime's own tasks. `extras` gives their callback and memory. */
 
-int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras);
+/* For one that may be abandoned, `had_value` is not NULL: the value is then kept even for a write, and it is
+ * set, before the task can run, to whether there is one. */
+int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras, bool *had_value);
+int hd_graph_event(hd_submitter *by, heddle_task *event);
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory);
 int hd_graph_discard(hd_submitter *by, heddle_data data);
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras);
 int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras);
 
-/* loans.c */
+/* hand_back.c */
 
-/* Submits what gives the submitter its lent homes back, with their values and open reductions. The program
- * calls it once its tasks have ended, and a body before it waits for its children. */
+/* Submits what gives the program the homes that a scope has borrowed, with their values and open reductions.
+ * Call it once the scope's tasks have ended. */
 int hd_graph_hand_back(hd_submitter *by);
 /* The same for one datum that an acquire kept from the last wait. */
 int hd_graph_hand_back_overdue(hd_submitter *by, heddle_data data);
-/* What a body leaves registered is the program's from its end on. Needs the graph's lock. */
-void hd_graph_inherit_loans(hd_graph *graph, hd_scope *scope);
+/* The same for what a body registered, before it waits for its children. */
+int hd_graph_hand_back_to_body(hd_submitter *by);
+/* Submits what makes a parent's data whole again after its children, and, unless `memory` is -1, brings
+ * them back there for its body. */
+int hd_graph_settle_parent(hd_submitter *by, int memory);
+/* A datum with a home whose value is marked failed, or NULL. For when all tasks have ended. */
+const hd_datum *hd_graph_failed_home(hd_graph *graph);
 
-/* tiles.c, reduce.c */
+/* loans.c */
+
+/* What a body leaves registered is the program's from its end on. */
+void hd_graph_inherit_loans(hd_submitter *by);
+
+/* partition.c, reduce.c */
 
 int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[3]);
 int hd_graph_tile(hd_submitter *by, heddle_data parent, const size_t place[3], heddle_data *tile);
@@ -207,14 +270,11 @@ int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate
 
 int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64_t *number);
 int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_date);
-/* Notes what the watched homes hold, as a wait hands them back. Needs the graph's lock. */
-void hd_graph_checksum_watched(hd_graph *graph, uint64_t ended_through);
+/* Notes what the watched homes hold, as a wait hands them back. */
+void hd_graph_checksum_watched(hd_submitter *by, uint64_t ended_through);
 
-/* scope.c */
+/* histories.c */
 
-/* Submits what makes the parent's data whole again after its children, and, unless `memory` is -1, brings
- * them back there for its body. */
-int hd_scope_settle(hd_submitter *by, int memory);
-void hd_scope_free(hd_graph *graph, hd_scope *scope); /* once the children have ended; no lock needed */
+void hd_free_histories(hd_graph *graph, hd_scope *body); /* once the children have ended; no lock needed */
 
 #endif

@@ -21,7 +21,7 @@ static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
         return hd_array_reserve(*refs, 1);
     size_t kept = 0;
     for (size_t i = 0; i < refs->count; i++)
-        if (!hd_has_ended(by->graph, &refs->at[i]))
+        if (!hd_has_ended(by->shard, &refs->at[i]))
             refs->at[kept++] = refs->at[i];
     refs->count = kept;
     return hd_array_reserve(*refs, kept + 1);
@@ -47,13 +47,13 @@ static bool joins_group(unsigned mode)
     return mode & HD_COMMUTE || !(mode & ORDERS_AS_WRITER);
 }
 
-static void forget_or_prefetch(const hd_graph *graph, hd_ref *ref)
+static void forget_or_prefetch(const hd_shard *shard, hd_ref *ref)
 {
 #ifdef HD_CHECK_INVARIANTS
-    assert(ref->serial > graph->ended_through || !ref->task || hd_task_serial(ref->task) != ref->serial ||
+    assert(!hd_is_known_to_have_ended(shard, ref) || !ref->task || hd_task_serial(ref->task) != ref->serial ||
            !hd_load(ref->task->successors, acquire));
 #endif
-    if (ref->serial <= graph->ended_through)
+    if (hd_is_known_to_have_ended(shard, ref))
         ref->task = NULL;
     else if (ref->task)
         __builtin_prefetch(ref->task, 0);
@@ -64,7 +64,7 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
 {
     *edges = draft->step ? draft->step->edge_count : draft->explicit_count;
     for (const hd_slot *slot = draft->slots; slot < draft->slots + draft->count; slot++) {
-        if (!slot->mode || slot->size) /* a memo has the edges of an access with a size */
+        if (!slot->mode || slot->memoised)
             continue;
         hd_node *node = hd_node_of(slot->as.datum);
         hd_history *history = history_for(by, node, slot->mode);
@@ -81,10 +81,10 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
         } else {
             *edges += history->group.count ? history->group.count : 1;
             for (size_t i = 0; i < history->group.count; i++)
-                forget_or_prefetch(by->graph, &history->group.at[i]);
+                forget_or_prefetch(by->shard, &history->group.at[i]);
             *edges += draft->role > HD_PROMPT ? history->loose.count : 0;
         }
-        forget_or_prefetch(by->graph, &history->writer);
+        forget_or_prefetch(by->shard, &history->writer);
     }
     return 0;
 }
@@ -106,8 +106,9 @@ static char *copy_into_tail(hd_task *task, char *room)
 {
     for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
         if (slot->type == HEDDLE_ARG_BYTES) {
-            slot->as.pointer = slot->size ? memcpy(room, slot->as.pointer, slot->size) : room;
-            room += hd_aligned(slot->size);
+            room = hd_align_value(room, slot->bytes);
+            slot->as.pointer = slot->bytes ? memcpy(room, slot->as.pointer, slot->bytes) : room;
+            room += hd_aligned(slot->bytes);
         } else if (slot->type == HEDDLE_ARG_SCRATCH) {
             hd_replica *scratch = (hd_replica *)(void *)room;
             *scratch = (hd_replica){.datum = slot->as.datum, .scratch = true};
@@ -118,13 +119,20 @@ static char *copy_into_tail(hd_task *task, char *room)
     return room;
 }
 
-static void attach_extras(hd_submitter *by, const hd_draft *draft, hd_task *task, char *label_room)
+static void attach_extras(const hd_draft *draft, hd_task *task, char *label_room)
 {
     task->flags |= HD_HAS_EXTRAS;
-    task->extras = draft->extras ? *draft->extras : hd_no_extras;
-    task->extras.scope = by->scope;
+    task->extras = *draft->extras;
     if (task->extras.label && draft->codelet)
         task->extras.label = memcpy(label_room, task->extras.label, strlen(task->extras.label) + 1);
+}
+
+static void attach_scope(const hd_submitter *by, hd_task *task)
+{
+    task->flags |= HD_SCOPED | (by->body ? HD_IS_CHILD : 0);
+    task->scope = by->scope;
+    task->group = by->scope->group;
+    task->body = by->body;
 }
 
 static size_t futures_size(const hd_draft *draft)
@@ -158,13 +166,14 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     hd_store(task->device, HD_NO_DEVICE, relaxed);
     hd_store(task->role, (uint8_t)draft->role, relaxed);
     hd_store(task->state, HD_BUILDING, relaxed);
-    hd_store(task->doom, draft->poisoned ? HEDDLE_SKIPPED : 0, relaxed);
+    hd_store(task->skip_status, draft->poisoned ? HEDDLE_SKIPPED : 0, relaxed);
     task->codelet = draft->codelet;
     task->slot_count = draft->count;
     task->edge_count = 0;
     task->priority = draft->priority;
     task->flags = draft->flags;
     task->kinds = 0;
+    task->thread = by->thread;
     task->claiming = task->early = task->extended = false;
 
     char *tail = tail_of_size(task, core + futures + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
@@ -181,8 +190,10 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     char *room = tail + core + futures;
     if (draft->copied_bytes)
         room = copy_into_tail(task, room);
-    if (draft->extras || by->scope)
-        attach_extras(by, draft, task, room);
+    if (draft->extras)
+        attach_extras(draft, task, room);
+    if (by->scope->outer)
+        attach_scope(by, task);
     if (futures)
         attach_futures(task, (hd_future *)(void *)(tail + core));
     return 0;
@@ -190,23 +201,21 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
 
 typedef struct linking {
     hd_task *task;
+    hd_shard *shard, *shards;
     hd_trace *trace;
     hd_memo *memo;
     uint64_t unissued;
 } linking;
 
-/* False if the predecessor has ended. */
-static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
+/* The predecessor's slot is not reused meanwhile, if it is alive. */
+static bool add_edge(linking *link, hd_ref *ref, uintptr_t flags)
 {
     hd_task *task = link->task, *before = ref->task;
-    if (hd_unlikely(link->trace) && ref->serial)
-        hd_trace_edge(link->trace, ref->serial, bytes);
-    if (hd_unlikely(link->memo))
-        hd_memo_note_edge(link->memo, ref->serial);
-    uintptr_t head =
-        before && hd_task_serial(before) == ref->serial ? hd_load(before->successors, acquire) : 0;
+    uintptr_t head = hd_load(before->successors, seq_cst);
+    if (hd_task_serial(before) != ref->serial)
+        head = 0;
     hd_edge *edges = hd_task_edges(task), *edge = &edges[task->edge_count];
-    /* Nobody else links meanwhile, so an edge that this task already has is at the head of the list. */
+    /* An edge that this task already has is at the head of the list, unless another shard came between. */
     if ((uintptr_t)hd_first_edge(head) - (uintptr_t)edges < task->edge_count * sizeof *edge)
         return true;
     while (head) {
@@ -225,6 +234,24 @@ static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
     return false;
 }
 
+/* False if the predecessor has ended. */
+static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
+{
+    if (hd_unlikely(link->trace) && ref->serial)
+        hd_trace_edge(link->trace, ref->serial, bytes);
+    if (hd_unlikely(link->memo))
+        hd_memo_note_edge(link->memo, ref->serial);
+    if (!ref->task)
+        return false;
+    hd_shard *other = ref->shard == link->shard->index ? NULL : &link->shards[ref->shard];
+    if (hd_unlikely(other))
+        hd_shard_begin_visit(other);
+    bool alive = add_edge(link, ref, flags);
+    if (hd_unlikely(other))
+        hd_shard_end_visit(other);
+    return alive;
+}
+
 static void follow_all(linking *link, hd_refs *refs)
 {
     for (size_t i = 0; i < refs->count; i++)
@@ -237,9 +264,9 @@ static void link_explicit(hd_graph *graph, const hd_draft *draft, linking *link)
     for (const heddle_arg *arg = draft->args; arg < draft->args + draft->arg_count; arg++) {
         if (arg->type != HEDDLE_ARG_AFTER)
             continue;
-        hd_ref ref = {hd_table_at(&graph->tasks, arg->as.task.slot), arg->as.task.serial};
+        hd_ref ref = hd_ref_of(graph, arg->as.task);
         if (!follow(link, &ref, HD_EXPLICIT, 0) && hd_graph_outcome(graph, ref.serial))
-            hd_store(link->task->doom, HEDDLE_SKIPPED, relaxed);
+            hd_store(link->task->skip_status, HEDDLE_SKIPPED, relaxed);
     }
 }
 
@@ -257,7 +284,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
                           slot->mode & HD_WRITE);
     if (hd_unlikely(slot->mode & HD_LOOSE)) {
         /* The one edge that it cannot do without is from the task that gathers or scatters its value. */
-        if (slot->mode & HD_UNORDERED && !hd_has_ended(by->graph, &history->writer) &&
+        if (slot->mode & HD_UNORDERED && !hd_has_ended(by->shard, &history->writer) &&
             hd_task_is_internal(history->writer.task))
             follow(link, &history->writer, 0, bytes);
         history->loose.at[history->loose.count++] = self;
@@ -292,7 +319,7 @@ static void trace_submission(hd_submitter *by, const hd_task *task)
 {
     const hd_extras *extras = hd_task_extras(task);
     hd_trace_submission submission = {.task = hd_task_serial(task),
-                                      .parent = by->scope ? hd_task_serial(by->scope->parent) : 0,
+                                      .parent = by->body ? hd_task_serial(by->body->parent) : 0,
                                       .codelet = task->codelet ? task->codelet->name : extras->label,
                                       .label = task->codelet ? extras->label : NULL,
                                       .internal = !task->codelet,
@@ -308,22 +335,23 @@ static int vet(hd_submitter *by, const hd_draft *draft, hd_task *task)
     if (hd_likely(!draft->step || draft->revets))
         return draft->codelet ? by->graph->hooks.vet(by->context, task) : 0;
     task->kinds = draft->step->kinds;
-    task->flags |= draft->step->irregular;
+    task->flags |= draft->step->flags;
     return 0;
 }
 
 int hd_create(hd_submitter *by, const hd_draft *draft)
 {
     hd_graph *graph = by->graph;
-    assert(hd_is_locked(&graph->lock));
+    hd_shard *shard = by->shard;
+    assert(hd_is_locked(&shard->lock));
     size_t edges;
     int status = count_edges(by, draft, &edges);
     if (status)
         return status;
-    hd_task *task = hd_find_free_task(graph);
+    hd_task *task = hd_find_free_task(by);
     if (!task)
         return hd_no_memory();
-    uint64_t serial = hd_load(graph->submitted, relaxed) + 1;
+    uint64_t serial = hd_draw_serial(graph, shard);
     if ((status = fill(by, draft, task, edges, serial)) || (status = vet(by, draft, task))) {
         hd_store(task->serial, 0, relaxed); /* the next task gets this serial, and must not pass for ended */
         return status;
@@ -333,22 +361,26 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
 
     hd_store(task->pending, BIAS * HD_UNISSUED + BIAS, relaxed);
     hd_store(task->successors, HD_LIVE, release);
-    hd_store(graph->submitted, serial, release);
+    shard->next_serial++;
+    if (by->body)
+        hd_bump(shard->children, 1);
+    else
+        hd_bump(shard->submitted, 1);
     if (!draft->codelet)
-        hd_bump(graph->submitted_internal, 1);
+        hd_bump(shard->internal, 1);
     if (draft->handle)
-        *draft->handle = (heddle_task){graph->runtime, graph->hand, serial};
+        *draft->handle = hd_handle_of_slot(graph, shard, shard->hand, serial);
     if (hd_unlikely(graph->trace))
         trace_submission(by, task);
 
-    linking link = {task, graph->trace, by->memo, 0};
+    linking link = {task, shard, graph->shards, graph->trace, by->memo, 0};
     for (size_t i = 0; hd_unlikely(draft->step) && i < draft->step->edge_count; i++)
         follow(&link, &draft->memo->made.at[draft->memo->edges.at[draft->step->first_edge + i]], 0, 0);
     if (draft->explicit_count)
         link_explicit(graph, draft, &link);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (slot->mode && !slot->size)
-            link_access(by, &link, slot, (hd_ref){task, serial});
+        if (slot->mode && !slot->memoised)
+            link_access(by, &link, slot, hd_make_ref(shard, task, serial));
         else if (slot->mode & HD_COMMUTE)
             hd_add(slot->as.datum->commuters, 1, relaxed);
     if (task->flags & HD_HAS_FUTURES)

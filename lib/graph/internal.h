@@ -25,11 +25,6 @@ typedef struct hd_draft {
     uint8_t flags;
 } hd_draft;
 
-static inline size_t hd_aligned(size_t bytes)
-{
-    return (bytes + _Alignof(max_align_t) - 1) & ~(_Alignof(max_align_t) - 1);
-}
-
 static inline hd_slot hd_access(hd_node *node, unsigned mode)
 {
     uint8_t type = mode & (HD_CHANGES | HD_ORDER) ? HEDDLE_ARG_UPDATE : HEDDLE_ARG_READ;
@@ -39,6 +34,74 @@ static inline hd_slot hd_access(hd_node *node, unsigned mode)
 /* In an HD_REMOVE task, the type of the slots that stand for a whole tree. */
 enum { HD_ARG_REMOVED = HEDDLE_ARG_WRITE };
 
+/* shard.c */
+
+void hd_renew_serials(hd_graph *graph, hd_shard *shard);
+/* May drop the shard's lock, and the node may be gone afterwards. */
+void hd_take_over(hd_submitter *by, hd_node *node);
+int hd_find_owned_slowly(hd_submitter *by, heddle_data handle, bool even_closing, hd_node **node);
+
+static inline bool hd_owns(const hd_submitter *by, hd_node *node)
+{
+    return hd_load(hd_load(node->root, relaxed)->owner, relaxed) == by->shard;
+}
+
+static inline void hd_own(hd_submitter *by, hd_node *node)
+{
+    if (hd_unlikely(!hd_owns(by, node)))
+        hd_take_over(by, node);
+}
+
+/* Finds a node, and takes it over if need be. That may drop the shard's lock, but only if it widens `locks`.
+ */
+static inline int hd_find_owned(hd_submitter *by, heddle_data handle, bool even_closing, hd_node **node)
+{
+    *node = hd_graph_node(by->graph, handle);
+    if (hd_likely(*node && hd_owns(by, *node) && !hd_load((*node)->closing, relaxed) &&
+                  hd_load((*node)->serial, acquire) == handle.serial))
+        return 0;
+    return hd_find_owned_slowly(by, handle, even_closing, node);
+}
+
+static inline void hd_next_stamp(const hd_submitter *by)
+{
+    by->shard->stamp += HD_MOST_SHARDS;
+}
+
+static inline heddle_task hd_handle_of_slot(const hd_graph *graph, const hd_shard *shard, uint32_t slot,
+                                            uint64_t serial)
+{
+    return (heddle_task){graph->runtime, slot * (unsigned)graph->shard_count + shard->index, serial};
+}
+
+static inline hd_shard *hd_shard_of(const hd_graph *graph, heddle_task handle)
+{
+    return &graph->shards[handle.slot % (unsigned)graph->shard_count];
+}
+
+static inline hd_ref hd_make_ref(const hd_shard *shard, hd_task *task, uint64_t serial)
+{
+    return (hd_ref){task, serial & (((uint64_t)1 << 56) - 1), shard->index};
+}
+
+static inline hd_ref hd_ref_of(const hd_graph *graph, heddle_task handle)
+{
+    hd_shard *shard = hd_shard_of(graph, handle);
+    return hd_make_ref(shard, hd_table_at(&shard->tasks, handle.slot / (unsigned)graph->shard_count),
+                       handle.serial);
+}
+
+static inline bool hd_is_known_to_have_ended(const hd_shard *shard, const hd_ref *ref)
+{
+    return ref->serial <= shard->ended_through && ref->shard == shard->index;
+}
+
+static inline bool hd_has_ended(const hd_shard *shard, const hd_ref *ref)
+{
+    return !ref->task || hd_is_known_to_have_ended(shard, ref) || !hd_load(ref->task->successors, acquire) ||
+           hd_load(ref->task->serial, acquire) != ref->serial;
+}
+
 /* infer.c */
 
 /* Creates a task and its edges, or nothing. Its data must be prepared. */
@@ -46,23 +109,27 @@ int hd_create(hd_submitter *by, const hd_draft *draft);
 int hd_create_internal(hd_submitter *by, enum hd_role role, const char *name, hd_slot *slots, size_t count,
                        const hd_extras *extras);
 
-static inline bool hd_has_ended(const hd_graph *graph, const hd_ref *ref)
-{
-    return !ref->task || ref->serial <= graph->ended_through || hd_task_serial(ref->task) != ref->serial ||
-           !hd_load(ref->task->successors, acquire);
-}
-
 /* loans.c */
 
-void hd_lend(hd_submitter *by, hd_node *node); /* which is the submitter's own, and has a home */
-void hd_end_loan(hd_node *node);
+void hd_begin_loan(hd_submitter *by, hd_node *node);
+void hd_end_loan(hd_graph *graph, hd_node *node);
+hd_node *hd_first_loan(hd_graph *graph, hd_scope *body);
+
+/* For a node that is the submitter's own, and has a home. */
+static inline void hd_lend(hd_submitter *by, hd_node *node)
+{
+    if (hd_unlikely(hd_loan_state(node) != HD_LENT ||
+                    (node->borrower && node->borrower != by->scope->group)) &&
+        !by->scope->hands_back)
+        hd_begin_loan(by, node);
+}
 
 /* invariants.c */
 
 void hd_check_new_task(hd_task *task, size_t most_edges);
-void hd_check_graph(hd_graph *graph);
+void hd_check_shard(const hd_graph *graph, hd_shard *shard);
 
-/* memo.c */
+/* memo_notes.c */
 
 void hd_memo_note_step(hd_memo *memo, const hd_draft *draft, const hd_task *task);
 void hd_memo_note_edge(hd_memo *memo, uint64_t predecessor);
@@ -71,23 +138,31 @@ void hd_memo_note_edge(hd_memo *memo, uint64_t predecessor);
 
 /* Checks that each access is allowed and has a value to read, prepares it, and creates the task. */
 int hd_prepare_and_create(hd_submitter *by, hd_draft *draft);
-/* Finds a datum that the submitter may use. */
-int hd_resolve(hd_submitter *by, heddle_data handle, hd_node **node);
+/* histories.c */
 
-/* scope.c */
+int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **node);
 
-int hd_scope_enter(hd_submitter *by, hd_node *node);
-hd_history *hd_scope_history(const hd_scope *scope, const hd_node *node); /* NULL if not entered */
-int hd_scope_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid);
+/* Finds a datum that the submitter may use. Like hd_find_owned(), it may widen the locks. */
+static inline int hd_resolve(hd_submitter *by, heddle_data handle, hd_node **node)
+{
+    return by->body ? hd_resolve_in_body(by, handle, node) : hd_find_owned(by, handle, false, node);
+}
+hd_history *hd_body_history(const hd_scope *body, const hd_node *node); /* NULL if not entered */
+int hd_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid);
 
 static inline bool hd_is_own(const hd_submitter *by, const hd_node *node)
 {
-    return !by->scope || node->creator == hd_task_serial(by->scope->parent);
+    return !by->body || node->creator == hd_task_serial(by->body->parent);
+}
+
+static inline enum hd_role hd_role_of_body(const hd_submitter *by)
+{
+    return by->body && !by->graph->places_children ? HD_CHILD : HD_JOB;
 }
 
 static inline hd_history *hd_history_of(const hd_submitter *by, hd_node *node)
 {
-    return hd_is_own(by, node) ? &node->history : hd_scope_history(by->scope, node);
+    return hd_is_own(by, node) ? &node->history : hd_body_history(by->body, node);
 }
 
 static inline hd_node *hd_parent_in_view(const hd_submitter *by, hd_node *node)
@@ -103,6 +178,8 @@ typedef struct hd_value {
 
 hd_value hd_value_of(const hd_submitter *by, hd_node *node);
 void hd_set_value(const hd_submitter *by, hd_node *node, bool defined, bool poisoned);
+/* Marks it as one that a refused call would have written, with this thread's message as the cause. */
+void hd_poison(const hd_submitter *by, hd_node *node);
 /* Makes a node current, and for a change the only current one among its ancestors and descendants. */
 int hd_tiles_prepare(hd_submitter *by, hd_node *node, unsigned mode);
 

@@ -12,21 +12,40 @@ static int submit_on(hd_submitter *by, heddle_data data, unsigned mode, enum hd_
         return status;
     hd_slot slot = hd_access(node, mode);
     extras.label = name;
-    by->graph->stamp++;
+    hd_next_stamp(by);
     by->for_host = extras.memory == HEDDLE_HOST;
     status =
         hd_prepare_and_create(by, &(hd_draft){.role = role, .slots = &slot, .count = 1, .extras = &extras});
     return status ? hd_fail_within(status, "%s was refused", name) : 0;
 }
 
-int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras)
+static int keep_value(hd_submitter *by, heddle_data data, bool *had_value)
+{
+    hd_node *node;
+    int status = hd_resolve(by, data, &node);
+    if (status || (status = hd_close_reductions(by, node, false)))
+        return status;
+    hd_value value = hd_value_of(by, node);
+    *had_value = value.all_defined && !value.poisoned;
+    return *had_value ? hd_tiles_prepare(by, node, HD_READ | HD_WRITE) : 0;
+}
+
+int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras, bool *had_value)
 {
     if (access.type < HEDDLE_ARG_READ || access.type > HEDDLE_ARG_UPDATE)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "an acquire takes heddle_read(), heddle_write() or heddle_update()");
     unsigned mode =
         (access.type != HEDDLE_ARG_WRITE ? HD_READ : 0) | (access.type != HEDDLE_ARG_READ ? HD_WRITE : 0);
-    return submit_on(by, access.as.data, mode, HD_ACQUIRE, "an acquire", *extras);
+    int status = had_value && mode == HD_WRITE ? keep_value(by, access.as.data, had_value) : 0;
+    return status ? status : submit_on(by, access.as.data, mode, HD_ACQUIRE, "an acquire", *extras);
+}
+
+int hd_graph_event(hd_submitter *by, heddle_task *event)
+{
+    hd_extras extras = hd_no_extras;
+    extras.label = "an event";
+    return hd_create(by, &(hd_draft){.role = HD_EVENT, .extras = &extras, .handle = event});
 }
 
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory)
@@ -46,6 +65,8 @@ int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras)
     hd_extras named = *extras;
     heddle_arg after = heddle_after(task);
     named.label = "a wait for a task";
+    if (task.serial >= by->shard->next_serial)
+        hd_shard_outdate_serials(by->shard);
     return hd_create(
         by, &(hd_draft){
                 .role = HD_SETTLE, .extras = &named, .args = &after, .arg_count = 1, .explicit_count = 1});
@@ -79,7 +100,7 @@ static void set_closing(hd_submitter *by, const slot_list *slots, bool closing)
             continue;
         hd_store(node->closing, closing, relaxed);
         if (closing)
-            hd_end_loan(node);
+            hd_end_loan(by->graph, node);
         else if (node->datum.home >= 0)
             hd_lend(by, node);
     }
@@ -137,7 +158,7 @@ int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *ext
 {
     hd_node *node;
     char label[HD_LABEL_SIZE];
-    int status = hd_graph_find_node(by->graph, data, false, &node);
+    int status = hd_find_owned(by, data, false, &node);
     if (status)
         return status;
     if (node->datum.parent || node->reduces)

@@ -14,10 +14,11 @@ static bool is_settled(const hd_node *node)
 void hd_memo_begin(hd_submitter *by, hd_memo *memo)
 {
     memo->nodes.count = memo->steps.count = memo->slots.count = memo->edges.count = 0;
-    memo->first_serial = hd_load(by->graph->submitted, relaxed) + 1;
-    memo->complete = !by->graph->trace; /* a trace wants every access */
+    assert(by->locks >= HD_LOCKS_TAKEOVER);
+    /* A trace wants every access, and a team's tasks are vetted one by one. */
+    memo->complete = !by->graph->trace && !by->scope->group->team;
     by->memo = memo;
-    by->graph->stamp++;
+    hd_next_stamp(by);
 }
 
 static void include_tree(hd_memo *memo, hd_node *node)
@@ -35,71 +36,44 @@ static void include_tree(hd_memo *memo, hd_node *node)
 void hd_memo_include(hd_submitter *by, heddle_data data)
 {
     hd_node *root = hd_graph_node(by->graph, data);
-    if (!root || hd_load(root->closing, relaxed))
+    if (root)
+        hd_own(by, root);
+    if (!root || !hd_graph_node(by->graph, data) || hd_load(root->closing, relaxed))
         return; /* and its submission is refused */
     while (root->datum.parent)
         root = hd_node_of(root->datum.parent);
-    if (root->history.draft_stamp != by->graph->stamp)
+    if (root->history.draft_stamp != by->shard->stamp)
         include_tree(by->memo, root);
-    root->history.draft_stamp = by->graph->stamp;
+    root->history.draft_stamp = by->shard->stamp;
 }
 
-void hd_memo_note_step(hd_memo *memo, const hd_draft *draft, const hd_task *task)
-{
-    memo->complete &= hd_array_reserve(memo->steps, 1) && hd_array_reserve(memo->slots, draft->count);
-    if (!memo->complete)
-        return;
-    memo->steps.at[memo->steps.count++] = (hd_step){.codelet = draft->codelet,
-                                                    .extras = draft->extras ? *draft->extras : hd_no_extras,
-                                                    .has_extras = draft->extras,
-                                                    .role = (uint8_t)draft->role,
-                                                    .kinds = task->kinds,
-                                                    .irregular = task->flags & HD_IRREGULAR,
-                                                    .priority = draft->priority,
-                                                    .first_slot = memo->slots.count,
-                                                    .slot_count = draft->count,
-                                                    .first_edge = memo->edges.count,
-                                                    .copied_bytes = draft->copied_bytes};
-    for (uint32_t i = 0; i < draft->count; i++)
-        memo->slots.at[memo->slots.count++] = draft->slots[i];
-}
-
-void hd_memo_note_edge(hd_memo *memo, uint64_t predecessor)
-{
-    if (predecessor < memo->first_serial || !(memo->complete &= hd_array_reserve(memo->edges, 1)))
-        return;
-    memo->edges.at[memo->edges.count++] = predecessor - memo->first_serial;
-    memo->steps.at[memo->steps.count - 1].edge_count++;
-}
-
-/* Whether a write to the slot's datum was met before it, on a walk that has the graph's stamp. */
-static bool is_past_a_write(const hd_graph *graph, const hd_slot *slot)
+/* Whether a write to the slot's datum was met before it, on a walk that has the shard's stamp. */
+static bool is_past_a_write(const hd_submitter *by, const hd_slot *slot)
 {
     hd_history *history = &hd_node_of(slot->as.datum)->history;
-    bool past = history->draft_stamp == graph->stamp;
+    bool past = history->draft_stamp == by->shard->stamp;
     if (slot->mode & (HD_CHANGES | HD_ORDER) && !(slot->mode & HD_COMMUTE))
-        history->draft_stamp = graph->stamp;
+        history->draft_stamp = by->shard->stamp;
     return past;
 }
 
 void hd_memo_end(hd_submitter *by, bool succeeded)
 {
     hd_memo *memo = by->memo;
-    hd_graph *graph = by->graph;
     by->memo = NULL;
     memo->made.count = 0;
     if (!(memo->complete &= succeeded && hd_array_reserve(memo->made, memo->steps.count)))
         return;
     for (size_t i = 0; i < memo->nodes.count; i++)
         memo->nodes.at[i].after = standing_of(memo->nodes.at[i].node);
-    graph->stamp++;
+    hd_next_stamp(by);
     for (hd_slot *slot = memo->slots.at; slot < memo->slots.at + memo->slots.count; slot++)
         if (slot->mode && !(slot->mode & HD_LOOSE))
-            slot->size = is_past_a_write(graph, slot);
-    graph->stamp++;
+            slot->memoised = is_past_a_write(by, slot);
+    hd_next_stamp(by);
     for (size_t i = memo->slots.count; i--;)
         if (memo->slots.at[i].mode && !(memo->slots.at[i].mode & HD_LOOSE))
-            memo->slots.at[i].size &= is_past_a_write(graph, &memo->slots.at[i]);
+            memo->slots.at[i].memoised &= is_past_a_write(by, &memo->slots.at[i]);
 }
 
 void hd_memo_free(hd_memo *memo)
@@ -111,11 +85,14 @@ void hd_memo_free(hd_memo *memo)
     free(memo->made.at);
 }
 
-bool hd_memo_holds(const hd_memo *memo)
+bool hd_memo_holds(hd_submitter *by, const hd_memo *memo)
 {
+    if (by->scope->group->team)
+        return false;
     for (size_t i = 0; i < memo->nodes.count && memo->complete; i++) {
         const hd_memo_node *known = &memo->nodes.at[i];
         hd_node *node = known->node;
+        hd_own(by, node);
         if (hd_load(node->serial, acquire) != known->serial || hd_load(node->closing, relaxed) ||
             node->history.grid != known->grid || !is_settled(node) ||
             node->history.current != known->before.current || node->history.defined != known->before.defined)
@@ -139,7 +116,7 @@ static void poison_from(hd_submitter *by, const hd_memo *memo, size_t first_step
             hd_slot *slot = &memo->slots.at[step->first_slot + i];
             hd_node *node = slot->mode & HD_WRITE ? hd_node_of(slot->as.datum) : NULL;
             if (node)
-                hd_set_value(by, node->reduces ? node->reduces : node, true, true);
+                hd_poison(by, node->reduces ? node->reduces : node);
         }
 }
 
@@ -154,17 +131,20 @@ static int replay_step(hd_submitter *by, hd_memo *memo, const hd_step *step, con
                       .extras = step->has_extras ? &step->extras : NULL,
                       .copied_bytes = step->copied_bytes,
                       .handle = &made,
+                      .flags = step->flags & HD_WATCHED,
+                      .revets = step->flags & HD_WATCHED,
                       .memo = memo,
                       .step = step};
     for (hd_slot *slot = draft.slots; slot < draft.slots + draft.count; slot++)
         if (hd_slot_is_parameter(slot)) {
             draft.revets |= step->codelet->accepts || step->codelet->alternative;
-            slot->as.integer = values[slot->size - 1].as.integer;
+            slot->as.integer = values[slot->parameter - 1].as.integer;
         }
     int status = hd_create(by, &draft);
     if (status)
         return status;
-    memo->made.at[step - memo->steps.at] = (hd_ref){hd_table_at(&by->graph->tasks, made.slot), made.serial};
+    memo->made.at[step - memo->steps.at] =
+        hd_make_ref(by->shard, hd_table_at(&by->shard->tasks, by->shard->hand), made.serial);
     for (hd_slot *slot = draft.slots; step->role == HD_RETILE && slot < draft.slots + draft.count; slot++)
         hd_node_of(slot->as.datum)->history.current =
             !(slot->mode & HD_DROP); /* in case a later step fails */
@@ -184,16 +164,16 @@ int hd_memo_replay(hd_submitter *by, hd_memo *memo, const heddle_arg *values)
     return 0;
 }
 
-size_t hd_memo_summarise(hd_graph *graph, const hd_memo *memo, hd_slot *slots)
+size_t hd_memo_summarise(hd_submitter *by, const hd_memo *memo, hd_slot *slots)
 {
     size_t count = 0;
-    graph->stamp++;
+    hd_next_stamp(by);
     for (const hd_slot *slot = memo->slots.at; slot < memo->slots.at + memo->slots.count; slot++) {
         if (!slot->mode)
             continue;
         hd_node *node = hd_node_of(slot->as.datum);
-        if (node->history.draft_stamp != graph->stamp) {
-            node->history.draft_stamp = graph->stamp;
+        if (node->history.draft_stamp != by->shard->stamp) {
+            node->history.draft_stamp = by->shard->stamp;
             node->history.draft_slot = (uint32_t)count;
             slots[count++] = hd_access(node, 0);
         }
@@ -211,12 +191,10 @@ size_t hd_memo_summarise(hd_graph *graph, const hd_memo *memo, hd_slot *slots)
 int hd_memo_replay_as_one(hd_submitter *by, const hd_memo *memo, const heddle_codelet *codelet,
                           hd_slot *slots, size_t count, const hd_extras *extras, heddle_task *task)
 {
-    int status = hd_create(by, &(hd_draft){.codelet = codelet,
-                                           .slots = slots,
-                                           .count = (uint32_t)count,
-                                           .extras = extras,
-                                           .handle = task,
-                                           .flags = HD_FUSED});
+    int status = hd_create(
+        by,
+        &(hd_draft){
+            .codelet = codelet, .slots = slots, .count = (uint32_t)count, .extras = extras, .handle = task});
     if (status)
         poison_from(by, memo, 0);
     else

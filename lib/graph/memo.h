@@ -1,17 +1,17 @@
 /* The tasks and edges that a run of submissions gave, kept so that the same run needs no inference again.
- * It holds only while the tiles and values of its data stand as they did then. All need the graph's lock. */
+ * It holds only while the tiles and values of its data stand as they did then. All need the takeover lock. */
 #ifndef HD_MEMO_H
 #define HD_MEMO_H
 
 #include "graph/graph.h"
 
-/* In its slots, `size` is one more than a scalar's parameter number, and for an access it says that the
- * memo's own edges are all that it needs: it lies between two of the run's writes. */
+/* One task of the run. */
 typedef struct hd_step {
+    uint64_t serial; /* that it had when it was noted */
     const heddle_codelet *codelet;
     hd_extras extras;
     bool has_extras;
-    uint8_t role, kinds, irregular;
+    uint8_t role, kinds, flags; /* the last has what vetting and its arguments gave */
     int priority;
     size_t first_slot, slot_count, first_edge, edge_count, copied_bytes;
 } hd_step;
@@ -29,7 +29,6 @@ typedef struct hd_memo_node {
 
 typedef struct hd_memo {
     bool complete;
-    uint64_t first_serial;
     HD_ARRAY(hd_memo_node) nodes; /* the whole trees that it touches */
     HD_ARRAY(hd_step) steps;
     HD_ARRAY(hd_slot) slots;
@@ -44,12 +43,12 @@ void hd_memo_include(hd_submitter *by, heddle_data data);
 void hd_memo_end(hd_submitter *by, bool succeeded);
 void hd_memo_free(hd_memo *memo);
 
-bool hd_memo_holds(const hd_memo *memo);
+bool hd_memo_holds(hd_submitter *by, const hd_memo *memo);
 int hd_memo_replay(hd_submitter *by, hd_memo *memo, const heddle_arg *values);
 
 /* One slot for each datum, with the effect that the whole run has on it. Gives how many. The run has no
  * scratch or unordered accesses. `slots` has room for all of the memo's. */
-size_t hd_memo_summarise(hd_graph *graph, const hd_memo *memo, hd_slot *slots);
+size_t hd_memo_summarise(hd_submitter *by, const hd_memo *memo, hd_slot *slots);
 /* Submits one task, with such slots and perhaps values, in place of all the steps. */
 int hd_memo_replay_as_one(hd_submitter *by, const hd_memo *memo, const heddle_codelet *codelet,
                           hd_slot *slots, size_t count, const hd_extras *extras, heddle_task *task);

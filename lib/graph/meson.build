@@ -1,1 +1,3 @@
-library_sources += files('infer.c', 'invariants.c', 'lifecycle.c', 'loans.c', 'memo.c', 'outcomes.c', 'reduce.c', 'registry.c', 'scope.c', 'submit.c', 'task.c', 'tiles.c', 'versions.c')
+library_sources += files('hand_back.c', 'histories.c', 'infer.c', 'invariants.c', 'lifecycle.c', 'loans.c', 'memo.c',
+                         'memo_notes.c', 'outcomes.c', 'partition.c', 'reduce.c', 'registry.c', 'scope.c', 'shard.c',
+                         'submit.c', 'task.c', 'tiles.c', 'versions.c')

@@ -3,8 +3,7 @@
 
 static int run_on(hd_submitter *by, const heddle_codelet *codelet, hd_slot *slots, uint32_t count)
 {
-    hd_draft draft = {
-        .codelet = codelet, .slots = slots, .count = count, .role = by->scope ? HD_CHILD : HD_JOB};
+    hd_draft draft = {.codelet = codelet, .slots = slots, .count = count, .role = hd_role_of_body(by)};
     int status = hd_tiles_prepare(by, hd_node_of(slots[0].as.datum), slots[0].mode);
     if (!status)
         status = hd_create(by, &draft);
@@ -44,7 +43,7 @@ int hd_fold_reduction(hd_submitter *by, hd_node *node)
     int status = combine_partials(by, reduction);
     reduction->contributions = 0;
     if (status)
-        hd_set_value(by, node, true, true);
+        hd_poison(by, node);
     return status;
 }
 
@@ -55,7 +54,7 @@ static int close_one(hd_submitter *by, hd_node *node)
         return 0;
     int status = hd_fold_reduction(by, node);
     reduction->open = false;
-    by->graph->open_reductions--;
+    hd_subtract(by->graph->open_reductions, 1, relaxed);
     return status;
 }
 
@@ -71,7 +70,7 @@ static int each_below(hd_submitter *by, hd_node *node, int (*act)(hd_submitter *
 
 int hd_fold_reductions(hd_submitter *by, hd_node *node)
 {
-    if (!by->graph->open_reductions)
+    if (!hd_load(by->graph->open_reductions, relaxed))
         return 0;
     int status = hd_fold_reduction(by, node);
     return status ? status : each_below(by, node, hd_fold_reduction);
@@ -79,7 +78,7 @@ int hd_fold_reductions(hd_submitter *by, hd_node *node)
 
 int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own)
 {
-    if (!by->graph->open_reductions)
+    if (!hd_load(by->graph->open_reductions, relaxed))
         return 0;
     int status = keep_own ? 0 : close_one(by, node);
     for (hd_node *above = node; !status && (above = hd_parent_in_view(by, above));)
@@ -92,8 +91,8 @@ static int add_partial(hd_submitter *by, hd_node *node, hd_reduction *reduction)
     hd_node *partial;
     if (!hd_array_reserve(reduction->partials, 1))
         return hd_no_memory();
-    int status = hd_graph_register(by->graph, HEDDLE_HOST, hd_shape_dense(&node->datum.shape), NULL,
-                                   by->scope ? hd_task_serial(by->scope->parent) : 0, &partial);
+    int status = hd_graph_register(by->graph, by->shard, HEDDLE_HOST, hd_shape_dense(&node->datum.shape),
+                                   NULL, by->body ? hd_task_serial(by->body->parent) : 0, &partial);
     if (status)
         return status;
     partial->reduces = node;
@@ -149,7 +148,7 @@ static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_
     if (!accumulate)
         hd_set_value(by, node, true, false);
     reduction->open = true;
-    by->graph->open_reductions++;
+    hd_add(by->graph->open_reductions, 1, relaxed);
     return 0;
 }
 
@@ -165,7 +164,7 @@ int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate
     if (!(hd_history_of(by, node)->allowed & HD_WRITE))
         status = heddle_fail(HEDDLE_BAD_ARGUMENT, "the parent only reads it");
     else if ((status = begin(by, node, accumulate, identity, combine)))
-        hd_set_value(by, node, true, true);
+        hd_poison(by, node);
     return status ? hd_fail_within(status, "the reduction into %s was refused",
                                    hd_store_label(by->graph->store, &node->datum, label))
                   : 0;

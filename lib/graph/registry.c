@@ -1,13 +1,35 @@
 /* The table of data. */
 #include "graph/internal.h"
 
-void hd_graph_open(hd_graph *graph)
+#include <string.h>
+
+int hd_graph_open(hd_graph *graph)
 {
-    graph->tasks.item_size = sizeof(hd_task) + (graph->trace ? HD_TRACE_ROOM : 0);
+    size_t bytes = (size_t)graph->shard_count * sizeof *graph->shards;
+    if (!(graph->shards = aligned_alloc(_Alignof(hd_shard), bytes))) {
+        graph->shard_count = 0;
+        return hd_no_memory();
+    }
+    memset(graph->shards, 0, bytes);
+    for (int i = 0; i < graph->shard_count; i++) {
+        hd_shard *shard = &graph->shards[i];
+        shard->stamp = shard->index = (uint8_t)i;
+        shard->next_serial = 1;
+        shard->tasks.item_size = sizeof(hd_task) + HD_PLACEMENT_ROOM + (graph->trace ? HD_TRACE_ROOM : 0);
+    }
     size_t replicas = (size_t)graph->store->memory_count * sizeof(hd_replica);
     size_t units = (sizeof(hd_node) + replicas + _Alignof(hd_node) - 1) / _Alignof(hd_node);
     /* At an even stride, the same field of every node would compete for a few of a cache's sets. */
     graph->nodes.item_size = (units | 1) * _Alignof(hd_node);
+    return 0;
+}
+
+static void close_shard(hd_shard *shard)
+{
+    for (uint32_t slot = 0; slot < hd_table_capacity(&shard->tasks); slot++)
+        free(((hd_task *)hd_table_at(&shard->tasks, slot))->overflow);
+    free(shard->draft.at);
+    hd_table_free(&shard->tasks);
 }
 
 void hd_graph_close(hd_graph *graph)
@@ -18,14 +40,13 @@ void hd_graph_close(hd_graph *graph)
             hd_destroy_node(graph, node);
     }
 
-    for (uint32_t slot = 0; slot < hd_table_capacity(&graph->tasks); slot++)
-        free(((hd_task *)hd_table_at(&graph->tasks, slot))->overflow);
+    for (int i = 0; i < graph->shard_count; i++)
+        close_shard(&graph->shards[i]);
+    free(graph->shards);
     for (size_t page = 0; page < graph->outcomes.count; page++)
         free(graph->outcomes.at[page]);
     free(graph->outcomes.at);
-    free(graph->draft.at);
     free(graph->awaiting_checksum.at);
-    hd_table_free(&graph->tasks);
     hd_table_free(&graph->nodes);
 }
 
@@ -70,7 +91,7 @@ static void give_node(hd_graph *graph, hd_node *node)
     hd_unlock(&graph->registry_lock);
 }
 
-static int add_node(hd_graph *graph, hd_node *parent, int home, heddle_view shape,
+static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, int home, heddle_view shape,
                     const heddle_layout *layout, hd_node **added)
 {
     hd_node *node = *added = take_node(graph);
@@ -82,6 +103,9 @@ static int add_node(hd_graph *graph, hd_node *parent, int home, heddle_view shap
     node->datum.layout = layout;
     node->datum.parent = parent ? &parent->datum : NULL;
     node->reduces = NULL;
+    hd_store(node->root, parent ? hd_load(parent->root, relaxed) : node, relaxed);
+    if (!parent)
+        hd_store(node->owner, owner, relaxed);
     node->version = (hd_version){0};
     node->creator = parent ? parent->creator : 0;
     node->history = (hd_history){.plain = !parent,
@@ -98,7 +122,7 @@ static int add_node(hd_graph *graph, hd_node *parent, int home, heddle_view shap
 
 int hd_add_tile(hd_graph *graph, hd_node *parent, heddle_view shape, hd_node **tile)
 {
-    return add_node(graph, parent, parent->datum.home, shape, NULL, tile);
+    return add_node(graph, NULL, parent, parent->datum.home, shape, NULL, tile);
 }
 
 static int claim_range(hd_graph *graph, hd_node *node, size_t span)
@@ -132,13 +156,13 @@ static int claim_range(hd_graph *graph, hd_node *node, size_t span)
     return status;
 }
 
-int hd_graph_register(hd_graph *graph, int memory, heddle_view shape, const heddle_layout *layout,
-                      uint64_t creator, hd_node **node)
+int hd_graph_register(hd_graph *graph, hd_shard *owner, int memory, heddle_view shape,
+                      const heddle_layout *layout, uint64_t creator, hd_node **node)
 {
     size_t bytes, span;
     int status = hd_shape_complete(&shape, &bytes, &span);
     bool has_home = shape.ptr || shape.buffer;
-    if (status || (status = add_node(graph, NULL, has_home ? memory : -1, shape, layout, node)))
+    if (status || (status = add_node(graph, owner, NULL, has_home ? memory : -1, shape, layout, node)))
         return status;
     (*node)->creator = creator;
     (*node)->history.defined |= !bytes;

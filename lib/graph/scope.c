@@ -1,159 +1,222 @@
-/* Children are ordered by histories of their own, which begin where their parent stands in the program. */
-#include "base/random.h"
-#include "graph/internal.h"
+#include "graph/scope.h"
 
-typedef struct hd_scope_entry {
-    struct hd_scope_entry *next;
-    hd_node *node;
-    hd_history history;
-} entry;
+#include "base/thread.h"
 
-static entry **bucket_of(const hd_scope *scope, const hd_node *node)
+#include <stdio.h>
+#include <string.h>
+
+/* A scope has at most one for each thread, oldest first. */
+typedef struct hd_failure {
+    struct hd_failure *next;
+    int status;
+    unsigned thread;
+    uint64_t epoch; /* a thread that was born later only has the number of the one that is meant */
+    bool heard;     /* by some wait on the scope */
+    bool passed_on; /* to a wait on a scope further out */
+    char text[];
+} hd_failure;
+
+void hd_scope_open_group(hd_scopes *scopes, hd_scope *group, hd_scope *outer)
 {
-    return &scope->buckets[hd_mix((uintptr_t)node) & (scope->bucket_count - 1)];
+    group->outer = outer;
+    group->group = group;
+    group->body = outer->body;
+    group->shard = outer->shard;
+    hd_lock_take(&scopes->lock);
+    hd_list_append(&scopes->groups, &group->link);
+    hd_add(outer->inner_groups, 1, relaxed);
+    hd_unlock(&scopes->lock);
 }
 
-hd_history *hd_scope_history(const hd_scope *scope, const hd_node *node)
+void hd_scope_close_group(hd_scopes *scopes, hd_scope *group)
 {
-    for (entry *found = scope->bucket_count ? *bucket_of(scope, node) : NULL; found; found = found->next)
-        if (found->node == node)
-            return &found->history;
-    return NULL;
+    hd_lock_take(&scopes->lock);
+    hd_list_remove(&scopes->groups, &group->link);
+    hd_subtract(group->outer->inner_groups, 1, relaxed);
+    hd_unlock(&scopes->lock);
+    hd_scope_forget_failures(group);
 }
 
-static void insert(hd_scope *scope, entry *added)
+static bool is_orphaned(hd_scope *group)
 {
-    entry **bucket = bucket_of(scope, added->node);
-    added->next = *bucket;
-    *bucket = added;
+    return hd_load(group->orphaned, relaxed);
 }
 
-static bool grow(hd_scope *scope)
+void hd_scope_orphan_groups(hd_scopes *scopes, hd_scope *body)
 {
-    hd_scope old = *scope;
-    size_t count = old.bucket_count ? 4 * old.bucket_count : 8;
-    entry **buckets = calloc(count, sizeof *buckets);
-    if (!buckets)
+    hd_lock_take(&scopes->lock);
+    for (hd_link *link = scopes->groups.first; link; link = link->next) {
+        hd_scope *group = hd_container(link, hd_scope, link);
+        if (group->body == body)
+            hd_store(group->orphaned, true, relaxed);
+    }
+    hd_unlock(&scopes->lock);
+}
+
+bool hd_group_is_within(const hd_scope *group, const hd_scope *outer)
+{
+    while (group != outer && group->outer && !is_orphaned((hd_scope *)group))
+        group = group->outer->group;
+    return group == outer || !outer->outer;
+}
+
+static hd_failure *first_failure(hd_scope *scope)
+{
+    return hd_load(scope->failures, relaxed);
+}
+
+static void set_next(hd_scope *scope, hd_failure *before, hd_failure *next)
+{
+    if (before)
+        before->next = next;
+    else
+        hd_store(scope->failures, next, relaxed);
+}
+
+static void unlink_failure(hd_scope *scope, hd_failure *failure)
+{
+    hd_failure *before = NULL;
+    for (hd_failure *other = first_failure(scope); other != failure; other = other->next)
+        before = other;
+    set_next(scope, before, failure->next);
+    free(failure);
+}
+
+static hd_failure *failure_of(hd_scope *scope, unsigned thread)
+{
+    hd_failure *failure = first_failure(scope);
+    while (failure && failure->thread != thread)
+        failure = failure->next;
+    return failure;
+}
+
+/* Only the body waits for a scope that lies in one, so its failures are no particular thread's. */
+static hd_scope *keeper_of(hd_scope *scope, unsigned *thread)
+{
+    while (scope->hands_back)
+        scope = scope->outer;
+    *thread = scope->body ? HD_NO_THREAD : *thread;
+    return scope;
+}
+
+bool hd_scope_has_failed(hd_scopes *scopes, hd_scope *scope, unsigned thread)
+{
+    scope = keeper_of(scope, &thread);
+    hd_lock_take(&scopes->lock);
+    const hd_failure *kept = failure_of(scope, thread);
+    bool has = kept && !kept->heard && !kept->passed_on && kept->epoch == hd_thread_epoch();
+    hd_unlock(&scopes->lock);
+    return has;
+}
+
+static void append_failure(hd_scope *scope, unsigned thread, int status)
+{
+    size_t size = strlen(heddle_error()) + 1;
+    hd_failure *added = malloc(sizeof *added + size), *last = first_failure(scope);
+    if (!added) {
+        hd_store(scope->lost_failure, status, relaxed);
+        return;
+    }
+    *added = (hd_failure){.status = status, .thread = thread, .epoch = hd_thread_epoch()};
+    memcpy(added->text, heddle_error(), size);
+    while (last && last->next)
+        last = last->next;
+    set_next(scope, last, added);
+}
+
+int hd_scope_fail(hd_scopes *scopes, hd_scope *scope, unsigned thread, int status)
+{
+    scope = keeper_of(scope, &thread);
+    hd_lock_take(&scopes->lock);
+    hd_failure *kept = failure_of(scope, thread);
+    if (kept && !kept->heard) {
+        kept->epoch = hd_thread_epoch();
+        kept->passed_on = false;
+    } else {
+        if (kept)
+            unlink_failure(scope, kept);
+        append_failure(scope, thread, status);
+    }
+    hd_unlock(&scopes->lock);
+    return status;
+}
+
+static bool is_callers(const hd_failure *failure)
+{
+    return failure->thread == hd_self.number && failure->epoch >= hd_self.born;
+}
+
+/* The oldest failure that is the caller's or nobody's, or else the oldest that nobody has heard of. */
+static int take_own(hd_scope *scope)
+{
+    const hd_failure *chosen = NULL, *unheard = NULL;
+    for (const hd_failure *failure = first_failure(scope); failure && !chosen; failure = failure->next) {
+        if (failure->thread == HD_NO_THREAD || is_callers(failure))
+            chosen = failure;
+        else if (!failure->heard && !unheard)
+            unheard = failure;
+    }
+    chosen = chosen ? chosen : unheard;
+    int lost = hd_exchange(scope->lost_failure, 0, relaxed);
+    int status = chosen ? heddle_fail(chosen->status, "%s", chosen->text)
+                 : lost
+                     ? heddle_fail(lost, "%s, and there was no memory to keep why", heddle_status_text(lost))
+                     : 0;
+    for (hd_failure *failure = first_failure(scope), *next; failure; failure = next) {
+        next = failure->next;
+        failure->heard = true;
+        if (failure->thread == HD_NO_THREAD || failure->thread == hd_self.number)
+            unlink_failure(scope, failure);
+    }
+    return status;
+}
+
+/* Without passing a body, whose end would have answered for it. */
+static bool lies_directly_in(hd_scope *group, const hd_scope *outer)
+{
+    if (is_orphaned(group) || group->body != outer->body)
         return false;
-    scope->buckets = buckets;
-    scope->bucket_count = count;
-    for (size_t i = 0; i < old.bucket_count; i++)
-        for (entry *moved = old.buckets[i], *next; moved; moved = next) {
-            next = moved->next;
-            insert(scope, moved);
+    while (group->outer && !hd_scope_is_body(group) && group->outer != outer)
+        group = group->outer;
+    return group->outer == outer;
+}
+
+int hd_scope_take_failures(hd_scopes *scopes, hd_scope *scope)
+{
+    hd_lock_take(&scopes->lock);
+    int status = take_own(scope);
+    /* The wait has covered the groups inside too, whose own waits will still hear of their failures. */
+    for (hd_link *link = hd_load(scope->inner_groups, relaxed) ? scopes->groups.first : NULL; link;
+         link = link->next) {
+        hd_scope *group = hd_container(link, hd_scope, link);
+        for (hd_failure *failure = lies_directly_in(group, scope) ? first_failure(group) : NULL; failure;
+             failure = failure->next) {
+            if (!status && !failure->heard && !failure->passed_on)
+                status = heddle_fail(failure->status, "%s", failure->text);
+            failure->passed_on = true;
         }
-    free(old.buckets);
-    return true;
-}
-
-static hd_history *add(hd_scope *scope, hd_node *node, hd_history history)
-{
-    hd_history *known = hd_scope_history(scope, node);
-    if (known)
-        return known;
-    entry *added = scope->entry_count < scope->bucket_count || grow(scope) ? malloc(sizeof *added) : NULL;
-    if (!added)
-        return NULL;
-    *added = (entry){.node = node, .history = history};
-    insert(scope, added);
-    scope->entry_count++;
-    return &added->history;
-}
-
-/* The scope keeps the grid that it first saw, since the program may cut the datum anew meanwhile. */
-int hd_scope_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid)
-{
-    hd_history *history = hd_scope_history(by->scope, node);
-    if (history->grid || !grid || !(history->allowed & HD_WRITE))
-        return 0;
-    hd_history inherited = {
-        .defined = history->defined, .poisoned = history->poisoned, .allowed = history->allowed};
-    for (size_t i = 0; i < grid->count; i++) {
-        hd_node *tile = grid->tiles[i];
-        int status = add(by->scope, tile, inherited) ? hd_scope_adopt_tiles(by, tile, tile->history.grid)
-                                                     : hd_no_memory();
-        if (status)
-            return status;
     }
-    history->grid = grid;
-    return 0;
+    hd_unlock(&scopes->lock);
+    return status;
 }
 
-static unsigned declared_mode(const hd_task *parent, const hd_node *node)
+void hd_scope_forget_failures(hd_scope *scope)
 {
-    for (const hd_slot *slot = parent->slots; slot < parent->slots + parent->slot_count; slot++)
-        if (slot->mode & (HD_READ | HD_WRITE) && slot->as.datum == &node->datum)
-            return slot->mode & (HD_READ | HD_WRITE);
-    return 0;
+    while (first_failure(scope))
+        unlink_failure(scope, first_failure(scope));
 }
 
-static bool is_in_view(const hd_submitter *by, hd_node *node)
+void hd_note_latest_failure(hd_scopes *scopes)
 {
-    const hd_history *history = hd_scope_history(by->scope, node);
-    if (!history || history->top)
-        return history;
-    hd_node *parent = hd_node_of(node->datum.parent);
-    return is_in_view(by, parent) && hd_scope_history(by->scope, parent)->grid;
+    hd_lock_take(&scopes->lock);
+    snprintf(scopes->latest, sizeof scopes->latest, "%s", heddle_error());
+    hd_unlock(&scopes->lock);
 }
 
-/* Enters a datum that the parent declared, or one of its tiles, as far as it can. */
-static int enter(hd_submitter *by, hd_node *node)
+const char *hd_latest_failure(hd_scopes *scopes, char text[HD_CAUSE_SIZE])
 {
-    if (is_in_view(by, node))
-        return 0;
-    unsigned mode = declared_mode(by->scope->parent, node);
-    if (mode) {
-        hd_history start = {.current = true, .top = true, .defined = true, .allowed = (uint8_t)mode};
-        return add(by->scope, node, start) ? 0 : hd_no_memory();
-    }
-    hd_node *parent = hd_node_of(node->datum.parent);
-    int status = parent ? enter(by, parent) : 0;
-    return status || !parent || !is_in_view(by, parent)
-               ? status
-               : hd_scope_adopt_tiles(by, parent, parent->history.grid);
-}
-
-int hd_scope_enter(hd_submitter *by, hd_node *node)
-{
-    int status = enter(by, node);
-    if (status || is_in_view(by, node))
-        return status;
-    char label[HD_LABEL_SIZE], task[HD_LABEL_SIZE];
-    return heddle_fail(
-        HEDDLE_BAD_ARGUMENT,
-        "%s was neither declared nor created by the parent, %s, nor is it a tile of what that writes",
-        hd_store_label(by->graph->store, &node->datum, label), hd_task_label(by->scope->parent, task));
-}
-
-int hd_scope_settle(hd_submitter *by, int memory)
-{
-    const hd_task *parent = by->scope->parent;
-    hd_extras extras = hd_no_extras;
-    extras.memory = memory;
-    for (const hd_slot *slot = parent->slots; slot < parent->slots + parent->slot_count; slot++) {
-        hd_node *node = slot->mode & HD_WRITE ? hd_node_of(slot->as.datum) : NULL;
-        if (!node || !hd_scope_history(by->scope, node))
-            continue;
-        int status = memory < 0 ? hd_close_reductions(by, node, false) : hd_fold_reductions(by, node);
-        if (status || (status = hd_tiles_prepare(by, node, HD_READ | HD_WRITE)))
-            return status;
-        if (memory < 0)
-            continue;
-        hd_slot back = hd_access(node, HD_READ | HD_WRITE);
-        if ((status = hd_create_internal(by, HD_SETTLE, "a wait for children", &back, 1, &extras)))
-            return status;
-        hd_set_value(by, node, true, false); /* the body may write it again */
-    }
-    return 0;
-}
-
-void hd_scope_free(hd_graph *graph, hd_scope *scope)
-{
-    for (size_t i = 0; i < scope->bucket_count; i++)
-        for (entry *freed = scope->buckets[i], *next; freed; freed = next) {
-            next = freed->next;
-            hd_history_free(graph, &freed->history);
-            free(freed);
-        }
-    free(scope->buckets);
+    hd_lock_take(&scopes->lock);
+    memcpy(text, scopes->latest, HD_CAUSE_SIZE);
+    hd_unlock(&scopes->lock);
+    return text;
 }

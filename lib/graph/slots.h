@@ -1,61 +1,82 @@
-/* Finds a slot for the next task, and learns on the way which tasks have ended. */
+/* Finds a slot and a serial for the next task, and learns on the way which tasks have ended. */
 #ifndef HD_SLOTS_H
 #define HD_SLOTS_H
 
 #include "graph/internal.h"
 
-static inline void hd_note_skipped(hd_graph *graph, uint64_t serial)
+static inline void hd_note_skipped(hd_shard *shard, uint64_t serial)
 {
-    if (serial && (!graph->oldest_skipped[1] || serial < graph->oldest_skipped[1]))
-        graph->oldest_skipped[1] = serial;
+    if (serial && (!shard->oldest_skipped[1] || serial < shard->oldest_skipped[1]))
+        shard->oldest_skipped[1] = serial;
 }
 
-static inline void hd_note_ended(hd_graph *graph, uint64_t serial)
+static inline void hd_note_ended(hd_shard *shard, uint64_t serial)
 {
     for (int round = 0; round < 2; round++)
-        if (graph->oldest_skipped[round] && graph->oldest_skipped[round] <= serial)
-            serial = graph->oldest_skipped[round] - 1;
-    if (serial > graph->ended_through)
-        graph->ended_through = serial;
+        if (shard->oldest_skipped[round] && shard->oldest_skipped[round] <= serial)
+            serial = shard->oldest_skipped[round] - 1;
+    if (serial > shard->ended_through)
+        shard->ended_through = serial;
 }
 
-/* Slots are taken in turn, so the next ones can be fetched from the workers' caches ahead of time. */
-static inline hd_task *hd_find_free_task(hd_graph *graph)
+/* Slots are taken in order, so the next ones can be fetched from the workers' caches ahead of time. */
+static inline void hd_prefetch_slots(const hd_submitter *by, const hd_task *task)
 {
     enum { AHEAD = 6, BEHIND = 192 };
-    uint32_t capacity = hd_table_capacity(&graph->tasks);
-    for (uint32_t passed = 0; passed < capacity; passed++) {
-        if (++graph->hand >= capacity) {
-            graph->hand = 0;
-            graph->oldest_skipped[0] = graph->oldest_skipped[1];
-            graph->oldest_skipped[1] = 0;
+    size_t size = by->shard->tasks.item_size;
+    /* Past the ends of a chunk these are of no use, and do no harm. */
+    uintptr_t coming = (uintptr_t)task + AHEAD * size;
+    __builtin_prefetch((void *)coming, 1);
+    __builtin_prefetch((void *)(coming + 64), 1);
+    __builtin_prefetch((void *)(coming + 128), 1);
+    __builtin_prefetch((void *)(coming + 192), 1);
+    if (hd_unlikely(by->graph->trace)) /* the submitter writes the stages of a task that is ready at once */
+        __builtin_prefetch(hd_task_trace((hd_task *)coming), 1);
+    /* That task has probably ended by now, and a later one will have to see that it has. */
+    __builtin_prefetch((void *)((uintptr_t)task - BEHIND * size), 0);
+}
+
+/* The table grows once half of a round has met live tasks, which keeps the search short. */
+static inline hd_task *hd_find_free_task(hd_submitter *by)
+{
+    hd_shard *shard = by->shard;
+    uint32_t capacity = hd_table_capacity(&shard->tasks);
+    for (; shard->skipped < capacity / 2; shard->skipped++) {
+        if (++shard->hand >= capacity) {
+            shard->hand = 0;
+            shard->oldest_skipped[0] = shard->oldest_skipped[1];
+            shard->oldest_skipped[1] = 0;
+            shard->skipped = 0;
         }
 #ifdef HD_CHECK_INVARIANTS
-        if (graph->hand % (capacity / 4) == 0)
-            hd_check_graph(graph);
+        if (shard->hand % (capacity / 4) == 0)
+            hd_check_shard(by->graph, shard);
 #endif
-        hd_task *task = hd_table_at(&graph->tasks, graph->hand);
-        /* Past the ends of a chunk these are of no use, and do no harm. */
-        uintptr_t coming = (uintptr_t)task + AHEAD * graph->tasks.item_size;
-        __builtin_prefetch((void *)coming, 1);
-        __builtin_prefetch((void *)(coming + 64), 1);
-        __builtin_prefetch((void *)(coming + 128), 1);
-        __builtin_prefetch((void *)(coming + 192), 1);
-        if (hd_unlikely(graph->trace)) /* the submitter writes the stages of a task that is ready at once */
-            __builtin_prefetch(hd_task_trace((hd_task *)coming), 1);
-        /* That task has probably ended by now, and a later one will have to see that it has. */
-        __builtin_prefetch((void *)((uintptr_t)task - BEHIND * graph->tasks.item_size), 0);
+        hd_task *task = hd_table_at(&shard->tasks, shard->hand);
+        hd_prefetch_slots(by, task);
         uint64_t serial = hd_task_serial(task);
-        if (hd_likely(!hd_load(task->successors, acquire))) {
-            hd_note_ended(graph, serial);
+        if (hd_likely(!hd_load(task->successors, seq_cst))) {
+            hd_note_ended(shard, serial);
             return task;
         }
-        hd_note_skipped(graph, serial);
+        hd_note_skipped(shard, serial);
     }
-    if (!hd_table_grow(&graph->tasks))
+    shard->skipped = 0;
+    if (2 * (uint64_t)capacity > UINT32_MAX / (unsigned)by->graph->shard_count ||
+        !hd_table_grow(&shard->tasks))
         return NULL;
-    hd_note_skipped(graph, graph->oldest_skipped[0]); /* the hand jumps over the rest of this round */
-    return hd_table_at(&graph->tasks, graph->hand = capacity);
+    /* The hand jumps over the rest of this round, where any task may be alive. */
+    shard->oldest_skipped[1] = shard->ended_through + 1;
+    return hd_table_at(&shard->tasks, shard->hand = capacity);
+}
+
+/* Call it after finding the slot, and before writing to that. */
+static inline uint64_t hd_draw_serial(hd_graph *graph, hd_shard *shard)
+{
+    if (hd_unlikely(shard->next_serial > shard->last_serial ||
+                    hd_load(shard->visits, seq_cst) != shard->visits_seen))
+        hd_renew_serials(graph, shard);
+    return shard->next_serial;
 }
 
 #endif

@@ -4,29 +4,7 @@
 #include <math.h>
 
 enum { MOST_ARGUMENTS = 1 << 24, MOST_BYTES = 1 << 30 };
-
-int hd_graph_find_task(hd_graph *graph, heddle_task handle, hd_task **task)
-{
-    *task = NULL;
-    if (!handle.serial)
-        return heddle_fail(HEDDLE_BAD_HANDLE, "the task handle is null");
-    if (handle.runtime != graph->runtime || handle.slot >= hd_table_capacity(&graph->tasks) ||
-        handle.serial > hd_load(graph->submitted, acquire))
-        return heddle_fail(HEDDLE_BAD_HANDLE, "the task handle belongs to another runtime");
-    hd_task *found = hd_table_at(&graph->tasks, handle.slot);
-    if (hd_load(found->successors, acquire) && hd_task_serial(found) == handle.serial)
-        *task = found;
-    return 0;
-}
-
-int hd_resolve(hd_submitter *by, heddle_data handle, hd_node **node)
-{
-    int status = hd_graph_find_node(by->graph, handle, by->scope != NULL, node);
-    if (status || !by->scope)
-        return status;
-    return hd_is_own(by, *node) ? hd_graph_find_node(by->graph, handle, false, node)
-                                : hd_scope_enter(by, *node);
-}
+enum { START_AGAIN = -1 }; /* the shard's lock was dropped, so what the draft has so far may not hold */
 
 static int fail_on(const hd_submitter *by, int status, const hd_node *node, const char *problem)
 {
@@ -44,7 +22,7 @@ static unsigned merge_modes(unsigned a, unsigned b)
 /* A child's contribution to its parent's reduction goes into the parent's own partial result. */
 static void inherit_reduction(const hd_submitter *by, heddle_arg *arg)
 {
-    const hd_task *parent = by->scope->parent;
+    const hd_task *parent = by->body->parent;
     for (const hd_slot *slot = parent->slots; slot < parent->slots + parent->slot_count; slot++) {
         const hd_node *partial = slot->type == HEDDLE_ARG_REDUCE ? hd_node_of(slot->as.datum) : NULL;
         if (partial &&
@@ -64,13 +42,14 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *p
                                     [HEDDLE_ARG_REDUCE] = HD_READ | HD_WRITE | HD_COMMUTE,
                                     [HEDDLE_ARG_SCRATCH] = HD_SCRATCH,
                                     [HEDDLE_ARG_UNORDERED] = HD_READ | HD_WRITE | HD_UNORDERED};
-    if (hd_unlikely(by->scope) && arg.type == HEDDLE_ARG_REDUCE)
+    if (hd_unlikely(by->body) && arg.type == HEDDLE_ARG_REDUCE)
         inherit_reduction(by, &arg);
     hd_node *node;
-    int status = arg.type == HEDDLE_ARG_SCRATCH ? hd_graph_find_node(by->graph, arg.as.data, by->scope, &node)
+    uint8_t locks = by->locks;
+    int status = arg.type == HEDDLE_ARG_SCRATCH ? hd_find_owned(by, arg.as.data, by->body, &node)
                                                 : hd_resolve(by, arg.as.data, &node);
-    if (status)
-        return status;
+    if (status || hd_unlikely(by->locks != locks))
+        return status ? status : START_AGAIN;
     hd_slot *slot = &draft->slots[draft->count];
     *slot = (hd_slot){.as.datum = &node->datum, .type = (uint8_t)arg.type, .mode = modes[arg.type]};
     if (hd_unlikely(arg.type == HEDDLE_ARG_SCRATCH)) {
@@ -80,18 +59,21 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *p
                                             "has a user's layout, so it gives no shape for scratch")
                                   : 0;
     }
+    if (hd_unlikely(node->datum.layout) && slot->mode & HD_WRITE)
+        draft->flags |= HD_WATCHED;
     hd_history *history = hd_history_of(by, node);
-    if (hd_unlikely(history->draft_stamp == by->graph->stamp)) {
+    if (hd_unlikely(history->draft_stamp == by->shard->stamp)) {
         hd_slot *first = &draft->slots[history->draft_slot];
         if ((first->type == HEDDLE_ARG_REDUCE) != (arg.type == HEDDLE_ARG_REDUCE))
             return fail_on(by, HEDDLE_BAD_ARGUMENT, node, "is both reduced into and used otherwise");
         first->mode = (uint8_t)merge_modes(first->mode, slot->mode);
         slot->mode = 0;
     } else {
-        history->draft_stamp = by->graph->stamp;
+        history->draft_stamp = by->shard->stamp;
         history->draft_slot = draft->count;
     }
-    *plain &= history->plain && history->defined && !history->poisoned && arg.type <= HEDDLE_ARG_UPDATE;
+    *plain &= !by->body && history->plain && history->defined && !history->poisoned &&
+              arg.type <= HEDDLE_ARG_UPDATE;
     draft->count++;
     return 0;
 }
@@ -99,7 +81,8 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *p
 static int add_value(hd_draft *draft, const heddle_arg *arg)
 {
     hd_slot *slot = &draft->slots[draft->count++];
-    *slot = (hd_slot){.as.integer = arg->as.integer, .type = (uint8_t)arg->type, .size = arg->reserved >> 8};
+    *slot =
+        (hd_slot){.as.integer = arg->as.integer, .type = (uint8_t)arg->type, .parameter = arg->reserved >> 8};
     if (arg->type != HEDDLE_ARG_BYTES)
         return 0;
     if (arg->as.bytes.count > MOST_BYTES || (arg->as.bytes.count && !arg->as.bytes.start))
@@ -107,14 +90,47 @@ static int add_value(hd_draft *draft, const heddle_arg *arg)
                            "a value needs an address and at most 1 GiB, not %zu bytes at %p",
                            arg->as.bytes.count, arg->as.bytes.start);
     slot->as.pointer = (void *)arg->as.bytes.start;
-    slot->size = (uint32_t)arg->as.bytes.count;
-    draft->copied_bytes += hd_aligned(slot->size + !slot->size);
+    slot->bytes = (uint32_t)arg->as.bytes.count;
+    draft->copied_bytes += hd_room_for_value(slot->bytes + !slot->bytes);
     return 0;
 }
 
-static int add_attribute(hd_graph *graph, hd_draft *draft, const heddle_arg *arg, hd_extras *extras)
+/* A child ends before its parent, and may run only on top of it. So a task from outside, which may need the
+ * parent's end or its worker, could hold the child up for ever. */
+static int add_predecessor(hd_submitter *by, hd_draft *draft, heddle_task handle)
 {
     hd_task *before;
+    int status = hd_graph_find_task(by->graph, handle, &before);
+    draft->explicit_count++;
+    if (status)
+        return status;
+    if (handle.serial >= by->shard->next_serial)
+        hd_shard_outdate_serials(by->shard);
+    if (!before || !by->body || hd_task_role(before) == HD_EVENT ||
+        (hd_shard_of(by->graph, handle) == by->shard && before->flags & HD_IS_CHILD &&
+         before->body == by->body))
+        return 0;
+    return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                       "a child cannot follow task number %llu, which has not ended and is not its parent's: "
+                       "have the parent follow it",
+                       (unsigned long long)handle.serial);
+}
+
+static int set_cores(hd_draft *draft, const heddle_arg *arg, hd_extras *extras)
+{
+    int least = arg->as.range.least, most = arg->as.range.most;
+    if (least < 1 || most < least || least > UINT16_MAX)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "a task cannot have from %d to %d cores", least, most);
+    extras->least_cores = (uint16_t)least;
+    extras->most_cores = (uint16_t)(most < UINT16_MAX ? most : UINT16_MAX);
+    draft->flags |= most > 1 ? HD_WATCHED : 0;
+    return 0;
+}
+
+static int add_attribute(hd_submitter *by, hd_draft *draft, const heddle_arg *arg, hd_extras *extras)
+{
+    if (arg->type == HEDDLE_ARG_DETACHED) /* which has chosen the scope */
+        return 0;
     if (arg->type == HEDDLE_ARG_PRIORITY) {
         draft->priority = (int)arg->as.integer;
         return 0;
@@ -123,10 +139,8 @@ static int add_attribute(hd_graph *graph, hd_draft *draft, const heddle_arg *arg
         draft->handle = arg->as.pointer;
         return 0;
     }
-    if (arg->type == HEDDLE_ARG_AFTER) {
-        draft->explicit_count++;
-        return hd_graph_find_task(graph, arg->as.task, &before);
-    }
+    if (arg->type == HEDDLE_ARG_AFTER)
+        return add_predecessor(by, draft, arg->as.task);
     if (!draft->extras)
         *extras = hd_no_extras;
     draft->extras = extras;
@@ -136,6 +150,8 @@ static int add_attribute(hd_graph *graph, hd_draft *draft, const heddle_arg *arg
         return isfinite(extras->flops) && extras->flops >= 0
                    ? 0
                    : heddle_fail(HEDDLE_BAD_ARGUMENT, "a task cannot take %g flops", extras->flops);
+    case HEDDLE_ARG_CORES:
+        return set_cores(draft, arg, extras);
     case HEDDLE_ARG_LABEL:
         extras->label = arg->as.text;
         return 0;
@@ -167,7 +183,7 @@ static int check_relatives(hd_submitter *by, const hd_draft *draft, const hd_slo
         const hd_history *history = hd_history_of(by, above);
         uint32_t index = history->draft_slot;
         if (index < draft->count && draft->slots[index].as.datum == &above->datum &&
-            history->draft_stamp == by->graph->stamp && (slot->mode | draft->slots[index].mode) & HD_WRITE)
+            history->draft_stamp == by->shard->stamp && (slot->mode | draft->slots[index].mode) & HD_WRITE)
             return fail_on(by, HEDDLE_BAD_ARGUMENT, node,
                            "is named along with its parent, and one of them is written");
     }
@@ -241,22 +257,19 @@ int hd_prepare_and_create(hd_submitter *by, hd_draft *draft)
 
 static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
-    hd_graph *graph = by->graph;
-    const uint64_t usual = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE;
-    bool prompt = false;
+    hd_shard *shard = by->shard;
+    const uint64_t known = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT;
     if (hd_unlikely(!codelet || codelet->size != sizeof *codelet || !codelet->name ||
-                    codelet->flags & ~usual)) {
-        if (hd_check_codelet(codelet))
-            return HEDDLE_BAD_ARGUMENT;
-        prompt = true; /* the only other flag */
-    }
-    if (hd_unlikely(!hd_array_reserve(graph->draft, count)))
+                    codelet->flags & ~known) &&
+        hd_check_codelet(codelet))
+        return HEDDLE_BAD_ARGUMENT;
+    if (hd_unlikely(!hd_array_reserve(shard->draft, count)))
         return hd_no_memory();
     hd_extras extras;
-    hd_draft draft = {.codelet = codelet, .slots = graph->draft.at, .args = args, .arg_count = count};
-    draft.role = prompt ? HD_PROMPT : by->scope ? HD_CHILD : HD_JOB;
-    bool plain = !by->scope;
-    graph->stamp++;
+    hd_draft draft = {.codelet = codelet, .slots = shard->draft.at, .args = args, .arg_count = count};
+    draft.role = codelet->flags & HEDDLE_PROMPT ? HD_PROMPT : hd_role_of_body(by);
+    bool plain = true;
+    hd_next_stamp(by);
     for (size_t i = 0; i < count; i++) {
         const heddle_arg *arg = &args[i];
         int status = 0;
@@ -267,9 +280,9 @@ static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_
         else if (arg->type >= HEDDLE_ARG_INT && arg->type <= HEDDLE_ARG_BYTES)
             status = add_value(&draft, arg);
         else if (arg->type != HEDDLE_ARG_NONE)
-            status = add_attribute(graph, &draft, arg, &extras);
+            status = add_attribute(by, &draft, arg, &extras);
         if (hd_unlikely(status))
-            return hd_fail_within(status, "argument %zu", i);
+            return status == START_AGAIN ? status : hd_fail_within(status, "argument %zu", i);
     }
     return hd_likely(plain) ? hd_create(by, &draft) : hd_prepare_and_create(by, &draft);
 }
@@ -282,29 +295,42 @@ static void poison_outputs(hd_submitter *by, const heddle_arg *args, size_t coun
         if (arg->type == HEDDLE_ARG_HANDLE && arg->as.pointer)
             *(heddle_task *)arg->as.pointer = (heddle_task){0};
         if (arg->type < HEDDLE_ARG_WRITE || arg->type > HEDDLE_ARG_UNORDERED ||
-            arg->type == HEDDLE_ARG_SCRATCH || !(node = hd_graph_node(by->graph, arg->as.data)) ||
-            !hd_history_of(by, node))
+            arg->type == HEDDLE_ARG_SCRATCH || !(node = hd_graph_node(by->graph, arg->as.data)))
+            continue;
+        if (hd_is_own(by, node))
+            hd_own(by, node);
+        if (!hd_graph_node(by->graph, arg->as.data) ||
+            (hd_is_own(by, node) && hd_load(node->closing, relaxed)) || !hd_history_of(by, node))
             continue;
         hd_note_change(by, node);
         if (hd_history_of(by, node)->allowed & HD_WRITE)
-            hd_set_value(by, node, true, true);
+            hd_poison(by, node);
     }
+}
+
+int hd_graph_refuse(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count,
+                    int status)
+{
+    const char *name = codelet && codelet->size == sizeof *codelet && codelet->name ? codelet->name : "",
+               *label = NULL;
+    count = args && count <= MOST_ARGUMENTS ? count : 0;
+    for (size_t i = 0; i < count && !label; i++)
+        label = args[i].type == HEDDLE_ARG_LABEL ? args[i].as.text : NULL;
+    if (label)
+        hd_fail_within(status, "task '%.200s' (%.200s) was refused", label, name);
+    else
+        hd_fail_within(status, "task '%.200s' was refused", name);
+    poison_outputs(by, args, count);
+    return status;
 }
 
 int hd_graph_submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
-    int status = 0;
-    if (hd_unlikely((count && !args) || count > MOST_ARGUMENTS)) {
+    int status = START_AGAIN;
+    if (hd_unlikely((count && !args) || count > MOST_ARGUMENTS))
         status =
             heddle_fail(HEDDLE_BAD_ARGUMENT, "it needs an array of at most %d arguments", MOST_ARGUMENTS);
-        count = 0;
-    }
-    if (hd_likely(!status && !(status = submit(by, codelet, args, count))))
-        return 0;
-    poison_outputs(by, args, count);
-    const char *name = codelet && codelet->size == sizeof *codelet && codelet->name ? codelet->name : "";
-    for (size_t i = 0; i < count; i++)
-        if (args[i].type == HEDDLE_ARG_LABEL && args[i].as.text)
-            return hd_fail_within(status, "task '%.200s' (%.200s) was refused", args[i].as.text, name);
-    return hd_fail_within(status, "task '%.200s' was refused", name);
+    while (status == START_AGAIN)
+        status = submit(by, codelet, args, count);
+    return hd_likely(!status) ? 0 : hd_graph_refuse(by, codelet, args, count, status);
 }

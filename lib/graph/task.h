@@ -34,8 +34,10 @@ enum hd_role {
     HD_SETTLE, /* has only the effect of its modes */
     HD_PREFETCH,
     HD_RETILE,
+    HD_REMOVE,
+    /* These last until the program ends them, so waits count them as ended from their start. */
     HD_ACQUIRE,
-    HD_REMOVE
+    HD_EVENT
 };
 
 enum hd_task_state {
@@ -45,7 +47,8 @@ enum hd_task_state {
     HD_HELD,
     HD_PLACED,
     HD_DEMOTED, /* committed early, but must wait for its predecessors' end after all */
-    HD_RAN      /* its work on the device is over, and its end waits for its predecessors' */
+    HD_RAN,     /* its work on the device is over, and its end waits for its predecessors' */
+    HD_ENDING   /* its children or its deferral are over, and it is in a list to be ended */
 };
 
 enum hd_task_flag {
@@ -54,19 +57,25 @@ enum hd_task_flag {
     HD_NEEDS_CLAIM = 1 << 2, /* even if its data have never left the host */
     HD_IRREGULAR = 1 << 3,   /* some workers can run it that `kinds` does not cover */
     HD_HAS_FUTURES = 1 << 4,
-    HD_FUSED = 1 << 5 /* it stands for a region */
+    HD_SCOPED = 1 << 5,   /* it is not directly in the root: `scope`, `group` and `body` are set */
+    HD_IS_CHILD = 1 << 6, /* its `body` is not NULL */
+    HD_WATCHED = 1 << 7   /* its launch needs more than a call: it has several cores, or writes an object */
 };
 
+/* What few tasks have. */
 typedef struct hd_extras {
     const char *label;
     double flops;             /* negative if not given */
     int worker, kind, memory; /* -1 if not given; the last is for the runtime's own tasks */
+    uint16_t least_cores, most_cores;
     heddle_end_callback on_end;
     void *user;
-    struct hd_scope *scope; /* its parent's */
+    /* For a task that stands for a region: takes its timing, in place of its model. */
+    void (*learn)(const hd_task *task, double seconds);
 } hd_extras;
 
-static const hd_extras hd_no_extras = {.flops = -1, .worker = -1, .kind = -1, .memory = -1};
+static const hd_extras hd_no_extras = {
+    .flops = -1, .worker = -1, .kind = -1, .memory = -1, .least_cores = 1, .most_cores = 1};
 
 enum { HD_INLINE_TAIL = 320 };
 
@@ -81,65 +90,42 @@ struct heddle_job {
     int priority;
     atomic_int device; /* the worker that its issued predecessors are on */
     _Atomic uint8_t role, state;
-    _Atomic uint8_t doom; /* the status that it will end with, without running */
-    uint8_t flags, kinds;
-    bool claiming; /* `claim` is set up */
-    bool early;    /* it holds its token, so predecessors may be unended */
-    bool extended; /* by children or a deferral: `family` is set */
+    _Atomic uint8_t skip_status; /* if not 0, it ends with this status and does not run */
+    uint8_t flags;
+    uint8_t kinds;     /* a bit for each kind of worker, if all of them can run it */
+    bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these three. */
+    bool early : 1;    /* it holds its token, so predecessors may be unended */
+    bool extended : 1; /* by children or a deferral: `children` is set */
+    uint16_t thread;   /* the number of the program's thread that it stems from */
 
     _Alignas(64) char tail[HD_INLINE_TAIL]; /* the policy's bytes, slots, edges, and whatever else */
 
-    hd_claim claim; /* its link also puts the task in one queue or list at a time */
-    double key;
-    uint64_t arrival;
-    int queue;
-    int lane;         /* on a device, from here to `variant` */
-    uint64_t launch;  /* the number of its launch on that lane */
-    double lane_mark; /* the lane's predicted work up to and including it */
-
-    void *status_word;
-    int result, status_value;
-    int worker;
-    const heddle_codelet *variant;
-    _Atomic(hd_model *) model;
-    _Atomic uint64_t model_serial; /* `model` is good if this is the task's serial */
-    hd_extras extras;
-    struct hd_family *family;
+    hd_claim claim;         /* its link also puts the task in one queue or list at a time */
+    struct hd_scope *scope; /* that it was submitted into */
+    struct hd_scope *group; /* and that scope's group and body, for those who may not look inside it */
+    struct hd_scope *body;
+    struct hd_scope *children; /* its own body's scope */
+    int worker;                /* where it is issued or runs */
     _Atomic uint64_t deferred; /* its serial, from heddle_defer() until heddle_finish() */
-
-    uint64_t visit, path_serial;
-    double path;
+    hd_extras extras;
     char *overflow;
     size_t overflow_size;
 };
 
-enum { HD_TRACE_ROOM = 128 };
+/* Behind each task its slot has room for whoever runs it, and in a traced run for its stages. */
+enum { HD_PLACEMENT_ROOM = 128, HD_TRACE_ROOM = 128 };
 _Static_assert(sizeof(hd_trace_run) <= HD_TRACE_ROOM, "a task's stages fit behind it");
 
-/* In a traced run each slot has the task's stages behind it. They are zero until the task is ready, and the
- * thread that ends it clears them, so that submission does not touch them. */
+/* They are zero until the task is ready, and the thread that ends it clears them, so that submission does not
+ * touch them. */
 static inline hd_trace_run *hd_task_trace(const hd_task *task)
 {
-    return (hd_trace_run *)(void *)(task + 1);
+    return (hd_trace_run *)(void *)((char *)(task + 1) + HD_PLACEMENT_ROOM);
 }
 
 static inline hd_task *hd_task_of_link(hd_link *link)
 {
     return hd_container(link, hd_task, claim.link);
-}
-
-/* Fetches the cache lines that a device's worker uses. It has thousands of tasks in hand, and would otherwise
- * spend most of its time waiting for them. */
-static inline void hd_task_prefetch(const hd_task *task)
-{
-    __builtin_prefetch(task, 1);
-    __builtin_prefetch(task->tail, 1);
-    __builtin_prefetch(task->tail + 64, 1);
-    __builtin_prefetch(task->tail + 128, 1);
-    __builtin_prefetch(&task->claim, 1);
-    __builtin_prefetch(&task->launch, 1);
-    __builtin_prefetch(&task->model_serial, 1);
-    __builtin_prefetch(&task->extras.scope, 0);
 }
 
 static inline hd_edge *hd_task_edges(const hd_task *task)
@@ -201,6 +187,30 @@ static inline enum hd_progress hd_task_count_down(hd_task *task, uint64_t amount
     if (left == (has_token ? 1 : 0))
         return HD_NOW_READY;
     return has_token ? HD_NOW_ISSUABLE : HD_STILL_WAITS;
+}
+
+static inline size_t hd_aligned(size_t bytes)
+{
+    return (bytes + _Alignof(max_align_t) - 1) & ~(_Alignof(max_align_t) - 1);
+}
+
+/* A type's size is a multiple of its alignment, so a copy that is aligned to all that divides its size suits
+ * any type. No type is aligned to more than a page. */
+static inline size_t hd_value_alignment(size_t bytes)
+{
+    size_t most = bytes | 4096;
+    return hd_aligned(most & -most);
+}
+
+static inline size_t hd_room_for_value(size_t bytes)
+{
+    return hd_aligned(bytes) + hd_value_alignment(bytes) - _Alignof(max_align_t);
+}
+
+/* Where a value goes, in its room. */
+static inline char *hd_align_value(char *room, size_t bytes)
+{
+    return bytes ? room + (-(uintptr_t)room & (hd_value_alignment(bytes) - 1)) : room;
 }
 
 /* A bit for each kind of worker that it has no body for, or is pinned away from. */

@@ -22,7 +22,7 @@ static void advance_tree(hd_node *node)
 /* A child's accesses lie within its parent's, which were checked and counted in the program's order. */
 void hd_note_change(const hd_submitter *by, hd_node *node)
 {
-    if (!by->graph->has_versions || !hd_is_own(by, node))
+    if (!hd_load(by->graph->has_versions, relaxed) || !hd_is_own(by, node))
         return;
     advance_tree(node);
     for (hd_datum *above = node->datum.parent; above; above = above->parent)
@@ -40,7 +40,7 @@ static bool has_out_of_date_part(const hd_node *node)
 
 bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node)
 {
-    if (!by->graph->has_versions || !hd_is_own(by, node))
+    if (!hd_load(by->graph->has_versions, relaxed) || !hd_is_own(by, node))
         return false;
     for (const hd_datum *above = node->datum.parent; above; above = above->parent)
         if (hd_node_of(above)->version.out_of_date)
@@ -48,20 +48,21 @@ bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node)
     return has_out_of_date_part(node);
 }
 
-static int find(hd_graph *graph, heddle_data data, hd_node **node)
+static int find(hd_submitter *by, heddle_data data, hd_node **node)
 {
-    int status = hd_graph_find_node(graph, data, false, node);
+    hd_graph_lock_takeover(by); /* for the list of those that await a checksum */
+    int status = hd_find_owned(by, data, false, node);
     if (status)
         return status;
     (*node)->history.plain = false;
-    graph->has_versions = true;
+    hd_store(by->graph->has_versions, true, relaxed);
     return 0;
 }
 
 int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_date)
 {
     hd_node *node;
-    int status = find(by->graph, data, &node);
+    int status = find(by, data, &node);
     if (!status)
         node->version.out_of_date = out_of_date;
     return status;
@@ -77,7 +78,7 @@ int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64
     hd_graph *graph = by->graph;
     hd_node *node;
     uint64_t sum;
-    int status = find(graph, data, &node);
+    int status = find(by, data, &node);
     if (status)
         return status;
     hd_version *version = &node->version;
@@ -95,14 +96,16 @@ int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64
         node->awaits_checksum = true;
     }
     if (!version->watched)
-        version->since = hd_load(graph->submitted, relaxed);
+        version->since = hd_graph_submitted(graph);
     version->watched = true;
     *number = version->number;
     return 0;
 }
 
-void hd_graph_checksum_watched(hd_graph *graph, uint64_t ended_through)
+void hd_graph_checksum_watched(hd_submitter *by, uint64_t ended_through)
 {
+    hd_graph *graph = by->graph;
+    hd_graph_lock_all(by);
     size_t kept = 0;
     for (size_t i = 0; i < graph->awaiting_checksum.count; i++) {
         hd_node *node = graph->awaiting_checksum.at[i];

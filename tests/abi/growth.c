@@ -71,7 +71,7 @@ START_TEST(a_later_policy_is_refused)
     heddle_policy later = HEDDLE_POLICY(.name = "later", .ready = place);
     later.size += _i == 0 ? GROWTH : 0;
     later.interface_version += _i == 1;
-    later.flags = _i == 2 ? HEDDLE_STEAL_NEAREST << 1 : 0;
+    later.flags = _i == 2 ? HEDDLE_PLACES_CHILDREN << 1 : 0;
     const heddle_setup setup = HEDDLE_SETUP(.options = OPTIONS, .policy = &later);
     assert_fails(heddle_start_with(&rt, &setup), HEDDLE_POLICY_FAULT, reasons[_i]);
 }

@@ -52,8 +52,9 @@ static const pin structs[] = {
     SIZE(16), AT(name, 0), AT(capacity, 8),
 #undef STRUCT
 #define STRUCT heddle_setup
-    SIZE(72), AT(size, 0), AT(options, 8), AT(overrides, 16), AT(policy, 24), AT(score, 32), AT(warn, 40),
+    SIZE(88), AT(size, 0), AT(options, 8), AT(overrides, 16), AT(policy, 24), AT(score, 32), AT(warn, 40),
     AT(user, 48), AT(core_share, 56), AT(core_shares, 60), AT(device_share, 64), AT(device_shares, 68),
+    AT(worker_start, 72), AT(worker_stop, 80),
 #undef STRUCT
 #define STRUCT heddle_layout
     SIZE(40), AT(size, 0), AT(name, 8), AT(packed_size, 16), AT(pack, 24), AT(unpack, 32),
@@ -77,7 +78,7 @@ static const pin structs[] = {
 #undef STRUCT
 #define STRUCT heddle_job_info
     SIZE(56), AT(serial, 0), AT(codelet, 8), AT(label, 16), AT(priority, 24), AT(uses, 28), AT(kinds, 32),
-    AT(worker, 36), AT(reserved, 40),
+    AT(worker, 36), AT(least_cores, 40), AT(most_cores, 44), AT(parent, 48),
 #undef STRUCT
 #define STRUCT heddle_source
     SIZE(32), AT(file, 0), AT(text, 8), AT(bytes, 16), AT(line, 24),
@@ -173,7 +174,7 @@ START_TEST(a_struct_with_a_size_ends_with_its_last_field)
 {
 #define ASSERT_ENDS(type, last) \
     ck_assert_uint_eq(offsetof(type, last) + sizeof(((type *)0)->last), sizeof(type))
-    ASSERT_ENDS(heddle_setup, device_shares);
+    ASSERT_ENDS(heddle_setup, worker_stop);
     ASSERT_ENDS(heddle_layout, unpack);
     ASSERT_ENDS(heddle_codelet, flags);
     ASSERT_ENDS(heddle_state, destroy);

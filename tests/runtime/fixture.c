@@ -46,7 +46,13 @@ void start_devices(test_config config, const char *options)
 
 void stop(void)
 {
-    assert_ok(heddle_stop(rt));
+    stop_with(0);
+}
+
+void stop_with(int expected)
+{
+    int status = heddle_stop(rt);
+    ck_assert_msg(status == expected, "the stop gave %d, not %d: %.900s", status, expected, heddle_error());
     if (rig)
         ck_assert_uint_eq(test_rig_destroy(rig), 0);
     rt = NULL;

@@ -25,6 +25,7 @@ void start_devices(test_config config, const char *options);
 void start_policy(const heddle_policy *policy, const test_config *devices, const char *options);
 /* Asserts that the stop succeeds and that the devices saw no leak or misuse. */
 void stop(void);
+void stop_with(int expected); /* the same, where it is to give this status */
 
 /* The name of the built-in policy `index`, leaving out those that need a file; or NULL past the last. */
 const char *policy_name(int index);

@@ -186,7 +186,7 @@ START_TEST(a_childs_failure_reaches_what_follows_its_parent)
     ck_assert_int_ne(heddle_wait(rt), 0);
     ck_assert_int_eq(waited, _i ? HEDDLE_FAILED : 0);
     assert_ended(reader, HEDDLE_SKIPPED);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 
@@ -288,7 +288,7 @@ START_TEST(a_deferred_task_frees_its_worker_and_keeps_its_data)
         ck_assert_int_eq(value_of(x), 42);
     }
     ck_assert_int_ne(heddle_finish(rt, later.task, 0), 0);
-    stop();
+    stop_with(HEDDLE_BAD_HANDLE);
     assert_ended(end, _i ? HEDDLE_IO_ERROR : 0);
 }
 END_TEST
@@ -313,6 +313,7 @@ START_TEST(only_a_cpu_body_defers_and_only_a_deferred_task_is_finished)
     AWAIT(held.arrived);
     ck_assert_int_ne(heddle_finish(rt, running, 0), 0);
     held.open = true;
+    assert_fails(heddle_wait(rt), HEDDLE_BAD_HANDLE, "is not deferred");
     deferral later = {0};
     SUBMIT(&deferring, heddle_pointer(&later), heddle_write(scalar(NULL)), on_device(0));
     ck_assert_int_ne(heddle_wait(rt), 0);

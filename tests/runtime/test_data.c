@@ -250,7 +250,7 @@ START_TEST(what_the_program_writes_under_an_acquire_reaches_devices)
     assert_ok(heddle_release(rt, x));
     ck_assert_int_ne(heddle_release(rt, x), 0);
     ck_assert_int_eq(value_of(x), 23);
-    stop();
+    stop_with(HEDDLE_BAD_ARGUMENT);
 }
 END_TEST
 

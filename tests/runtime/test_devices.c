@@ -378,7 +378,7 @@ START_TEST(a_batch_fails_together)
     for (int i = 0; i < 8; i++)
         failed += ends[i].status == HEDDLE_FAILED;
     ck_assert(largest_batch > 1 && failed >= largest_batch);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 

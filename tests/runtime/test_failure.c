@@ -30,7 +30,7 @@ START_TEST(failure_follows_what_is_read_and_explicit_edges_only)
     ck_assert_int_eq(heddle_name(rt, bad, "gone"), HEDDLE_BAD_HANDLE);
     ck_assert(value_of(input) == 11 && value_of(other) == 14);
     heddle_wait(rt);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 
@@ -136,7 +136,7 @@ START_TEST(a_failure_frees_those_that_wait_for_its_exclusion)
         ck_assert_int_eq(ends[i].calls, 1);
     assert_ended(reader, HEDDLE_SKIPPED);
     ck_assert_int_eq(value_of(y), 1);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 
@@ -244,7 +244,7 @@ START_TEST(each_task_ends_once_whatever_state_cancelling_finds_it_in)
             ck_assert_int_eq(runs[i], ends[i].status == 0);
     }
     ck_assert_uint_eq(heddle_count(rt, HEDDLE_TASKS_ENDED, 0), CROWD);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 
@@ -321,7 +321,7 @@ START_TEST(a_failed_launch_or_copy_skips_its_dependants_and_the_rest_finish)
     assert_ended(unrelated, 0);
     SUBMIT(&add, heddle_update(y), heddle_int(1), on_device(0));
     ck_assert_int_eq(value_of(y), 2);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 
@@ -349,7 +349,7 @@ START_TEST(losing_a_device_fails_only_what_was_valid_only_there)
     for (int i = 0; i < 50; i++)
         SUBMIT(&add, heddle_update(shared), heddle_int(1), heddle_on_kind(HEDDLE_CUDA));
     ck_assert_int_eq(value_of(shared), 51);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 

@@ -75,7 +75,7 @@ START_TEST(a_task_too_large_for_a_device_runs_elsewhere_or_fails_with_both_sizes
         assert_mentions(heddle_error(), "12288");
         assert_mentions(heddle_error(), "8192");
     }
-    stop();
+    stop_with(_i ? HEDDLE_SKIPPED : 0);
     ck_assert_int_eq(homes[0][0], _i ? 0 : 20);
 }
 END_TEST

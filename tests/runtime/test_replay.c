@@ -144,7 +144,7 @@ START_TEST(a_replay_is_skipped_or_refused_as_its_calls_would_be)
     ck_assert_int_eq(replay_with(1), expected == HEDDLE_FAILED ? 0 : expected);
     ck_assert_int_eq(heddle_wait(rt), expected);
     ck_assert_int_eq(heddle_unregister(rt, y), HEDDLE_SKIPPED);
-    stop();
+    stop_with(_i < 4 ? HEDDLE_SKIPPED : 0);
 }
 END_TEST
 

@@ -66,7 +66,7 @@ START_TEST(a_wrong_decision_names_the_policy_and_the_task)
     assert_mentions(heddle_error(), "the-victim");
     ck_assert(victim.calls == 1 && successor.calls == 1);
     ck_assert_int_eq(value_of(y), 1);
-    stop();
+    stop_with(HEDDLE_SKIPPED);
 }
 END_TEST
 

@@ -1,0 +1,175 @@
+/* What a body can ask of its call. */
+#include "dispatch/failure.h"
+
+static const char a_datum[] = "a datum";
+
+static const hd_slot *misuse(const heddle_call *call, int index, const char *wanted)
+{
+    hd_task *task = call->task;
+    if (index < 0 || (uint32_t)index >= task->slot_count)
+        heddle_fail(HEDDLE_BAD_ARGUMENT, "it asked for argument %d, and has %u", index, task->slot_count);
+    else
+        heddle_fail(HEDDLE_BAD_ARGUMENT, "it took argument %d for %s, which it is not", index, wanted);
+    if (hd_exchange(task->skip_status, HEDDLE_BAD_ARGUMENT, relaxed) != HEDDLE_BAD_ARGUMENT) {
+        hd_scopes *scopes = &hd_runtime_of(call)->graph.scopes;
+        bool is_first = !hd_scope_has_failed(scopes, hd_scope_of(scopes, task), task->thread);
+        hd_report(hd_runtime_of(call), task, HEDDLE_BAD_ARGUMENT);
+        if (is_first &&
+            wanted == a_datum) /* the body will probably crash on its null view before any wait can tell */
+            hd_warn(&hd_runtime_of(call)->options, "%s", heddle_error());
+    }
+    return NULL;
+}
+
+static const hd_slot *slot_at(const heddle_call *call, int index)
+{
+    return (uint32_t)index < call->task->slot_count ? &call->task->slots[index] : NULL;
+}
+
+static const hd_slot *access_at(const heddle_call *call, int index)
+{
+    const hd_slot *slot = slot_at(call, index);
+    return hd_likely(slot && hd_slot_is_access(slot)) ? slot : misuse(call, index, a_datum);
+}
+
+static const hd_slot *value_at(const heddle_call *call, int index, enum heddle_arg_type type,
+                               const char *wanted)
+{
+    const hd_slot *slot = slot_at(call, index);
+    return hd_likely(slot && slot->type == type) ? slot : misuse(call, index, wanted);
+}
+
+heddle_view heddle_view_of(const heddle_call *call, int index)
+{
+    const hd_slot *slot = access_at(call, index);
+    if (hd_unlikely(!slot))
+        return (heddle_view){0};
+    if (hd_unlikely(!call->device))
+        return hd_shape_dense(&hd_slot_datum(slot)->shape);
+    int memory = call->device->info.memory;
+    if (hd_likely(slot->type != HEDDLE_ARG_SCRATCH && slot->as.datum->home == memory))
+        return slot->as.datum->shape;
+    return hd_store_view(&hd_runtime_of(call)->store, hd_slot_replica(slot, memory));
+}
+
+const heddle_view *hd_home_seen_by(const heddle_call *call, int index, int worker)
+{
+    const hd_slot *slot = access_at(call, index);
+    bool at_home = slot && slot->type != HEDDLE_ARG_SCRATCH &&
+                   slot->as.datum->home == hd_runtime_of(call)->workers[worker].info.memory;
+    return at_home ? &slot->as.datum->shape : NULL;
+}
+
+heddle_data heddle_data_of(const heddle_call *call, int index)
+{
+    const hd_slot *slot = access_at(call, index);
+    if (!slot)
+        return (heddle_data){0};
+    const hd_node *node = hd_node_of(hd_slot_datum(slot));
+    return (node->reduces ? node->reduces : node)->datum.handle;
+}
+
+int64_t heddle_int_of(const heddle_call *call, int index)
+{
+    const hd_slot *slot = value_at(call, index, HEDDLE_ARG_INT, "an integer");
+    return slot ? slot->as.integer : 0;
+}
+
+double heddle_double_of(const heddle_call *call, int index)
+{
+    const hd_slot *slot = value_at(call, index, HEDDLE_ARG_DOUBLE, "a double");
+    return slot ? slot->as.real : 0;
+}
+
+void *heddle_pointer_of(const heddle_call *call, int index)
+{
+    const hd_slot *slot = value_at(call, index, HEDDLE_ARG_POINTER, "a pointer");
+    return slot ? slot->as.pointer : NULL;
+}
+
+const void *heddle_bytes_of(const heddle_call *call, int index, size_t *count)
+{
+    const hd_slot *slot = value_at(call, index, HEDDLE_ARG_BYTES, "bytes");
+    if (count)
+        *count = slot ? slot->bytes : 0;
+    return slot ? slot->as.pointer : NULL;
+}
+
+enum heddle_arg_type heddle_type_of(const heddle_call *call, int index)
+{
+    const hd_slot *slot = slot_at(call, index);
+    return slot ? slot->type : HEDDLE_ARG_NONE;
+}
+
+const heddle_codelet *heddle_codelet_of(const heddle_call *call)
+{
+    return call->codelet;
+}
+
+heddle_runtime *heddle_runtime_of(const heddle_call *call)
+{
+    return call->runtime;
+}
+
+int heddle_worker_of(const heddle_call *call)
+{
+    return call->worker;
+}
+
+int heddle_lane_of(const heddle_call *call)
+{
+    return call->lane;
+}
+
+int heddle_cores_of(const heddle_call *call, int *cores, size_t room)
+{
+    const hd_worker *leader = call->worker >= 0 ? &hd_runtime_of(call)->workers[call->worker] : NULL;
+    int width = !leader || leader->role == HD_CPU_WORKER ? hd_width(call->task) : 1;
+    const hd_worker *member = leader;
+    for (int i = 0; i < width && (size_t)i < room; i++) {
+        cores[i] = member ? member->info.core : -1;
+        member = member && i + 1 < width ? member->gang.next : NULL;
+    }
+    return width;
+}
+
+bool heddle_cancelled(const heddle_call *call)
+{
+    return hd_is_cancelled(hd_runtime_of(call), call->task);
+}
+
+static void *state_of(heddle_call *call, const heddle_state *key, int lane)
+{
+    if (key && hd_unlikely(key->size != sizeof *key) &&
+        hd_check_size(key->size, sizeof *key, "a state", "HEDDLE_STATE"))
+        return NULL;
+    if (call->worker < 0 || !key || !key->create) {
+        heddle_fail(HEDDLE_BAD_ARGUMENT, "state needs a worker's body, and HEDDLE_STATE() with a `create`");
+        return NULL;
+    }
+    hd_worker *worker = &hd_runtime_of(call)->workers[call->worker];
+    for (size_t i = 0; i < worker->states.count; i++)
+        if (worker->states.at[i].key == key && worker->states.at[i].lane == lane)
+            return worker->states.at[i].value;
+    void *value = NULL;
+    if (key->create(call, &value))
+        return NULL;
+    if (!hd_array_reserve(worker->states, 1)) {
+        if (key->destroy)
+            key->destroy(value);
+        hd_no_memory();
+        return NULL;
+    }
+    worker->states.at[worker->states.count++] = (hd_kept_state){key, key->destroy, lane, value};
+    return value;
+}
+
+void *heddle_worker_state(heddle_call *call, const heddle_state *state)
+{
+    return state_of(call, state, -1);
+}
+
+void *heddle_lane_state(heddle_call *call, const heddle_state *state)
+{
+    return state_of(call, state, call->lane);
+}

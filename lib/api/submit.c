@@ -1,0 +1,76 @@
+/* Submission of a task, by the program or as a child. */
+#include "api/window.h"
+#include "replay/record.h"
+#include "run/handover.h"
+
+static bool is_detached(const heddle_arg *args, size_t count)
+{
+    for (size_t i = 0; args && i < count; i++)
+        if (hd_unlikely(args[i].type == HEDDLE_ARG_DETACHED))
+            return true;
+    return false;
+}
+
+/* The innermost group that is in the program's order. */
+static hd_scope *detached_scope(const hd_caller *caller)
+{
+    const heddle_call *call = hd_calling_body(caller);
+    hd_scope *group = call ? hd_scope_of(&caller->rt->graph.scopes, call->task)->group : caller->scope;
+    while (group->body && !hd_load(group->orphaned, relaxed))
+        group = group->outer->group;
+    return group;
+}
+
+/* A child may have to run on top of its parent's body. */
+static int check_room_for_child(const hd_caller *caller)
+{
+    const heddle_call *call = caller->frame->call;
+    if (hd_unlikely(!hd_stack_has_room(caller->self)))
+        return heddle_fail(
+            HEDDLE_NO_MEMORY,
+            "bodies that wait for children have filled the %zu bytes that the option stack gives them",
+            caller->rt->stack);
+    if (hd_unlikely(!caller->rt->machine.core_count) && caller->rt->machine.clock.simulated &&
+        call->worker >= 0)
+        return heddle_fail(HEDDLE_NO_WORKER, "a simulated machine needs a core to run children");
+    return 0;
+}
+
+static inline int submit(heddle_runtime *handle, const heddle_codelet *codelet, const heddle_arg *args,
+                         size_t count, bool may_block)
+{
+    hd_caller caller;
+    hd_submission sub;
+    int status = hd_caller_of(&caller, handle, HD_OR_BODY | HD_OR_CALLBACK, "heddle_submit");
+    if (hd_unlikely(status))
+        return hd_recording(&caller) ? hd_record_submission(hd_recording(&caller), codelet, args, count)
+                                     : hd_refuse(&caller, status);
+    hd_scope *scope = caller.scope;
+    if (caller.frame || scope->body)
+        scope = is_detached(args, count) ? detached_scope(&caller) : hd_target_scope(&caller);
+    hd_follow_homes(caller.rt, args, count);
+    if (hd_unlikely(status = hd_begin_in(&caller, scope, &sub)))
+        return hd_refuse(&caller, status);
+    if (hd_unlikely(status = hd_pass_window(&caller, &sub, 1, may_block)))
+        return hd_submission_close(&sub, status);
+    if (scope->body && hd_is_body_of(&caller, scope) && hd_unlikely(status = check_room_for_child(&caller)))
+        hd_graph_refuse(&sub.by, codelet, args, count, status);
+    else
+        status = hd_graph_submit(&sub.by, codelet, args, count);
+    if (!caller.frame)
+        hd_store(sub.intake->by_program, sub.by.shard->next_serial - 1, relaxed);
+    if (hd_unlikely(status))
+        return hd_close_or_refuse(&caller, &sub, status);
+    hd_submission_unlock(&sub);
+    return 0;
+}
+
+int heddle_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
+{
+    return submit(rt, codelet, args, count, true);
+}
+
+int heddle_try_submit(heddle_runtime *rt, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
+{
+    return submit(rt, codelet, args, count, false);
+}

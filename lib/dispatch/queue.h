@@ -1,0 +1,43 @@
+/* A locked queue in order of keys, from which each kind of worker takes only what it can run. */
+#ifndef HD_QUEUE_H
+#define HD_QUEUE_H
+
+#include "base/heap.h"
+#include "dispatch/placement.h"
+#include "dispatch/ring.h"
+
+#include <math.h>
+
+/* Tasks that arrive in order, as equal keys do, stay in a list and cost the heap nothing. */
+typedef struct hd_line {
+    hd_list in_order;
+    hd_heap_entry first, last; /* of the list */
+    hd_heap heap;
+} hd_line;
+
+typedef struct hd_queue {
+    HD_APART _Atomic double best[HEDDLE_KINDS]; /* the lowest key for each kind, or INFINITY */
+    /* Only where every taker can run every task. Those with a key of 0 wait here, unless that would overtake
+     * one in the lines, and are taken without the lock. */
+    hd_ring *keyless;
+    HD_APART hd_lock lock;
+    unsigned filled; /* a bit for each line that has tasks */
+    uint64_t arrivals;
+    hd_task *upcoming;                /* the front as of the latest pop, for a queue with one taker */
+    _Atomic uint64_t length;          /* of the lines; written under the lock */
+    hd_line lines[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
+} hd_queue;
+
+void hd_queue_open(hd_queue *queue);
+void hd_queue_close(hd_queue *queue);
+/* Uses the key of the task's placement, which is finite. */
+void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds);
+hd_task *hd_queue_pop(hd_queue *queue, int kind);
+
+static inline double hd_queue_best(hd_queue *queue, int kind)
+{
+    double best = hd_load(queue->best[kind], seq_cst);
+    return queue->keyless && best > 0 && hd_ring_fresh_tail(queue->keyless) ? 0 : best;
+}
+
+#endif

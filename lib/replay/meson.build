@@ -1,0 +1,1 @@
+library_sources += files('capture.c', 'fusion.c', 'record.c', 'replay.c')

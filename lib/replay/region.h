@@ -1,0 +1,39 @@
+/* A recorded region, and the single task that may stand for it on a GPU. */
+#ifndef HD_REGION_H
+#define HD_REGION_H
+
+#include "dispatch/runtime.h"
+#include "graph/memo.h"
+
+typedef struct hd_fusion hd_fusion;
+
+enum hd_action { HD_DO_SUBMIT, HD_DO_DISCARD, HD_DO_RESTART, HD_DO_ACCUMULATE };
+
+typedef struct hd_recorded {
+    enum hd_action action;
+    const heddle_codelet *codelet, *combine;
+    heddle_arg *args; /* with copies of their bytes and label behind them; the datum of another action */
+    size_t count;
+} hd_recorded;
+
+struct heddle_region {
+    hd_link link;
+    hd_runtime *rt;
+    hd_frame frame; /* while it is recorded; not on the stack, which a longjmp() may leave */
+    HD_ARRAY(hd_recorded) calls;
+    HD_ARRAY(heddle_arg) recorded_values; /* of the parameters, by number */
+    heddle_arg *values;                   /* for the replay under way */
+    int refusal;
+    char *refusal_text;
+    hd_memo memo;
+    bool tried_fusing;
+    atomic_bool is_fused; /* `fusion` is set, for a look without the lock */
+    hd_fusion *fusion;    /* of this memo */
+    atomic_uint followed; /* as a datum's */
+    /* The serials of its latest fused tasks that a replay waited for, and that was captured or went without.
+     */
+    _Atomic uint64_t awaited, passed;
+    hd_list retired; /* fusions whose tasks may still be in flight */
+};
+
+#endif

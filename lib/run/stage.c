@@ -1,0 +1,170 @@
+#include "run/stage.h"
+
+#include "dispatch/failure.h"
+#include "dispatch/place.h"
+#include "dispatch/push.h"
+#include "dispatch/wake.h"
+#include "run/claim.h"
+#include "run/end.h"
+
+static void count_staged(hd_worker *worker, const hd_task *task, int change)
+{
+    bool had_any = worker->staged_count;
+    worker->staged_count += change;
+    worker->starved_count += task->claim.stage == HD_UNCLAIMED ? change : 0;
+    hd_store(worker->starved, worker->starved_count > 0, relaxed);
+    if (had_any == (worker->staged_count > 0))
+        return;
+    hd_store(worker->awaits_data, !had_any, seq_cst);
+    if (worker->role == HD_CPU_WORKER)
+        hd_add(worker->rt->awaiting_data, change, seq_cst);
+}
+
+void hd_keep_staged(hd_worker *worker, hd_task *task)
+{
+    hd_list_append(&worker->staged, &task->claim.link);
+    count_staged(worker, task, 1);
+}
+
+static bool can_run_under(const hd_worker *worker, const hd_task *task, const hd_scope *awaited)
+{
+    return !awaited || hd_descends(task, awaited) ||
+           (task->flags & HD_IS_CHILD && hd_placement_of(task)->queue == worker->index);
+}
+
+void hd_loosen_staged(hd_worker *worker, const hd_scope *awaited)
+{
+    for (hd_link *link = worker->staged.first, *next; link; link = next) {
+        hd_task *task = hd_task_of_link(link);
+        next = link->next;
+        if (can_run_under(worker, task, awaited))
+            continue;
+        count_staged(worker, task, -1);
+        if (task->claim.stage != HD_UNCLAIMED)
+            hd_unclaim(&worker->sched, task);
+        if (task->flags & HD_IS_CHILD) {
+            hd_list_remove(&worker->staged, link);
+            hd_requeue(&worker->sched, task);
+        } else {
+            count_staged(worker, task, 1);
+        }
+    }
+    hd_wake_now(&worker->sched);
+}
+
+static bool awaits_copy(const hd_task *task)
+{
+    hd_datum *awaited = task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
+    return awaited && hd_load(awaited->copies, acquire);
+}
+
+bool hd_staged_can_retry(hd_worker *worker)
+{
+    if (!hd_staged_may_move(worker))
+        return false;
+    for (hd_link *link = worker->staged.first; link; link = link->next)
+        if (!awaits_copy(hd_task_of_link(link)))
+            return true;
+    return false;
+}
+
+void hd_unstage(hd_worker *worker, const hd_scope *awaited, hd_list *retry)
+{
+    if (!hd_staged_may_move(worker))
+        return;
+    worker->store_epoch = hd_load(worker->rt->store.epoch, seq_cst);
+    for (hd_link *link = worker->staged.first, *next; link; link = next) {
+        hd_task *task = hd_task_of_link(link);
+        next = link->next;
+        if (awaits_copy(task) || !can_run_under(worker, task, awaited))
+            continue;
+        hd_list_remove(&worker->staged, link);
+        count_staged(worker, task, -1);
+        hd_list_append(retry, link);
+    }
+}
+
+/* What looks like a failure may be healed by a predecessor that is still running, so the task comes back
+ * once they have all ended. */
+static void demote(heddle_sched *s, hd_task *task)
+{
+    hd_unclaim(s, task);
+    task->early = false;
+    hd_store(task->state, HD_DEMOTED, relaxed);
+    hd_policy_lock(s->rt);
+    hd_advance(s, task, hd_task_count_down(task, 1));
+    hd_policy_unlock(s->rt);
+}
+
+static void give_up(hd_worker *worker, hd_task *task, int status, bool preset)
+{
+    heddle_sched *s = &worker->sched;
+    bool lost = hd_load(worker->lost, relaxed);
+    if (task->early) {
+        if (!preset && status != HEDDLE_NO_MEMORY && !lost) /* a copy failed, and has said so only once */
+            hd_store(task->skip_status, (uint8_t)hd_report(s->rt, task, status), relaxed);
+        demote(s, task);
+        return;
+    }
+    if (!preset && (hd_task_is_internal(task) ||
+                    (worker->role == HD_DEVICE_WORKER && (lost || status == HEDDLE_NO_MEMORY)))) {
+        hd_unclaim(s, task);
+        if (hd_task_is_internal(task)) {
+            hd_send_to(s, task, hd_service_worker(s->rt));
+            return;
+        }
+        if (hd_send_elsewhere(s, task, worker, !lost))
+            return;
+    }
+    if (preset)
+        hd_report_skip(s->rt, task, status);
+    else
+        hd_report(s->rt, task, status);
+    hd_end(s, task, status);
+}
+
+bool hd_stage_slowly(hd_worker *worker, hd_task *task)
+{
+    hd_runtime *rt = worker->rt;
+    bool internal = hd_task_is_internal(task);
+    if (task->claiming && task->claim.stage == HD_GRANTED)
+        return true;
+    int skip_status = hd_load(task->skip_status, relaxed);
+    if (!skip_status && !internal && hd_failed_input(task))
+        skip_status = HEDDLE_SKIPPED;
+    if (skip_status && internal) {
+        hd_store(task->skip_status, 0, relaxed);
+        give_up(worker, task, skip_status, false);
+        return false;
+    }
+    if (skip_status) {
+        give_up(worker, task, skip_status, true);
+        return false;
+    }
+    bool had_room = task->claiming && task->claim.stage != HD_UNCLAIMED;
+    if (hd_unlikely(rt->trace) &&
+        (!hd_task_trace(task)->taken ||
+         (!had_room && task->flags & HD_NEEDS_CLAIM && !(task->flags & HD_HAS_FUTURES))))
+        HD_TRACE_TIME(rt, task, taken);
+    int status = hd_load(worker->lost, relaxed)
+                     ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost", worker->info.name)
+                     : hd_claim_in(&worker->sched, task, worker->info.memory);
+    if (status == HD_EXCLUDED)
+        return false;
+    if (!had_room && task->claim.stage != HD_UNCLAIMED)
+        HD_TRACE_TIME(rt, task, reserved);
+    if (status == HD_WAIT)
+        hd_keep_staged(worker, task);
+    else if (status)
+        give_up(worker, task, status, false);
+    if (status)
+        return false;
+    if (!internal && hd_failed_input(task) && !task->early) { /* its device was lost since the look above */
+        give_up(worker, task, HEDDLE_SKIPPED, true);
+        return false;
+    }
+    HD_TRACE_TIME(rt, task, fetched);
+    if (!task->early && !internal)
+        hd_heal_outputs(rt, task);
+    return true;
+}

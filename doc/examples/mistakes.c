@@ -68,6 +68,12 @@ static const struct {
                 {"wrong-order", wrong_order}};
 enum { MISTAKES = sizeof mistakes / sizeof *mistakes };
 
+static int report(void)
+{
+    fprintf(stderr, "%s\n", heddle_error());
+    return 1;
+}
+
 int main(int argc, char **argv)
 {
     int chosen = 0;
@@ -80,16 +86,13 @@ int main(int argc, char **argv)
     }
     double value = 0;
     heddle_runtime *rt;
-    if (heddle_start(&rt, NULL) == 0) {
-        heddle_data x = heddle_vector(rt, &value, 1, sizeof value);
-        heddle_name(rt, x, "x");
-        mistakes[chosen].make(rt, x);
-        int status = heddle_wait(rt);
-        if (heddle_stop(rt) == 0 && status == 0) {
-            printf("x = %g\n", value);
-            return 0;
-        }
-    }
-    fprintf(stderr, "%s\n", heddle_error());
-    return 1;
+    if (heddle_start(&rt, NULL))
+        return report();
+    heddle_data x = heddle_vector(rt, &value, 1, sizeof value);
+    heddle_name(rt, x, "x");
+    mistakes[chosen].make(rt, x);
+    if (heddle_wait(rt) || heddle_stop(rt))
+        return report();
+    printf("x = %g\n", value);
+    return 0;
 }

@@ -149,11 +149,18 @@ static int solve(heddle_runtime *rt, double *matrix, double *vector, size_t n, s
     return heddle_wait(rt);
 }
 
-/* Returns 0, or else heddle_error() says why not. A simulation only predicts, and leaves nothing to check. */
+static int report(int status)
+{
+    if (status)
+        fprintf(stderr, "%s\n", heddle_error());
+    return status;
+}
+
+/* A simulation only predicts, and leaves nothing to check. */
 static int run(double *a, double *b, size_t n, size_t tile, bool *simulated)
 {
     heddle_runtime *rt;
-    if (heddle_start(&rt, NULL))
+    if (report(heddle_start(&rt, NULL)))
         return 1;
     *simulated = heddle_worker_at(rt, 0)->features & HEDDLE_SIMULATED;
     int status = create_kernels(rt) || heddle_pin(rt, a, n * n * sizeof *a);
@@ -164,7 +171,8 @@ static int run(double *a, double *b, size_t n, size_t tile, bool *simulated)
             printf("worker %d ran %lu tasks: %s\n", w, (unsigned long)heddle_count(rt, HEDDLE_TASKS_RUN, w),
                    heddle_worker_at(rt, w)->name);
     }
-    return heddle_stop(rt) || status;
+    report(status); /* now, as the stop may fail too and replace the message */
+    return report(heddle_stop(rt)) || status;
 }
 
 int main(int argc, char **argv)
@@ -187,9 +195,7 @@ int main(int argc, char **argv)
     for (size_t i = 0; i < n && !simulated; i++)
         error += fabs(b[i] - 1) / (double)n;
     free(a);
-    if (status)
-        fprintf(stderr, "%s\n", heddle_error());
-    else if (!simulated)
+    if (!status && !simulated)
         printf("mean error %.1e\n", error);
     return status || !(error < 1e-10);
 }

@@ -15,7 +15,8 @@ static const char usage[] =
     "usage: overhead [--cores N] [--quick] [--only RUNTIME,...] [--measure WHAT,...] [--plot FILE.svg]\n"
     "  --cores    how many cores to run on; by default all\n"
     "  --quick    only the cost of empty tasks, with three runs of a slow runtime in place of five\n"
-    "  --only     of heddle, heddle-plugin, starpu, taskflow, parsec, gcc-openmp, llvm-openmp\n"
+    "  --only     of heddle, heddle-labels, heddle-devices, heddle-plugin, starpu, taskflow, parsec,\n"
+    "             gcc-openmp, llvm-openmp\n"
     "  --measure  of empty, metg, start, scale; by default all\n"
     "  --plot     follow efficiency past the METG, up to 90%, and draw it\n";
 
@@ -28,6 +29,8 @@ typedef struct runtime {
 /* StarPU and Taskflow would hold gigabytes for ten million tasks. OpenMP keeps its threads between regions,
  * and PaRSEC is started only once. */
 static const runtime runtimes[] = {{"heddle", "overhead-heddle", NULL, ""},
+                                   {"heddle-labels", "overhead-heddle-labels", NULL, "metg,start,scale"},
+                                   {"heddle-devices", "overhead-heddle-devices", NULL, "metg,start,scale"},
                                    {"heddle-plugin", "overhead-heddle", "serial-policy.so", ""},
                                    {"starpu", "overhead-starpu", NULL, "scale"},
                                    {"taskflow", "overhead-taskflow", NULL, "scale"},
@@ -160,7 +163,8 @@ static bool measure_all(const request *asked, const runtime *which, const char *
 
 static bool parse(int argc, char **argv, request *asked)
 {
-    static const char every_runtime[] = "heddle,heddle-plugin,starpu,taskflow,parsec,gcc-openmp,llvm-openmp";
+    static const char every_runtime[] = "heddle,heddle-labels,heddle-devices,heddle-plugin,starpu,"
+                                        "taskflow,parsec,gcc-openmp,llvm-openmp";
     static const char every_measure[] = "empty,metg,start,scale";
     static const struct option flags[] = {
         {"cores", required_argument, NULL, 'c'}, {"quick", no_argument, NULL, 'q'},

@@ -1,8 +1,10 @@
 overhead_sources = files('graphs.c', 'measure.c')
 
 executable('overhead', 'compare.c', 'results.c', dependencies: [hwloc, libm])
-executable('overhead-heddle', overhead_sources, 'with_heddle.c', include_directories: bench_include,
-           dependencies: [heddle_dep, libm])
+foreach name, flags : {'heddle': [], 'heddle-labels': '-DWITH_LABELS', 'heddle-devices': '-DWITH_DEVICES'}
+  executable('overhead-' + name, overhead_sources, 'with_heddle.c', c_args: flags,
+             include_directories: bench_include, dependencies: [heddle_dep, libm])
+endforeach
 shared_module('serial-policy', 'serial_policy.c', name_prefix: '', dependencies: heddle_dep)
 
 overhead_starpu = dependency('starpu-1.4', 'starpu-1.3', required: false, include_type: 'system')

@@ -100,8 +100,14 @@ static void draw_curve(FILE *file, const results *of, const char *name, const ch
     fprintf(file, "'/>\n");
 }
 
-bool write_plot(const char *path, const results *all, size_t count, int cores)
+bool write_plot(const char *path, const results *all, size_t measured, int cores)
 {
+    const results *drawn[MAX_RUNTIMES];
+    size_t count = 0;
+    for (size_t i = 0; i < measured; i++)
+        if (!isnan(value_of(&all[i], "curve-stencil")))
+            drawn[count++] = &all[i];
+
     static const char *const curves[] = {"curve-stencil", "curve-cholesky"};
     static const char *const titles[] = {"Stencil", "Cholesky graph"};
     FILE *file = fopen(path, "w");
@@ -117,14 +123,14 @@ bool write_plot(const char *path, const results *all, size_t count, int cores)
                 PANEL_WIDTH / 2, titles[panel], cores);
         draw_axes(file);
         for (size_t i = 0; i < count; i++)
-            draw_curve(file, &all[i], curves[panel], colour(i));
+            draw_curve(file, drawn[i], curves[panel], colour(i));
         fprintf(file, "</g>\n");
     }
     for (size_t i = 0; i < count; i++)
         fprintf(file,
                 "<g transform='translate(%zu %d)'><path d='M0 -4h24' stroke-width='3' stroke='%s'/>"
                 "<text x='30' text-anchor='start'>%s</text></g>\n",
-                MARGIN + 160 * i, PANEL_HEIGHT + 2 * MARGIN - 20, colour(i), all[i].runtime);
+                MARGIN + 160 * i, PANEL_HEIGHT + 2 * MARGIN - 20, colour(i), drawn[i]->runtime);
     fprintf(file, "</svg>\n");
     bool written = !ferror(file);
     return fclose(file) == 0 && written;

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { MAX_FIGURES = 128 };
+enum { MAX_FIGURES = 128, MAX_RUNTIMES = 16 };
 
 /* One line of a program's output. A point of a curve has the task's length in `value`. */
 typedef struct figure {
@@ -23,6 +23,6 @@ typedef struct results {
 void print_table(const results *all, size_t count);
 
 /* Draws efficiency against task size as SVG. False, with errno set, if the file cannot be written. */
-bool write_plot(const char *path, const results *all, size_t count, int cores);
+bool write_plot(const char *path, const results *all, size_t measured, int cores);
 
 #endif

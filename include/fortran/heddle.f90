@@ -9,7 +9,8 @@ module heddle
     enum, bind(c)
         enumerator :: heddle_ok, heddle_bad_option, heddle_bad_argument, heddle_bad_handle, heddle_bad_context, &
             heddle_no_memory, heddle_no_worker, heddle_no_value, heddle_unsupported, heddle_failed, &
-            heddle_skipped, heddle_cancelled, heddle_policy_fault, heddle_device_fault, heddle_io_error
+            heddle_skipped, heddle_cancelled, heddle_policy_fault, heddle_device_fault, heddle_io_error, &
+            heddle_timed_out, heddle_window_full
         enumerator :: heddle_cpu = 0, heddle_cuda, heddle_opencl
         enumerator :: heddle_host = 0, heddle_all = -1
         enumerator :: heddle_restart = 0, heddle_accumulate
@@ -48,6 +49,15 @@ module heddle
         type(c_funptr) :: flops = c_null_funptr, seconds = c_null_funptr, accepts = c_null_funptr
         type(c_ptr) :: alternative = c_null_ptr, user = c_null_ptr
         integer(c_int64_t) :: flags = 0
+    end type
+
+    type, bind(c), private :: c_setup
+        integer(c_size_t) :: size = 0
+        type(c_ptr) :: options = c_null_ptr, overrides = c_null_ptr, policy = c_null_ptr
+        type(c_funptr) :: score = c_null_funptr, warn = c_null_funptr
+        type(c_ptr) :: user = c_null_ptr
+        integer(c_int) :: shares(4) = 0
+        type(c_funptr) :: worker_start = c_null_funptr, worker_stop = c_null_funptr
     end type
 
     type, bind(c), private :: c_layout
@@ -97,9 +107,25 @@ module heddle
             type(heddle_view), value :: view
             type(c_ptr), value :: user
         end subroutine
+        integer(c_int) function heddle_start_hook(rt, worker, user) bind(c)
+            import
+            type(c_ptr), value :: rt, user
+            integer(c_int), value :: worker
+        end function
+        subroutine heddle_stop_hook(rt, worker, user) bind(c)
+            import
+            type(c_ptr), value :: rt, user
+            integer(c_int), value :: worker
+        end subroutine
         integer(c_int) function heddle_submitter(user) bind(c)
             import
             type(c_ptr), value :: user
+        end function
+        integer(c_int) function heddle_c_submit(rt, codelet, args, count) bind(c)
+            import
+            type(c_ptr), value :: rt, codelet
+            type(heddle_arg), intent(in) :: args(*)
+            integer(c_size_t), value :: count
         end function
         integer(c_size_t) function heddle_sizer(object) bind(c)
             import
@@ -133,6 +159,7 @@ module heddle
     private :: int64_1, int64_2, int64_3, double_complex_1, double_complex_2, double_complex_3
     private :: float_complex_1, float_complex_2, float_complex_3
     private :: int_32, int_64, register_array, is_section, tagged, with_address, given, or_null, c_text, address_of
+    private :: submit_by
 
     include 'heddle_functions.inc'
 
@@ -162,20 +189,49 @@ contains
         if (.not. c_associated(address_of)) address_of = c_loc(codelet%c)
     end function
 
-    integer(c_int) function heddle_start(rt, options)
+    ! The arguments after `options` are those fields of C's heddle_setup.
+    integer(c_int) function heddle_start(rt, options, worker_start, worker_stop, user)
         type(c_ptr), intent(out) :: rt
         character(*), intent(in), optional :: options
+        procedure(heddle_start_hook), optional :: worker_start
+        procedure(heddle_stop_hook), optional :: worker_stop
+        type(c_ptr), intent(in), optional :: user
+        character(kind=c_char), allocatable, target :: text(:)
+        type(c_setup) :: setup
         interface
-            integer(c_int) function c_start(rt, options) bind(c, name='heddle_start')
+            integer(c_int) function c_start_with(rt, setup) bind(c, name='heddle_start_with')
                 import
                 type(c_ptr), intent(out) :: rt
-                character(kind=c_char), intent(in) :: options(*)
+                type(c_setup), intent(in) :: setup
             end function
         end interface
+        setup = c_setup(size=c_sizeof(setup), user=or_null(user))
         if (present(options)) then
-            heddle_start = c_start(rt, options // c_null_char)
+            text = c_text(options)
+            setup%options = c_loc(text)
+        end if
+        if (present(worker_start)) setup%worker_start = c_funloc(worker_start)
+        if (present(worker_stop)) setup%worker_stop = c_funloc(worker_stop)
+        heddle_start = c_start_with(rt, setup)
+    end function
+
+    recursive integer(c_int) function heddle_group_open(rt, group, workers)
+        type(c_ptr), intent(in) :: rt
+        type(c_ptr), intent(out) :: group
+        integer(c_int), intent(in), optional :: workers(:)
+        interface
+            integer(c_int) function c_group_open(rt, group, workers, count) bind(c, name='heddle_group_open')
+                import
+                type(c_ptr), value :: rt
+                type(c_ptr), intent(out) :: group
+                integer(c_int), intent(in), optional :: workers(*)
+                integer(c_size_t), value :: count
+            end function
+        end interface
+        if (present(workers)) then
+            heddle_group_open = c_group_open(rt, group, workers, size(workers, kind=c_size_t))
         else
-            heddle_start = c_start(rt, c_null_char)
+            heddle_group_open = c_group_open(rt, group, count=0_c_size_t)
         end if
     end function
 
@@ -326,6 +382,24 @@ contains
         codelet%c%flags = given(flags)
     end subroutine
 
+    recursive integer(c_int) function submit_by(submit, rt, codelet, args, label, task)
+        procedure(heddle_c_submit) :: submit
+        type(c_ptr), intent(in) :: rt
+        type(heddle_codelet), target, intent(in) :: codelet
+        type(heddle_arg), intent(in) :: args(:)
+        character(*), intent(in), optional :: label
+        type(heddle_task), target, intent(inout), optional :: task
+        character(kind=c_char), allocatable, target :: text(:)
+        type(heddle_arg) :: list(size(args) + 2)
+        list(3:) = args
+        if (present(label)) then
+            text = c_text(label)
+            list(1) = with_address(34, c_loc(text))
+        end if
+        if (present(task)) list(2) = with_address(39, c_loc(task))
+        submit_by = submit(rt, address_of(codelet), list, size(list, kind=c_size_t))
+    end function
+
     ! `label` and `task` stand for C's heddle_label() and heddle_handle().
     recursive integer(c_int) function heddle_submit(rt, codelet, args, label, task)
         type(c_ptr), intent(in) :: rt
@@ -333,23 +407,18 @@ contains
         type(heddle_arg), intent(in) :: args(:)
         character(*), intent(in), optional :: label
         type(heddle_task), target, intent(out), optional :: task
-        character(kind=c_char), allocatable, target :: text(:)
-        type(heddle_arg) :: list(size(args) + 2)
-        interface
-            integer(c_int) function c_submit(rt, codelet, args, count) bind(c, name='heddle_submit')
-                import
-                type(c_ptr), value :: rt, codelet
-                type(heddle_arg), intent(in) :: args(*)
-                integer(c_size_t), value :: count
-            end function
-        end interface
-        list(3:) = args
-        if (present(label)) then
-            text = c_text(label)
-            list(1) = with_address(34, c_loc(text))
-        end if
-        if (present(task)) list(2) = with_address(39, c_loc(task))
-        heddle_submit = c_submit(rt, address_of(codelet), list, size(list, kind=c_size_t))
+        procedure(heddle_c_submit), bind(c, name='heddle_submit') :: c_submit
+        heddle_submit = submit_by(c_submit, rt, codelet, args, label, task)
+    end function
+
+    recursive integer(c_int) function heddle_try_submit(rt, codelet, args, label, task)
+        type(c_ptr), intent(in) :: rt
+        type(heddle_codelet), target, intent(in) :: codelet
+        type(heddle_arg), intent(in) :: args(:)
+        character(*), intent(in), optional :: label
+        type(heddle_task), target, intent(out), optional :: task
+        procedure(heddle_c_submit), bind(c, name='heddle_try_submit') :: c_try_submit
+        heddle_try_submit = submit_by(c_try_submit, rt, codelet, args, label, task)
     end function
 
     recursive integer(c_int) function heddle_begin_reduction(rt, data, start, identity, combine)
@@ -367,6 +436,25 @@ contains
             end function
         end interface
         heddle_begin_reduction = c_begin_reduction(rt, data, start, address_of(identity), address_of(combine))
+    end function
+
+    ! Gives the width, and as many of the cores as `cores` has room for.
+    recursive integer(c_int) function heddle_cores_of(call, cores)
+        type(c_ptr), intent(in) :: call
+        integer(c_int), intent(inout), optional :: cores(:)
+        interface
+            integer(c_int) function c_cores_of(call, cores, room) bind(c, name='heddle_cores_of')
+                import
+                type(c_ptr), value :: call
+                integer(c_int), intent(inout), optional :: cores(*)
+                integer(c_size_t), value :: room
+            end function
+        end interface
+        if (present(cores)) then
+            heddle_cores_of = c_cores_of(call, cores, size(cores, kind=c_size_t))
+        else
+            heddle_cores_of = c_cores_of(call, room=0_c_size_t)
+        end if
     end function
 
     ! Record and replay

@@ -106,6 +106,15 @@ recursive type(heddle_arg) function heddle_on_end(callback, user)
                                        transfer(or_null(user), 0_c_int64_t)])
 end function
 
+elemental type(heddle_arg) function heddle_cores(least, most)
+    integer, intent(in) :: least, most
+    heddle_cores = tagged(40, transfer(int([least, most], c_int), 0_c_int64_t))
+end function
+
+pure type(heddle_arg) function heddle_detached()
+    heddle_detached = tagged(41, 0_c_int64_t)
+end function
+
 elemental type(heddle_arg) function heddle_parameter(number, value)
     integer, intent(in) :: number
     type(heddle_arg), intent(in) :: value

@@ -4,6 +4,18 @@ interface
         import
         type(c_ptr), value :: rt
     end function
+    integer(c_int) function heddle_group_close(group) bind(c)
+        import
+        type(c_ptr), value :: group
+    end function
+    integer(c_int) function heddle_pause(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
+    integer(c_int) function heddle_resume(rt) bind(c)
+        import
+        type(c_ptr), value :: rt
+    end function
     integer(c_int) function heddle_worker_count(rt) bind(c)
         import
         type(c_ptr), value :: rt
@@ -86,6 +98,11 @@ interface
         type(heddle_data), value :: data
         logical(c_bool), value :: out_of_date
     end function
+    integer(c_int) function heddle_event(rt, event) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_task), intent(out) :: event
+    end function
     integer(c_int) function heddle_forget(rt, region) bind(c)
         import
         type(c_ptr), value :: rt, region
@@ -102,6 +119,17 @@ interface
         import
         type(c_ptr), value :: rt
         type(heddle_task), value :: task
+    end function
+    integer(c_int) function heddle_wait_for(rt, seconds) bind(c)
+        import
+        type(c_ptr), value :: rt
+        real(c_double), value :: seconds
+    end function
+    integer(c_int) function heddle_wait_task_for(rt, task, seconds) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_task), value :: task
+        real(c_double), value :: seconds
     end function
     integer(c_int) function heddle_cancel(rt, task) bind(c)
         import
@@ -123,6 +151,14 @@ interface
         type(c_ptr), value :: rt
         type(heddle_arg), value :: access
         integer(c_int), value :: memory
+        type(heddle_view), intent(out), optional :: view
+    end function
+    integer(c_int) function heddle_acquire_for(rt, access, memory, seconds, view) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_arg), value :: access
+        integer(c_int), value :: memory
+        real(c_double), value :: seconds
         type(heddle_view), intent(out), optional :: view
     end function
     integer(c_int) function heddle_release(rt, data) bind(c)
@@ -166,6 +202,11 @@ interface
         type(c_ptr), value :: call
     end function
     integer(c_int) function heddle_worker_of(call) bind(c)
+        import
+        type(c_ptr), value :: call
+    end function
+    ! Fortran ignores letter case, so C's name for this is the status's.
+    logical(c_bool) function heddle_is_cancelled(call) bind(c, name='heddle_cancelled')
         import
         type(c_ptr), value :: call
     end function

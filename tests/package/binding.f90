@@ -51,8 +51,8 @@ program binding
          heddle_int(2_c_int64_t**40), heddle_double(0.5_c_double), heddle_pointer(c_null_ptr), heddle_priority(-1), &
          heddle_flops(8.0_c_double), heddle_after(task), heddle_on_worker(9), heddle_on_kind(heddle_opencl), &
          heddle_bytes(c_null_ptr, 11_c_size_t), heddle_parameter(3, heddle_int(1)), &
-         heddle_tiled(heddle_read(matrix))], &
-        [integer(c_int64_t) :: c_sizeof(view), heddle_failed, heddle_io_error, heddle_bytes_held, &
+         heddle_tiled(heddle_read(matrix)), heddle_cores(2, 5), heddle_detached()], &
+        [integer(c_int64_t) :: c_sizeof(view), heddle_failed, heddle_window_full, heddle_bytes_held, &
          heddle_prompt, heddle_accumulate, heddle_all, heddle_groups]) == 1, 'the module differs from the header')
 
     call expect(heddle_start(rt, 'policy=nonesuch') == heddle_bad_option, 'a bad option is refused')

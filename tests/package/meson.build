@@ -15,6 +15,7 @@ if add_languages('fortran', required: false, native: false)
   fortran_programs = {'example-fortran': '../../doc/examples/norm.f90',
                       'example-fortran-steps': '../../doc/examples/steps.f90',
                       'fortran-features': 'binding_features.f90',
+                      'fortran-control': 'binding_control.f90',
                       'fortran-binding': ['binding.f90', 'binding_header.c']}
   foreach name, sources : fortran_programs
     test(name, executable(name, sources, link_with: fortran_module, dependencies: heddle_dep,

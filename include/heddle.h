@@ -6,10 +6,9 @@
  * can give HEDDLE_BAD_ARGUMENT, HEDDLE_BAD_HANDLE, HEDDLE_BAD_CONTEXT or HEDDLE_NO_MEMORY.
  * If a refusal drops work or a change to data, a wait reports it too, or the record that it happened in.
  *
- * A program runs with the library that it was built for, or any later one. A struct with a `size` grows at
- * its end, and a library refuses a size or a flag that it does not know; after copying one that the library
- * made, set its size. Other structs stay as they are unless they say so, and reserved fields are zero.
- * Statuses, features, counters and types of argument may be added. */
+ * The soname rises whenever programs must be rebuilt. A library refuses a struct's `size` or a flag that it
+ * does not know, and reserved fields are zero. Statuses, features, counters and types of argument may be
+ * added. */
 #ifndef HEDDLE_H
 #define HEDDLE_H
 
@@ -81,7 +80,6 @@ HEDDLE_API int heddle_fail(int status, const char *format, ...) HEDDLE_PRINTF(2,
 
 typedef struct heddle_runtime heddle_runtime;
 
-/* A later library starts workers of a further kind only for programs that are built with it. */
 enum heddle_kind { HEDDLE_CPU, HEDDLE_CUDA, HEDDLE_OPENCL, HEDDLE_KINDS };
 enum { HEDDLE_HOST = 0 };
 enum heddle_feature {
@@ -93,7 +91,7 @@ enum heddle_feature {
     HEDDLE_SIMULATED = 1 << 5
 };
 
-/* The library owns the two structs below. They grow only at the end, and last until heddle_stop(). */
+/* The library owns the two structs below, which last until heddle_stop(). */
 typedef struct heddle_worker_info {
     const char *name;
     const char *identity; /* the same for equal hardware in any run; models are keyed by it */

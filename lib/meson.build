@@ -31,6 +31,8 @@ heddle_objects = static_library('heddle-objects', library_sources, include_direc
 heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_directories: private_include,
                                          dependencies: library_needs)
 
+# Its first number is the soname's, which rises whenever programs must be rebuilt.
+library_version = '1.0.0'
 exports = meson.current_source_dir() / 'exports.map'
 # This compiles nothing, but heddle-uninstalled.pc takes its include folder from here. base/openmp.c explains initfirst.
 # It is never unloaded, since threads that have used it call it as they end.
@@ -38,7 +40,7 @@ libheddle = library('heddle', objects: heddle_objects.extract_all_objects(recurs
                     link_args: ['-Wl,--version-script=' + exports, '-Wl,-z,initfirst', '-Wl,-z,nodelete'],
                     link_depends: exports,
                     include_directories: public_include, dependencies: library_needs,
-                    version: meson.project_version(), install: true)
+                    version: library_version, install: true)
 heddle_dep = declare_dependency(link_with: libheddle, include_directories: public_include, dependencies: threads)
 meson.override_dependency('heddle', heddle_dep)
 

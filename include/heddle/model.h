@@ -12,7 +12,7 @@ extern "C" {
 enum heddle_timing_kind { HEDDLE_TIMING_TASK, HEDDLE_TIMING_TO_DEVICE, HEDDLE_TIMING_TO_HOST };
 
 /* A codelet on one shape, or a link. A link has two timings each way: its latency, with `bytes` of 0, and
- * the further time that `bytes` take. The library owns this struct, which grows only at the end. */
+ * the further time that `bytes` take. The library owns this struct. */
 typedef struct heddle_timing {
     const char *identity; /* as in heddle_worker_info */
     const char *codelet;  /* empty for a link */

@@ -12,9 +12,8 @@
 extern "C" {
 #endif
 
-/* Rises when the rules of the callbacks change, and tells a later library which to keep for this policy. A
- * new callback changes only the size of heddle_policy. */
-#define HEDDLE_POLICY_INTERFACE 1
+/* Rises when plug-ins must be rebuilt. The library refuses a policy of any other version. */
+#define HEDDLE_POLICY_INTERFACE 2
 
 typedef struct heddle_sched heddle_sched;
 

@@ -26,7 +26,7 @@ static inline int hd_no_memory(void)
 }
 
 /* Checks the `size` of a struct that a program filled in, and tells a later release's from one without
- * `macro`. Once a struct has grown, its callers must accept the earlier sizes too. */
+ * `macro`. */
 int hd_check_size(size_t size, size_t own, const char *what, const char *macro);
 
 /* Fails unless this release can use the codelet. */

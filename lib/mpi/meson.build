@@ -16,7 +16,7 @@ libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mp
                         gnu_symbol_visibility: 'hidden',
                         include_directories: client_include,
                         link_args: ['-Wl,--version-script=' + mpi_exports, '-Wl,-z,nodelete'], link_depends: mpi_exports,
-                        version: meson.project_version(), install: true, install_rpath: '$ORIGIN')
+                        version: library_version, install: true, install_rpath: '$ORIGIN')
 heddle_mpi_dep = declare_dependency(link_with: libheddle_mpi, dependencies: [heddle_dep, mpi])
 meson.override_dependency('heddle-mpi', heddle_mpi_dep)
 pkgconfig.generate(libheddle_mpi, description: 'Heddle across the ranks of an MPI program',

@@ -1,4 +1,4 @@
-/* What a program for a later release passes is refused in so many words, and never half understood. */
+/* What a program for another release passes is refused in so many words, and never half understood. */
 #include "suite.h"
 
 #include <heddle/model.h>
@@ -66,7 +66,7 @@ static void place(heddle_sched *s, heddle_job *job)
 
 START_TEST(a_later_policy_is_refused)
 {
-    static const char *const reasons[] = {"(152 bytes)", "interface version 2", UNKNOWN_FLAGS};
+    static const char *const reasons[] = {"(152 bytes)", "interface version 3", UNKNOWN_FLAGS};
     heddle_runtime *rt;
     heddle_policy later = HEDDLE_POLICY(.name = "later", .ready = place);
     later.size += _i == 0 ? GROWTH : 0;
@@ -74,6 +74,18 @@ START_TEST(a_later_policy_is_refused)
     later.flags = _i == 2 ? HEDDLE_PLACES_CHILDREN << 1 : 0;
     const heddle_setup setup = HEDDLE_SETUP(.options = OPTIONS, .policy = &later);
     assert_fails(heddle_start_with(&rt, &setup), HEDDLE_POLICY_FAULT, reasons[_i]);
+}
+END_TEST
+
+START_TEST(an_earlier_setup_or_policy_is_refused)
+{
+    heddle_runtime *rt;
+    heddle_policy earlier = HEDDLE_POLICY(.name = "earlier", .ready = place);
+    earlier.interface_version--;
+    heddle_setup setup = HEDDLE_SETUP(.options = OPTIONS, .policy = &earlier);
+    assert_fails(heddle_start_with(&rt, &setup), HEDDLE_POLICY_FAULT, "rebuild it");
+    setup.size = offsetof(heddle_setup, worker_start);
+    assert_fails(heddle_start_with(&rt, &setup), HEDDLE_BAD_ARGUMENT, "HEDDLE_SETUP()");
 }
 END_TEST
 
@@ -105,7 +117,7 @@ START_TEST(a_later_argument_is_refused)
     marked.reserved = 2;
     const heddle_arg later[] = {{.type = HEDDLE_ARG_UNORDERED + 1},
                                 {.type = HEDDLE_ARG_BYTES + 1},
-                                {.type = HEDDLE_ARG_HANDLE + 1},
+                                {.type = HEDDLE_ARG_DETACHED + 1},
                                 heddle_on_kind(HEDDLE_KINDS),
                                 marked};
     for (size_t i = 0; i < sizeof later / sizeof *later; i++)
@@ -155,5 +167,6 @@ END_TEST
 
 DEFINE_SUITE("growth", ONCE(a_later_setup_is_refused),
              TIMES(a_later_codelet_is_refused_wherever_it_is_given, 3), TIMES(a_later_policy_is_refused, 3),
-             ONCE(a_later_layout_or_view_is_refused), ONCE(a_later_argument_is_refused),
-             ONCE(a_later_state_is_refused), ONCE(a_later_kernel_or_its_description_is_refused))
+             ONCE(an_earlier_setup_or_policy_is_refused), ONCE(a_later_layout_or_view_is_refused),
+             ONCE(a_later_argument_is_refused), ONCE(a_later_state_is_refused),
+             ONCE(a_later_kernel_or_its_description_is_refused))

@@ -1,5 +1,5 @@
 /* What is compiled into programs: the public structs on a 64-bit machine, the constants, and what the inline
- * functions make. A released number never changes, except the size of a struct that may grow at its end. */
+ * functions make. A released number changes only with the soname. */
 #include "suite.h"
 
 #include <heddle/kernel.h>
@@ -38,7 +38,7 @@ static const pin structs[] = {
 #define STRUCT heddle_arg
     SIZE(24), AT(type, 0), AT(reserved, 4), AT(as.data, 8), AT(as.task, 8), AT(as.integer, 8),
     AT(as.real, 8), AT(as.pointer, 8), AT(as.text, 8), AT(as.bytes.start, 8), AT(as.bytes.count, 16),
-    AT(as.end.callback, 8), AT(as.end.user, 16),
+    AT(as.end.callback, 8), AT(as.end.user, 16), AT(as.range.least, 8), AT(as.range.most, 12),
 #undef STRUCT
 #define STRUCT heddle_option
     SIZE(24), AT(name, 0), AT(fallback, 8), AT(help, 16),
@@ -115,6 +115,7 @@ static const pin constants[] = {
     IS(HEDDLE_BAD_CONTEXT, 4), IS(HEDDLE_NO_MEMORY, 5), IS(HEDDLE_NO_WORKER, 6), IS(HEDDLE_NO_VALUE, 7),
     IS(HEDDLE_UNSUPPORTED, 8), IS(HEDDLE_FAILED, 9), IS(HEDDLE_SKIPPED, 10), IS(HEDDLE_CANCELLED, 11),
     IS(HEDDLE_POLICY_FAULT, 12), IS(HEDDLE_DEVICE_FAULT, 13), IS(HEDDLE_IO_ERROR, 14),
+    IS(HEDDLE_TIMED_OUT, 15), IS(HEDDLE_WINDOW_FULL, 16),
     IS(HEDDLE_CPU, 0), IS(HEDDLE_CUDA, 1), IS(HEDDLE_OPENCL, 2), IS(HEDDLE_KINDS, 3),
     IS(HEDDLE_HOST, 0),
     IS(HEDDLE_HAS_FP64, 1), IS(HEDDLE_HAS_SUBGROUPS, 2), IS(HEDDLE_HAS_SPIRV, 4),
@@ -130,9 +131,10 @@ static const pin constants[] = {
     IS(HEDDLE_ARG_POINTER, 18), IS(HEDDLE_ARG_BYTES, 19), IS(HEDDLE_ARG_PRIORITY, 32),
     IS(HEDDLE_ARG_FLOPS, 33), IS(HEDDLE_ARG_LABEL, 34), IS(HEDDLE_ARG_AFTER, 35),
     IS(HEDDLE_ARG_ON_WORKER, 36), IS(HEDDLE_ARG_ON_KIND, 37), IS(HEDDLE_ARG_ON_END, 38),
-    IS(HEDDLE_ARG_HANDLE, 39),
+    IS(HEDDLE_ARG_HANDLE, 39), IS(HEDDLE_ARG_CORES, 40), IS(HEDDLE_ARG_DETACHED, 41),
     IS(HEDDLE_RESTART, 0), IS(HEDDLE_ACCUMULATE, 1),
-    IS(HEDDLE_CONCURRENT, 1), IS(HEDDLE_STEAL_NEAREST, 2),
+    IS(HEDDLE_POLICY_INTERFACE, 2),
+    IS(HEDDLE_CONCURRENT, 1), IS(HEDDLE_STEAL_NEAREST, 2), IS(HEDDLE_PLACES_CHILDREN, 4),
     IS(HEDDLE_SHARED, -1), IS(HEDDLE_LOCAL, -2), IS(HEDDLE_HERE, -3),
     IS(HEDDLE_RANGE, 0), IS(HEDDLE_SINGLE, 1), IS(HEDDLE_GROUPS, 2),
     IS(HEDDLE_TIMING_TASK, 0), IS(HEDDLE_TIMING_TO_DEVICE, 1), IS(HEDDLE_TIMING_TO_HOST, 2),

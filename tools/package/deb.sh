@@ -11,7 +11,7 @@ trap 'rm -rf "$work"' EXIT
 # Debian's tools want debian/ at the top and write beside it, so they get a copy.
 mkdir "$work/heddle"
 cd "$source"
-cp -a LICENSE README.md meson.build meson_options.txt bench doc drivers include lib sched tests tools "$work/heddle"
+cp -a LICENSE ./*.md meson.build meson_options.txt bench doc drivers include lib sched tests tools "$work/heddle"
 cd "$work/heddle"
 cp -a tools/package/debian debian
 cp LICENSE debian/copyright

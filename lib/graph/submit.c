@@ -123,7 +123,8 @@ static int set_cores(hd_draft *draft, const heddle_arg *arg, hd_extras *extras)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "a task cannot have from %d to %d cores", least, most);
     extras->least_cores = (uint16_t)least;
     extras->most_cores = (uint16_t)(most < UINT16_MAX ? most : UINT16_MAX);
-    draft->flags |= most > 1 ? HD_WATCHED : 0;
+    extras->asks_cores = true;
+    draft->flags |= HD_WATCHED;
     return 0;
 }
 

@@ -59,7 +59,7 @@ enum hd_task_flag {
     HD_HAS_FUTURES = 1 << 4,
     HD_SCOPED = 1 << 5,   /* it is not directly in the root: `scope`, `group` and `body` are set */
     HD_IS_CHILD = 1 << 6, /* its `body` is not NULL */
-    HD_WATCHED = 1 << 7   /* its launch needs more than a call: it has several cores, or writes an object */
+    HD_WATCHED = 1 << 7   /* its launch needs more than a call: it asks for cores, or writes an object */
 };
 
 /* What few tasks have. */
@@ -68,6 +68,7 @@ typedef struct hd_extras {
     double flops;             /* negative if not given */
     int worker, kind, memory; /* -1 if not given; the last is for the runtime's own tasks */
     uint16_t least_cores, most_cores;
+    bool asks_cores; /* with heddle_cores(), even for one */
     heddle_end_callback on_end;
     void *user;
     /* For a task that stands for a region: takes its timing, in place of its model. */

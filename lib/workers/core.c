@@ -6,6 +6,7 @@
 #include "dispatch/wake.h"
 #include "run/family.h"
 #include "run/launch.h"
+#include "run/openmp.h"
 #include "run/service.h"
 #include "run/stage.h"
 #include "workers/simulated.h"
@@ -97,9 +98,13 @@ static int launch_timed(hd_worker *worker, hd_task *task)
     double predicted = variant->alternative ? hd_predict(rt, task, worker, &known, &variant) : 0;
     if (rt->trace)
         prefetch_for_trace(task);
+    /* A task that got one core has no gang to size OpenMP for it. */
+    int threads = hd_task_extras(task)->asks_cores && !worker->leads ? hd_openmp_set_threads(1) : 0;
     double start = hd_clock_now(&rt->machine.clock);
     int status = launch(worker, task, variant, 0);
     double end = hd_clock_now(&rt->machine.clock);
+    if (threads)
+        hd_openmp_set_threads(threads);
     if (rt->trace)
         trace_body(worker, task, start, end, predicted);
     if (status)

@@ -46,7 +46,7 @@ START_TEST(seeds_vary_a_generated_graph_and_give_an_interval)
         c);
     double deviation = sqrt((pow(a - mean, 2) + pow(b - mean, 2) + pow(c - mean, 2)) / 2);
     char row[64];
-    snprintf(row, sizeof row, "%12.6g %10.3g", mean, 4.303 * deviation / sqrt(3));
+    snprintf(row, sizeof row, "%12.6g %10.3g", mean, 4.302653 * deviation / sqrt(3));
     assert_mentions(run_heddle("%s", study).out, row);
 }
 END_TEST
@@ -60,7 +60,8 @@ START_TEST(a_plugin_takes_part_and_its_crash_costs_only_its_own_runs)
     ck_assert_double_eq(number_at(run, "results.0.makespan"), 3);
     ck_assert_double_eq(number_at(run, "results.1.makespan"), 6);
     assert_mentions(text_at(run, "results.2.error"), "ended early");
-    assert_mentions(run_shell("cat r.csv").out, "forkjoin:width=4:steps=1:spread=0,cpu=4,eager,1,6,3,3,0,\n");
+    assert_mentions(run_shell("cat r.csv").out,
+                    "forkjoin:width=4:steps=1:spread=0,cpu=4,eager,1,6,3,3,0,,0,1,2\n");
     run = run_shell("cat r.html");
     assert_mentions(run.out, ">1:0<");
     assert_mentions(run.out, "failed: it ended early");
@@ -106,14 +107,19 @@ END_TEST
 
 START_TEST(bad_input_is_found_before_any_run)
 {
-    static const char *const cases[][2] = {{"", "needs a graph"},
-                                           {"lu --policies heft,hefty", "hefty"},
-                                           {"lu -m cpu=1 -m absent.machine", "absent.machine"},
-                                           {"lu absent.dot", "absent.dot"},
-                                           {"lu --seeds 0", "seeds"},
-                                           {"lu --seeds 1000000", "past the limit"},
-                                           {"lu --report r.png", ".html or a .svg"},
-                                           {"lu --report absent/r.html", "cannot write"}};
+    static const char *const cases[][2] = {
+        {"", "needs a graph"},
+        {"lu --policies heft,hefty", "hefty"},
+        {"lu -m cpu=1 -m absent.machine", "absent.machine"},
+        {"lu absent.dot", "absent.dot"},
+        {"lu --seeds 0", "seeds"},
+        {"lu --noise 0,-1", "'0,-1'"},
+        {"lu:tiles=2,x", "tiles needs"},
+        {"lu --policies a=heft,a=peft", "two policies are called 'a'"},
+        {"layered:tasks=1,2,3,4,5,6,7,8,9:seed=1,2,3,4,5,6,7,8,9 --seeds 9999", "81 graphs"},
+        {"lu --seeds 1000000", "past the limit"},
+        {"lu --report r.png", ".html or a .svg"},
+        {"lu --report absent/r.html", "cannot write"}};
     write_scratch_file("old.csv", "kept");
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         outcome run = run_heddle("compare --csv old.csv %s", cases[i][0]);
@@ -142,7 +148,62 @@ START_TEST(ratios_of_several_cases_have_their_geometric_mean)
 }
 END_TEST
 
-DEFINE_SUITE("compare", ONCE(ratios_of_several_cases_have_their_geometric_mean),
+START_TEST(a_sweep_runs_every_combination_under_short_names)
+{
+    outcome run =
+        run_heddle("compare --json layered:tasks=8,16,ccr=0.1,10:beta=1 --noise 0,0.5 --report r.html "
+                   "--policies h=heft,fifo=eager,h=heft");
+    assert_exit(run, 0);
+    ck_assert_uint_eq(json_array_size(value_at(run, "results")), 16);
+    ck_assert_str_eq(text_at(run, "results.7.graph"), "layered:tasks=8,ccr=10:beta=1");
+    ck_assert_str_eq(text_at(run, "results.7.policy"), "fifo");
+    ck_assert_double_eq(number_at(run, "results.7.noise"), 0.5);
+    double makespan = number_at(run, "results.7.makespan"), slr = number_at(run, "results.7.slr");
+    run = run_heddle("simulate --json layered:tasks=8:ccr=10:beta=1 --policy eager --noise 0.5");
+    ck_assert_double_eq(number_at(run, "makespan"), makespan);
+    ck_assert_double_eq(makespan / number_at(run, "critical_path"), slr);
+    ck_assert_str_eq(run_shell("grep -o 'ratio against [a-z]*\\|Performance profile' r.html").out,
+                     "ratio against noise\nratio against tasks\nratio against ccr\nPerformance profile\n");
+}
+END_TEST
+
+/* With three seeds, Student's t has two degrees of freedom and a distribution in closed form. */
+START_TEST(a_pair_is_judged_by_its_differences)
+{
+    outcome run = run_heddle("compare --json layered:tasks=30 --policies heft,eager --seeds 3");
+    double mean = 0, squares = 0, differences[3];
+    for (size_t i = 0; i < 3; i++) {
+        const json_t *results = value_at(run, "results");
+        differences[i] = json_number_value(json_object_get(json_array_get(results, i), "makespan")) -
+                         json_number_value(json_object_get(json_array_get(results, 3 + i), "makespan"));
+        mean += differences[i] / 3;
+    }
+    for (size_t i = 0; i < 3; i++)
+        squares += pow(differences[i] - mean, 2);
+    double error = sqrt(squares / 2 / 3), t = fabs(mean) / error;
+    ck_assert_double_eq_tol(number_at(run, "pairs.0.difference"), mean, 1e-9);
+    ck_assert_double_eq_tol(number_at(run, "pairs.0.margin") / error, 4.302653, 1e-6);
+    ck_assert_double_eq_tol(number_at(run, "pairs.0.p"), 1 - t / sqrt(2 + t * t), 1e-12);
+    ck_assert_double_eq(number_at(run, "pairs.0.wins"), 3);
+}
+END_TEST
+
+START_TEST(only_a_lead_that_chance_cannot_explain_is_called_best)
+{
+    const char *study = "compare layered:tasks=30:ccr=0.2 --seeds 20 --policies";
+    outcome run = run_heddle("%s heft,eager", study);
+    ck_assert(strstr(run.out, "best") && !strstr(run.out, "tied"));
+    run = run_heddle("%s heft,same=heft", study);
+    ck_assert(!strstr(run.out, "best") && strstr(run.out, "1  tied"));
+    run = run_heddle("compare layered:tasks=30:ccr=5 --seeds 4 --policies heft,peft");
+    ck_assert(!strstr(run.out, "best") && strstr(run.out, "tied"));
+}
+END_TEST
+
+DEFINE_SUITE("compare", ONCE(a_sweep_runs_every_combination_under_short_names),
+             ONCE(a_pair_is_judged_by_its_differences),
+             ONCE(only_a_lead_that_chance_cannot_explain_is_called_best),
+             ONCE(ratios_of_several_cases_have_their_geometric_mean),
              ONCE(a_report_named_svg_is_one_plot_that_names_its_case), ONCE(each_result_is_that_of_simulate),
              ONCE(seeds_vary_a_generated_graph_and_give_an_interval),
              ONCE(a_plugin_takes_part_and_its_crash_costs_only_its_own_runs),

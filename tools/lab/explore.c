@@ -343,7 +343,7 @@ static int explore(const command_line *line)
     const char *machine = command_value(line, "machine");
     exploration e = {.machine = machine && *machine ? machine : EXPLORE_MACHINE,
                      .compare_output = !command_value(line, "ignore-output")};
-    int status = trial_check(NULL, &(trial_setup){e.machine, "shuffle", 1, ""});
+    int status = trial_check(NULL, &(trial_setup){.machine = e.machine, .policy = "shuffle", .options = ""});
     if (status)
         return command_fail_with(status);
     e.argv = calloc((size_t)words + 1, sizeof *e.argv);

@@ -82,15 +82,19 @@ static int read_file(graph *g, const char *path)
     return status;
 }
 
-int graph_load(graph *g, const char *source, uint64_t seed)
+bool graph_is_file(const char *source)
 {
     struct stat about;
+    return stat(source, &about) == 0 && S_ISREG(about.st_mode);
+}
+
+int graph_load(graph *g, const char *source, uint64_t seed)
+{
     g->source = strdup(source);
     if (!g->source)
         return trace_no_memory();
-    bool is_file = stat(source, &about) == 0 && S_ISREG(about.st_mode);
-    int status =
-        !is_file && graph_is_generator(source) ? graph_generate(g, source, seed) : read_file(g, source);
+    int status = !graph_is_file(source) && graph_is_generator(source) ? graph_generate(g, source, seed)
+                                                                      : read_file(g, source);
     status = status ? status : graph_finish(g);
     if (status) {
         char cause[2048];

@@ -17,5 +17,6 @@ lab = static_library('lab', graph_sources, 'network.c', 'text.c', 'trial.c', dep
 lab_dep = declare_dependency(link_with: lab, dependencies: lab_needs)
 
 subcommands += ['graph', 'simulate', 'compare', 'explore']
-command_sources += files('compare.c', 'explore.c', 'plot.c', 'report.c', 'simulate.c', 'study.c', 'write_graph.c')
+command_sources += files('compare.c', 'explore.c', 'plot.c', 'report.c', 'results.c', 'simulate.c',
+                         'statistics.c', 'study.c', 'sweep.c', 'write_graph.c')
 command_needs += lab_dep

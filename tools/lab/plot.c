@@ -50,13 +50,15 @@ static void draw_subject(FILE *out, const study *s, size_t which_case)
     enum { MOST = 40 };
     fputs("<text x=\"8\" y=\"34\" fill=\"#666\">", out);
     if (which_case == STUDY_ALL_CASES && s->cases.count > 1) {
-        fprintf(out, "over %zu pairs of graph and machine", s->cases.count);
+        fprintf(out, "over %zu cases", s->cases.count);
     } else {
         const study_case *c = &s->cases.at[which_case == STUDY_ALL_CASES ? 0 : which_case];
         const char *slash = strrchr(c->graph->source, '/');
         lab_write_html(out, end_of(slash ? slash + 1 : c->graph->source, MOST));
         fputs(" on ", out);
         lab_write_html(out, end_of(c->machine, MOST));
+        if (c->noise > 0)
+            fprintf(out, ", noise %g", c->noise);
     }
     fputs("</text>\n", out);
 }
@@ -105,10 +107,15 @@ static lab_word format_value(const axis *a, double value)
     return word;
 }
 
+static double tick_step(double range)
+{
+    double step = range > 1e-300 ? pow(10, floor(log10(range / 3))) : 1;
+    return step * (range / step > 16 ? 5 : range / step > 7 ? 2 : 1);
+}
+
 static void draw_axis(FILE *out, const axis *a, const char *caption)
 {
-    double step = a->most > 1e-300 ? pow(10, floor(log10(a->most / 3))) : 1;
-    step *= a->most / step > 16 ? 5 : a->most / step > 7 ? 2 : 1;
+    double step = tick_step(a->most);
     for (int tick = 0; tick * step <= a->most; tick++) {
         double x = place(a, tick * step);
         draw_line(out, x, TOP - 4, x, a->bottom + 4, tick ? "#ddd" : "#888", "");
@@ -135,11 +142,10 @@ static void draw_bar(FILE *out, const axis *a, double y, estimate e, const char 
 void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure measure)
 {
     axis a = {label_width(s), WIDTH - 64, TOP + ROW * (double)s->policies.count, 0, measure == MEASURE_BYTES};
-    double best = INFINITY, bound = measure == MEASURE_RATIO ? 1 : INFINITY;
+    double bound = measure == MEASURE_RATIO ? 1 : INFINITY;
     for (size_t p = 0; p < s->policies.count; p++) {
         estimate e = study_estimate(s, which_case, p, measure);
         a.most = fmax(a.most, e.mean + e.margin);
-        best = e.samples ? fmin(best, e.mean) : best;
         if (e.samples && measure == MEASURE_MAKESPAN)
             bound = fmin(bound, study_estimate(s, which_case, p, MEASURE_BOUND).mean);
     }
@@ -151,17 +157,17 @@ void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure 
                which_case == STUDY_ALL_CASES && s->cases.count > 1 ? ", geometric mean" : "");
     draw_subject(out, s, which_case);
     char caption[96];
-    snprintf(caption, sizeof caption, "%s; green: best%s",
+    snprintf(caption, sizeof caption, "%s; green: best, or tied%s",
              a.bytes                    ? "between memories"
              : measure == MEASURE_RATIO ? "ratio; dashed: the lower bound"
                                         : "seconds; dashed: the lower bound",
-             s->seeds > 1 ? "; whiskers: 95% confidence" : "");
+             s->seeds > 1 ? "; whiskers: 95%" : "");
     draw_axis(out, &a, caption);
     for (size_t p = 0; p < s->policies.count; p++) {
         estimate e = study_estimate(s, which_case, p, measure);
         double y = TOP + ROW * (double)p;
         draw_text(out, a.left - 6, y + 15, "end", label_of(s, p));
-        draw_bar(out, &a, y, e, colours[e.mean <= best * (1 + 1e-9) ? GREEN : SKY]);
+        draw_bar(out, &a, y, e, colours[study_stand(s, which_case, p, measure).leads ? GREEN : SKY]);
     }
     if (bound <= a.most)
         draw_bound(out, place(&a, bound), a.bottom);
@@ -182,7 +188,7 @@ void plot_duels(FILE *out, const study *s)
         fputs("</g>", out);
         draw_text(out, left - 6, top + row * ROW + 15, "end", label_of(s, (size_t)row));
         for (int column = 0; column < count; column++) {
-            study_score score = study_duel(s, (size_t)row, (size_t)column);
+            study_score score = study_duel(s, STUDY_ALL_CASES, (size_t)row, (size_t)column);
             double games = (double)(score.wins + score.ties + score.losses);
             double lead = games > 0 ? ((double)score.wins - (double)score.losses) / games : 0;
             fprintf(
@@ -200,6 +206,137 @@ void plot_duels(FILE *out, const study *s)
               "the row's wins : losses against the column; the rest are ties");
     fputs("</svg>", out);
 }
+
+/* Line charts, with the legend on the right */
+
+enum { CHART_LEFT = 52, CHART_HEIGHT = 220 };
+
+typedef struct chart {
+    double right, bottom;
+    double least, most; /* of the values, which go upwards */
+} chart;
+
+static double height_of(const chart *c, double value)
+{
+    return c->bottom -
+           (c->bottom - TOP) * (fmin(fmax(value, c->least), c->most) - c->least) / (c->most - c->least);
+}
+
+/* Past the colours, dashes tell the policies apart. */
+static void open_path(FILE *out, size_t policy)
+{
+    fprintf(out, "<path fill=\"none\" stroke-width=\"1.8\" stroke=\"%s\"%s d=\"", colours[policy % COLOURS],
+            policy / COLOURS % 2 ? " stroke-dasharray=\"5 3\"" : "");
+}
+
+static chart open_chart(FILE *out, const study *s, const char *title, const char *caption, double least,
+                        double most)
+{
+    double step = tick_step(most - least);
+    chart c = {WIDTH - label_width(s) - 36, TOP + fmax(CHART_HEIGHT, 16 * (double)s->policies.count), least,
+               least + step * fmax(ceil((most - least) / step), 1)};
+    open_svg(out, WIDTH, (int)c.bottom + AXIS);
+    draw_title(out, title, "");
+    draw_subject(out, s, STUDY_ALL_CASES);
+    draw_text(out, (CHART_LEFT + c.right) / 2, c.bottom + 34, "middle", caption);
+    for (int tick = 0; least + tick * step <= c.most + step / 2; tick++) {
+        double y = height_of(&c, least + tick * step);
+        draw_line(out, CHART_LEFT - 4, y, c.right, y, tick ? "#ddd" : "#888", "");
+        draw_text(out, CHART_LEFT - 8, y + 4, "end", format_value(&(axis){0}, least + tick * step).text);
+    }
+    for (size_t p = 0; p < s->policies.count; p++) {
+        open_path(out, p);
+        fprintf(out, "M%.1f %.1fh20\"/>\n", c.right + 14, TOP + 16 * (double)p + 4);
+        draw_text(out, c.right + 40, TOP + 16 * (double)p + 8, "start", label_of(s, p));
+    }
+    return c;
+}
+
+static void draw_tick(FILE *out, const chart *c, double x, double value)
+{
+    draw_line(out, x, c->bottom, x, c->bottom + 4, "#888", "");
+    draw_text(out, x, c->bottom + 17, "middle", format_value(&(axis){0}, value).text);
+}
+
+/* The least value of a parameter that is above `value`, or INFINITY. */
+static double next_value(const study *s, const char *parameter, double value)
+{
+    double next = INFINITY;
+    for (size_t c = 0; c < s->cases.count; c++)
+        if (study_parameter(s, c, parameter) > value)
+            next = fmin(next, study_parameter(s, c, parameter));
+    return next;
+}
+
+void plot_sweep(FILE *out, const study *s, const char *parameter)
+{
+    enum { MOST_VALUES = 64, MOST_TICKS = 10 };
+    double values[MOST_VALUES], most = 1;
+    int count = 0;
+    for (double value = -1; count < MOST_VALUES && (value = next_value(s, parameter, value)) < INFINITY;) {
+        values[count++] = value;
+        for (size_t p = 0; p < s->policies.count; p++) {
+            estimate e = study_estimate_at(s, parameter, value, p, MEASURE_SLR);
+            most = isfinite(e.mean) ? fmax(most, e.mean + e.margin) : most;
+        }
+    }
+    char title[80], caption[96];
+    snprintf(title, sizeof title, "Mean schedule length ratio against %s", parameter);
+    snprintf(caption, sizeof caption, "%s%s%s", parameter,
+             count == MOST_VALUES ? ", its 64 least values" : "", s->seeds > 1 ? "; whiskers: 95%" : "");
+    chart c = open_chart(out, s, title, caption, 1, most);
+    /* The values are evenly spaced, as sweeps often go by factors. */
+    double pitch = (c.right - CHART_LEFT) / count;
+    for (int i = 0; i < count; i += 1 + (count - 1) / MOST_TICKS)
+        draw_tick(out, &c, CHART_LEFT + pitch * (i + 0.5), values[i]);
+    for (size_t p = 0; p < s->policies.count; p++) {
+        open_path(out, p);
+        bool joined = false;
+        for (int i = 0; i < count; i++) {
+            estimate e = study_estimate_at(s, parameter, values[i], p, MEASURE_SLR);
+            double x = CHART_LEFT + pitch * (i + 0.5), y = height_of(&c, e.mean);
+            if (e.samples)
+                fprintf(out, "%c%.1f %.1fm-3 0h6M%.1f %.1fV%.1fM%.1f %.1f", joined ? 'L' : 'M', x, y, x,
+                        height_of(&c, e.mean - e.margin), height_of(&c, e.mean + e.margin), x, y);
+            joined = e.samples;
+        }
+        fputs("\"/>\n", out);
+    }
+    fputs("</svg>", out);
+}
+
+void plot_profile(FILE *out, const study *s)
+{
+    enum { STEPS = 200 };
+    size_t runs = s->cases.count * s->seeds;
+    double most = 1.01;
+    for (size_t i = 0; i < runs * s->policies.count; i++) {
+        double factor = study_shortfall(s, i % runs / s->seeds, i / runs, i % s->seeds);
+        most = factor < INFINITY ? fmax(most, factor) : most;
+    }
+    chart c = open_chart(out, s, "Performance profile: % of runs within a factor of the best",
+                         "makespan over the best policy's, on a logarithmic scale", 0, 100);
+    for (int tick = 0; tick <= 4; tick++)
+        draw_tick(out, &c, CHART_LEFT + (c.right - CHART_LEFT) * tick / 4, pow(most, tick / 4.0));
+    for (size_t p = 0; p < s->policies.count; p++) {
+        size_t reached[STEPS + 1] = {0}, within = 0;
+        for (size_t i = 0; i < runs; i++) {
+            double factor = study_shortfall(s, i / s->seeds, p, i % s->seeds);
+            if (factor < INFINITY)
+                reached[(int)fmin(ceil(STEPS * log(factor) / log(most)), STEPS)]++;
+        }
+        open_path(out, p);
+        fprintf(out, "M%d %.1f", CHART_LEFT, height_of(&c, 100 * (double)reached[0] / (double)runs));
+        for (int step = 0; step <= STEPS; step++)
+            if (reached[step])
+                fprintf(out, "H%.1fV%.1f", CHART_LEFT + (c.right - CHART_LEFT) * step / STEPS,
+                        height_of(&c, 100 * (double)(within += reached[step]) / (double)runs));
+        fprintf(out, "H%.1f\"/>\n", c.right);
+    }
+    fputs("</svg>", out);
+}
+
+/* Gantt charts */
 
 static void draw_task(FILE *out, const axis *a, const graph *g, uint32_t task, trial_slot slot, double pitch)
 {

@@ -2,11 +2,16 @@
 #ifndef LAB_PLOT_H
 #define LAB_PLOT_H
 
-#include "study.h"
+#include "statistics.h"
 
 /* A bar for each policy with its confidence interval, and the lower bound where the measure has one. */
 void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure measure);
 void plot_duels(FILE *out, const study *s);
+/* A line for each policy: the schedule length ratio against a swept parameter. */
+void plot_sweep(FILE *out, const study *s, const char *parameter);
+/* Dolan and More's performance profile: the share of runs in which a policy is within a factor of the best.
+ */
+void plot_profile(FILE *out, const study *s);
 /* One policy's schedule under the first seed, on a time axis that reaches `horizon`. */
 void plot_gantt(FILE *out, const study *s, size_t which_case, size_t policy, double horizon);
 

@@ -52,15 +52,21 @@ static void write_row(FILE *out, const study *s, size_t c, size_t p)
     lab_write_html(out, s->policies.at[p]);
     estimate makespan = study_estimate(s, c, p, MEASURE_MAKESPAN);
     if (!makespan.samples) {
-        fputs("<td colspan=\"6\">failed: ", out);
+        fputs("<td colspan=\"9\">failed: ", out);
         lab_write_html(out, study_run_at(s, c, p, 0)->error);
         return;
     }
     fprintf(out, "<td>%zu<td>%.6g", makespan.samples, makespan.mean);
     fprintf(out, makespan.samples > 1 ? "<td>&plusmn; %.3g" : "<td>", makespan.margin);
-    fprintf(out, "<td>%.6g<td>%.3f<td>%s\n", study_estimate(s, c, p, MEASURE_BOUND).mean,
+    fprintf(out, "<td>%.6g<td>%.3f<td>%s", study_estimate(s, c, p, MEASURE_BOUND).mean,
             study_estimate(s, c, p, MEASURE_RATIO).mean,
             lab_bytes(study_estimate(s, c, p, MEASURE_BYTES).mean).text);
+    double chance = study_stand(s, c, p, MEASURE_MAKESPAN).p;
+    fprintf(out, "<td>%.3f<td>%.3f<td>", study_estimate(s, c, p, MEASURE_SLR).mean,
+            study_estimate(s, c, p, MEASURE_SPEEDUP).mean);
+    if (!isnan(chance))
+        fprintf(out, "%.2g ", chance);
+    fprintf(out, "%s\n", study_verdict(s, c, p));
 }
 
 static void write_gantts(FILE *out, const study *s, size_t c)
@@ -94,6 +100,8 @@ static void write_case(FILE *out, const study *s, size_t c)
     lab_write_html(out, s->cases.at[c].graph->source);
     fputs(" <small>on</small> ", out);
     lab_write_html(out, s->cases.at[c].machine);
+    if (s->cases.at[c].noise > 0)
+        fprintf(out, " <small>with noise</small> %g", s->cases.at[c].noise);
     fprintf(out, " <small>%zu tasks</small></h2>\n", s->cases.at[c].graph->task_count);
     if (c < STUDY_MAX_DRAWN_CASES) {
         fputs("<div class=\"plots\">\n", out);
@@ -103,7 +111,7 @@ static void write_case(FILE *out, const study *s, size_t c)
         write_gantts(out, s, c);
     }
     fputs("<table><tr><th>Policy<th>Runs<th>Makespan (s)<th>95% interval<th>Lower bound (s)<th>Ratio"
-          "<th>Bytes moved\n",
+          "<th>Bytes moved<th>SLR<th>Speed-up<th>Paired p against the best\n",
           out);
     for (size_t p = 0; p < s->policies.count; p++)
         write_row(out, s, c, p);
@@ -128,6 +136,14 @@ void study_write_report(const study *s, FILE *out)
     write_bars(out, s, STUDY_ALL_CASES, MEASURE_RATIO);
     fputs("<figure>", out);
     plot_duels(out, s);
+    for (size_t i = 0; i < s->swept.texts.count; i++) {
+        fputs("</figure>\n<figure>", out);
+        plot_sweep(out, s, s->swept.texts.at[i]);
+    }
+    if (s->cases.count * s->seeds > 1) {
+        fputs("</figure>\n<figure>", out);
+        plot_profile(out, s);
+    }
     fputs("</figure>\n</div>\n", out);
     for (size_t c = 0; c < s->cases.count; c++)
         write_case(out, s, c);

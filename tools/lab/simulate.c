@@ -21,11 +21,12 @@ static void print_summary(const graph *g, const char *machine, const trial_figur
 /* A row at a time, since ten million as one JSON value would take gigabytes. */
 static bool print_json(const graph *g, const char *machine, const trial_figures *f, const trial_slot *slots)
 {
-    json_t *head = json_pack("{so so si sI sI sf sf sf sf sI}", "graph", command_json_text(g->source),
+    json_t *head = json_pack("{so so si sI sI sf sf sf sf so so sI}", "graph", command_json_text(g->source),
                              "machine", command_json_text(machine), "workers", f->workers, "task_count",
                              (json_int_t)g->task_count, "edge_count", (json_int_t)g->edge_count, "makespan",
                              f->makespan, "lower_bound", f->lower_bound, "critical_path", f->critical_path,
-                             "work", f->work, "bytes_moved", (json_int_t)f->bytes_moved);
+                             "work", f->work, "slr", command_json_number(f->slr), "speedup",
+                             command_json_number(f->speedup), "bytes_moved", (json_int_t)f->bytes_moved);
     json_t *name = json_string("");
     bool sound = head && name && putchar('{') != EOF && json_dumpf(head, stdout, JSON_EMBED) == 0;
     const char *separator = "";
@@ -96,7 +97,8 @@ static int simulate(const command_line *line)
     graph g = {0};
     trial_slot *slots = NULL;
     trial_figures figures;
-    int status = trial_check(NULL, &(trial_setup){asked, "eager", setup.seed, setup.options});
+    int status =
+        trial_check(NULL, &(trial_setup){.machine = asked, .policy = "eager", .options = setup.options});
     status = status ? status : graph_load(&g, command_word(line, 0), setup.seed);
     status = status ? status : trial_check(&g, &setup);
     if (!status)

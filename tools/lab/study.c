@@ -1,7 +1,6 @@
 #include "study.h"
 
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "sweep.h"
 
 static size_t drawn_slots(const study *s, size_t which_case, bool wanted)
 {
@@ -39,7 +39,11 @@ static void perform_run(const study *s, size_t index)
 {
     size_t seed = index % s->seeds, policy = index / s->seeds % s->policies.count;
     const study_case *c = &s->cases.at[index / s->seeds / s->policies.count];
-    trial_setup setup = {c->machine, s->policies.at[policy], s->first_seed + seed, s->options};
+    trial_setup setup = {.machine = c->machine,
+                         .policy = s->choices.at[policy],
+                         .seed = s->first_seed + seed,
+                         .options = s->options,
+                         .noise = c->noise};
     graph regenerated = {.quiet = true};
     const graph *g = seed > 0 && c->graph->seeded ? &regenerated : c->graph;
     int status = g == c->graph ? 0 : graph_load(&regenerated, c->graph->source, setup.seed);
@@ -110,74 +114,22 @@ void study_free(study *s)
         free(s->cases.at[c].machine);
     for (size_t p = 0; p < s->policies.count; p++)
         free(s->policies.at[p]);
+    for (size_t p = 0; p < s->choices.count; p++)
+        free(s->choices.at[p]);
+    for (size_t g = 0; g < s->graphs.count; g++)
+        graph_free(&s->graphs.at[g]);
+    free(s->graphs.at);
+    free(s->choices.at);
+    free(s->noises.at);
+    trace_names_free(&s->swept);
     free(s->cases.at);
     free(s->policies.at);
     if (s->shared)
         munmap(s->shared, s->shared_size);
 }
 
-/* Statistics */
-
-/* The 97.5% quantile of Student's t: a table, then the first terms of its expansion about the normal. */
-static double t_quantile(size_t freedom)
+double study_parameter(const study *s, size_t which_case, const char *parameter)
 {
-    static const double table[] = {0, 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
-    double n = (double)freedom;
-    return freedom < 10 ? table[freedom] : 1.95996 + 2.37227 / n + 2.8225 / (n * n) + 2.5558 / (n * n * n);
-}
-
-static double measure_of(const trial_figures *f, enum study_measure measure)
-{
-    switch (measure) {
-    case MEASURE_MAKESPAN:
-        return f->makespan;
-    case MEASURE_BOUND:
-        return f->lower_bound;
-    case MEASURE_RATIO:
-        return f->lower_bound > 0 ? f->makespan / f->lower_bound : 1;
-    default:
-        return (double)f->bytes_moved;
-    }
-}
-
-estimate study_estimate(const study *s, size_t which_case, size_t policy, enum study_measure measure)
-{
-    size_t first = which_case == STUDY_ALL_CASES ? 0 : which_case;
-    size_t cases = which_case == STUDY_ALL_CASES ? s->cases.count : 1;
-    estimate e = {0};
-    double squares = 0; /* about the running mean, by Welford's method */
-    for (size_t seed = 0; seed < s->seeds; seed++) {
-        double sample = 1; /* a geometric mean, so that one extreme case does not hide the rest */
-        for (size_t c = first; c < first + cases; c++) {
-            const study_run *run = study_run_at(s, c, policy, seed);
-            sample *= run->done ? pow(measure_of(&run->figures, measure), 1 / (double)cases) : NAN;
-        }
-        if (isnan(sample))
-            continue;
-        double step = sample - e.mean;
-        e.mean += step / (double)++e.samples;
-        squares += step * (sample - e.mean);
-    }
-    if (e.samples > 1)
-        e.margin = t_quantile(e.samples - 1) * sqrt(squares / (double)(e.samples - 1) / (double)e.samples);
-    return e;
-}
-
-study_score study_duel(const study *s, size_t policy, size_t other)
-{
-    study_score score = {0};
-    for (size_t c = 0; c < s->cases.count; c++)
-        for (size_t seed = 0; seed < s->seeds; seed++) {
-            const study_run *a = study_run_at(s, c, policy, seed), *b = study_run_at(s, c, other, seed);
-            double lead = b->figures.makespan - a->figures.makespan;
-            if (!a->done || !b->done)
-                continue;
-            if (fabs(lead) <= 1e-9 * a->figures.makespan)
-                score.ties++;
-            else if (lead > 0)
-                score.wins++;
-            else
-                score.losses++;
-        }
-    return score;
+    const study_case *c = &s->cases.at[which_case];
+    return strcmp(parameter, "noise") == 0 ? c->noise : sweep_value(c->graph->source, parameter);
 }

@@ -1,6 +1,9 @@
-/* A comparison: every policy, under every seed, on every case. A case is a graph on a machine. */
+/* A comparison: every policy, under every seed, on every case. A case is a graph on a machine,
+ * with some noise. */
 #ifndef LAB_STUDY_H
 #define LAB_STUDY_H
+
+#include <jansson.h>
 
 #include "trial.h"
 
@@ -9,6 +12,7 @@ enum { STUDY_MAX_RUNS = 1000000, STUDY_MAX_DRAWN_CASES = 24, STUDY_MAX_DRAWN_TAS
 typedef struct study_case {
     const graph *graph; /* under the first seed */
     char *machine;
+    double noise;
     trial_slot *schedules; /* of each policy under the first seed, where the report will draw them */
 } study_case;
 
@@ -19,8 +23,12 @@ typedef struct study_run {
 } study_run;
 
 typedef struct study {
+    HD_ARRAY(graph) graphs;
     HD_ARRAY(study_case) cases;
-    HD_ARRAY(char *) policies;
+    HD_ARRAY(char *) policies; /* as they are shown */
+    HD_ARRAY(char *) choices;  /* the same, as the `policy` option takes them */
+    HD_ARRAY(double) noises;
+    trace_names swept; /* the parameters that have several values */
     size_t seeds;
     uint64_t first_seed;
     const char *options, *command;
@@ -44,27 +52,15 @@ static inline study_run *study_run_at(const study *s, size_t which_case, size_t 
 int study_perform(study *s, int jobs, bool keep_schedules);
 void study_free(study *s);
 
-/* Statistics */
+/* A case's noise, or a parameter of its generator; NAN if it names no such one. */
+double study_parameter(const study *s, size_t which_case, const char *parameter);
 
-/* A mean, and half the width of its 95% confidence interval by Student's t, which is 0 for one sample. */
-typedef struct estimate {
-    double mean, margin;
-    size_t samples;
-} estimate;
+/* The results */
 
-enum study_measure { MEASURE_MAKESPAN, MEASURE_BOUND, MEASURE_RATIO, MEASURE_BYTES };
-#define STUDY_ALL_CASES SIZE_MAX
-
-/* Over the seeds. For all cases, each seed's sample is the geometric mean over the cases. */
-estimate study_estimate(const study *s, size_t which_case, size_t policy, enum study_measure measure);
-
-/* How often one policy's makespan is shorter than another's, on the same case and seed. */
-typedef struct study_score {
-    size_t wins, ties, losses;
-} study_score;
-
-study_score study_duel(const study *s, size_t policy, size_t other);
-
+void study_print_table(const study *s);
+void study_write_csv(const study *s, FILE *out);
+json_t *study_as_json(const study *s);
+size_t study_warn_of_failures(const study *s); /* gives how many runs failed */
 void study_write_report(const study *s, FILE *out);
 
 #endif

@@ -184,6 +184,25 @@ static crew crew_without(const trial *t, unsigned barred)
     return found;
 }
 
+/* The least time that one worker takes for all the tasks; INFINITY if none can run them all. */
+static double sequential_time(const trial *t)
+{
+    double least = INFINITY;
+    for (int worker = 0; worker < t->workers; worker++) {
+        unsigned kind = 1U << heddle_worker_at(t->rt, worker)->kind;
+        bool is_twin = worker && !t->g->processors && t->rates[worker] == t->rates[worker - 1] &&
+                       kind == 1U << heddle_worker_at(t->rt, worker - 1)->kind;
+        double sum = is_twin ? INFINITY : 0;
+        for (size_t i = 0; i < t->g->order_count && sum < least; i++) {
+            uint32_t task = t->g->order[i];
+            double seconds = barred_here(t, task) & kind ? INFINITY : duration_on(t, task, worker);
+            sum += seconds < INFINITY ? seconds * t->luck[task] : INFINITY;
+        }
+        least = fmin(least, sum);
+    }
+    return least;
+}
+
 /* No schedule beats the longest path with each task on its fastest worker, nor the time in which all the
  * capable workers together do the least possible number of operations. Both use the durations after noise. */
 static int sum_up(const trial *t, trial_figures *f)
@@ -217,6 +236,8 @@ static int sum_up(const trial *t, trial_figures *f)
     }
     free(finish);
     f->busy = f->makespan > 0 ? busy / f->makespan / t->workers : 0;
+    f->slr = f->makespan > 0 ? f->makespan / f->critical_path : 1;
+    f->speedup = f->makespan > 0 ? sequential_time(t) / f->makespan : 1;
     f->lower_bound = fmax(f->critical_path, least_flops / crews[0].rate);
     for (const crew *able = crews; able < crews + (1 << HEDDLE_KINDS); able++)
         if (able->rate > 0)
@@ -253,6 +274,8 @@ static int start(heddle_runtime **rt, const trial_setup *setup, const char *forc
     if (out) {
         fprintf(out, "%s seed=%" PRIu64 " bodies=off %s", setup->options, setup->seed, forced);
         write_option(out, "simulate", setup->machine && *setup->machine ? setup->machine : DEFAULT_MACHINE);
+        if (setup->noise > 0)
+            write_option(out, "noise", lab_exact(setup->noise).text);
         if (setup->policy)
             write_option(out, "policy", setup->policy);
     }

@@ -9,6 +9,7 @@ typedef struct trial_setup {
     const char *policy;  /* or NULL, to leave it to the options */
     uint64_t seed;
     const char *options; /* any others, as for heddle_setup.overrides */
+    double noise;        /* or 0, to leave it to the options */
 } trial_setup;
 
 typedef struct trial_slot {
@@ -19,7 +20,9 @@ typedef struct trial_slot {
 typedef struct trial_figures {
     double makespan, lower_bound;
     double work, critical_path; /* of the durations on worker 0, and on each task's fastest worker */
-    double busy;                /* the share of the workers' time spent in tasks */
+    double slr,
+        speedup; /* the makespan over the critical path; the best one worker's time over the makespan */
+    double busy; /* the share of the workers' time spent in tasks */
     uint64_t bytes_moved;
     int workers;
 } trial_figures;

@@ -8,8 +8,9 @@
 
 enum { EXIT_OK, EXIT_RUN_FAILED, EXIT_BAD_INPUT };
 
-/* `--name VALUE` or `--name=VALUE`, or a bare `--name` if `value` is NULL. A flag whose `value` begins with
- * FILE names a file to write, which is checked against the inputs before the subcommand runs. */
+/* `--name VALUE` or `--name=VALUE`, or a bare `--name` if `value` is NULL. A `value` in brackets is a number
+ * that may be left out. A flag whose `value` begins with FILE names a file to write, which is checked against
+ * the inputs before the subcommand runs. */
 typedef struct command_flag {
     const char *name, *value, *help;
     char letter; /* a short form, or 0 */

@@ -9,7 +9,7 @@ endif
 subject = executable('subject', 'subject.c', dependencies: heddle_dep)
 plugin = shared_module('plugin', 'plugin.c', name_prefix: '', dependencies: heddle_dep)
 lab_support = static_library('lab-support', 'checker.c', trace_reader_sources, dependencies: [run_heddle_dep, lab_dep])
-foreach name : ['readers', 'files', 'simulate', 'compare', 'explore']
+foreach name : ['readers', 'files', 'simulate', 'compare', 'optimal', 'explore']
   program = executable(name, name + '.c', link_with: lab_support, dependencies: [run_heddle_dep, lab_dep],
                        c_args: ['-DSUBJECT="@0@"'.format(subject.full_path()),
                                 '-DPLUGIN="@0@"'.format(plugin.full_path())])

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -35,6 +36,12 @@ static bool is_switch_value(const char *word)
 {
     bool value;
     return hd_parse_boolean(word, &value);
+}
+
+static bool is_number(const char *word)
+{
+    char *end;
+    return !isnan(strtod(word, &end)) && end != word && !*end;
 }
 
 /* Looks for `name`, or for `letter` if that is not 0. */
@@ -99,6 +106,8 @@ static int parse_flag(const command *chosen, char *const *words, argument *parse
         return 0;
     }
     if (equals || (flag && !flag->value))
+        return 1;
+    if (flag && *flag->value == '[' && !(next && is_number(next)))
         return 1;
     if (option && is_switch(option) && !(next && is_switch_value(next))) {
         parsed->value = "on";

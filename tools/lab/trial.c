@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "classic.h"
 #include "command.h"
 #include "text.h"
 
@@ -18,6 +19,7 @@ typedef struct trial {
     double *luck;   /* of each task: the factor that noise put on its duration */
     unsigned kinds; /* of the workers */
     bool frees;     /* dead data, which costs time and so is left out where nothing could tell */
+    bool has_classic_links, shares_memory;
     bool warned;
     bool choosy;              /* some task cannot run on some processor */
     heddle_codelet *codelets; /* for each set of barred kinds of worker, and each kind of task */
@@ -203,6 +205,28 @@ static double sequential_time(const trial *t)
     return least;
 }
 
+static int raise_bound(const trial *t, double *bound)
+{
+    if (!t->has_classic_links || !classic_is_small(t->g, t->workers))
+        return 0;
+    classic c;
+    classic_bounds bounds = {0};
+    int status = classic_of(&c, t->g, t->workers, t->shares_memory, t->luck);
+    status = status ? status : classic_bound(&c, &bounds);
+    *bound = fmax(*bound, bounds.makespan);
+    classic_bounds_free(&bounds);
+    classic_free(&c);
+    return status;
+}
+
+static bool is_classic(const trial *t)
+{
+    bool limited = false;
+    for (int memory = 0; memory < heddle_memory_count(t->rt); memory++)
+        limited |= heddle_memory_at(t->rt, memory)->capacity != SIZE_MAX;
+    return t->has_classic_links && !limited && strtod(heddle_option_value(t->rt, "noise"), NULL) == 0;
+}
+
 /* No schedule beats the longest path with each task on its fastest worker, nor the time in which all the
  * capable workers together do the least possible number of operations. Both use the durations after noise. */
 static int sum_up(const trial *t, trial_figures *f)
@@ -242,6 +266,8 @@ static int sum_up(const trial *t, trial_figures *f)
     for (const crew *able = crews; able < crews + (1 << HEDDLE_KINDS); able++)
         if (able->rate > 0)
             f->lower_bound = fmax(f->lower_bound, able->least_flops / able->rate);
+    if (raise_bound(t, &f->lower_bound))
+        return HEDDLE_NO_MEMORY;
 
     /* An optimal schedule adds the same numbers in another order, which can round the other way. */
     if (f->lower_bound > f->makespan * (1 + 1e-8))
@@ -266,13 +292,14 @@ static void pass_warning(const char *message, void *unused)
     command_warn("%s", message);
 }
 
-static int start(heddle_runtime **rt, const trial_setup *setup, const char *forced)
+static int start(heddle_runtime **rt, const trial_setup *setup)
 {
     char *overrides = NULL;
     size_t length;
     FILE *out = open_memstream(&overrides, &length);
     if (out) {
-        fprintf(out, "%s seed=%" PRIu64 " bodies=off %s", setup->options, setup->seed, forced);
+        fprintf(out, "%s seed=%" PRIu64 " bodies=off %s", setup->options, setup->seed,
+                setup->untraced ? "trace=''" : "");
         write_option(out, "simulate", setup->machine && *setup->machine ? setup->machine : DEFAULT_MACHINE);
         if (setup->noise > 0)
             write_option(out, "noise", lab_exact(setup->noise).text);
@@ -297,18 +324,21 @@ static bool is_fixed(const char *policy)
 }
 
 /* `fixed` is told how many tasks will come, so that it can refuse a schedule that is not this graph's. */
-static int start_for(trial *t, trial_setup setup, const char *forced)
+static int start_for(trial *t, trial_setup setup)
 {
     char name[32], *strict = NULL;
     if (is_fixed(setup.policy) && asprintf(&strict, "%s:tasks=%zu", setup.policy, t->g->order_count) < 0)
         return trace_no_memory();
     setup.policy = strict ? strict : setup.policy;
     setup.machine = network_name(t->g, setup.machine, name);
+    t->shares_memory = network_is_count(setup.machine, "cpu=");
+    t->has_classic_links =
+        t->g->processors || t->shares_memory || network_is_count(setup.machine, "classic=");
     FILE *file = t->g->links ? lab_create_unnamed(name) : NULL;
     int status = !t->g->links ? 0 : file ? network_write(file, t->g) : HEDDLE_NO_MEMORY;
     if (!status && file && fflush(file))
         status = trace_no_memory();
-    status = status ? status : start(&t->rt, &setup, forced);
+    status = status ? status : start(&t->rt, &setup);
     if (file)
         fclose(file);
     free(strict);
@@ -329,14 +359,16 @@ static void warn_of_spills(const trial *t)
 int trial_check(const graph *g, const trial_setup *setup)
 {
     trial t = {.g = g ? g : &(graph){0}};
-    int status = start_for(&t, *setup, "trace=''");
+    trial_setup untraced = *setup;
+    untraced.untraced = true;
+    int status = start_for(&t, untraced);
     return status ? status : heddle_stop(t.rt);
 }
 
 int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures)
 {
     trial t = {.g = g, .slots = slots, .next_home = 4096};
-    int status = start_for(&t, *setup, "");
+    int status = start_for(&t, *setup);
     if (status)
         return status;
     status = prepare(&t);
@@ -346,6 +378,8 @@ int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, 
     if (status == HEDDLE_POLICY_FAULT && is_fixed(setup->policy))
         status = HEDDLE_BAD_ARGUMENT;
     *figures = (trial_figures){.workers = t.workers,
+                               .is_classic = is_classic(&t),
+                               .shares_memory = t.shares_memory,
                                .bytes_moved = heddle_count(t.rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL)};
     warn_of_spills(&t);
     status = status ? status : sum_up(&t, figures);
@@ -360,4 +394,17 @@ int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, 
     free(t.data);
     free(t.args.at);
     return status ? heddle_fail(status, "%s", message) : stopped;
+}
+
+void trial_write_schedule(FILE *out, const graph *g, const trial_slot *slots, bool with_hidden)
+{
+    fputs("task,worker,start,end\n", out);
+    for (size_t i = 0; i < g->order_count; i++) {
+        uint32_t task = g->order[i];
+        if (g->tasks.at[task].hidden && !with_hidden)
+            continue;
+        lab_write_csv(out, graph_name(g, task));
+        fprintf(out, ",%d,%s,%s\n", slots[task].worker, lab_exact(slots[task].start).text,
+                lab_exact(slots[task].end).text);
+    }
 }

@@ -10,6 +10,7 @@ typedef struct trial_setup {
     uint64_t seed;
     const char *options; /* any others, as for heddle_setup.overrides */
     double noise;        /* or 0, to leave it to the options */
+    bool untraced;       /* whatever the options say */
 } trial_setup;
 
 typedef struct trial_slot {
@@ -25,10 +26,14 @@ typedef struct trial_figures {
     double busy; /* the share of the workers' time spent in tasks */
     uint64_t bytes_moved;
     int workers;
+    bool is_classic, shares_memory; /* classic.h describes the run exactly; and as its `shared` */
 } trial_figures;
 
 /* Runs the graph and fills the slots, one for each of g->tasks. Returns a status of the library. */
 int trial_simulate(const graph *g, const trial_setup *setup, trial_slot *slots, trial_figures *figures);
+
+/* Writes the slots as CSV, which the policy `fixed` can follow. */
+void trial_write_schedule(FILE *out, const graph *g, const trial_slot *slots, bool with_hidden);
 
 /* Only starts and stops, to find a bad machine, policy or option early. The graph may be NULL. */
 int trial_check(const graph *g, const trial_setup *setup);

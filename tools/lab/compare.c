@@ -110,7 +110,7 @@ static int add_cases(study *s, const command_line *line, const graph *g)
 static int add_graphs(study *s, const command_line *line)
 {
     trace_names sources = {0};
-    size_t most = STUDY_MAX_RUNS / s->policies.count / s->seeds;
+    size_t runs_each = s->policies.count * s->seeds, most = runs_each ? STUDY_MAX_RUNS / runs_each : 0;
     int status = 0;
     for (int i = 0; command_word(line, i) && !status; i++)
         status = sweep_expand(command_word(line, i), most, &sources, &s->swept);

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 DOC = Path(__file__).resolve().parent
-PAGES = [DOC.parent / "README.md", *sorted(DOC.glob("*.md"))]
+PAGES = [*sorted(DOC.parent.glob("*.md")), *sorted(DOC.glob("*.md"))]
 ONE_CORE = {"HEDDLE_CPUS": "1", "HEDDLE_CUDA": "0", "HEDDLE_OPENCL": "0"}  # whatever else this machine has
 
 

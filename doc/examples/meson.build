@@ -5,9 +5,15 @@ example_variables = {
 }
 
 examples = {}
-foreach name : ['first', 'tiles', 'kernel', 'solve', 'replay', 'transpose', 'mistakes']
+foreach name : ['first', 'tiles', 'kernel', 'solve', 'replay', 'transpose', 'recursion', 'groups', 'control',
+                'mistakes']
   examples += {name: executable(name, name + '.c', dependencies: [heddle_dep, libm])}
 endforeach
+# The OpenMP runtimes are not built for the sanitizers.
+example_openmp = dependency('openmp', required: false)
+if example_openmp.found() and get_option('b_sanitize') == 'none'
+  examples += {'wide': executable('wide', 'wide.c', dependencies: [heddle_dep, example_openmp])}
+endif
 if cuda_toolkit.found()
   examples += {'solve-cublas': executable('solve-cublas', 'solve.c', 'gemm_cublas.c', c_args: '-DWITH_CUBLAS',
                                           dependencies: [heddle_dep, libm, cuda_toolkit])}

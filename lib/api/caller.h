@@ -19,7 +19,7 @@ enum {
 typedef struct hd_caller {
     hd_runtime *rt;  /* NULL if the handle is null, or from before a fork */
     hd_scope *scope; /* the handle's */
-    hd_thread *self;
+    hd_thread *self; /* the calling thread */
     hd_frame *frame; /* the runtime's innermost one on this thread, or NULL */
 } hd_caller;
 

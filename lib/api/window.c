@@ -32,7 +32,8 @@ static bool has_room(hd_runtime *rt, const hd_goal *goal, bool patient)
             (hd_graph_submitted(&rt->graph) - ended < hd_load(rt->window, relaxed) || may_be_stuck(rt)));
 }
 
-/* Once a wait has been given up, the next would be too, until some task ends. */
+/* Whether the submitter goes past a full window. After one wait for room has given up, the next would too,
+ * until some task ends. */
 static bool is_excused(hd_runtime *rt, const hd_intake *intake)
 {
     return hd_is_paused(rt) || hd_thread_holds(rt) ||

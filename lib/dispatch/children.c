@@ -50,7 +50,8 @@ void hd_add_child(heddle_sched *s, hd_task *task, hd_worker *only)
     hd_unlock(&keeper->children_lock);
 }
 
-/* A child that is for this worker alone cannot wait for the end of its wait, whosever child it is. */
+/* A child that is for this worker alone must not wait until that worker's wait is over, whoever its parent.
+ */
 static inline bool may_take(hd_worker *worker, const hd_task *task, const hd_scope *awaited)
 {
     int only = hd_placement_of(task)->queue;

@@ -5,9 +5,9 @@
 #include "graph/task.h"
 
 typedef struct hd_placement {
-    double key;
-    uint64_t arrival; /* in its queue */
-    int queue;
+    double key;                    /* that it was placed with */
+    uint64_t arrival;              /* in its queue */
+    int queue;                     /* that it goes back to if it cannot run yet */
     int lane;                      /* on a device, from here to `variant` */
     uint64_t launch;               /* the number of its launch on that lane */
     double lane_mark;              /* the lane's predicted work up to and including it */
@@ -15,7 +15,7 @@ typedef struct hd_placement {
     int result, status_value;      /* of its launch; of that word */
     const heddle_codelet *variant; /* the alternative that runs */
 
-    _Atomic(hd_model *) model;
+    _Atomic(hd_model *) model;     /* of its codelet on one core or a device, kept to spare a search */
     _Atomic uint64_t model_serial; /* `model` is good if this is the task's serial */
     uint64_t visit;                /* the policy's latest walk of the graph that met it */
     uint64_t path_serial;          /* the latest task when `path` was measured */

@@ -229,8 +229,8 @@ void hd_push(heddle_sched *s, hd_task *task, int queue, double key)
     hd_send_to(s, task, &rt->workers[queue]);
 }
 
-/* A device that has not been timed gets the benefit of the doubt, if the task is long enough to repay a
- * launch. */
+/* A device that has not been timed is taken to be twice as fast as a core, if the task is long enough to
+ * repay a launch. */
 static hd_worker *faster_device(hd_runtime *rt, hd_task *task, const hd_worker *core)
 {
     const double worth_a_trial = 200e-6;

@@ -18,7 +18,7 @@ heddle_runtime *heddle_sched_runtime(const heddle_sched *s)
     return &s->rt->handle;
 }
 
-/* A policy that forgot a size would write over the runtime's memory. Its callback gets bytes to end with. */
+/* A policy that forgot a size would write over the runtime's memory. It gets spare bytes to finish on. */
 static void *undeclared_state(hd_runtime *rt, const char *reason)
 {
     static _Alignas(max_align_t) char spare[HD_MAX_JOB_SIZE];

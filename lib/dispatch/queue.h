@@ -10,9 +10,9 @@
 
 /* Tasks that arrive in order, as equal keys do, stay in a list and cost the heap nothing. */
 typedef struct hd_line {
-    hd_list in_order;
+    hd_list in_order;          /* with rising keys */
     hd_heap_entry first, last; /* of the list */
-    hd_heap heap;
+    hd_heap heap;              /* the rest */
 } hd_line;
 
 typedef struct hd_queue {
@@ -20,9 +20,9 @@ typedef struct hd_queue {
     /* Only where every taker can run every task. Those with a key of 0 wait here, unless that would overtake
      * one in the lines, and are taken without the lock. */
     hd_ring *keyless;
-    HD_APART hd_lock lock;
-    unsigned filled; /* a bit for each line that has tasks */
-    uint64_t arrivals;
+    HD_APART hd_lock lock;            /* for what follows */
+    unsigned filled;                  /* a bit for each line that has tasks */
+    uint64_t arrivals;                /* so far, to keep equal keys in order */
     hd_task *upcoming;                /* the front as of the latest pop, for a queue with one taker */
     _Atomic uint64_t length;          /* of the lines; written under the lock */
     hd_line lines[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */

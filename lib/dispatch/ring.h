@@ -5,16 +5,16 @@
 #include "graph/task.h"
 
 typedef struct hd_ring {
-    _Atomic(hd_task *) *slots;
-    uint64_t size; /* a power of two */
+    _Atomic(hd_task *) *slots; /* NULL until it is opened */
+    uint64_t size;             /* a power of two */
 
-    HD_APART _Atomic uint64_t head;
+    HD_APART _Atomic uint64_t head; /* how many have been taken */
     /* For a ring whose producer should rarely lose its cache line: the tail as last read, and when. */
     _Atomic uint64_t known_tail;
     _Atomic double looked;
 
-    HD_APART _Atomic uint64_t tail;
-    uint64_t known_head;
+    HD_APART _Atomic uint64_t tail; /* how many have been pushed */
+    uint64_t known_head;            /* as the producer last read it */
 } hd_ring;
 
 static inline bool hd_ring_open(hd_ring *ring, uint64_t size)

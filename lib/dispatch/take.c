@@ -10,7 +10,7 @@
 enum { MOST_STOLEN = 32 };
 
 /* Each look at the inbox costs the submitter a cache miss, and so does each task that a worker touches while
- * the submitter still links to it. Behind a thread that submits fast, workers therefore keep their distance.
+ * the submitter still links to it. So workers look less often while a thread submits fast.
  */
 #define INBOX_PERIOD 4e-6
 #define BUSY_INBOX_PERIOD 40e-6

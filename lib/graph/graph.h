@@ -9,47 +9,48 @@
 typedef struct hd_node hd_node;
 
 typedef struct hd_ref {
-    hd_task *task; /* NULL once it is known to have ended */
-    __extension__ uint64_t serial : 56, shard : 8;
+    hd_task *task;                                 /* NULL once it is known to have ended */
+    __extension__ uint64_t serial : 56, shard : 8; /* of the task that is meant, whose slot may be reused */
 } hd_ref;
 
 typedef HD_ARRAY(hd_ref) hd_refs;
 
 typedef struct hd_grid {
-    size_t extents[3], counts[3], count;
-    hd_node *tiles[];
+    size_t extents[3], counts[3], count; /* of a whole tile; tiles in each dimension; tiles in all */
+    hd_node *tiles[];                    /* the first dimension varies fastest */
 } hd_grid;
 
 typedef struct hd_reduction {
-    const heddle_codelet *identity, *combine;
-    bool open;
-    size_t contributions;
-    HD_ARRAY(hd_node *) partials; /* kept for the next reduction; the datum itself is the first */
+    const heddle_codelet *identity, *combine; /* as given to heddle_begin_reduction() */
+    bool open;                                /* it takes contributions */
+    size_t contributions;                     /* so far, which picks the next partial result */
+    HD_ARRAY(hd_node *) partials;             /* kept for the next reduction; the datum itself is the first */
 } hd_reduction;
 
-/* What the submissions so far have done to a datum. */
+/* What the submissions so far have done to a datum. A body has its own for the data that it declared. */
 typedef struct hd_history {
-    hd_ref writer;
-    hd_refs group; /* the readers or commuters since */
-    bool commuting;
-    bool plain;             /* it has no tiles, parent or reduction */
-    bool current;           /* its replicas have its value; otherwise an ancestor's or its tiles' do */
-    bool top;               /* no parent of it is in view */
-    bool defined, poisoned; /* of a leaf: it has a value; a refused task would have written it */
-    uint8_t allowed;        /* in a scope, the modes that the parent declared */
-    uint32_t draft_slot;    /* where the submission `draft_stamp` first named it */
-    uint64_t draft_stamp;
-    hd_grid *grid;
-    hd_reduction *reduction;
-    hd_refs loose; /* tasks with no edges on it, which its removal must still outlast */
+    hd_ref writer;           /* the latest */
+    hd_refs group;           /* the readers or commuters since, which may run side by side or in any order */
+    bool commuting;          /* those are commuters */
+    bool plain;              /* it has no tiles, parent or reduction */
+    bool current;            /* its replicas have its value; otherwise an ancestor's or its tiles' do */
+    bool top;                /* the scope that has this history may use no parent of it */
+    bool defined, poisoned;  /* of a leaf: it has a value; a refused task would have written it */
+    uint8_t allowed;         /* in a scope, the modes that the parent declared */
+    uint32_t draft_slot;     /* where the submission `draft_stamp` first named it */
+    uint64_t draft_stamp;    /* of the latest submission that named it */
+    hd_grid *grid;           /* its tiles, or NULL */
+    hd_reduction *reduction; /* its latest, or NULL */
+    hd_refs loose;           /* tasks with no edges on it, which its removal must still outlast */
 } hd_history;
 
 /* See versions.c. */
 typedef struct hd_version {
-    uint64_t number;
+    uint64_t number;   /* what heddle_data_version() gives */
     uint64_t since;    /* how many tasks had been submitted when the watch began */
     uint64_t checksum; /* of its home, as a wait handed that back */
-    bool watched, has_checksum, out_of_date;
+    bool watched, has_checksum,
+        out_of_date; /* a change raises `number`; `checksum` holds; reads are refused */
 } hd_version;
 
 enum hd_loan_state {
@@ -60,24 +61,24 @@ enum hd_loan_state {
 };
 
 struct hd_node {
-    hd_datum datum;
+    hd_datum datum;             /* first, for hd_node_of() */
     _Atomic uint64_t serial;    /* 0 while the slot is free */
     atomic_bool closing;        /* unregistered, though earlier tasks and their children still use it */
     _Atomic uint8_t loan_state; /* of its home */
     _Atomic(hd_node *) root;    /* of its tree of tiles */
     _Atomic(hd_shard *) owner;  /* of a root: the shard whose lock guards the histories of its tree */
-    hd_history history;
-    const hd_scope *borrower; /* the group that has its home on loan, or NULL for several */
-    uint64_t creator;         /* the task whose body registered it, or 0 */
-    hd_node *reduces;         /* the datum that it is a partial result of */
-    hd_list holds;            /* its acquires that are granted */
-    hd_list *loans;           /* the list that it is in while its home is lent, or NULL */
-    hd_link loan;
-    hd_node *next_free;
-    hd_range range;
-    hd_version version;
-    bool awaits_checksum; /* it is in the graph's list, where it stays if the node is reused */
-    _Alignas(64) hd_replica replicas[];
+    hd_history history;         /* in the order of the program, or of the body that registered it */
+    const hd_scope *borrower;   /* the group that has its home on loan, or NULL for several */
+    uint64_t creator;           /* the task whose body registered it, or 0 */
+    hd_node *reduces;           /* the datum that it is a partial result of */
+    hd_list holds;              /* its acquires that are granted */
+    hd_list *loans;             /* the list that it is in while its home is lent, or NULL */
+    hd_link loan;               /* in that list */
+    hd_node *next_free;         /* while the slot is free */
+    hd_range range;             /* of its home, to refuse overlaps */
+    hd_version version;         /* for libraries that keep copies of it */
+    bool awaits_checksum;       /* it is in the graph's list, where it stays if the node is reused */
+    _Alignas(64) hd_replica replicas[]; /* one for each memory */
 };
 
 static inline hd_node *hd_node_of(const hd_datum *datum)
@@ -95,8 +96,8 @@ typedef struct hd_graph hd_graph;
 enum hd_locks { HD_LOCKS_SHARD, HD_LOCKS_TAKEOVER, HD_LOCKS_ALL }; /* each includes those before it */
 
 typedef struct hd_submitter {
-    hd_graph *graph;
-    hd_shard *shard;
+    hd_graph *graph;      /* that it submits to */
+    hd_shard *shard;      /* whose slots and serials it uses */
     hd_scope *scope;      /* that its tasks count in */
     hd_scope *body;       /* the same scope's body, whose children they are, or NULL */
     void *context;        /* for the hooks */
@@ -114,35 +115,35 @@ typedef struct hd_graph_hooks {
 } hd_graph_hooks;
 
 struct hd_graph {
-    heddle_runtime *owner; /* for the calls that codelets are asked about */
-    uint32_t runtime;      /* its number, in handles */
-    hd_store *store;
-    hd_trace *trace;
-    hd_graph_hooks hooks;
-    size_t policy_bytes, reduction_width;
-    bool reproducible;
-    bool places_children; /* the policy does, so they are jobs */
-    hd_shard *shards;
-    int shard_count;
-    atomic_bool has_versions; /* some datum has been watched or out of date */
-    atomic_bool has_loans;
-    atomic_size_t open_reductions;
-    hd_table nodes;
+    heddle_runtime *owner;                /* for the calls that codelets are asked about */
+    uint32_t runtime;                     /* its number, in handles */
+    hd_store *store;                      /* the runtime's */
+    hd_trace *trace;                      /* or NULL */
+    hd_graph_hooks hooks;                 /* how it hands tasks on */
+    size_t policy_bytes, reduction_width; /* for each job's state; the most partial results */
+    bool reproducible;                    /* the option */
+    bool places_children;                 /* the policy does, so they are jobs */
+    hd_shard *shards;                     /* the program's threads' come first */
+    int shard_count;                      /* 1 where all tasks need one order */
+    atomic_bool has_versions;             /* some datum has been watched or out of date */
+    atomic_bool has_loans;                /* `loans` is not empty */
+    atomic_size_t open_reductions;        /* while it is 0, no access looks for one to close */
+    hd_table nodes;                       /* by the slot in a datum's handle */
 
-    HD_APART hd_scopes scopes;
-    HD_APART _Atomic uint64_t serials; /* the last that any shard has been given */
-    HD_APART hd_lock takeover_lock;    /* comes before the shards' */
-    HD_ARRAY(hd_node *) awaiting_checksum;
+    HD_APART hd_scopes scopes;             /* the root and the open groups */
+    HD_APART _Atomic uint64_t serials;     /* the last that any shard has been given */
+    HD_APART hd_lock takeover_lock;        /* comes before the shards' */
+    HD_ARRAY(hd_node *) awaiting_checksum; /* see versions.c; under that lock */
     hd_lock loans_lock; /* for all lists of loans, which change only under some shard's lock too */
     hd_list loans;      /* of the program's homes */
 
-    HD_APART hd_lock registry_lock; /* comes after any other */
-    uint32_t used_nodes;
-    uint64_t node_serial;
-    hd_node *free_nodes;
-    hd_range *ranges;
-    HD_ARRAY(uint8_t *) outcomes; /* pages of two bits a task, only where one did not succeed */
-    uint64_t outcomes_lost_below; /* a page could not be had, so tasks up to here count as failed */
+    HD_APART hd_lock registry_lock; /* for the rest */
+    uint32_t used_nodes;            /* slots that have ever had a datum */
+    uint64_t node_serial;           /* the latest datum's */
+    hd_node *free_nodes;            /* linked by `next_free` */
+    hd_range *ranges;               /* of all homes */
+    HD_ARRAY(uint8_t *) outcomes;   /* pages of two bits a task, only where one did not succeed */
+    uint64_t outcomes_lost_below;   /* a page could not be had, so tasks up to here count as failed */
 };
 
 /* The caller sets the fields up to `shard_count`, but for `shards`. */

@@ -8,21 +8,21 @@
 
 /* A task before it is created. Bytes and scratch slots still point at the caller's memory and the datum. */
 typedef struct hd_draft {
-    const heddle_codelet *codelet;
-    hd_slot *slots;
-    uint32_t count;
-    enum hd_role role;
-    int priority;
-    bool poisoned;
-    const hd_extras *extras;
-    const heddle_arg *args; /* searched for explicit predecessors */
-    size_t arg_count, explicit_count;
-    size_t copied_bytes; /* that bytes and scratch slots need in the tail */
-    heddle_task *handle;
-    const hd_memo *memo; /* with `step`, where its edges and kinds come from */
-    const hd_step *step;
-    bool revets; /* its values have changed, and its codelet may mind */
-    uint8_t flags;
+    const heddle_codelet *codelet; /* NULL for the runtime's own tasks */
+    hd_slot *slots;                /* its numbered arguments */
+    uint32_t count;                /* of those */
+    enum hd_role role;             /* who places it */
+    int priority;                  /* as submitted */
+    bool poisoned;                 /* it reads what a refused task would have written, and will be skipped */
+    const hd_extras *extras;       /* or NULL */
+    const heddle_arg *args;        /* searched for explicit predecessors */
+    size_t arg_count, explicit_count; /* all of `args`; those that are heddle_after() */
+    size_t copied_bytes;              /* that bytes and scratch slots need in the tail */
+    heddle_task *handle;              /* where to store its handle, or NULL */
+    const hd_memo *memo;              /* with `step`, where its edges and kinds come from */
+    const hd_step *step;              /* NULL outside a replay */
+    bool revets;                      /* its values have changed, and its codelet may mind */
+    uint8_t flags;                    /* of hd_task_flag */
 } hd_draft;
 
 static inline hd_slot hd_access(hd_node *node, unsigned mode)

@@ -7,33 +7,34 @@
 
 /* One task of the run. */
 typedef struct hd_step {
-    uint64_t serial; /* that it had when it was noted */
-    const heddle_codelet *codelet;
-    hd_extras extras;
-    bool has_extras;
-    uint8_t role, kinds, flags; /* the last has what vetting and its arguments gave */
-    int priority;
-    size_t first_slot, slot_count, first_edge, edge_count, copied_bytes;
+    uint64_t serial;               /* that it had when it was noted */
+    const heddle_codelet *codelet; /* NULL for the runtime's own tasks */
+    hd_extras extras;              /* the task's, */
+    bool has_extras;               /* if it had any */
+    uint8_t role, kinds, flags;    /* the last has what vetting and its arguments gave */
+    int priority;                  /* as submitted */
+    size_t first_slot, slot_count, first_edge, edge_count,
+        copied_bytes; /* in the memo's arrays; as a draft's */
 } hd_step;
 
 typedef struct hd_standing {
-    bool current, defined;
+    bool current, defined; /* as in a history */
 } hd_standing;
 
 typedef struct hd_memo_node {
-    hd_node *node;
-    uint64_t serial;
-    const hd_grid *grid;
-    hd_standing before, after;
+    hd_node *node;             /* a datum that the run touches */
+    uint64_t serial;           /* that it had then */
+    const hd_grid *grid;       /* likewise */
+    hd_standing before, after; /* the run */
 } hd_memo_node;
 
 typedef struct hd_memo {
-    bool complete;
+    bool complete;                /* the whole run was noted, and succeeded */
     HD_ARRAY(hd_memo_node) nodes; /* the whole trees that it touches */
-    HD_ARRAY(hd_step) steps;
-    HD_ARRAY(hd_slot) slots;
-    HD_ARRAY(size_t) edges; /* the steps that each step follows */
-    hd_refs made;           /* by the replay under way */
+    HD_ARRAY(hd_step) steps;      /* in submission order */
+    HD_ARRAY(hd_slot) slots;      /* of all the steps */
+    HD_ARRAY(size_t) edges;       /* the steps that each step follows */
+    hd_refs made;                 /* by the replay under way */
 } hd_memo;
 
 /* Between these two, what `by` submits is noted. Every datum that it will use is named to the second first.

@@ -10,7 +10,7 @@ typedef struct hd_failure {
     struct hd_failure *next;
     int status;
     unsigned thread;
-    uint64_t epoch; /* a thread that was born later only has the number of the one that is meant */
+    uint64_t epoch; /* tells its thread from a later one that reuses the number */
     bool heard;     /* by some wait on the scope */
     bool passed_on; /* to a wait on a scope further out */
     char text[];

@@ -12,29 +12,28 @@
 typedef struct hd_scope hd_scope;
 
 struct hd_scope {
-    /* The tasks in it and in the groups inside it. Ends are too many for the root to count them here. */
+    /* The tasks in it and in the groups inside it. The root's are counted by each worker instead. */
     _Atomic uint64_t in_flight;
-    hd_scope *outer; /* NULL for the root */
-    hd_scope *group; /* the innermost group, or else the root, that it is or lies in */
-    hd_scope *body;  /* the innermost body's scope that it is or lies in, or NULL */
-    _Atomic(struct hd_failure *) failures;
-    atomic_int lost_failure; /* the status of one that there was no memory to keep */
-    atomic_int inner_groups; /* that are open directly inside it */
-    struct hd_shard *shard;  /* where tasks are submitted into it, if it is or lies in a body */
-    uint64_t window;         /* the most tasks in flight before its submitter waits */
+    hd_scope *outer;                       /* NULL for the root */
+    hd_scope *group;                       /* the innermost group, or else the root, that it is or lies in */
+    hd_scope *body;                        /* the innermost body's scope that it is or lies in, or NULL */
+    _Atomic(struct hd_failure *) failures; /* that waits have yet to report */
+    atomic_int lost_failure;               /* the status of one that there was no memory to keep */
+    atomic_int inner_groups;               /* that are open directly inside it */
+    struct hd_shard *shard;                /* where tasks are submitted into it, if it is or lies in a body */
+    uint64_t window;                       /* the most tasks in flight before its submitter waits */
 
     /* Only for a body. */
-    hd_task *parent;
+    hd_task *parent;   /* whose body it is */
     int worker;        /* that runs the body, or -1 */
     atomic_int status; /* the parent's own failure */
     uint32_t depth;    /* how many bodies it lies in */
     hd_scope *jump;    /* one of those, chosen so that any is a logarithmic number of steps away */
-    struct hd_scope_entry **buckets; /* the histories of the data that the parent declared */
-    size_t bucket_count, entry_count;
-    hd_list loans; /* of the homes that the parent registered */
-    bool has_lent; /* ever; unlike the list, only the shard's lock guards it */
-    uint32_t
-        excused_until; /* the count of children up to which the body is let past a window that is stuck */
+    struct hd_scope_entry **buckets;  /* the histories of the data that the parent declared */
+    size_t bucket_count, entry_count; /* of that hash table */
+    hd_list loans;                    /* of the homes that the parent registered */
+    bool has_lent;                    /* ever; unlike the list, only the shard's lock guards it */
+    uint32_t excused_until; /* after its full window failed to drain: the count at which to wait again */
 
     /* Only for a group. */
     struct hd_team *team; /* the workers that its tasks may run on, or NULL for all */
@@ -45,9 +44,9 @@ struct hd_scope {
 
 /* The open scopes of a runtime. */
 typedef struct hd_scopes {
-    hd_scope root;
-    hd_lock lock; /* for `groups`, `latest` and the failures of all scopes; it comes after any other */
-    hd_list groups;
+    hd_scope root;              /* the runtime's */
+    hd_lock lock;               /* for `groups`, `latest` and the failures of all scopes */
+    hd_list groups;             /* all that are open */
     char latest[HD_CAUSE_SIZE]; /* the latest failure that is not just the effect of another */
 } hd_scopes;
 

@@ -12,23 +12,23 @@
 enum { HD_MOST_SHARDS = 256 };
 
 typedef struct hd_shard {
-    HD_APART hd_lock lock;
-    uint8_t index;
-    uint32_t hand, skipped; /* goes round the slots, looking for an ended task; live ones met in this round */
+    HD_APART hd_lock lock;  /* for all that is not atomic */
+    uint8_t index;          /* in the graph's `shards` */
+    uint32_t hand, skipped; /* as in a clock, the slot last tried for reuse; live tasks passed this round */
     /* Each of its tasks up to this serial has ended, which spares a look at cache lines that workers hold.
      * The hand passes all that are older than the one it takes, so only those that it skipped can be alive.
      */
     uint64_t ended_through;
-    uint64_t oldest_skipped[2];        /* in the hand's last round and in this one; 0 for none */
-    uint64_t next_serial, last_serial; /* of its block */
-    uint64_t stamp;                    /* of the submission under way; no two shards have the same */
-    HD_ARRAY(hd_slot) draft;
+    uint64_t oldest_skipped[2];           /* in the hand's last round and in this one; 0 for none */
+    uint64_t next_serial, last_serial;    /* of its block */
+    uint64_t stamp;                       /* of the submission under way; no two shards have the same */
+    HD_ARRAY(hd_slot) draft;              /* the arguments of that submission */
     _Atomic uint64_t submitted, children; /* a parent stands for its children, so they count apart */
     _Atomic uint64_t internal;            /* how many of both were the runtime's own */
     /* Other shards' links to its tasks: how many have begun, in the high half, and how many are under way. */
     _Atomic uint64_t visits;
-    uint64_t visits_seen;
-    hd_table tasks;
+    uint64_t visits_seen; /* as of its last renewal of serials */
+    hd_table tasks;       /* its slots */
 } hd_shard;
 
 #define HD_VISIT ((uint64_t)1 << 32)

@@ -8,8 +8,8 @@ typedef struct heddle_job hd_task;
 
 /* An edge lives in its successor, and is linked into its predecessor's list. */
 typedef struct hd_edge {
-    struct hd_edge *next;
-    hd_task *to;
+    struct hd_edge *next;   /* in the predecessor's list */
+    hd_task *to;            /* the successor */
     _Atomic uintptr_t from; /* with the two flags below */
 } hd_edge;
 
@@ -31,46 +31,46 @@ enum hd_role {
     HD_CHILD,  /* the core places it */
     HD_PROMPT, /* it runs wherever it becomes ready */
     /* The runtime's own, which have no body. */
-    HD_SETTLE, /* has only the effect of its modes */
-    HD_PREFETCH,
-    HD_RETILE,
-    HD_REMOVE,
+    HD_SETTLE,   /* has only the effect of its modes */
+    HD_PREFETCH, /* asks for a copy */
+    HD_RETILE,   /* moves a value between a datum and its tiles */
+    HD_REMOVE,   /* unregisters data */
     /* These last until the program ends them, so waits count them as ended from their start. */
     HD_ACQUIRE,
     HD_EVENT
 };
 
 enum hd_task_state {
-    HD_BUILDING,
-    HD_WAITING,
-    HD_OFFERED_EARLY,
-    HD_HELD,
-    HD_PLACED,
-    HD_DEMOTED, /* committed early, but must wait for its predecessors' end after all */
-    HD_RAN,     /* its work on the device is over, and its end waits for its predecessors' */
-    HD_ENDING   /* its children or its deferral are over, and it is in a list to be ended */
+    HD_BUILDING,      /* it is getting its edges */
+    HD_WAITING,       /* for predecessors */
+    HD_OFFERED_EARLY, /* the policy's `early` is deciding on it */
+    HD_HELD,          /* ready, and the policy has yet to place it */
+    HD_PLACED,        /* queued, staged or running */
+    HD_DEMOTED,       /* committed early, but must wait for its predecessors' end after all */
+    HD_RAN,           /* its work on the device is over, and its end waits for its predecessors' */
+    HD_ENDING         /* its children or its deferral are over, and it is in a list to be ended */
 };
 
 enum hd_task_flag {
-    HD_HAS_EXTRAS = 1 << 0,
+    HD_HAS_EXTRAS = 1 << 0,  /* `extras` is set */
     HD_OVERFLOWS = 1 << 1,   /* its tail is in `overflow` */
     HD_NEEDS_CLAIM = 1 << 2, /* even if its data have never left the host */
     HD_IRREGULAR = 1 << 3,   /* some workers can run it that `kinds` does not cover */
-    HD_HAS_FUTURES = 1 << 4,
-    HD_SCOPED = 1 << 5,   /* it is not directly in the root: `scope`, `group` and `body` are set */
-    HD_IS_CHILD = 1 << 6, /* its `body` is not NULL */
-    HD_WATCHED = 1 << 7   /* its launch needs more than a call: it asks for cores, or writes an object */
+    HD_HAS_FUTURES = 1 << 4, /* the store knows of its coming accesses */
+    HD_SCOPED = 1 << 5,      /* it is not directly in the root: `scope`, `group` and `body` are set */
+    HD_IS_CHILD = 1 << 6,    /* its `body` is not NULL */
+    HD_WATCHED = 1 << 7      /* its launch needs more than a call: it asks for cores, or writes an object */
 };
 
 /* What few tasks have. */
 typedef struct hd_extras {
-    const char *label;
-    double flops;             /* negative if not given */
-    int worker, kind, memory; /* -1 if not given; the last is for the runtime's own tasks */
-    uint16_t least_cores, most_cores;
-    bool asks_cores; /* with heddle_cores(), even for one */
-    heddle_end_callback on_end;
-    void *user;
+    const char *label;                /* or NULL */
+    double flops;                     /* negative if not given */
+    int worker, kind, memory;         /* -1 if not given; the last is for the runtime's own tasks */
+    uint16_t least_cores, most_cores; /* that its CPU body may have */
+    bool asks_cores;                  /* with heddle_cores(), even for one */
+    heddle_end_callback on_end;       /* or NULL */
+    void *user;                       /* for `on_end`; of an acquire, its hold */
     /* For a task that stands for a region: takes its timing, in place of its model. */
     void (*learn)(const hd_task *task, double seconds);
 } hd_extras;
@@ -82,18 +82,18 @@ enum { HD_INLINE_TAIL = 320 };
 
 /* An ordinary CPU task touches only the first cache line and as much of the tail as it fills. */
 struct heddle_job {
-    _Alignas(64) _Atomic uintptr_t successors;
-    _Atomic uint64_t pending;
-    _Atomic uint64_t serial;
-    const heddle_codelet *codelet;
-    hd_slot *slots; /* the edges follow them */
-    uint32_t slot_count, edge_count;
-    int priority;
-    atomic_int device; /* the worker that its issued predecessors are on */
-    _Atomic uint8_t role, state;
-    _Atomic uint8_t skip_status; /* if not 0, it ends with this status and does not run */
-    uint8_t flags;
-    uint8_t kinds;     /* a bit for each kind of worker, if all of them can run it */
+    _Alignas(64) _Atomic uintptr_t successors; /* their edges, newest first, with HD_TAGS */
+    _Atomic uint64_t pending;                  /* its predecessors; see HD_UNISSUED */
+    _Atomic uint64_t serial;                   /* kept after its end, until the slot is reused */
+    const heddle_codelet *codelet;             /* NULL for the runtime's own tasks */
+    hd_slot *slots;                            /* the edges follow them */
+    uint32_t slot_count, edge_count;           /* its numbered arguments; its edges from predecessors */
+    int priority;                              /* as submitted */
+    atomic_int device;                         /* the worker that its issued predecessors are on */
+    _Atomic uint8_t role, state;               /* an hd_role; an hd_task_state */
+    _Atomic uint8_t skip_status;               /* if not 0, it ends with this status and does not run */
+    uint8_t flags;                             /* of hd_task_flag */
+    uint8_t kinds;                             /* a bit for each kind of worker, if all of them can run it */
     bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these three. */
     bool early : 1;    /* it holds its token, so predecessors may be unended */
     bool extended : 1; /* by children or a deferral: `children` is set */
@@ -101,16 +101,16 @@ struct heddle_job {
 
     _Alignas(64) char tail[HD_INLINE_TAIL]; /* the policy's bytes, slots, edges, and whatever else */
 
-    hd_claim claim;         /* its link also puts the task in one queue or list at a time */
-    struct hd_scope *scope; /* that it was submitted into */
-    struct hd_scope *group; /* and that scope's group and body, for those who may not look inside it */
-    struct hd_scope *body;
+    hd_claim claim;            /* its link also puts the task in one queue or list at a time */
+    struct hd_scope *scope;    /* that it was submitted into */
+    struct hd_scope *group;    /* and that scope's group and body, for those who may not look inside it */
+    struct hd_scope *body;     /* NULL unless it is a child */
     struct hd_scope *children; /* its own body's scope */
     int worker;                /* where it is issued or runs */
     _Atomic uint64_t deferred; /* its serial, from heddle_defer() until heddle_finish() */
-    hd_extras extras;
-    char *overflow;
-    size_t overflow_size;
+    hd_extras extras;          /* valid with HD_HAS_EXTRAS */
+    char *overflow;            /* in place of a tail that is too long for `tail`; the slot keeps it */
+    size_t overflow_size;      /* in bytes */
 };
 
 /* Behind each task its slot has room for whoever runs it, and in a traced run for its stages. */

@@ -8,9 +8,9 @@
 
 /* Where a worker works. */
 typedef struct hd_seat {
-    hd_device *device;
-    heddle_worker_info info;
-    int core;   /* in the process's share: the one that it is bound to, or else belongs near */
+    hd_device *device;       /* for a core, the CPU driver's or a simulated one */
+    heddle_worker_info info; /* what the program sees of it */
+    int core;                /* in the process's share: the one that it is bound to, or else belongs near */
     int alike;  /* how many workers, from this one on, can run the same tasks: the rest of its class */
     int gang;   /* the most cores that a task can have with it: those that work in its memory */
     bool bound; /* to that core */
@@ -18,35 +18,35 @@ typedef struct hd_seat {
 } hd_seat;
 
 typedef struct hd_memory_site {
-    heddle_memory_info info;
-    hd_device *device; /* NULL for the host's */
-    int mover;         /* the worker that issues its copies */
+    heddle_memory_info info; /* what the program sees of it */
+    hd_device *device;       /* NULL for the host's */
+    int mover;               /* the worker that issues its copies */
 } hd_memory_site;
 
 typedef struct hd_skipped {
-    char *name, *reason;
+    char *name, *reason; /* of a device that is not used; why not */
 } hd_skipped;
 
 typedef struct hd_machine {
-    const hd_options *options;
-    hd_clock clock;
-    hd_seat *seats; /* cores, devices, and last the service worker, which `worker_count` leaves out */
-    int worker_count;
+    const hd_options *options; /* the runtime's */
+    hd_clock clock;            /* real or virtual */
+    hd_seat *seats;      /* cores, devices, and last the service worker, which `worker_count` leaves out */
+    int worker_count;    /* that the program sees */
     int core_count;      /* CPU workers, real or simulated */
     int cpu_count;       /* those that are threads on real cores: all of them, or none */
     unsigned kinds;      /* a bit for each that there are workers of */
     bool crowded;        /* the program's thread has no core of its own */
     bool oversubscribed; /* nor has each worker */
-    hd_memory_site *memories;
-    int memory_count;
-    int disk;         /* the memory that the host spills to, or -1 */
-    bool *reach;      /* at [to * memory_count + from], whether a copy needs no stop on the host */
-    hd_route *routes; /* in a simulation, at [from * memory_count + to], unless memories are very many */
-    hd_topology topology;
+    hd_memory_site *memories; /* the host's first */
+    int memory_count;         /* with the disk */
+    int disk;                 /* the memory that the host spills to, or -1 */
+    bool *reach;              /* at [to * memory_count + from], whether a copy needs no stop on the host */
+    hd_route *routes;     /* in a simulation, at [from * memory_count + to], unless memories are very many */
+    hd_topology topology; /* of the process's share of the host */
     HD_ARRAY(hd_device *) devices; /* all that must be discarded */
     size_t used_devices;           /* the first of those, which have workers */
     hd_device host;                /* for the service worker, and for bodies that have no worker */
-    HD_ARRAY(hd_skipped) skipped;
+    HD_ARRAY(hd_skipped) skipped;  /* for heddle_skipped_at() */
 } hd_machine;
 
 /* Call hd_machine_close() whatever this returns. */

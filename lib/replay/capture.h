@@ -9,8 +9,8 @@
 
 typedef struct hd_capture_wait {
     heddle_region *region; /* NULL if the replay does not wait */
-    uint64_t serial;
-    double deadline;
+    uint64_t serial;       /* of the fused task that it waits for */
+    double deadline;       /* on the real clock */
 } hd_capture_wait;
 
 /* Bracket the time that a thread is blocked in Heddle. The second waits for any capture that has begun. */

@@ -10,26 +10,26 @@ typedef struct hd_fusion hd_fusion;
 enum hd_action { HD_DO_SUBMIT, HD_DO_DISCARD, HD_DO_RESTART, HD_DO_ACCUMULATE };
 
 typedef struct hd_recorded {
-    enum hd_action action;
-    const heddle_codelet *codelet, *combine;
+    enum hd_action action;                   /* which call it was */
+    const heddle_codelet *codelet, *combine; /* for a reduction, the first is its identity */
     heddle_arg *args; /* with copies of their bytes and label behind them; the datum of another action */
-    size_t count;
+    size_t count;     /* of `args` */
 } hd_recorded;
 
 struct heddle_region {
-    hd_link link;
-    hd_runtime *rt;
-    hd_frame frame; /* while it is recorded; not on the stack, which a longjmp() may leave */
-    HD_ARRAY(hd_recorded) calls;
+    hd_link link;                /* among the runtime's regions, or its forgotten ones */
+    hd_runtime *rt;              /* that it was recorded for */
+    hd_frame frame;              /* while it is recorded; not on the stack, which a longjmp() may leave */
+    HD_ARRAY(hd_recorded) calls; /* in order */
     HD_ARRAY(heddle_arg) recorded_values; /* of the parameters, by number */
     heddle_arg *values;                   /* for the replay under way */
-    int refusal;
-    char *refusal_text;
-    hd_memo memo;
-    bool tried_fusing;
-    atomic_bool is_fused; /* `fusion` is set, for a look without the lock */
-    hd_fusion *fusion;    /* of this memo */
-    atomic_uint followed; /* as a datum's */
+    int refusal;                          /* the first while it was recorded, or 0 */
+    char *refusal_text;                   /* its message */
+    hd_memo memo;                         /* of the latest replay that inferred its edges */
+    bool tried_fusing;                    /* with this memo */
+    atomic_bool is_fused;                 /* `fusion` is set, for a look without the lock */
+    hd_fusion *fusion;                    /* of this memo */
+    atomic_uint followed;                 /* as a datum's */
     /* The serials of its latest fused tasks that a replay waited for, and that was captured or went without.
      */
     _Atomic uint64_t awaited, passed;

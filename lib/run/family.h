@@ -12,8 +12,9 @@ static inline hd_scope *hd_children_of(heddle_call *call, hd_thread *self)
     return call->task->extended ? call->task->children : hd_open_children(call, self);
 }
 
-/* Submits into `scope`, a body's or a group in one, what the body needs before it goes on in `memory`. With
- * a memory of -1 it is over, and the tasks that follow its own are the ones in need. */
+/* Submits into `scope`, a body's or a group in one, the tasks that bring the body's data up to date in
+ * `memory`. With a memory of -1 the body has returned, and they only make its data whole for its successors.
+ */
 int hd_settle_slowly(heddle_sched *s, hd_scope *scope, int memory, bool hands_back);
 
 /* Without groups no other thread touches the scope, so a look without the lock is enough. */

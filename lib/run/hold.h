@@ -1,4 +1,4 @@
-/* An acquire is a task whose body is the program, from the grant until the release. */
+/* An acquire is a task that holds its datum for the program, from the grant until the release. */
 #ifndef HD_HOLD_H
 #define HD_HOLD_H
 
@@ -6,15 +6,16 @@
 
 /* An acquire, from its submission until its release. The runtime's lock of holds guards what changes. */
 typedef struct hd_hold {
-    hd_link link, on_node;
-    hd_task *task; /* once it is granted */
-    pthread_t owner;
-    bool writes, blocking;
-    bool had_value; /* the datum could have been read without it */
-    bool abandoned; /* its time limit passed, so it is to have no effect */
-    bool *started;  /* with a time limit: its owner's flag, which is set once it is too late to abandon it */
-    void (*granted)(int status, heddle_view view, void *user);
-    void *user;
+    hd_link link, on_node; /* among the runtime's; once granted, among its datum's */
+    hd_task *task;         /* once it is granted */
+    pthread_t owner;       /* the thread that asked */
+    bool writes, blocking; /* its mode does; its owner waits for the grant */
+    bool had_value;        /* the datum could have been read without it */
+    bool abandoned;        /* its time limit passed, so it is to have no effect */
+    bool *started; /* with a time limit: its owner's flag, which is set once it is too late to abandon it */
+    void (*granted)(int status, heddle_view view,
+                    void *user); /* the program's, or one that wakes the owner */
+    void *user;                  /* for that */
 } hd_hold;
 
 void hd_forget_hold(hd_runtime *rt, hd_hold *hold);

@@ -1,15 +1,15 @@
-/* A public call's stay under a shard's lock, after which whatever became ready is set going. */
+/* Takes a shard's lock for a public call. After the unlock, it runs or wakes whatever became ready. */
 #ifndef HD_SUBMISSION_H
 #define HD_SUBMISSION_H
 
 #include "run/service.h"
 
 typedef struct hd_submission {
-    heddle_sched sched;
-    hd_submitter by;
-    hd_intake *intake;
-    hd_frame *within; /* the runtime's frame that the call was made in, or NULL */
-    hd_frame frame;
+    heddle_sched sched; /* collects what becomes ready */
+    hd_submitter by;    /* for the graph's functions */
+    hd_intake *intake;  /* of its shard */
+    hd_frame *within;   /* the runtime's frame that the call was made in, or NULL */
+    hd_frame frame;     /* that refuses public calls while the lock is held */
 } hd_submission;
 
 static inline void hd_submission_lock(hd_submission *sub)

@@ -10,18 +10,18 @@
 #include <semaphore.h>
 
 typedef struct hd_simulated {
-    hd_worker *worker;
+    hd_worker *worker;      /* that this is for */
     bool polled, freed;     /* since its last step: it was polled; that left it with nothing */
     bool full, loaded;      /* at its last step: it had no room; it had tasks */
     unsigned requests_seen; /* of its memory's copies */
     hd_link staging;        /* among the workers that have staged tasks */
 
-    hd_task *running; /* on a core: the task that ends with `event`, or NULL */
-    void *event;
-    double began, predicted;
+    hd_task *running;        /* on a core: the task that ends with `event`, or NULL */
+    void *event;             /* the simulated driver's, or NULL */
+    double began, predicted; /* that task's start and duration */
 
-    bool has_thread;
-    sem_t go, done;
+    bool has_thread;                 /* and so the next two are set up */
+    sem_t go, done;                  /* posted to start a step, and as it ends */
     bool (*step)(hd_worker *worker); /* that its thread makes, or NULL to end */
     bool moved;                      /* what its latest step gave */
     bool parked;                     /* a body waits in the middle of a step */

@@ -34,6 +34,7 @@ static bool blocks_caller(const hd_hold *hold, bool writes)
 /* Programs acquire thousands of tiles at once, so only a parent's acquire looks through them all. */
 static const hd_hold *find_conflict(hd_runtime *rt, const hd_node *node, bool writes, bool has_tiles)
 {
+    assert(hd_is_locked(&rt->holds_lock));
     for (const hd_datum *above = &node->datum; above; above = above->parent)
         for (hd_link *link = hd_node_of(above)->holds.first; link; link = link->next)
             if (blocks_caller(hd_container(link, hd_hold, on_node), writes))
@@ -162,6 +163,7 @@ int heddle_acquire(heddle_runtime *rt, heddle_arg access, heddle_view *view)
 /* The caller's own acquire is preferred, so that the window knows who still holds one. NULL is any datum. */
 static hd_hold *find_granted(hd_runtime *rt, const hd_node *node)
 {
+    assert(hd_is_locked(&rt->holds_lock));
     for (hd_link *link = node ? node->holds.first : rt->holds.first; link; link = link->next) {
         hd_hold *hold = node ? hd_container(link, hd_hold, on_node) : hd_container(link, hd_hold, link);
         if (node ? is_mine(hold) : hold->task != NULL)

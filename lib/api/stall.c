@@ -58,6 +58,7 @@ static void add_acquires(hd_runtime *rt, report *to)
 
 static void add_tasks(hd_runtime *rt, report *to)
 {
+    assert(hd_is_locked(&rt->graph.takeover_lock));
     char label[HD_LABEL_SIZE];
     hd_task_walk walk = {0};
     for (hd_task *task; to->causes < MOST_CAUSES && (task = hd_graph_next_alive(&rt->graph, &walk));) {

@@ -96,6 +96,7 @@ static int pass_body_window(const hd_caller *caller, hd_submission *sub, bool ma
  */
 static uint64_t count_in_flight(hd_runtime *rt, hd_intake *intake, size_t count)
 {
+    assert(hd_is_locked(&intake->shard->lock));
     hd_table *tasks = &intake->shard->tasks;
     uint64_t own = hd_load(intake->shard->submitted, relaxed), all = hd_graph_submitted(&rt->graph);
     double share =

@@ -7,6 +7,7 @@
 
 void hd_policy_changed(heddle_sched *s)
 {
+    assert(!s->rt->policy.serial || hd_is_locked(&s->rt->policy.lock));
     hd_policy *policy = &s->rt->policy;
     if (policy->table->idle && hd_load(policy->held, relaxed) > 0) {
         hd_add(policy->epoch, 1, seq_cst); /* pairs with a worker's announcing that it will sleep */
@@ -127,6 +128,7 @@ static void abandon(heddle_sched *s, hd_task *task)
 
 void hd_abandon_held(heddle_sched *s)
 {
+    assert(hd_is_locked(&s->rt->graph.takeover_lock));
     hd_runtime *rt = s->rt;
     hd_policy_lock(rt);
     hd_store(rt->policy.broken, true, relaxed);

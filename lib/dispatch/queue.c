@@ -1,5 +1,7 @@
 #include "dispatch/queue.h"
 
+#include <assert.h>
+
 void hd_queue_open(hd_queue *queue)
 {
     for (int kind = 0; kind < HEDDLE_KINDS; kind++)
@@ -21,6 +23,7 @@ static const hd_heap_entry *front(const hd_line *line)
 
 static hd_line *best_line(hd_queue *queue, int kind)
 {
+    assert(hd_is_locked(&queue->lock));
     hd_line *best = NULL;
     for (unsigned left = queue->filled; left; left &= left - 1) {
         int kinds = __builtin_ctz(left);

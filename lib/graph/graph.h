@@ -157,6 +157,12 @@ void hd_graph_lock_takeover(hd_submitter *by);
 void hd_graph_lock_all(hd_submitter *by);
 void hd_graph_unlock_others(hd_submitter *by);
 
+/* For assertions. */
+static inline bool hd_graph_is_locked(const hd_submitter *by, enum hd_locks locks)
+{
+    return by->locks >= locks && hd_is_locked(&by->shard->lock);
+}
+
 static inline void hd_graph_lock(hd_submitter *by)
 {
     hd_lock_take(&by->shard->lock);

@@ -103,6 +103,7 @@ int hd_graph_hand_back(hd_submitter *by)
 
 int hd_graph_hand_back_overdue(hd_submitter *by, heddle_data data)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_node *node = hd_graph_node(by->graph, data);
     if (node)
         hd_own(by, node);
@@ -113,6 +114,7 @@ int hd_graph_hand_back_overdue(hd_submitter *by, heddle_data data)
 
 int hd_graph_hand_back_to_body(hd_submitter *by)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     int status = 0;
     for (hd_node *node; !status && (node = hd_first_loan(by->graph, by->body));) {
         if (!hd_owns(by, node))
@@ -125,6 +127,7 @@ int hd_graph_hand_back_to_body(hd_submitter *by)
 
 int hd_graph_settle_parent(hd_submitter *by, int memory)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     const hd_task *parent = by->body->parent;
     hd_extras extras = hd_no_extras;
     extras.memory = memory;

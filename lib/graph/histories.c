@@ -63,6 +63,7 @@ static hd_history *add(hd_scope *scope, hd_node *node, hd_history history)
 /* The scope keeps the grid that it first saw, since the program may cut the datum anew meanwhile. */
 int hd_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_history *history = hd_body_history(by->body, node);
     if (history->grid || !grid || !(history->allowed & HD_WRITE))
         return 0;
@@ -114,6 +115,7 @@ static int enter(hd_submitter *by, hd_node *node)
 
 int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     int status = hd_graph_find_node(by->graph, handle, true, found);
     hd_node *node = *found;
     if (status || hd_is_own(by, node))

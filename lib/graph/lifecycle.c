@@ -32,6 +32,7 @@ static int keep_value(hd_submitter *by, heddle_data data, bool *had_value)
 
 int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras, bool *had_value)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     if (access.type < HEDDLE_ARG_READ || access.type > HEDDLE_ARG_UPDATE)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "an acquire takes heddle_read(), heddle_write() or heddle_update()");
@@ -50,6 +51,7 @@ int hd_graph_event(hd_submitter *by, heddle_task *event)
 
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_extras extras = hd_no_extras;
     extras.memory = memory;
     return submit_on(by, data, HD_READ, HD_PREFETCH, "a prefetch", extras);
@@ -57,6 +59,7 @@ int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory)
 
 int hd_graph_discard(hd_submitter *by, heddle_data data)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     return submit_on(by, data, HD_DROP, HD_SETTLE, "a discard", hd_no_extras);
 }
 
@@ -132,6 +135,7 @@ static void free_removed_grid(int status, void *grid)
 
 int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     slot_list slots = {0};
     bool complete = hd_array_reserve(slots, 1);
     if (complete)
@@ -156,6 +160,7 @@ static int unregister(hd_submitter *by, hd_node *node, hd_extras extras)
 
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_node *node;
     char label[HD_LABEL_SIZE];
     int status = hd_find_owned(by, data, false, &node);

@@ -27,6 +27,7 @@ void hd_end_loan(hd_graph *graph, hd_node *node)
 
 void hd_begin_loan(hd_submitter *by, hd_node *node)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_graph *graph = by->graph;
     enum hd_loan_state state = hd_loan_state(node);
     bool was_back = state == HD_NOT_LENT || state == HD_RETURNING;
@@ -50,6 +51,7 @@ hd_node *hd_first_loan(hd_graph *graph, hd_scope *body)
 
 void hd_graph_inherit_loans(hd_submitter *by)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_graph *graph = by->graph;
     hd_lock_take(&graph->loans_lock);
     while (by->body->loans.first)

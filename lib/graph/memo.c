@@ -13,6 +13,7 @@ static bool is_settled(const hd_node *node)
 
 void hd_memo_begin(hd_submitter *by, hd_memo *memo)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     memo->nodes.count = memo->steps.count = memo->slots.count = memo->edges.count = 0;
     assert(by->locks >= HD_LOCKS_TAKEOVER);
     /* A trace wants every access, and a team's tasks are vetted one by one. */
@@ -35,6 +36,7 @@ static void include_tree(hd_memo *memo, hd_node *node)
 
 void hd_memo_include(hd_submitter *by, heddle_data data)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     hd_node *root = hd_graph_node(by->graph, data);
     if (root)
         hd_own(by, root);
@@ -59,6 +61,7 @@ static bool is_past_a_write(const hd_submitter *by, const hd_slot *slot)
 
 void hd_memo_end(hd_submitter *by, bool succeeded)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     hd_memo *memo = by->memo;
     by->memo = NULL;
     memo->made.count = 0;
@@ -87,6 +90,7 @@ void hd_memo_free(hd_memo *memo)
 
 bool hd_memo_holds(hd_submitter *by, const hd_memo *memo)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     if (by->scope->group->team)
         return false;
     for (size_t i = 0; i < memo->nodes.count && memo->complete; i++) {
@@ -153,6 +157,7 @@ static int replay_step(hd_submitter *by, hd_memo *memo, const hd_step *step, con
 
 int hd_memo_replay(hd_submitter *by, hd_memo *memo, const heddle_arg *values)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     for (size_t i = 0; i < memo->steps.count; i++) {
         int status = replay_step(by, memo, &memo->steps.at[i], values);
         if (status) {
@@ -166,6 +171,7 @@ int hd_memo_replay(hd_submitter *by, hd_memo *memo, const heddle_arg *values)
 
 size_t hd_memo_summarise(hd_submitter *by, const hd_memo *memo, hd_slot *slots)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     size_t count = 0;
     hd_next_stamp(by);
     for (const hd_slot *slot = memo->slots.at; slot < memo->slots.at + memo->slots.count; slot++) {
@@ -191,6 +197,7 @@ size_t hd_memo_summarise(hd_submitter *by, const hd_memo *memo, hd_slot *slots)
 int hd_memo_replay_as_one(hd_submitter *by, const hd_memo *memo, const heddle_codelet *codelet,
                           hd_slot *slots, size_t count, const hd_extras *extras, heddle_task *task)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     int status = hd_create(
         by,
         &(hd_draft){

@@ -1,12 +1,15 @@
 /* Remembers which tasks did not succeed, so that an explicit edge means the same however late it is made. */
 #include "graph/graph.h"
 
+#include <assert.h>
+
 enum { PAGE_TASKS = 1 << 14, TASKS_PER_BYTE = 4 };
 
 static const int outcomes[] = {0, HEDDLE_FAILED, HEDDLE_SKIPPED, HEDDLE_CANCELLED};
 
 static uint8_t *page_for(hd_graph *graph, size_t page)
 {
+    assert(hd_is_locked(&graph->registry_lock));
     while (graph->outcomes.count <= page) {
         if (!hd_array_reserve(graph->outcomes, 1))
             return NULL;

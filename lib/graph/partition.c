@@ -72,6 +72,7 @@ static int uncut(hd_submitter *by, hd_node *node)
 
 int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[3])
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_node *node;
     hd_grid plan = {.count = 0}, *grid;
     int status = hd_resolve(by, data, &node);
@@ -96,6 +97,7 @@ int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[
 
 int hd_graph_tile(hd_submitter *by, heddle_data parent, const size_t place[3], heddle_data *tile)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_node *node;
     int status = hd_graph_find_node(by->graph, parent, by->body, &node);
     const hd_history *history = status || hd_is_own(by, node) ? NULL : hd_body_history(by->body, node);

@@ -37,6 +37,7 @@ static int combine_partials(hd_submitter *by, const hd_reduction *reduction)
 
 int hd_fold_reduction(hd_submitter *by, hd_node *node)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_reduction *reduction = hd_history_of(by, node)->reduction;
     if (!reduction || !reduction->open)
         return 0;
@@ -103,6 +104,7 @@ static int add_partial(hd_submitter *by, hd_node *node, hd_reduction *reduction)
 
 int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_reduction *reduction = hd_history_of(by, node)->reduction;
     size_t index = reduction->contributions % by->graph->reduction_width;
     int status = index == reduction->partials.count ? add_partial(by, node, reduction) : 0;
@@ -155,6 +157,7 @@ static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_
 int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate,
                              const heddle_codelet *identity, const heddle_codelet *combine)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_node *node;
     char label[HD_LABEL_SIZE];
     int status = hd_resolve(by, data, &node);

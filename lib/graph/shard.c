@@ -6,6 +6,7 @@ enum { SERIAL_BLOCK = 1024 };
 
 void hd_renew_serials(hd_graph *graph, hd_shard *shard)
 {
+    assert(hd_is_locked(&shard->lock));
     uint64_t visits;
     for (int tries = 0; (visits = hd_load(shard->visits, seq_cst)) % HD_VISIT; tries++)
         if (tries < 100)
@@ -35,6 +36,7 @@ uint64_t hd_graph_horizon(hd_graph *graph, bool alone)
 
 void hd_graph_lock_takeover(hd_submitter *by)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     if (by->locks >= HD_LOCKS_TAKEOVER)
         return;
     if (!hd_try_lock(&by->graph->takeover_lock)) { /* its holder may be waiting for this shard */
@@ -56,6 +58,7 @@ void hd_graph_lock_all(hd_submitter *by)
 
 void hd_graph_unlock_others(hd_submitter *by)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     for (int i = 0; i < by->graph->shard_count && by->locks == HD_LOCKS_ALL; i++)
         if (i != by->shard->index)
             hd_unlock(&by->graph->shards[i].lock);

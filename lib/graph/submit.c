@@ -240,6 +240,7 @@ static int prepare_access(hd_submitter *by, hd_draft *draft, hd_slot *slot)
 
 int hd_prepare_and_create(hd_submitter *by, hd_draft *draft)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_slot *end = draft->slots + draft->count;
     int status = 0;
     for (hd_slot *slot = draft->slots; slot < end && !status; slot++)
@@ -312,6 +313,7 @@ static void poison_outputs(hd_submitter *by, const heddle_arg *args, size_t coun
 int hd_graph_refuse(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count,
                     int status)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     const char *name = codelet && codelet->size == sizeof *codelet && codelet->name ? codelet->name : "",
                *label = NULL;
     count = args && count <= MOST_ARGUMENTS ? count : 0;

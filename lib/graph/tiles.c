@@ -136,6 +136,7 @@ static int drop_descendants(hd_submitter *by, hd_node *node, bool keep_value)
 
 int hd_tiles_prepare(hd_submitter *by, hd_node *node, unsigned mode)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     if (!(mode & HD_CHANGES))
         return make_current(by, node);
     int status = drop_ancestors(by, node);

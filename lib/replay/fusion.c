@@ -254,6 +254,7 @@ static bool summarise(hd_submitter *by, hd_fusion *fusion, heddle_region *region
 
 hd_fusion *hd_fuse(hd_submitter *by, heddle_region *region)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     hd_runtime *rt = region->rt;
     const hd_memo *memo = &region->memo;
     if (rt->machine.worker_count == rt->machine.cpu_count || rt->options.check || memo->steps.count < 2 ||
@@ -282,6 +283,7 @@ hd_fusion *hd_fuse(hd_submitter *by, heddle_region *region)
 
 int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *wait)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     hd_fusion *fusion = region->fusion;
     if (hd_load(fusion->worker->lost, relaxed))
         return hd_memo_replay(by, &region->memo, region->values);
@@ -307,6 +309,7 @@ int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *w
 
 void hd_fusion_retire(heddle_region *region)
 {
+    assert(hd_is_locked(&region->rt->graph.takeover_lock));
     if (region->fusion)
         hd_list_append(&region->retired, &region->fusion->link);
     region->fusion = NULL;
@@ -316,6 +319,7 @@ void hd_fusion_retire(heddle_region *region)
 
 void hd_fusions_sweep(heddle_region *region, hd_list *dead)
 {
+    assert(hd_is_locked(&region->rt->graph.takeover_lock));
     for (hd_link *link = region->retired.first, *next; link; link = next) {
         heddle_task latest = hd_container(link, hd_fusion, link)->latest;
         hd_task *alive = NULL;

@@ -90,6 +90,7 @@ void hd_follow_region_homes(heddle_region *region)
 int hd_replay(hd_submitter *by, heddle_region *region, const heddle_arg *values, size_t count,
               hd_capture_wait *wait)
 {
+    assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     int status = take_values(region, values, count);
     return status ? refuse(by, hd_fail_within(status, "a replay was refused")) : replay(by, region, wait);
 }

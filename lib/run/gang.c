@@ -85,6 +85,7 @@ static bool is_called(const hd_worker *worker)
 /* Those that are awake come by themselves. The nearest that sleep are woken in case they do not. */
 static void recruit(hd_worker *leader)
 {
+    assert(hd_is_locked(&leader->rt->gang_lock));
     hd_runtime *rt = leader->rt;
     int count = rt->machine.worker_count, missing = hd_width(leader->gang.task) - 1;
     rt->recruiter = leader;
@@ -102,6 +103,7 @@ static void recruit(hd_worker *leader)
 
 static void join(hd_worker *worker)
 {
+    assert(hd_is_locked(&worker->rt->gang_lock));
     hd_runtime *rt = worker->rt;
     hd_worker *leader = worker->gang.leader = rt->recruiter;
     worker->gang.next = leader->gang.next;

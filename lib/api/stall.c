@@ -123,7 +123,7 @@ static void fail_lost_tasks(hd_runtime *rt, uint64_t mark)
     hd_submission_unlock(&sub);
 }
 
-/* Tasks that wait for memory are no fault of the policy's, and the watch deals with those first. */
+/* Tasks that wait for memory are no fault of the policy's, and the watchdog deals with those first. */
 static bool policy_has_lost_tasks(hd_runtime *rt)
 {
     return !hd_policy_listens(rt) || (!hd_program_holds_tasks(rt) && !hd_any_awaits_data(rt));
@@ -152,7 +152,7 @@ bool hd_check_for_stall(hd_runtime *rt, hd_stall *stall, const char *what)
         return true;
     }
     if (rt->machine.clock.simulated)
-        hd_watch_over(&(heddle_sched){.rt = rt}, &stall->watch);
+        hd_watchdog_check(&(heddle_sched){.rt = rt}, &stall->watch);
     if (!stall->reported && now - stall->quiet_since >= rt->options.stall) {
         stall->reported = true;
         report_stall(rt, what, now - stall->quiet_since);

@@ -212,7 +212,7 @@ static int follow(const hd_caller *caller, heddle_task task)
     extras.on_end = ring;
     extras.user = caller->rt;
     hd_submission_open(&sub, caller->rt, hd_root(caller->rt), caller->self, NULL);
-    return hd_submission_close(&sub, hd_graph_watch(&sub.by, task, &extras));
+    return hd_submission_close(&sub, hd_graph_follow_task(&sub.by, task, &extras));
 }
 
 static int wait_task(heddle_runtime *handle, heddle_task awaited, double seconds, const char *function)

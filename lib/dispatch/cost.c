@@ -50,7 +50,7 @@ int hd_cores_with(const hd_task *task, const hd_worker *worker)
 {
     const hd_machine *machine = &worker->rt->machine;
     const hd_team *team = hd_team_of(task);
-    int cores = team ? 0 : machine->seats[worker->index].gang;
+    int cores = team ? 0 : machine->seats[worker->index].most_cores;
     for (int w = 0; team && w < machine->core_count; w++)
         cores += team->has[w] && machine->seats[w].info.memory == worker->info.memory;
     return cores;

@@ -11,24 +11,24 @@ void hd_queue_open(hd_queue *queue)
 void hd_queue_close(hd_queue *queue)
 {
     for (unsigned kinds = 0; kinds < 1 << HEDDLE_KINDS; kinds++)
-        free(queue->lines[kinds].heap.at);
+        free(queue->subqueues[kinds].heap.at);
 }
 
-static const hd_heap_entry *front(const hd_line *line)
+static const hd_heap_entry *front(const hd_subqueue *subqueue)
 {
-    bool from_list =
-        line->in_order.first && (!line->heap.count || hd_heap_precedes(&line->first, line->heap.at));
-    return from_list ? &line->first : line->heap.at;
+    bool from_list = subqueue->in_order.first &&
+                     (!subqueue->heap.count || hd_heap_precedes(&subqueue->first, subqueue->heap.at));
+    return from_list ? &subqueue->first : subqueue->heap.at;
 }
 
-static hd_line *best_line(hd_queue *queue, int kind)
+static hd_subqueue *best_subqueue(hd_queue *queue, int kind)
 {
     assert(hd_is_locked(&queue->lock));
-    hd_line *best = NULL;
+    hd_subqueue *best = NULL;
     for (unsigned left = queue->filled; left; left &= left - 1) {
         int kinds = __builtin_ctz(left);
-        if (kinds & 1 << kind && (!best || hd_heap_precedes(front(&queue->lines[kinds]), front(best))))
-            best = &queue->lines[kinds];
+        if (kinds & 1 << kind && (!best || hd_heap_precedes(front(&queue->subqueues[kinds]), front(best))))
+            best = &queue->subqueues[kinds];
     }
     return best;
 }
@@ -38,8 +38,8 @@ static void publish(hd_queue *queue, unsigned kinds)
 {
     for (; kinds; kinds &= kinds - 1) {
         int kind = __builtin_ctz(kinds);
-        const hd_line *line = best_line(queue, kind);
-        double key = line ? front(line)->key : INFINITY;
+        const hd_subqueue *subqueue = best_subqueue(queue, kind);
+        double key = subqueue ? front(subqueue)->key : INFINITY;
         if (key != hd_load(queue->best[kind], relaxed))
             hd_store(queue->best[kind], key,
                      seq_cst); /* pairs with a worker's announcing that it will sleep */
@@ -48,7 +48,7 @@ static void publish(hd_queue *queue, unsigned kinds)
 
 void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds)
 {
-    hd_line *line = &queue->lines[kinds];
+    hd_subqueue *subqueue = &queue->subqueues[kinds];
     hd_lock_take(&queue->lock);
     if (queue->keyless && hd_placement_of(task)->key == 0 && hd_load(queue->best[HEDDLE_CPU], relaxed) > 0 &&
         hd_ring_push(queue->keyless, &task, 1)) {
@@ -58,13 +58,14 @@ void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds)
     hd_heap_entry entry = {hd_placement_of(task)->key, hd_placement_of(task)->arrival = queue->arrivals++,
                            task};
     /* If the heap cannot grow, the task goes out of order, which is better than not at all. */
-    if (!line->in_order.first || entry.key >= line->last.key || !hd_array_reserve(line->heap, 1)) {
-        if (!line->in_order.first)
-            line->first = entry;
-        line->last = entry;
-        hd_list_append(&line->in_order, &task->claim.link);
+    if (!subqueue->in_order.first || entry.key >= subqueue->last.key ||
+        !hd_array_reserve(subqueue->heap, 1)) {
+        if (!subqueue->in_order.first)
+            subqueue->first = entry;
+        subqueue->last = entry;
+        hd_list_append(&subqueue->in_order, &task->claim.link);
     } else {
-        hd_heap_push(&line->heap, entry);
+        hd_heap_push(&subqueue->heap, entry);
     }
     queue->filled |= 1U << kinds;
     hd_bump(queue->length, 1);
@@ -72,36 +73,37 @@ void hd_queue_push(hd_queue *queue, hd_task *task, unsigned kinds)
     hd_unlock(&queue->lock);
 }
 
-static void remove_front(hd_line *line)
+static void remove_front(hd_subqueue *subqueue)
 {
-    if (front(line) == &line->first) {
-        hd_list_remove(&line->in_order, line->in_order.first);
-        if (line->in_order.first) {
-            hd_task *next = hd_task_of_link(line->in_order.first);
-            line->first = (hd_heap_entry){hd_placement_of(next)->key, hd_placement_of(next)->arrival, next};
+    if (front(subqueue) == &subqueue->first) {
+        hd_list_remove(&subqueue->in_order, subqueue->in_order.first);
+        if (subqueue->in_order.first) {
+            hd_task *next = hd_task_of_link(subqueue->in_order.first);
+            subqueue->first =
+                (hd_heap_entry){hd_placement_of(next)->key, hd_placement_of(next)->arrival, next};
         }
         return;
     }
-    hd_heap_take(&line->heap, 0);
+    hd_heap_take(&subqueue->heap, 0);
 }
 
-static hd_task *pop_from_lines(hd_queue *queue, int kind)
+static hd_task *pop_locked(hd_queue *queue, int kind)
 {
     hd_lock_take(&queue->lock);
-    hd_line *line = best_line(queue, kind);
-    hd_task *task = line ? front(line)->item : NULL;
+    hd_subqueue *subqueue = best_subqueue(queue, kind);
+    hd_task *task = subqueue ? front(subqueue)->item : NULL;
     if (task) {
-        unsigned kinds = (unsigned)(line - queue->lines);
-        remove_front(line);
+        unsigned kinds = (unsigned)(subqueue - queue->subqueues);
+        remove_front(subqueue);
         hd_bump(queue->length, UINT64_MAX);
-        if (!line->in_order.first && !line->heap.count)
+        if (!subqueue->in_order.first && !subqueue->heap.count)
             queue->filled &= ~(1U << kinds);
         publish(queue, kinds);
-        queue->upcoming = queue->filled & 1U << kinds ? front(line)->item : NULL;
-        for (size_t i = 0; i < line->heap.count && i < 3; i++)
-            hd_task_prefetch(line->heap.at[i].item);
-        if (line->in_order.first && line->in_order.first->next)
-            hd_task_prefetch(hd_task_of_link(line->in_order.first->next));
+        queue->upcoming = queue->filled & 1U << kinds ? front(subqueue)->item : NULL;
+        for (size_t i = 0; i < subqueue->heap.count && i < 3; i++)
+            hd_task_prefetch(subqueue->heap.at[i].item);
+        if (subqueue->in_order.first && subqueue->in_order.first->next)
+            hd_task_prefetch(hd_task_of_link(subqueue->in_order.first->next));
     }
     hd_unlock(&queue->lock);
     return task;
@@ -110,10 +112,10 @@ static hd_task *pop_from_lines(hd_queue *queue, int kind)
 hd_task *hd_queue_pop(hd_queue *queue, int kind)
 {
     if (!queue->keyless)
-        return pop_from_lines(queue, kind);
+        return pop_locked(queue, kind);
     hd_task *task;
     double best = hd_load(queue->best[kind], acquire);
     if (best >= 0 && hd_ring_take(queue->keyless, hd_ring_fresh_tail(queue->keyless), &task, 1))
         return task;
-    return best < INFINITY ? pop_from_lines(queue, kind) : NULL;
+    return best < INFINITY ? pop_locked(queue, kind) : NULL;
 }

@@ -9,23 +9,23 @@
 #include <math.h>
 
 /* Tasks that arrive in order, as equal keys do, stay in a list and cost the heap nothing. */
-typedef struct hd_line {
+typedef struct hd_subqueue {
     hd_list in_order;          /* with rising keys */
     hd_heap_entry first, last; /* of the list */
     hd_heap heap;              /* the rest */
-} hd_line;
+} hd_subqueue;
 
 typedef struct hd_queue {
     HD_APART _Atomic double best[HEDDLE_KINDS]; /* the lowest key for each kind, or INFINITY */
     /* Only where every taker can run every task. Those with a key of 0 wait here, unless that would overtake
-     * one in the lines, and are taken without the lock. */
+     * one in the subqueues, and are taken without the lock. */
     hd_ring *keyless;
-    HD_APART hd_lock lock;            /* for what follows */
-    unsigned filled;                  /* a bit for each line that has tasks */
-    uint64_t arrivals;                /* so far, to keep equal keys in order */
-    hd_task *upcoming;                /* the front as of the latest pop, for a queue with one taker */
-    _Atomic uint64_t length;          /* of the lines; written under the lock */
-    hd_line lines[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
+    HD_APART hd_lock lock;                    /* for what follows */
+    unsigned filled;                          /* a bit for each subqueue that has tasks */
+    uint64_t arrivals;                        /* so far, to keep equal keys in order */
+    hd_task *upcoming;                        /* the front as of the latest pop, for a queue with one taker */
+    _Atomic uint64_t length;                  /* of the subqueues; written under the lock */
+    hd_subqueue subqueues[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
 } hd_queue;
 
 void hd_queue_open(hd_queue *queue);

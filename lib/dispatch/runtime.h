@@ -177,7 +177,7 @@ typedef struct hd_cleanup {
 } hd_cleanup;
 
 /* Which task gives up its wait for memory, once nothing else can move. */
-enum hd_sacrifice { HD_NOBODY, HD_A_CHILD, HD_ANY_TASK };
+enum hd_deadlock_victim { HD_NOBODY, HD_A_CHILD, HD_ANY_TASK };
 
 struct hd_runtime {
     heddle_runtime handle; /* first, for hd_runtime_of() */
@@ -238,7 +238,7 @@ struct hd_runtime {
     atomic_int deferred_count, events;      /* that are not finished; not signalled */
     atomic_int visitors;                    /* threads other than workers that are ending or running tasks */
     atomic_int starting;                    /* workers that the start waits for */
-    atomic_int sacrifice;                   /* an hd_sacrifice */
+    atomic_int deadlock_victim;             /* an hd_deadlock_victim */
     atomic_int blocked_replayers, captures; /* see capture.c */
     hd_bell bell;                           /* for the program's threads */
 

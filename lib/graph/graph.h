@@ -244,7 +244,7 @@ int hd_graph_event(hd_submitter *by, heddle_task *event);
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory);
 int hd_graph_discard(hd_submitter *by, heddle_data data);
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras);
-int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras);
+int hd_graph_follow_task(hd_submitter *by, heddle_task task, const hd_extras *extras);
 
 /* hand_back.c */
 

@@ -63,7 +63,7 @@ int hd_graph_discard(hd_submitter *by, heddle_data data)
     return submit_on(by, data, HD_DROP, HD_SETTLE, "a discard", hd_no_extras);
 }
 
-int hd_graph_watch(hd_submitter *by, heddle_task task, const hd_extras *extras)
+int hd_graph_follow_task(hd_submitter *by, heddle_task task, const hd_extras *extras)
 {
     hd_extras named = *extras;
     heddle_arg after = heddle_after(task);

@@ -1,8 +1,8 @@
 #include "graph/internal.h"
 
-static hd_standing standing_of(const hd_node *node)
+static hd_node_state standing_of(const hd_node *node)
 {
-    return (hd_standing){node->history.current, node->history.defined};
+    return (hd_node_state){node->history.current, node->history.defined};
 }
 
 static bool is_settled(const hd_node *node)

@@ -17,15 +17,15 @@ typedef struct hd_step {
         copied_bytes; /* in the memo's arrays; as a draft's */
 } hd_step;
 
-typedef struct hd_standing {
+typedef struct hd_node_state {
     bool current, defined; /* as in a history */
-} hd_standing;
+} hd_node_state;
 
 typedef struct hd_memo_node {
-    hd_node *node;             /* a datum that the run touches */
-    uint64_t serial;           /* that it had then */
-    const hd_grid *grid;       /* likewise */
-    hd_standing before, after; /* the run */
+    hd_node *node;               /* a datum that the run touches */
+    uint64_t serial;             /* that it had then */
+    const hd_grid *grid;         /* likewise */
+    hd_node_state before, after; /* the run */
 } hd_memo_node;
 
 typedef struct hd_memo {

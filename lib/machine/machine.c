@@ -143,7 +143,8 @@ static int tabulate_links(hd_machine *machine)
 static bool are_alike(const hd_machine *machine, const hd_seat *a, const hd_seat *b)
 {
     const hd_memory_site *x = &machine->memories[a->info.memory], *y = &machine->memories[b->info.memory];
-    return a->device->driver == b->device->driver && a->info.kind == b->info.kind && a->gang == b->gang &&
+    return a->device->driver == b->device->driver && a->info.kind == b->info.kind &&
+           a->most_cores == b->most_cores &&
            (x == y || (x->device && y->device && x->info.capacity == y->info.capacity &&
                        x->device->max_allocation == y->device->max_allocation));
 }
@@ -157,7 +158,7 @@ static int find_classes(hd_machine *machine)
         cores_in[machine->seats[w].info.memory]++;
     for (int w = machine->worker_count - 1; w >= 0; w--) {
         hd_seat *seat = &machine->seats[w];
-        seat->gang = w < machine->core_count ? cores_in[seat->info.memory] : 0;
+        seat->most_cores = w < machine->core_count ? cores_in[seat->info.memory] : 0;
         seat->alike =
             w + 1 < machine->worker_count && are_alike(machine, seat, seat + 1) ? seat[1].alike + 1 : 1;
     }

@@ -11,10 +11,10 @@ typedef struct hd_seat {
     hd_device *device;       /* for a core, the CPU driver's or a simulated one */
     heddle_worker_info info; /* what the program sees of it */
     int core;                /* in the process's share: the one that it is bound to, or else belongs near */
-    int alike;  /* how many workers, from this one on, can run the same tasks: the rest of its class */
-    int gang;   /* the most cores that a task can have with it: those that work in its memory */
-    bool bound; /* to that core */
-    bool moves; /* it issues the copies of its memory */
+    int alike;      /* how many workers, from this one on, can run the same tasks: the rest of its class */
+    int most_cores; /* the most cores that a task can have with it: those that work in its memory */
+    bool bound;     /* to that core */
+    bool moves;     /* it issues the copies of its memory */
 } hd_seat;
 
 typedef struct hd_memory_site {

@@ -25,11 +25,11 @@ static void set_up_claim(hd_runtime *rt, hd_task *task)
 }
 
 /* Nothing can move, and this task is to fail so that the others can. */
-static bool gives_way(hd_runtime *rt, const hd_task *task)
+static bool is_deadlock_victim(hd_runtime *rt, const hd_task *task)
 {
-    int who = hd_load(rt->sacrifice, seq_cst);
+    int who = hd_load(rt->deadlock_victim, seq_cst);
     return who && (who == HD_ANY_TASK || task->flags & HD_IS_CHILD) &&
-           hd_replace(rt->sacrifice, &who, HD_NOBODY, relaxed, relaxed);
+           hd_replace(rt->deadlock_victim, &who, HD_NOBODY, relaxed, relaxed);
 }
 
 int hd_claim_in(heddle_sched *s, hd_task *task, int memory)
@@ -40,7 +40,7 @@ int hd_claim_in(heddle_sched *s, hd_task *task, int memory)
     task->claim.memory = memory;
     int status = hd_store_claim(&s->rt->store, &task->claim, &woken);
     requeue_all(s, &woken);
-    if (status == HD_WAIT && hd_unlikely(gives_way(s->rt, task)))
+    if (status == HD_WAIT && hd_unlikely(is_deadlock_victim(s->rt, task)))
         return heddle_fail(
             HEDDLE_NO_MEMORY,
             "there is no room for its data in %s: parents hold the memory until their children end",

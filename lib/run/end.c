@@ -82,7 +82,7 @@ static void release_successors(heddle_sched *s, hd_task *task, int status)
     }
 }
 
-uint64_t hd_let_go(heddle_sched *s, hd_scope *body, uint64_t amount)
+uint64_t hd_count_down_body(heddle_sched *s, hd_scope *body, uint64_t amount)
 {
     uint64_t left = hd_subtract(body->in_flight, amount, seq_cst) - amount;
     if (!left) {
@@ -100,8 +100,8 @@ static void count_in_scopes(heddle_sched *s, hd_scope *scope)
         uint64_t half = scope->window / 2;
         bool in_body = scope->body;
         int waiter = in_body ? scope->body->worker : -1;
-        uint64_t left =
-            hd_scope_is_body(scope) ? hd_let_go(s, scope, 1) : hd_subtract(scope->in_flight, 1, seq_cst) - 1;
+        uint64_t left = hd_scope_is_body(scope) ? hd_count_down_body(s, scope, 1)
+                                                : hd_subtract(scope->in_flight, 1, seq_cst) - 1;
         if ((uint32_t)left && (uint32_t)left != half)
             continue;
         if (!in_body)

@@ -126,7 +126,7 @@ void hd_parent_body_over(heddle_sched *s, hd_task *task, int status)
     if (hd_load(body->in_flight, acquire) == holds) /* as after a wait; then nobody else will touch it */
         hd_end_parent(s, task);
     else
-        hd_let_go(s, body, holds);
+        hd_count_down_body(s, body, holds);
 }
 
 bool hd_finish(heddle_sched *s, hd_task *task, uint64_t serial, int status)
@@ -146,7 +146,7 @@ bool hd_finish(heddle_sched *s, hd_task *task, uint64_t serial, int status)
     }
     hd_subtract(rt->deferred_count, 1, release);
     note_status(task->children, status);
-    hd_let_go(s, task->children, HD_SCOPE_HOLD);
+    hd_count_down_body(s, task->children, HD_SCOPE_HOLD);
     return true;
 }
 

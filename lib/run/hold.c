@@ -11,8 +11,8 @@ void hd_forget_hold(hd_runtime *rt, hd_hold *hold)
     free(hold);
 }
 
-/* Later readers were accepted on the promise of a value. */
-static void break_promise(hd_runtime *rt, hd_task *task)
+/* Later readers were accepted because this acquire was to write a value. */
+static void fail_unwritten(hd_runtime *rt, hd_task *task)
 {
     hd_store_set_cause(&rt->store, task->slots[0].as.datum, heddle_error());
     hd_fail_outputs(task);
@@ -32,7 +32,7 @@ bool hd_start_acquire(heddle_sched *s, hd_task *task)
     hd_scope *scope = hd_scope_of(&rt->graph.scopes, task);
     if (!hold->had_value) {
         heddle_fail(HEDDLE_TIMED_OUT, "the acquire that was to write it timed out");
-        break_promise(rt, task);
+        fail_unwritten(rt, task);
     }
     hd_forget_hold(rt, hold);
     hd_end(s, task, 0);
@@ -49,7 +49,7 @@ static void refuse(hd_runtime *rt, hd_task *task, int status)
                    hd_store_label(&rt->store, task->slots[0].as.datum, label));
     /* A value that only could not be fetched is intact. */
     if (task->slots[0].mode == HD_WRITE)
-        break_promise(rt, task);
+        fail_unwritten(rt, task);
     else if (status == HEDDLE_SKIPPED)
         hd_fail_outputs(task);
     hd_forget_hold(rt, task->extras.user);

@@ -29,7 +29,7 @@ static bool needs_store(const hd_runtime *rt, const hd_task *task)
 
 /* Replicas must be dropped even when a value cannot be had, or a late write-back could overwrite a result.
  * An unregistration goes on with the other tiles. */
-static void settle_for_less(heddle_sched *s, hd_task *task, int status)
+static void go_on_without_value(heddle_sched *s, hd_task *task, int status)
 {
     const hd_datum *only =
         hd_task_role(task) == HD_REMOVE && task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
@@ -121,7 +121,7 @@ void hd_serve(heddle_sched *s, hd_task *task)
                  : needs_store(rt, task) ? hd_claim_in(s, task, memory_of(task))
                                          : 0;
     while (status > 0 && !may_fail) {
-        settle_for_less(s, task, status);
+        go_on_without_value(s, task, status);
         status = hd_claim_in(s, task, memory_of(task));
     }
     if (!status && may_fail && hd_failed_input(task)) /* its device was lost since the look above */

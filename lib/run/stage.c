@@ -32,7 +32,7 @@ static bool can_run_under(const hd_worker *worker, const hd_task *task, const hd
            (task->flags & HD_IS_CHILD && hd_placement_of(task)->queue == worker->index);
 }
 
-void hd_loosen_staged(hd_worker *worker, const hd_scope *awaited)
+void hd_unclaim_staged(hd_worker *worker, const hd_scope *awaited)
 {
     for (hd_link *link = worker->staged.first, *next; link; link = next) {
         hd_task *task = hd_task_of_link(link);

@@ -24,7 +24,7 @@ void hd_keep_staged(hd_worker *worker, hd_task *task);
 bool hd_staged_can_retry(hd_worker *worker);
 /* Has the staged tasks that cannot run while a body waits give back their memory, which its descendants may
  * need. Other bodies' children go back among the rest, since those bodies may be waiting too. */
-void hd_loosen_staged(hd_worker *worker, const hd_scope *awaited);
+void hd_unclaim_staged(hd_worker *worker, const hd_scope *awaited);
 
 static inline bool hd_staged_may_move(hd_worker *worker)
 {

@@ -120,7 +120,7 @@ bool hd_help_until(hd_worker *worker, hd_scope *scope, uint32_t most, bool may_g
     if (hd_unlikely(has_gang))
         hd_gang_dismiss(worker);
     if (hd_unlikely(worker->staged.first))
-        hd_loosen_staged(worker, scope->body);
+        hd_unclaim_staged(worker, scope->body);
     bool reached =
         hd_unlikely(worker->simulated) ? help_in_simulation(worker, &until) : help_on_thread(worker, &until);
     hd_owe_retry(worker); /* staged tasks that are no descendants were passed over */

@@ -96,7 +96,7 @@ static void poll_due(hd_runtime *rt)
             poll(&rt->workers[w]);
 }
 
-static bool hear_store(hd_runtime *rt)
+static bool poll_store(hd_runtime *rt)
 {
     hd_store *store = &rt->store;
     hd_simulation *sim = rt->simulation;
@@ -121,18 +121,18 @@ static bool hear_store(hd_runtime *rt)
     return progress;
 }
 
-/* `barren` has a bit for each kind that has found nothing to steal, since looking takes a visit to every
+/* `found_none` has a bit for each kind that has found nothing to steal, since looking takes a visit to every
  * worker. */
-static bool sees_work(hd_worker *worker, unsigned *barren)
+static bool sees_work(hd_worker *worker, unsigned *found_none)
 {
     hd_runtime *rt = worker->rt;
     unsigned kind = 1U << worker->info.kind;
     if (worker->role == HD_CPU_WORKER && (hd_intakes_have_tasks(rt) || hd_child_visible(worker, NULL)))
         return true;
-    if (*barren & kind || worker->role == HD_SERVICE_WORKER || !hd_load(rt->steals, relaxed))
+    if (*found_none & kind || worker->role == HD_SERVICE_WORKER || !hd_load(rt->steals, relaxed))
         return hd_work_offered(worker);
     bool sees = hd_work_visible(worker);
-    *barren |= sees ? 0 : kind;
+    *found_none |= sees ? 0 : kind;
     return sees;
 }
 
@@ -146,29 +146,29 @@ static bool has_room(hd_worker *worker)
     return worker->role == HD_CPU_WORKER ? !worker->in_flight : hd_device_has_room(worker);
 }
 
-static bool may_move(hd_worker *worker, unsigned *barren)
+static bool may_move(hd_worker *worker, unsigned *found_none)
 {
     const hd_simulated *own = worker->simulated;
     if (worker->role != HD_SERVICE_WORKER && hd_is_paused(worker->rt))
         return false;
     if (worker->role != HD_CPU_WORKER)
         return own->polled || own->parked || hd_staged_may_move(worker) ||
-               (!own->full && sees_work(worker, barren));
+               (!own->full && sees_work(worker, found_none));
     return !worker->in_flight && (own->polled || own->parked || hd_load(worker->rt->gangs, relaxed) ||
-                                  hd_staged_may_move(worker) || sees_work(worker, barren));
+                                  hd_staged_may_move(worker) || sees_work(worker, found_none));
 }
 
-static bool step_worker(hd_worker *worker, unsigned *barren)
+static bool step_worker(hd_worker *worker, unsigned *found_none)
 {
     hd_simulated *own = worker->simulated;
     hd_list *staging = &worker->rt->simulation->staging;
-    bool steps = may_move(worker, barren), was_parked = own->parked, polled = own->polled;
+    bool steps = may_move(worker, found_none), was_parked = own->parked, polled = own->polled;
     own->polled = own->freed = false;
     if (!steps && !polled)
         return false;
     bool moved =
         steps && hd_simulated_step(worker, worker->role == HD_CPU_WORKER ? step_core : hd_device_issue);
-    *barren = moved ? 0 : *barren;
+    *found_none = moved ? 0 : *found_none;
     own->full = !has_room(worker);
     own->loaded = !is_empty(worker);
     if (!worker->staged.first)
@@ -203,10 +203,10 @@ static bool step_runnable(hd_runtime *rt)
         }
     }
     bool progress = false;
-    unsigned barren = 0;
+    unsigned found_none = 0;
     for (size_t rank = 0; rank < RANKS; rank++)
         for (size_t i = 0; i < counts[rank]; i++)
-            progress |= step_worker(&rt->workers[sim->order[rank * workers + i]], &barren);
+            progress |= step_worker(&rt->workers[sim->order[rank * workers + i]], &found_none);
     return progress;
 }
 
@@ -232,7 +232,7 @@ static bool settle(hd_runtime *rt)
 {
     bool progress = false;
     while (has_runnable(rt)) {
-        progress |= hear_store(rt);
+        progress |= poll_store(rt);
         progress |= step_runnable(rt);
     }
     return progress;

@@ -50,14 +50,14 @@ static void work_on_core(hd_worker *worker)
     }
 }
 
-/* The service worker also keeps watch, as no thread of the program need be in Heddle to do it. */
-static double keep_watch(hd_worker *worker, hd_watch *watch, double *next_look)
+/* The service worker also runs the watchdog, as no thread of the program need be in Heddle to do it. */
+static double run_watchdog(hd_worker *worker, hd_watchdog *watch, double *next_look)
 {
     if (worker->role != HD_SERVICE_WORKER || hd_is_busy(worker) || hd_load(worker->rt->exiting, relaxed))
         return INFINITY;
     double now = hd_real_time();
     if (now >= *next_look) {
-        *next_look = now + hd_watch_over(&worker->sched, watch);
+        *next_look = now + hd_watchdog_check(&worker->sched, watch);
         hd_flush(&worker->sched);
     }
     return *next_look - now;
@@ -66,7 +66,7 @@ static double keep_watch(hd_worker *worker, hd_watch *watch, double *next_look)
 static void work_on_device(hd_worker *worker)
 {
     hd_runtime *rt = worker->rt;
-    hd_watch watch = {0};
+    hd_watchdog watch = {0};
     double idle_since = 0, next_look = 0;
     while (!hd_load(rt->stopping, relaxed)) {
         bool progress = false;
@@ -81,7 +81,7 @@ static void work_on_device(hd_worker *worker)
         }
         if (!idle_since)
             idle_since = hd_real_time();
-        hd_device_idle(worker, idle_since, keep_watch(worker, &watch, &next_look));
+        hd_device_idle(worker, idle_since, run_watchdog(worker, &watch, &next_look));
     }
 }
 

@@ -45,15 +45,15 @@ bool hd_any_awaits_data(hd_runtime *rt)
 }
 
 /* First everything tries again. Then a child gives up, since its parent then ends and frees memory. */
-static void break_deadlock(hd_runtime *rt, hd_watch *watch)
+static void break_deadlock(hd_runtime *rt, hd_watchdog *watch)
 {
     watch->steps += watch->steps <= HD_ANY_TASK;
-    hd_store(rt->sacrifice, watch->steps - 1, seq_cst);
+    hd_store(rt->deadlock_victim, watch->steps - 1, seq_cst);
     hd_store_retry_claims(&rt->store);
     watch->epoch++;
 }
 
-static bool is_quiet(heddle_sched *s, hd_watch *watch)
+static bool is_quiet(heddle_sched *s, hd_watchdog *watch)
 {
     hd_runtime *rt = s->rt;
     bool asleep = hd_all_asleep(rt, s->worker) && !(s->worker && hd_load(s->worker->own.length, relaxed));
@@ -62,7 +62,7 @@ static bool is_quiet(heddle_sched *s, hd_watch *watch)
     bool moved = mark != watch->mark, still = asleep && !moved && epoch == watch->epoch && watch->quiet_since;
     if (moved) {
         watch->steps = 0;
-        hd_store(rt->sacrifice, HD_NOBODY, relaxed);
+        hd_store(rt->deadlock_victim, HD_NOBODY, relaxed);
     }
     watch->mark = mark;
     watch->epoch = epoch;
@@ -71,7 +71,7 @@ static bool is_quiet(heddle_sched *s, hd_watch *watch)
     return still;
 }
 
-double hd_watch_over(heddle_sched *s, hd_watch *watch)
+double hd_watchdog_check(heddle_sched *s, hd_watchdog *watch)
 {
     hd_runtime *rt = s->rt;
     if (rt->store.memory_count == 1 && !rt->policy.table->blocked)

@@ -5,17 +5,17 @@
 #include "dispatch/runtime.h"
 
 /* One thread's record of its looks. It starts as zeros. */
-typedef struct hd_watch {
+typedef struct hd_watchdog {
     uint64_t mark, submitted; /* of progress; and the count of tasks when it last told the policy */
     unsigned epoch;           /* the store's */
     double quiet_since;       /* 0 if something ran at the last look */
     int steps;                /* that it has taken against a lack of memory, since anything moved */
-} hd_watch;
+} hd_watchdog;
 
 /* Tasks may wait for memory that parents hold until their children end; then one fails. A policy may hold
  * jobs until the program blocks, which it may do elsewhere; then the policy is told. `s` is the caller's, to
  * be flushed. Gives the seconds until the next look, or INFINITY if none is ever needed. */
-double hd_watch_over(heddle_sched *s, hd_watch *watch);
+double hd_watchdog_check(heddle_sched *s, hd_watchdog *watch);
 
 bool hd_any_awaits_data(hd_runtime *rt);
 /* Whether the program has yet to release, finish or signal something that tasks may be waiting for. */

@@ -129,13 +129,25 @@ void hd_parent_body_over(heddle_sched *s, hd_task *task, int status)
         hd_count_down_body(s, body, holds);
 }
 
+/* It fails no wait itself, but its followers must not be blamed on some earlier failure. */
+static void note_cancelled_event(hd_runtime *rt, hd_task *event)
+{
+    char label[HD_LABEL_SIZE];
+    if (!hd_first_edge(hd_load(event->successors, acquire)))
+        return;
+    heddle_fail(HEDDLE_CANCELLED, "%s was cancelled", hd_task_label(event, label));
+    hd_note_latest_failure(&rt->graph.scopes);
+}
+
 bool hd_finish(heddle_sched *s, hd_task *task, uint64_t serial, int status)
 {
     hd_runtime *rt = s->rt;
     if (!end_deferral(task, serial))
         return false;
     bool is_event = hd_task_role(task) == HD_EVENT;
-    if (status && !(is_event && status == HEDDLE_CANCELLED))
+    if (is_event && status == HEDDLE_CANCELLED)
+        note_cancelled_event(rt, task);
+    else if (status)
         hd_report(rt, task, status);
     if (is_event) {
         hd_end(s, task, status);

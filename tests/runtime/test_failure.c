@@ -186,6 +186,18 @@ START_TEST(cancelling_stops_only_what_has_not_started)
 }
 END_TEST
 
+START_TEST(the_follower_of_a_cancelled_event_names_it)
+{
+    start("cpus=1");
+    heddle_task event;
+    assert_ok(heddle_event(rt, &event));
+    SUBMIT(&nothing, heddle_after(event));
+    if (_i)
+        assert_ok(heddle_cancel(rt, event));
+    assert_fails(heddle_stop(rt), HEDDLE_SKIPPED, "an event (number 1) was cancelled");
+}
+END_TEST
+
 START_TEST(cancelling_never_recalls_issued_work)
 {
     start_devices((test_config){0}, "cpus=1");
@@ -387,7 +399,8 @@ DEFINE_SUITE("failure", TIMES(failure_follows_what_is_read_and_explicit_edges_on
              ONCE(a_task_keeps_its_outcome_after_its_slot_is_reused),
              TIMES(a_failure_frees_those_that_wait_for_its_exclusion, 2),
              TIMES(a_failure_in_any_part_of_a_reduction_spoils_it, 3),
-             TIMES(cancelling_stops_only_what_has_not_started, 2), ONCE(cancelling_never_recalls_issued_work),
+             TIMES(cancelling_stops_only_what_has_not_started, 2),
+             TIMES(the_follower_of_a_cancelled_event_names_it, 2), ONCE(cancelling_never_recalls_issued_work),
              TIMES(each_task_ends_once_whatever_state_cancelling_finds_it_in, (int)test_size(4, 200)),
              TIMES(the_nth_operation_of_a_device_fails_for_every_n, LENGTH(device_faults)),
              TIMES(a_failed_launch_or_copy_skips_its_dependants_and_the_rest_finish, 2),

@@ -95,7 +95,7 @@ bool command_may_read(const char *path)
 static bool may_read_parts(const char *text)
 {
     enum { MOST_MARKS = 16 }; /* within one path */
-    for (const char *start = text; start && *start; start = strpbrk(start, ",="), start += start != NULL) {
+    for (const char *start = text; *start; start += strcspn(start, ",="), start += *start != '\0') {
         start += start == text ? 0 : strspn(start, " ");
         const char *end = start;
         for (int marks = 0; *end && marks < MOST_MARKS; marks++) {

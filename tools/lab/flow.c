@@ -56,7 +56,9 @@ int flow_of(graph_flow *flow, const graph *g)
                          .initial = calloc(g->order_count + 1, sizeof *flow->initial)};
     builder b = {flow, calloc(g->tasks.count, sizeof *b.place), calloc(g->order_count + 1, sizeof *b.latest),
                  calloc(g->data.count + 1, sizeof *b.data)};
-    int status = flow->first && flow->initial && b.place && b.latest && b.data ? 0 : trace_no_memory();
+    bool room = flow->first && flow->initial && b.place && b.latest && b.data &&
+                hd_array_reserve(flow->edges, g->edges.count + 1);
+    int status = room ? 0 : trace_no_memory();
     for (uint32_t place = 0; place < g->order_count && !status; place++)
         status = add_task(&b, g, place);
     free(b.place);

@@ -27,6 +27,25 @@ hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape)
     return copy;
 }
 
+static void skip_to(hd_place *place, size_t byte, size_t row, size_t slice)
+{
+    place->offset += byte + row * place->pitch + slice * place->slice_pitch;
+}
+
+hd_copy hd_copy_part(hd_copy whole, size_t at, size_t most)
+{
+    size_t slice_bytes = whole.width * whole.height;
+    size_t byte = at % whole.width, row = at % slice_bytes / whole.width, slice = at / slice_bytes;
+    hd_copy part = {whole.from, whole.to, hd_least(whole.width - byte, most), 1, 1};
+    if (part.width == whole.width)
+        part.height = hd_least(whole.height - row, most / whole.width);
+    if (part.width * part.height == slice_bytes)
+        part.depth = hd_least(whole.depth - slice, most / slice_bytes);
+    skip_to(&part.from, byte, row, slice);
+    skip_to(&part.to, byte, row, slice);
+    return part;
+}
+
 int hd_take_fault(hd_store *store, int *fault)
 {
     int status = heddle_fail(*fault, "%s", store->fault_text);

@@ -62,37 +62,11 @@ heddle_view hd_shape_part(const heddle_view *parent, const size_t first[3], cons
     return part;
 }
 
-static inline void amend_elements(char *to, const char *from, size_t bytes, size_t size)
-{
-    for (size_t done = 0; done < bytes; done += size)
-        if (memcmp(to + done, from + done, size) != 0)
-            memcpy(to + done, from + done, size);
-}
-
-static void copy_columns(const heddle_view *to, const heddle_view *from, bool only_changes)
-{
-    size_t size = from->element_size, bytes = from->rows * size;
-    for (size_t k = 0; k < from->layers; k++)
-        for (size_t j = 0; j < from->cols; j++) {
-            char *target = (char *)to->ptr + (j * to->ld + k * to->plane) * size;
-            const char *source = (char *)from->ptr + (j * from->ld + k * from->plane) * size;
-            if (!only_changes)
-                memcpy(target, source, bytes);
-            else if (size % 8 == 0) /* constant sizes, so that no call is made for each element */
-                amend_elements(target, source, bytes, 8);
-            else if (size % 4 == 0)
-                amend_elements(target, source, bytes, 4);
-            else
-                amend_elements(target, source, bytes, 1);
-        }
-}
-
 void hd_shape_copy(const heddle_view *to, const heddle_view *from)
 {
-    copy_columns(to, from, false);
-}
-
-void hd_shape_amend(const heddle_view *to, const heddle_view *from)
-{
-    copy_columns(to, from, true);
+    size_t size = from->element_size;
+    for (size_t k = 0; k < from->layers; k++)
+        for (size_t j = 0; j < from->cols; j++)
+            memcpy((char *)to->ptr + (j * to->ld + k * to->plane) * size,
+                   (char *)from->ptr + (j * from->ld + k * from->plane) * size, from->rows * size);
 }

@@ -30,8 +30,7 @@ typedef struct hd_replica {
     /* The copy into it, while it is arriving. */
     struct hd_replica *source;
     hd_link moving;
-    hd_block staging;
-    void *event;
+    int pieces, status; /* that are not over; its first failure. Both belong to the mover's thread. */
     double departure;
     bool demanded;
     bool relayed; /* it is one of two copies that go through the host for a task */
@@ -180,7 +179,5 @@ static inline heddle_view hd_shape_dense(const heddle_view *shape)
 }
 /* Copies between two host views of equal extents. */
 void hd_shape_copy(const heddle_view *to, const heddle_view *from);
-/* The same, but it stores only the elements that differ. */
-void hd_shape_amend(const heddle_view *to, const heddle_view *from);
 
 #endif

@@ -6,6 +6,11 @@
 
 #include <assert.h>
 
+static inline size_t hd_least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
 static inline void hd_store_lock(hd_store *store)
 {
     hd_lock_take(&store->lock);
@@ -65,12 +70,18 @@ int hd_evict_all(hd_store *store, hd_memory *memory);
 /* plan.c */
 
 void hd_plan_copy(hd_store *store, hd_replica *from, hd_replica *to, bool demanded);
+/* Keeps the first failure of a copy, with the calling thread's message. Call these two without the lock. */
+void hd_fail_copy(hd_store *store, hd_replica *to, int status);
+void hd_end_copy(hd_store *store, hd_replica *to, double start, double end);
 
-/* transfer.c */
+/* request.c */
 
 /* Plans the next copy that brings the value towards a placed, pinned, stale replica. It may drop the lock.
  * Gives 0 if a copy is under way or none is needed any more, and HD_WAIT if none can start yet. */
 int hd_request(hd_store *store, hd_replica *to, bool demanded);
+/* Takes the next planned copy of a lane, or one for a hint; or gives NULL. Call it without the lock. */
+hd_replica *hd_next_copy(hd_store *store, hd_memory *memory, int lane, bool takes_hints);
+
 /* copy.c */
 
 static inline bool hd_is_host_home(const hd_replica *replica)
@@ -86,6 +97,8 @@ void hd_count_arrival(const hd_replica *to, int change);
 int hd_take_fault(hd_store *store, int *fault);
 hd_place hd_place_of(const hd_store *store, int memory, const heddle_view *view); /* needs no lock */
 hd_copy hd_copy_between(hd_place from, hd_place to, const heddle_view *shape);    /* likewise */
+/* The longest box of at most `most` bytes that starts `at` bytes into a copy, where an earlier one ended. */
+hd_copy hd_copy_part(hd_copy whole, size_t at, size_t most);
 
 /* checksum.c; these do nothing unless homes are watched */
 

@@ -4,8 +4,6 @@
  * its pageable neighbour, so the program's own copies would begin to fail. */
 #include "data/internal.h"
 
-enum { MOST_STAGED = 256 << 20 }; /* above this, a staging buffer costs too much memory */
-
 struct hd_pinned_range {
     char *start;
     size_t bytes;
@@ -49,8 +47,6 @@ bool hd_copies_directly(hd_store *store, const hd_device *device, hd_replica *ho
     hd_datum *datum = host->datum;
     if (store->hollow || datum->layout)
         return store->hollow;
-    if (datum->bytes > MOST_STAGED)
-        return true;
     /* A core makes such a device's copies, and its stores would race with a reader's loads. */
     if (!device->wants_pinned)
         return !hd_may_be_read_meanwhile(host);

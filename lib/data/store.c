@@ -29,6 +29,8 @@ int hd_store_open(hd_store *store, const hd_machine *machine)
     store->lends_homes = store->watches_homes || store->memory_count > 1;
     store->staging.info = (heddle_memory_info){"staging memory", SIZE_MAX};
     atomic_init(&store->staging.ceiling, SIZE_MAX);
+    store->staging_queue.piece_bytes = HD_PIECE_BYTES;
+    store->staging_queue.chunk_bytes = HD_CHUNK_BYTES;
     return 0;
 }
 
@@ -46,9 +48,15 @@ bool hd_store_wind_down(hd_store *store)
 void hd_store_close(hd_store *store)
 {
     hd_store_lock(store);
-    for (int m = 0; m < store->memory_count; m++)
+    for (int m = 0; m < store->memory_count; m++) {
+        hd_list *spare = &store->memories[m].spare_pieces;
+        for (hd_link *link = spare->first, *next; link; link = next) {
+            next = link->next;
+            free(link);
+        }
         while (hd_shrink(store, &store->memories[m]))
             continue;
+    }
     while (hd_shrink(store, &store->staging))
         continue;
     hd_unlock(&store->lock);
@@ -263,11 +271,6 @@ bool hd_shrink(hd_store *store, hd_memory *memory)
     return true;
 }
 
-static size_t least_of(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Small slabs under a low ceiling, since one pinned block keeps its whole slab from other sizes. */
 static size_t largest_slab(hd_memory *memory)
 {
@@ -275,8 +278,8 @@ static size_t largest_slab(hd_memory *memory)
     if (memory->tight || ceiling < memory->info.capacity ||
         (memory->device && memory->device->driver->serialise))
         return 0;
-    size_t most = memory->device ? least_of(memory->device->max_allocation, 1 << 30) : 64 << 20;
-    return least_of(most, least_of(ceiling / 16, ceiling - memory->pool.held));
+    size_t most = memory->device ? hd_least(memory->device->max_allocation, 1 << 30) : 64 << 20;
+    return hd_least(most, hd_least(ceiling / 16, ceiling - memory->pool.held));
 }
 
 static int grow(hd_store *store, hd_memory *memory, size_t size, int node, size_t most)
@@ -303,7 +306,7 @@ static int grow(hd_store *store, hd_memory *memory, size_t size, int node, size_
         return hd_shrink(store, memory) ? 0 : status;
     /* Someone else has the rest of the device, so live within what we hold. */
     hd_store(memory->ceiling, memory->pool.held, relaxed);
-    hd_store(store->least_ceiling, least_of(memory->pool.held, hd_load(store->least_ceiling, relaxed)),
+    hd_store(store->least_ceiling, hd_least(memory->pool.held, hd_load(store->least_ceiling, relaxed)),
              relaxed);
     return 0;
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "data/datum.h"
+#include "data/staging.h"
 #include "machine/machine.h"
 #include "model/model.h"
 #include "trace/trace.h"
@@ -20,8 +21,13 @@ enum { HD_COPY_LANES = HD_LANE_COMPUTE, HD_LABEL_SIZE = 160, HD_CAUSE_SIZE = 512
 
 typedef struct hd_copy_lane {
     hd_list planned; /* under the lock */
-    hd_list flying;  /* this and the rest belong to the mover's thread */
-    size_t flying_bytes, flying_count;
+
+    /* The rest belongs to the mover's thread. */
+    hd_replica *cutting; /* the target of a staged copy that has more pieces to come, or NULL */
+    size_t cut_bytes;    /* of that copy */
+    hd_list flying,
+        on_host;          /* the pieces that the driver has; those whose buffer is being filled or emptied */
+    size_t pieces, bytes; /* in both */
     double last_arrival;
 } hd_copy_lane;
 
@@ -37,6 +43,7 @@ typedef struct hd_memory {
     hd_list wanted;   /* replicas to prefetch */
     hd_list finished; /* replicas to write home while the link is idle */
     hd_copy_lane lanes[HD_COPY_LANES];
+    hd_list spare_pieces;     /* the mover's; each is an allocation that starts with its link */
     atomic_bool has_requests; /* one of those lists may hold something */
     atomic_uint requests_made;
     int users; /* claims and copies that hold pins here, and so will give room back */
@@ -99,6 +106,7 @@ typedef struct hd_store {
     HD_APART _Atomic size_t registered_bytes;
     _Atomic size_t least_ceiling;
     atomic_bool throttled; /* the window holds back submissions, so a last writer may not be the last */
+    HD_APART hd_staging_queue staging_queue;
     HD_APART atomic_uint epoch;
     HD_APART hd_lock lock;
     bool has_changed, closing;
@@ -189,12 +197,18 @@ void hd_store_retry_claims(hd_store *store);
 /* Hints that a datum will be read in a memory. No untracked writer of it may be running. */
 void hd_store_want(hd_store *store, hd_datum *datum, int index);
 
-/* Issues and completes the copies of a memory, on its mover's thread. Gives whether anything happened. */
+/* Issues and completes the copies of a memory, on its mover's thread. Gives whether anything happened.
+ * It may leave work in `staging_queue`, which the caller must get done. */
 bool hd_store_pump(hd_store *store, int index);
+
+static inline bool hd_lane_is_copying(const hd_copy_lane *lane)
+{
+    return lane->pieces || lane->cutting;
+}
 
 static inline bool hd_store_copying(const hd_memory *memory)
 {
-    return memory->lanes[HD_LANE_IN].flying_count || memory->lanes[HD_LANE_OUT].flying_count;
+    return hd_lane_is_copying(&memory->lanes[HD_LANE_IN]) || hd_lane_is_copying(&memory->lanes[HD_LANE_OUT]);
 }
 
 /* Copies between a parent in slot 0 and its tiles, for a granted claim: on a device's lane, or at once on

@@ -110,6 +110,21 @@ void hd_wake_for_data(void *runtime)
     }
 }
 
+/* A core that waits for copies or children is idle too, unless a gang is using it. */
+bool hd_wake_for_staging(hd_runtime *rt)
+{
+    if (hd_is_paused(rt))
+        return false;
+    if (hd_load(rt->searchers, seq_cst) > 0 || hd_load(rt->sleepers, seq_cst)) {
+        hd_wake_a_core(rt);
+        return true;
+    }
+    for (int w = 0; w < rt->machine.cpu_count && !hd_load(rt->gangs, relaxed); w++)
+        if (wake_from(&rt->workers[w], HD_IN_WAIT))
+            break;
+    return false;
+}
+
 void hd_doze(hd_worker *worker, enum hd_worker_state state, double seconds,
              bool (*has_work)(hd_worker *, void *), void *context)
 {

@@ -309,8 +309,12 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         history->writer = self;
         history->group.count = 0;
         if (may_write_back && slot->mode & HD_CHANGES) {
-            hd_store(datum->last_writer, self.serial, relaxed);
-            hd_store(datum->has_reader, false, relaxed);
+            /* An unregistration, an acquire or a gather on the host needs the last writer's result there. */
+            bool fetches = slot->mode & HD_READ && hd_task_is_internal(link->task) &&
+                           hd_task_extras(link->task)->memory == HEDDLE_HOST;
+            if (!fetches)
+                hd_store(datum->last_writer, self.serial, relaxed);
+            hd_store(datum->has_reader, fetches, relaxed);
         }
     }
 }

@@ -177,11 +177,17 @@ static bool retry_staged(hd_worker *worker)
     return worker->staged_count != staged + tried;
 }
 
+/* While pieces are on the host the worker is busy and comes by again, so it needs no core's promise. */
 bool hd_pump_copies(hd_worker *worker)
 {
     hd_store *store = &worker->rt->store;
-    return worker->moves &&
-           hd_store_pump(store, worker->role == HD_SERVICE_WORKER ? store->disk : worker->info.memory);
+    if (!worker->moves)
+        return false;
+    bool progress =
+        hd_store_pump(store, worker->role == HD_SERVICE_WORKER ? store->disk : worker->info.memory);
+    if (hd_staging_waits(&store->staging_queue) && !hd_wake_for_staging(worker->rt))
+        progress |= hd_staging_help(&store->staging_queue);
+    return progress;
 }
 
 bool hd_device_poll(hd_worker *worker)

@@ -24,7 +24,8 @@ static bool may_go_on(hd_worker *worker, void *context)
 {
     const goal *until = context;
     return is_reached(until) || hd_staged_may_move(worker) || hd_gang_calls(worker) ||
-           hd_child_work_visible(worker, until->scope->body);
+           hd_child_work_visible(worker, until->scope->body) ||
+           hd_staging_waits(&worker->rt->store.staging_queue);
 }
 
 /* Gives whether nothing at all has happened meanwhile, nor can. */
@@ -61,6 +62,9 @@ static bool help_on_thread(hd_worker *worker, goal *until)
             idle_since = 0;
         } else if (result == HD_STANDS_BY) {
             hd_doze(worker, HD_IN_WAIT, INFINITY, hd_gang_may_move, NULL);
+        } else if (hd_core_stage_chunk(worker)) {
+            idle_since = 0;
+            thorough = true;
         } else if (!idle_since) {
             idle_since = hd_real_time();
         } else if (hd_real_time() - idle_since <

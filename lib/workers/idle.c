@@ -24,6 +24,7 @@ static bool cpu_has_work(hd_worker *worker, void *unused)
 {
     (void)unused;
     return hd_staged_may_move(worker) || hd_gang_calls(worker) ||
+           hd_staging_waits(&worker->rt->store.staging_queue) ||
            (hd_core_has_room(worker) ? hd_work_visible(worker) : hd_child_work_visible(worker, NULL));
 }
 
@@ -38,7 +39,7 @@ static bool search_is_over(hd_worker *worker)
 {
     hd_runtime *rt = worker->rt;
     return hd_load(rt->stopping, relaxed) || hd_staged_may_move(worker) || stands_in_the_way(worker) ||
-           hd_gang_calls(worker);
+           hd_gang_calls(worker) || hd_staging_waits(&rt->store.staging_queue);
 }
 
 static hd_task *search(hd_worker *worker)
@@ -73,13 +74,20 @@ static hd_task *search(hd_worker *worker)
     return NULL;
 }
 
+bool hd_core_stage_chunk(hd_worker *worker)
+{
+    hd_runtime *rt = worker->rt;
+    return !hd_is_paused(rt) && hd_staging_help(&rt->store.staging_queue);
+}
+
 /* A worker that can take nothing must not pass for a searcher, or be the one that new work wakes. */
 static void wait_for_staged(hd_worker *worker)
 {
     hd_spill_next(worker);
     hd_wake_now(&worker->sched);
     hd_tell_waiters(worker->rt, worker);
-    hd_doze(worker, HD_IN_WAIT, INFINITY, cpu_has_work, NULL);
+    if (!hd_core_stage_chunk(worker))
+        hd_doze(worker, HD_IN_WAIT, INFINITY, cpu_has_work, NULL);
 }
 
 /* Workers wake one after another, which costs a program with short gaps between its phases more than the gaps
@@ -105,8 +113,10 @@ hd_task *hd_core_idle(hd_worker *worker)
         sleep_until_needed(worker);
     /* The count is less than 1 if the thread that woke this worker has yet to add it. */
     if (hd_subtract(rt->searchers, 1, seq_cst) <= 1 && hd_load(rt->sleepers, seq_cst) &&
-        hd_work_visible(worker))
+        (hd_work_visible(worker) || hd_staging_waits(&rt->store.staging_queue)))
         hd_wake_a_core(rt);
+    if (!task)
+        hd_core_stage_chunk(worker);
     return task;
 }
 

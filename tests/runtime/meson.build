@@ -3,7 +3,7 @@ runtime_fixture = static_library('runtime-fixture', 'fixture.c', c_args: suite_a
                                  dependencies: check)
 
 foreach topic : ['start', 'submit', 'order', 'data', 'tiles', 'modes', 'failure', 'bodies', 'devices', 'memory',
-                 'replay', 'wrong_policies', 'host', 'lifetime', 'versions']
+                 'replay', 'wrong_policies', 'host', 'lifetime', 'versions', 'staging']
   test(topic, executable('test-' + topic, 'test_@0@.c'.format(topic), link_with: runtime_fixture,
                          link_args: topic == 'host' ? '-Wl,--wrap=hd_cgroup_cpus' : [],
                          dependencies: [suite_dep, test_device_dep]),

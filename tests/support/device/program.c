@@ -1,6 +1,8 @@
 /* What a test's program calls: starting on a rig, and the ready-made bodies. */
 #include "rig.h"
 
+#include "dispatch/runtime.h"
+
 int test_rig_start_with(test_rig *rig, heddle_runtime **rt, const heddle_setup *setup)
 {
     const hd_driver *drivers[] = {&rig->driver, NULL};
@@ -11,6 +13,12 @@ int test_rig_start(test_rig *rig, heddle_runtime **rt, const char *options)
 {
     const heddle_setup setup = HEDDLE_SETUP(.options = options);
     return test_rig_start_with(rig, rt, &setup);
+}
+
+void test_stage_in(heddle_runtime *rt, size_t piece_bytes, size_t chunk_bytes)
+{
+    rt->runtime->store.staging_queue.piece_bytes = piece_bytes;
+    rt->runtime->store.staging_queue.chunk_bytes = chunk_bytes;
 }
 
 int test_body(heddle_call *call)

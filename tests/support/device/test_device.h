@@ -45,6 +45,10 @@ int test_rig_start_with(test_rig *rig, heddle_runtime **rt, const heddle_setup *
 /* For hd_start_with_drivers(), to use several rigs at once. */
 const struct hd_driver *test_rig_driver(test_rig *rig);
 
+/* Makes a runtime stage copies in pieces and chunks of these multiples of 8 bytes. Call it before any copy.
+ */
+void test_stage_in(heddle_runtime *rt, size_t piece_bytes, size_t chunk_bytes);
+
 /* In a device body */
 
 /* Runs `kernel` later, on the lane's thread, with a copy of the call. Its result goes to the status word if

@@ -28,7 +28,7 @@ typedef struct hd_staging {
 } hd_staging;
 
 /* A piece is long enough to repay its calls of the driver. A chunk takes some tens of microseconds. */
-enum { HD_PIECE_BYTES = 4 << 20, HD_CHUNK_BYTES = 256 << 10 };
+enum { HD_PIECE_BYTES = 1 << 20, HD_CHUNK_BYTES = 256 << 10 };
 
 typedef struct hd_staging_queue {
     atomic_bool waits; /* the list is not empty */

@@ -28,6 +28,7 @@ typedef struct hd_copy_lane {
     hd_list flying,
         on_host;          /* the pieces that the driver has; those whose buffer is being filled or emptied */
     size_t pieces, bytes; /* in both */
+    size_t staged_bytes;  /* of those that have a buffer */
     double last_arrival;
 } hd_copy_lane;
 
@@ -44,6 +45,7 @@ typedef struct hd_memory {
     hd_list finished; /* replicas to write home while the link is idle */
     hd_copy_lane lanes[HD_COPY_LANES];
     hd_list spare_pieces;     /* the mover's; each is an allocation that starts with its link */
+    double pumped_at;         /* the mover's too; it is kept only while copies are staged */
     atomic_bool has_requests; /* one of those lists may hold something */
     atomic_uint requests_made;
     int users; /* claims and copies that hold pins here, and so will give room back */
@@ -200,6 +202,8 @@ void hd_store_want(hd_store *store, hd_datum *datum, int index);
 /* Issues and completes the copies of a memory, on its mover's thread. Gives whether anything happened.
  * It may leave work in `staging_queue`, which the caller must get done. */
 bool hd_store_pump(hd_store *store, int index);
+/* Whether staged copies would soon stand still without it. For a mover that is busy with other work. */
+bool hd_store_pump_is_due(const hd_store *store, int index);
 
 static inline bool hd_lane_is_copying(const hd_copy_lane *lane)
 {

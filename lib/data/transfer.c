@@ -10,6 +10,8 @@
 /* Little enough is put on a lane that a copy which a task needs never queues behind much. */
 enum { MOST_PIECES = 64, MOST_BYTES = 64 << 20, SPECULATIVE_PIECES = 16, SPECULATIVE_BYTES = 16 << 20 };
 enum { BYTES_WORTH_AN_EVENT = 4 << 20 };
+/* Buffers that stay in the processor's cache spare the memory two of its three passes over each byte. */
+enum { MOST_STAGED_BYTES = 16 << 20 };
 
 typedef struct piece {
     hd_link link; /* first, for hd_store_close() */
@@ -45,6 +47,11 @@ static bool has_room(const pump *p, size_t pieces, size_t bytes)
            p->device->parallel_copies;
 }
 
+static bool has_staging_room(const pump *p)
+{
+    return p->lane->pieces < 2 || p->lane->staged_bytes < MOST_STAGED_BYTES || p->store->clock->simulated;
+}
+
 /* Ends the copy if this was the last of its pieces. */
 static void count_down(pump *p, hd_replica *to)
 {
@@ -64,6 +71,7 @@ static void retire(pump *p, piece *done, int status)
     if (status)
         hd_fail_copy(p->store, done->to, status);
     if (done->buffer.slab) {
+        p->lane->staged_bytes -= done->bytes;
         hd_store_lock(p->store);
         hd_pool_give(&p->store->staging.pool, &done->buffer);
         hd_store_unlock(p->store);
@@ -147,8 +155,8 @@ static void send(pump *p, piece *ready)
     }
     ready->event = NULL;
     hd_list_append(&p->lane->flying, &ready->link);
-    if ((p->unmarked += ready->bytes) >= BYTES_WORTH_AN_EVENT || p->store->clock->simulated ||
-        p->store->trace)
+    size_t worth = ready->buffer.slab ? p->store->staging_queue.piece_bytes / 2 : BYTES_WORTH_AN_EVENT;
+    if ((p->unmarked += ready->bytes) >= worth || p->store->clock->simulated || p->store->trace)
         mark(p);
 }
 
@@ -209,6 +217,7 @@ static void cut_piece(pump *p, hd_replica *to)
         retire(p, cut, status);
         return;
     }
+    p->lane->staged_bytes += cut->bytes;
     hd_place *buffer = inward ? &cut->copy.from : &cut->copy.to;
     buffer->buffer = (char *)cut->buffer.buffer + cut->buffer.offset;
     buffer->offset = 0;
@@ -260,6 +269,8 @@ static void go_on_cutting(pump *p)
 static void start_all(pump *p)
 {
     for (hd_replica *to; has_room(p, MOST_PIECES, MOST_BYTES); p->progress = true) {
+        if (p->lane->cutting && !has_staging_room(p))
+            return;
         if (p->lane->cutting)
             go_on_cutting(p);
         else if (hd_load(p->memory->has_requests, relaxed) &&
@@ -311,6 +322,19 @@ static void collect_from_host(pump *p)
     }
 }
 
+static bool is_staging(const hd_store *store, const hd_memory *memory)
+{
+    return (memory->lanes[HD_LANE_IN].staged_bytes || memory->lanes[HD_LANE_OUT].staged_bytes) &&
+           !store->clock->simulated;
+}
+
+bool hd_store_pump_is_due(const hd_store *store, int index)
+{
+    const double period = 100e-6; /* a small part of the time that a lane's buffers last */
+    const hd_memory *memory = &store->memories[index];
+    return is_staging(store, memory) && hd_real_time() - memory->pumped_at > period;
+}
+
 bool hd_store_pump(hd_store *store, int index)
 {
     hd_memory *memory = &store->memories[index];
@@ -330,5 +354,7 @@ bool hd_store_pump(hd_store *store, int index)
                            (p.lane->last_arrival - p.began) / (double)p.arrivals);
         progress |= p.progress;
     }
+    if (is_staging(store, memory))
+        memory->pumped_at = hd_real_time();
     return progress;
 }

@@ -93,6 +93,13 @@ static bool are_alike(const hd_task *a, const hd_task *b)
     return true;
 }
 
+static void launch(hd_worker *worker, hd_list *tasks, size_t count, double seconds, double key)
+{
+    hd_lanes_launch(worker, tasks, count, seconds, key);
+    if (worker->moves && hd_store_pump_is_due(&worker->rt->store, worker->info.memory))
+        hd_pump_copies(worker);
+}
+
 static void launch_batch(hd_worker *worker, int index)
 {
     hd_lanes *lanes = worker->lanes;
@@ -100,7 +107,7 @@ static void launch_batch(hd_worker *worker, int index)
     memmove(&lanes->batches[index], &lanes->batches[index + 1],
             (size_t)(--lanes->batch_count - index) * sizeof batch);
     lanes->batched_seconds = lanes->batch_count ? lanes->batched_seconds - batch.seconds : 0;
-    hd_lanes_launch(worker, &batch.tasks, batch.count, batch.seconds, batch.key);
+    launch(worker, &batch.tasks, batch.count, batch.seconds, batch.key);
 }
 
 static void add_to_batch(hd_worker *worker, hd_task *task, double seconds)
@@ -153,7 +160,7 @@ static bool issue(hd_worker *worker, hd_task *task)
     }
     hd_list alone = {0};
     hd_list_append(&alone, &task->claim.link);
-    hd_lanes_launch(worker, &alone, 1, seconds, hd_placement_of(task)->key);
+    launch(worker, &alone, 1, seconds, hd_placement_of(task)->key);
     return true;
 }
 

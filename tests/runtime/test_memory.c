@@ -262,7 +262,7 @@ START_TEST(a_discarded_temporary_that_crosses_the_link_is_pinned_once)
     ck_assert_uint_gt(pins, 0);
     ck_assert_uint_eq(test_count(rig, TEST_PINS, HEDDLE_ALL), pins);
     ck_assert_uint_eq(heddle_count(rt, HEDDLE_ALLOCATIONS, HEDDLE_ALL), allocations);
-    ck_assert_uint_eq(test_count(rig, TEST_COPIES, 0), ROUNDS);
+    ck_assert_uint_eq(heddle_count(rt, HEDDLE_COPIES_RECEIVED, HEDDLE_ALL), ROUNDS);
     stop();
 }
 END_TEST

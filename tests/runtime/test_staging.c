@@ -1,5 +1,6 @@
 /* Copies between pageable memory and a device, which go in pieces through pinned buffers. */
 #include "base/random.h"
+#include "data/staging.h"
 #include "fixture.h"
 
 #include <string.h>
@@ -99,7 +100,7 @@ END_TEST
 
 START_TEST(pieces_of_the_real_size_cross)
 {
-    enum { ROWS = 1100, LD = 1103, COLS = 1001 };
+    enum { ROWS = 700, LD = 703, COLS = 601 };
     start_devices((test_config){.wants_pinned = true}, "cpus=2");
     int64_t *home = numbered((size_t)LD * COLS);
     heddle_data x = heddle_matrix(rt, home, ROWS, COLS, LD, 8);
@@ -109,7 +110,7 @@ START_TEST(pieces_of_the_real_size_cross)
     for (int64_t i = 0; i < (int64_t)LD * COLS; i++)
         wrong += home[i] != i + (i % LD < ROWS ? 5 : 0);
     ck_assert_uint_eq(wrong, 0);
-    ck_assert_uint_eq(test_count(rig, TEST_COPIES_IN, 0), 3);
+    ck_assert_uint_eq(test_count(rig, TEST_COPIES_IN, 0), ROWS * COLS * 8 / HD_PIECE_BYTES + 1);
     ck_assert_uint_eq(heddle_count(rt, HEDDLE_COPIES_RECEIVED, device_memory(0)), 1);
     stop();
     free(home);

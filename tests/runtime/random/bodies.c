@@ -64,7 +64,8 @@ static bool is_early(const op_run *o)
     if (o->op->kind != OP_TASK || o->op->target == NONE)
         return false;
     op_run *before = &o->run->ops[o->op->target];
-    bool watched = o->run->devices == &test_backend || before->op->flavour >= TASK_ON_CPU;
+    bool watched = o->run->devices == &test_backend || before->op->kind == OP_EVENT ||
+                   before->op->flavour >= TASK_ON_CPU;
     return watched && before->op->flavour != TASK_BATCHED &&
            !__atomic_load_n(&before->stepped, __ATOMIC_RELAXED);
 }
@@ -88,9 +89,25 @@ static int take_step(op_run *o, const call_step *s)
     return s->fails ? heddle_fail(HEDDLE_FAILED, "as planned") : 0;
 }
 
+/* The tasks of a batch or a region cannot tell which op they are. */
+static void check_place(const heddle_call *call)
+{
+    const op_run *o = op_of(call);
+    int worker = heddle_worker_of(call);
+    if (!o || o->op->flavour == TASK_BATCHED || o->op->replayed || worker < 0)
+        return;
+    o->seen->misplaced = !has_worker(o->in, worker);
+    if (heddle_worker_at(o->in.handle, worker)->kind != HEDDLE_CPU)
+        return;
+    int width = heddle_cores_of(call, NULL, 0), cores = cores_in(o->in);
+    o->seen->misplaced |= width > cores || width > (o->op->most_cores ? o->op->most_cores : 1) ||
+                          (width < o->op->least_cores && width < cores);
+}
+
 int take_step_with(heddle_call *call, bool parameter)
 {
     call_step s = step_of(call, parameter);
+    check_place(call);
     return take_step(op_of(call), &s);
 }
 
@@ -145,19 +162,46 @@ static int deferring_body(heddle_call *call)
     return 0;
 }
 
+static void *run_op_on_thread(void *o)
+{
+    run_op(o);
+    return NULL;
+}
+
+static void run_child(const op_run *parent, op_run *child)
+{
+    pthread_t helper;
+    if (parent->op->has_helper && pthread_create(&helper, NULL, run_op_on_thread, child) == 0)
+        pthread_join(helper, NULL);
+    else
+        run_op(child);
+}
+
 static int parent_body(heddle_call *call)
 {
     op_run *parent = op_of(call);
+    scope in = {parent->run->rt, parent->in.workers};
     take_step_here(call);
+    int status = parent->op->opens_scope ? open_scope(in, parent->op->salt, &in) : 0;
+    if (status)
+        return status;
     for (op_run *o = parent + 1; o <= parent + parent->op->descendants; o += 1 + o->op->descendants) {
+        o->in = in;
         if (o->op->kind != OP_RESUME) {
-            run_op(o);
+            run_child(parent, o);
             continue;
         }
-        record_end(heddle_wait(parent->run->rt), o);
+        record_end(heddle_wait(o->op->salt % 2 ? in.handle : parent->run->rt), o);
         call_step s = step_as(call, o->op);
-        take_step(o, &s);
+        if (o->seen->status == 0)
+            take_step(o, &s);
     }
+    return parent->op->opens_scope ? heddle_group_close(in.handle) : 0;
+}
+
+static int carrier_body(heddle_call *call)
+{
+    submit_task(op_of(call));
     return 0;
 }
 
@@ -185,6 +229,7 @@ void make_codelets(run *r)
     r->codelets[TASK_DEFERRED].cpu = deferring_body;
     r->codelets[TASK_PARENT].cpu = parent_body;
     r->codelets[TASK_REFUSED].cpu = NULL;
+    r->carrier = (heddle_codelet)HEDDLE_CODELET(.name = "carrier", .cpu = carrier_body);
     r->identity = codelet_for(r, "identity", true);
     r->combine = codelet_for(r, "combine", true);
     r->identity.flags = r->combine.flags = HEDDLE_CAPTURABLE;

@@ -21,6 +21,7 @@ typedef struct builder {
     program *p;
     uint64_t random;
     int thread;         /* whose ops are being made */
+    int scope;          /* that they are made in for now */
     int pinned_percent; /* of tasks */
     int favourite;      /* the place that most pinned tasks take for now, so that chains form on a device */
     int recent[8];      /* pieces that were used lately */
@@ -74,6 +75,7 @@ enum use_mode plain_mode(builder *b, int piece_index);
 void add_any_uses(builder *b, op *o);
 /* A recent task of this thread that has a handle, or NONE. */
 int earlier_task(builder *b, const op *from);
+/* Also asks for several cores. */
 void pin_sometimes(builder *b, op *task);
 op *new_task(builder *b);
 op *begin_reduction(builder *b, int piece_index, bool accumulate);

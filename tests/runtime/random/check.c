@@ -81,6 +81,8 @@ static bool check_step(model *m, int index, const op *o)
     unsigned digest = take_step(m, o);
     if (m->seen[index].early)
         return differ(m, index, "it ran before its explicit predecessor");
+    if (m->seen[index].misplaced)
+        return differ(m, index, "it ran on a worker or a number of cores that it was not allowed");
     return !m->seen[index].has_digest || m->seen[index].digest == digest ||
            differ(m, index, "it read other values than in sequence");
 }
@@ -157,6 +159,10 @@ static bool check_task(model *m, int index, const op *task)
 
 static bool check_acquire(model *m, int index, const op *o)
 {
+    if (o->limited && m->seen[index].status == HEDDLE_TIMED_OUT) {
+        m->may_report |= is_failed(m, o->uses[0].piece);
+        return true;
+    }
     bool refused = o->uses[0].mode != USE_WRITE && is_failed(m, o->uses[0].piece);
     m->may_report |= refused;
     if (refused && o->uses[0].mode == USE_UPDATE)
@@ -194,7 +200,7 @@ static bool check_wait(model *m, int index)
     m->must_report = false; /* a reduction may yet skip its own tasks for an old failure */
     if (m->p->threads > 1)
         return m->p->features & (WITH_FAILURES | WITH_CANCELLING) || expect_status(m, index, 0);
-    if (must && !reported)
+    if (must && !reported && m->p->ops[index].scope == 0)
         return differ(m, index, "the wait hides a failure");
     return may || expect_status(m, index, 0);
 }
@@ -211,6 +217,7 @@ static bool check_op(model *m, int index)
     case OP_TASK:
         return check_task(m, index, o);
     case OP_RESUME:
+    case OP_HAND_BACK:
         return expect_status(m, index, 0) && check_step(m, index, o);
     case OP_ACQUIRE:
     case OP_ACQUIRE_ASYNC:
@@ -221,6 +228,10 @@ static bool check_op(model *m, int index)
         return check_wait(m, index);
     case OP_WAIT_TASK:
         return expect_status(m, index, m->seen[o->target].status);
+    case OP_EVENT:
+        m->may_report |= o->fails;
+        m->must_report |= o->fails;
+        return expect_status(m, index, o->fails ? HEDDLE_FAILED : 0);
     case OP_BEGIN_REDUCTION:
         begin_reduction(m, *o);
         break;
@@ -282,6 +293,13 @@ static bool check_skips(model *m)
     return true;
 }
 
+static bool lies_in(const program *p, int scope, int outer)
+{
+    while (scope > outer)
+        scope = p->outer[scope];
+    return scope == outer;
+}
+
 static void look_ahead(model *m)
 {
     const program *p = m->p;
@@ -290,7 +308,8 @@ static void look_ahead(model *m)
         if (o->kind == OP_CANCEL)
             m->cancellable[o->target] = true;
         for (int other = 0; o->kind == OP_CANCEL_ALL && other < p->op_count; other++)
-            m->cancellable[other] |= other < i || p->ops[other].thread != o->thread;
+            m->cancellable[other] |=
+                (other < i || p->ops[other].thread != o->thread) && lies_in(p, p->ops[other].scope, o->scope);
     }
 }
 

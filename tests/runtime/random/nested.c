@@ -55,6 +55,8 @@ static void add_children(builder *b, op *parent, int room)
 {
     bool may_reduce = with(b, WITH_REDUCE) && parent->use_count > 0 && parent->uses[0].mode == USE_UPDATE &&
                       !array_of(b, parent->uses[0].piece)->object;
+    parent->opens_scope = with(b, WITH_SCOPES) && chance(b, 40);
+    parent->has_helper = parent->opens_scope && chance(b, 40);
     for (int left = 1 + below(b, 4); left > 0 && b->p->op_count < room; left--) {
         if (chance(b, 20)) {
             op *resume = add_child(b, parent, OP_RESUME);
@@ -90,6 +92,7 @@ void add_family(builder *b)
         if (apart && has_value(b, chosen))
             add_use(b, parent, chance(b, 65) ? USE_UPDATE : USE_READ, chosen);
     }
+    pin_sometimes(b, parent);
     add_children(b, parent, b->p->op_count + LARGEST_FAMILY);
 }
 
@@ -97,7 +100,7 @@ void add_family(builder *b)
 static void close_own_groups(builder *b)
 {
     for (int i = 0; i < b->p->piece_count; i++)
-        if (array_of(b, i)->thread == b->thread)
+        if (array_of(b, i)->thread == b->thread || with(b, WITH_SHARING))
             b->pieces[i].group = NONE;
 }
 
@@ -156,6 +159,9 @@ static bool repeat(builder *b, const op *first)
     replay->salt = chance(b, 25);
     replay->target = index_of(b, first);
     replay->descendants = first->descendants;
+    for (const op *o = first + 1; o <= first + first->descendants; o++)
+        if (o->place != NONE || o->most_cores) /* which suit only the workers that they were chosen from */
+            replay->scope = first->scope;
     for (int i = 1; i <= first->descendants; i++) {
         op *again = add_op(b, OP_TASK);
         *again = first[i];

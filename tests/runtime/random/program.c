@@ -99,7 +99,8 @@ static void print_op(const program *p, int index, FILE *to)
 {
     static const char *const kinds[] = {
         "task",      "resume", "acquire", "acquire-async", "begin-reduction", "discard", "prefetch",
-        "partition", "renew",  "replay",  "wait",          "wait-task",       "cancel",  "cancel-all"};
+        "partition", "renew",  "replay",  "wait",          "wait-task",       "cancel",  "cancel-all",
+        "hand-back", "event",  "signal",  "pause",         "unpause"};
     static const char *const flavours[] = {
         "",        " batched", " capturable", " status", " speculative", " blocking",
         " on-cpu", " prompt",  " deferred",   " parent", " refused"};
@@ -117,7 +118,13 @@ static void print_op(const program *p, int index, FILE *to)
         fprintf(to, " target=%d", o->target);
     if (o->place != NONE)
         fprintf(to, " place=%d", o->place);
-    fprintf(to, "%s\n", o->fails ? " fails" : "");
+    if (o->scope)
+        fprintf(to, " scope=%d", o->scope);
+    if (o->most_cores)
+        fprintf(to, " cores=%d..%d", o->least_cores, o->most_cores);
+    fprintf(to, "%s%s%s%s%s\n", o->limited ? " limited" : "", o->detached ? " detached" : "",
+            o->opens_scope ? " opens-scope" : "", o->has_helper ? " has-helper" : "",
+            o->fails ? " fails" : "");
 }
 
 void program_print(const program *p, FILE *to)

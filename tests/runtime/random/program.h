@@ -30,11 +30,18 @@ enum program_feature {
     WITH_THREADS = 1 << 15,
     WITH_FAILURES = 1 << 16, /* and refusals */
     WITH_CANCELLING = 1 << 17,
-    WITH_REPLAY = 1 << 18, /* only without the two above */
-    WITH_EVERYTHING = (1 << 19) - 1
+    WITH_REPLAY = 1 << 18,  /* only without the two above */
+    WITH_SCOPES = 1 << 19,  /* the groups of heddle_group_open(), which the program and bodies open */
+    WITH_SHARING = 1 << 20, /* threads take turns on each other's data, and follow each other's tasks */
+    WITH_EVENTS = 1 << 21,  /* and pauses */
+    WITH_CORES = 1 << 22,
+    WITH_TIME_LIMITS = 1 << 23,
+    WITH_DETACHED = 1 << 24,
+    WITH_HAND_BACK = 1 << 25, /* like the one above, only without failures and cancelling */
+    WITH_EVERYTHING = (1 << 26) - 1
 };
 
-enum { NONE = -1, EVERY_THREAD = -1, MAX_THREADS = 3 };
+enum { NONE = -1, EVERY_THREAD = -1, MAX_THREADS = 3, MAX_SCOPES = 5 };
 
 /* A registered array, or an object that holds one. */
 typedef struct array {
@@ -69,7 +76,12 @@ enum op_kind {
     OP_WAIT,
     OP_WAIT_TASK,
     OP_CANCEL,
-    OP_CANCEL_ALL
+    OP_CANCEL_ALL,
+    OP_HAND_BACK, /* waits, and takes a step on the homes */
+    OP_EVENT,
+    OP_SIGNAL, /* of its target */
+    OP_PAUSE,
+    OP_UNPAUSE
 };
 
 enum task_flavour {
@@ -108,6 +120,11 @@ typedef struct op {
     int parent;      /* or NONE */
     int descendants; /* how many of the following ops its body or its replay makes */
     bool replayed;
+    int scope;                   /* whose handle the program makes the call with */
+    int least_cores, most_cores; /* or 0 */
+    bool limited;  /* an acquire or a wait has a time limit, and a submission first tries not to block */
+    bool detached; /* a body submits it, on the program's behalf */
+    bool opens_scope, has_helper; /* a parent puts its children in a group; another thread submits them */
     size_t cut[3];
     int first_new_piece, new_pieces;
 } op;
@@ -116,6 +133,7 @@ typedef struct program {
     uint64_t seed;
     unsigned features;
     int threads;
+    int scope_count, outer[MAX_SCOPES]; /* scope 0 is the runtime, and each other lies in an earlier one */
     int array_count, piece_count, op_count, group_count;
     array *arrays;
     piece *pieces;
@@ -149,7 +167,8 @@ typedef struct outcome {
     int status;
     bool has_digest; /* its step ran where the digest could be kept */
     unsigned digest;
-    bool early; /* it started before its explicit predecessor had taken its step */
+    bool early;     /* it started before its explicit predecessor had taken its step */
+    bool misplaced; /* it ran outside its group's workers, or on a number of cores that it did not ask for */
 } outcome;
 
 /* Runs the program in sequence and compares each op's outcome and, unless they are NULL, the final homes.

@@ -32,10 +32,12 @@ bool parameter_of(const heddle_call *call);
 /* Takes a call's step on this thread, and returns HEDDLE_FAILED if it is meant to fail. */
 int take_step_with(heddle_call *call, bool parameter);
 
-/* Runs the program, stops the runtime and checks the result as program_check() does. */
-bool program_run(const program *p, heddle_runtime *rt, const backend *devices, char *why, size_t room);
+/* Runs the program, stops the runtime and checks the result as program_check() does. Where memory is `tight`,
+ * a run may instead fail for want of it. */
+bool program_run(const program *p, heddle_runtime *rt, const backend *devices, bool tight, char *why,
+                 size_t room);
 
-/* The rest is shared by run.c and bodies.c. */
+/* The rest is shared by run.c, scopes.c and bodies.c. */
 
 /* The user's layout: its words lie behind a pointer. */
 typedef struct object {
@@ -43,11 +45,19 @@ typedef struct object {
     unsigned *words;
 } object;
 
+/* A handle of the runtime or a group. Worker w is in it if bit w % 64 is set. */
+typedef struct scope {
+    heddle_runtime *handle;
+    uint64_t workers;
+} scope;
+
 /* What the callbacks and bodies of one op are given. */
 typedef struct op_run {
     struct run *run;
     const op *op;
     outcome *seen;
+    scope in; /* that the call is made in */
+    int made; /* atomic: the call has returned */
     heddle_task task;
     heddle_region *region;
     int stepped; /* atomic */
@@ -63,12 +73,22 @@ typedef struct run {
     heddle_runtime *rt;
     const backend *devices;
     heddle_codelet codelets[TASK_FLAVOURS], identity, combine;
+    heddle_codelet carrier; /* submits a detached task */
+    scope scopes[MAX_SCOPES];
     unsigned **homes;
     object *objects;
     heddle_data *handles; /* for each piece */
     op_run *ops;
 } run;
 
+/* Opens a group on some of another's workers, with a core among them. */
+int open_scope(scope outer, uint64_t seed, scope *opened);
+bool has_worker(scope in, int worker);
+/* One of its workers, and how many of them are cores. */
+int worker_in(scope in, int place);
+int cores_in(scope in);
+
+void submit_task(op_run *task);
 void make_codelets(run *r);
 void run_op(op_run *o);
 void record_end(int status, void *op_run_pointer);

@@ -72,7 +72,8 @@ int pick_piece(builder *b, bool may_be_shared)
         if (chance(b, 40))
             index = relative_of(b, index);
         int owner = array_of(b, index)->thread;
-        bool allowed = owner == b->thread || (may_be_shared && owner == EVERY_THREAD && chance(b, 40));
+        bool allowed = owner == EVERY_THREAD ? may_be_shared && chance(b, 40)
+                                             : owner == b->thread || (with(b, WITH_SHARING) && chance(b, 30));
         if (!allowed || !b->pieces[index].live)
             continue;
         if (!again)

@@ -6,6 +6,7 @@ op *add_op(builder *b, enum op_kind kind)
     int index = b->p->op_count++;
     b->p->ops[index] = (op){.kind = kind,
                             .thread = b->thread,
+                            .scope = b->scope,
                             .salt = (unsigned)hd_random(&b->random),
                             .target = NONE,
                             .place = NONE,
@@ -101,7 +102,8 @@ int earlier_task(builder *b, const op *from)
 {
     for (int i = index_of(b, from) - 1 - below(b, 12); i >= 0; i--) {
         const op *o = &b->p->ops[i];
-        if (o->kind == OP_TASK && o->thread == b->thread && o->parent == NONE && o->flavour != TASK_REFUSED)
+        bool is_known = o->thread == b->thread || with(b, WITH_SHARING);
+        if (o->kind == OP_TASK && is_known && o->parent == NONE && o->flavour != TASK_REFUSED)
             return i;
     }
     return NONE;
@@ -113,6 +115,10 @@ void pin_sometimes(builder *b, op *task)
         b->favourite = below(b, 840);
     if (task->flavour < TASK_ON_CPU && chance(b, b->pinned_percent))
         task->place = chance(b, 75) ? b->favourite : below(b, 840);
+    if (with(b, WITH_CORES) && task->flavour != TASK_PROMPT && chance(b, 15)) {
+        task->least_cores = 1 + below(b, 4);
+        task->most_cores = task->least_cores + below(b, 4);
+    }
 }
 
 op *new_task(builder *b)
@@ -137,6 +143,7 @@ op *new_task(builder *b)
             task->flavour = TASK_REFUSED;
     }
     pin_sometimes(b, task);
+    task->limited = with(b, WITH_TIME_LIMITS) && chance(b, 10);
     return task;
 }
 

@@ -1,7 +1,7 @@
 /* Random programs against sequential execution. A seed fixes the program, the machine and the options.
  *
  * TEST_SEED is the first seed and TEST_SEEDS their number. To narrow a failure down, TEST_FEATURES masks
- * the bits of program_feature, TEST_LENGTH cuts the program short, TEST_PRINT=1 lists it, and HEDDLE_
+ * the bits of program_feature, TEST_LENGTH cuts the program short, TEST_PRINT=1 lists it and its errors, and HEDDLE_
  * variables override its options. */
 #include "base/random.h"
 #include "fixture.h"
@@ -13,7 +13,8 @@
 typedef struct trial {
     uint64_t seed, random;
     program *p;
-    char options[256];
+    char options[320];
+    bool tight; /* memory may be too short for it */
 } trial;
 
 static unsigned draw(trial *t, unsigned limit)
@@ -48,10 +49,10 @@ static HEDDLE_PRINTF(2, 3) void add_option(trial *t, const char *format, ...)
     va_end(values);
 }
 
-static trial draw_trial(uint64_t seed, unsigned allowed)
+static trial draw_trial(uint64_t seed, unsigned allowed, unsigned required)
 {
     trial t = {.seed = seed, .random = hd_mix(seed)};
-    unsigned features = draw_features(&t) & allowed;
+    unsigned features = (draw_features(&t) & allowed) | required;
     t.p = program_generate(seed, features, (int)test_setting("TEST_LENGTH", 30 + draw(&t, 500)));
     add_option(&t, "models=off policy=%s", draw_policy(&t));
     add_option(&t, " seed=%" PRIu64 " lanes=%u", seed, 1 + draw(&t, 4));
@@ -81,7 +82,7 @@ static void run_trial(trial *t, const backend *devices)
 {
     char why[700];
     announce(t);
-    bool right = program_run(t->p, rt, devices, why, sizeof why);
+    bool right = program_run(t->p, rt, devices, t->tight, why, sizeof why);
     ck_assert_msg(right, "TEST_SEED=%" PRIu64 " (features %#x, %s): %s", t->seed, t->p->features, t->options,
                   why);
     program_free(t->p);
@@ -94,7 +95,7 @@ static int draw_cpus(trial *t, unsigned most)
 
 START_TEST(on_cpus)
 {
-    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING);
+    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING, 0);
     add_option(&t, " cpus=%d cuda=0 opencl=0", draw_cpus(&t, 6));
     assert_ok(heddle_start(&rt, t.options));
     run_trial(&t, &test_backend);
@@ -103,7 +104,7 @@ END_TEST
 
 START_TEST(on_test_devices)
 {
-    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING);
+    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING, 0);
     add_option(&t, " cpus=%d", draw_cpus(&t, 3));
     test_config config = {.seed = t.seed};
     config.devices = 1 + (int)draw(&t, 3);
@@ -124,11 +125,34 @@ END_TEST
  */
 START_TEST(on_simulated_machines)
 {
-    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING & ~WITH_OBJECTS);
+    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING & ~WITH_OBJECTS, 0);
     add_option(&t, " bodies=on simulate=cpu=%d", draw_cpus(&t, 6));
     add_option(&t, ",gpu=%u", _i % 50 ? draw(&t, 5) : 130); /* many memories are tracked differently */
     assert_ok(heddle_start(&rt, t.options));
     run_trial(&t, &test_backend);
+}
+END_TEST
+
+/* Parents keep their memory while their children need more. Each run must be right or fail, and never hang.
+ */
+START_TEST(under_tight_caps)
+{
+    trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING & ~(WITH_OBJECTS | WITH_FAILURES | WITH_CANCELLING),
+                         WITH_CHILDREN | WITH_HOMELESS | WITH_TILES);
+    t.tight = true;
+    add_option(&t, " host-memory=%zu", t.p->largest_task * (2 + draw(&t, 4)) / 4);
+    add_option(&t, " device-memory=%zu", t.p->largest_task * (2 + draw(&t, 4)) / 4);
+    int cpus = draw_cpus(&t, 4);
+    if (draw(&t, 3)) {
+        add_option(&t, " cpus=%d", cpus);
+        rig = test_rig_create((test_config){.seed = t.seed, .devices = 1 + (int)draw(&t, 2)});
+    } else {
+        add_option(&t, " bodies=on simulate=cpu=%d,gpu=%u", cpus, draw(&t, 3));
+    }
+    assert_ok(rig ? test_rig_start(rig, &rt, t.options) : heddle_start(&rt, t.options));
+    run_trial(&t, &test_backend);
+    ck_assert_uint_eq(rig ? test_rig_destroy(rig) : 0, 0);
+    rig = NULL;
 }
 END_TEST
 
@@ -137,7 +161,7 @@ static void run_on_real_devices(const backend *devices, const char *options, lon
 {
     uint64_t first = (uint64_t)test_setting("TEST_SEED", 1);
     for (uint64_t seed = first; seed < first + (uint64_t)test_setting("TEST_SEEDS", seeds); seed++) {
-        trial t = draw_trial(seed, WITH_EVERYTHING);
+        trial t = draw_trial(seed, WITH_EVERYTHING, 0);
         add_option(&t, " cpus=%d %s", draw_cpus(&t, 3), options);
         int status = heddle_start(&rt, t.options);
         if (status == HEDDLE_NO_WORKER ||
@@ -225,6 +249,8 @@ Suite *make_suite(void)
                         first + (int)test_setting("TEST_SEEDS", 250));
     tcase_add_loop_test(add_case(suite, "simulated"), on_simulated_machines, first,
                         first + (int)test_setting("TEST_SEEDS", 200));
+    tcase_add_loop_test(add_case(suite, "tight"), under_tight_caps, first,
+                        first + (int)test_setting("TEST_SEEDS", 40));
     tcase_add_test(add_case(suite, "opencl"), on_opencl);
 #ifdef WITH_CUDA_TOOLKIT
     tcase_add_test(add_case(suite, "cuda"), on_cuda);

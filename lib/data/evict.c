@@ -99,22 +99,6 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
     return count ? candidates[chosen].replica : NULL;
 }
 
-static void drop(hd_store *store, hd_replica *replica)
-{
-    hd_memory *memory = &store->memories[replica->memory];
-    if (hd_replica_is(replica, HD_VALID)) {
-        hd_bump(memory->evictions, 1);
-        if (store->trace)
-            hd_trace_evicted(store->trace, hd_clock_now(store->clock), replica->memory,
-                             replica->datum->handle.serial, replica->datum->bytes);
-    }
-    /* This changes nothing for others, since whoever waits for room could have evicted it too. Two starved
-     * tasks would otherwise wake each other for ever, each evicting the block that the other has just got. */
-    bool had_changed = store->has_changed;
-    hd_unplace(store, replica);
-    store->has_changed = had_changed;
-}
-
 /* Devices write back to the host, and the host to the disk. */
 static int write_back(hd_store *store, hd_replica *victim)
 {
@@ -141,7 +125,7 @@ static int evict(hd_store *store, hd_replica *victim)
 {
     if (is_dirty(store, victim))
         return write_back(store, victim);
-    drop(store, victim);
+    hd_evict_clean(store, victim);
     return 0;
 }
 

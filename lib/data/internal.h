@@ -50,6 +50,7 @@ static inline void hd_set_state(const hd_store *store, hd_replica *replica, enum
 hd_replica *hd_valid_replica(const hd_store *store, hd_datum *datum, const hd_replica *except);
 void hd_make_stale(hd_store *store, hd_replica *replica);
 void hd_unplace(hd_store *store, hd_replica *replica);
+void hd_evict_clean(hd_store *store, hd_replica *replica); /* one that is not pinned, nor the only value */
 void hd_check_replicas(const hd_store *store, hd_datum *datum);
 /* Takes a block from a pool, which grows within its ceiling if need be. It may drop the lock meanwhile.
  * HD_WAIT means that the memory is full. */

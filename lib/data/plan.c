@@ -88,6 +88,9 @@ void hd_end_copy(hd_store *store, hd_replica *to, double start, double end)
         origin->leaving_bytes -= datum->bytes;
         hd_list_remove(&origin->residents, &from->resident);
         hd_list_insert(&origin->residents, NULL, &from->resident);
+        /* A full host would drop its new copy as a spare one, and the write-back would start over. */
+        if (target->starved && !from->pins && hd_replica_is(to, HD_VALID))
+            hd_evict_clean(store, from);
     }
     if (to->relayed && to->memory == HEDDLE_HOST)
         relay(store, to);

@@ -212,6 +212,22 @@ void hd_unplace(hd_store *store, hd_replica *replica)
     }
 }
 
+void hd_evict_clean(hd_store *store, hd_replica *replica)
+{
+    hd_memory *memory = &store->memories[replica->memory];
+    if (hd_replica_is(replica, HD_VALID)) {
+        hd_bump(memory->evictions, 1);
+        if (store->trace)
+            hd_trace_evicted(store->trace, hd_clock_now(store->clock), replica->memory,
+                             replica->datum->handle.serial, replica->datum->bytes);
+    }
+    /* This changes nothing for others, since whoever waits for room could have evicted it too. Two starved
+     * tasks would otherwise wake each other for ever, each evicting the block that the other has just got. */
+    bool had_changed = store->has_changed;
+    hd_unplace(store, replica);
+    store->has_changed = had_changed;
+}
+
 void hd_check_replicas(const hd_store *store, hd_datum *datum)
 {
     int arriving = 0;

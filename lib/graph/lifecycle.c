@@ -102,6 +102,8 @@ static void set_closing(hd_submitter *by, const slot_list *slots, bool closing)
         if (!(slots->at[i].mode & HD_DROP))
             continue;
         hd_store(node->closing, closing, relaxed);
+        if (closing && hd_loan_state(node) != HD_LENT) /* the program was free to change its home */
+            hd_store_watch_home(by->graph->store, &node->datum, false);
         if (closing)
             hd_end_loan(by->graph, node);
         else if (node->datum.home >= 0)

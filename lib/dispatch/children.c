@@ -57,7 +57,7 @@ static inline bool may_take(hd_worker *worker, const hd_task *task, const hd_sco
     int only = hd_placement_of(task)->queue;
     if (hd_unlikely(only >= 0))
         return only == worker->index;
-    return (!awaited || task->body == awaited || hd_descends(task, awaited)) &&
+    return (!awaited || task->body == awaited || hd_descends(task, awaited) || hd_child_is_confined(task)) &&
            (hd_likely(task->kinds & 1U << HEDDLE_CPU) || hd_can_run(worker->rt, task, worker));
 }
 

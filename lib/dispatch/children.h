@@ -6,6 +6,16 @@
 
 #include "dispatch/runtime.h"
 
+/* Whether a body has put a child, or an ancestor of it, in a group with fewer workers. That body may be
+ * unable to run it, so any member does, even one that waits in another body. */
+static inline bool hd_child_is_confined(const hd_task *child)
+{
+    for (const hd_scope *group = child->group; group->team && group->body; group = group->outer->group)
+        if (group->team != group->outer->group->team)
+            return true;
+    return false;
+}
+
 /* `only` is the one core that may take it, or NULL. */
 void hd_add_child(heddle_sched *s, hd_task *task, hd_worker *only);
 

@@ -1,5 +1,6 @@
 #include "run/stage.h"
 
+#include "dispatch/children.h"
 #include "dispatch/failure.h"
 #include "dispatch/place.h"
 #include "dispatch/push.h"
@@ -29,7 +30,8 @@ void hd_keep_staged(hd_worker *worker, hd_task *task)
 static bool can_run_under(const hd_worker *worker, const hd_task *task, const hd_scope *awaited)
 {
     return !awaited || hd_descends(task, awaited) ||
-           (task->flags & HD_IS_CHILD && hd_placement_of(task)->queue == worker->index);
+           (task->flags & HD_IS_CHILD &&
+            (hd_placement_of(task)->queue == worker->index || hd_child_is_confined(task)));
 }
 
 void hd_unclaim_staged(hd_worker *worker, const hd_scope *awaited)

@@ -155,6 +155,7 @@ int hd_disk_open(const char *directory, hd_device **device);
 
 /* The engine provides the rest. */
 
+heddle_runtime *hd_whole_runtime(const heddle_runtime *rt);    /* of a group, or itself */
 hd_device *hd_device_at(const heddle_runtime *rt, int worker); /* NULL for a number out of range */
 /* The view that a worker would get of a call's access, if that is the datum's home; or NULL, as any other
  * replica has no padding. */

@@ -89,6 +89,11 @@ double heddle_now(const heddle_runtime *handle)
     return rt ? hd_clock_now(&rt->machine.clock) : 0;
 }
 
+heddle_runtime *hd_whole_runtime(const heddle_runtime *handle)
+{
+    return &handle->runtime->handle;
+}
+
 hd_device *hd_device_at(const heddle_runtime *handle, int worker)
 {
     hd_runtime *rt = handle ? handle->runtime : NULL;

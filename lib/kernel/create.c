@@ -118,7 +118,7 @@ static int place(hd_kernel *kernel, heddle_runtime *rt, int worker)
     hd_placed_kernel *placed = &kernel->workers[worker];
     placed->target = target_of(hd_device_at(rt, worker));
     placed->build = (hd_build){.recipe = &kernel->recipe,
-                               .runtime = rt,
+                               .runtime = hd_whole_runtime(rt),
                                .device = heddle_worker_at(rt, worker),
                                .worker = worker,
                                .max_local_bytes = SIZE_MAX,

@@ -10,9 +10,10 @@ typedef struct hd_failure {
     struct hd_failure *next;
     int status;
     unsigned thread;
-    uint64_t epoch; /* tells its thread from a later one that reuses the number */
-    bool heard;     /* by some wait on the scope */
-    bool passed_on; /* to a wait on a scope further out */
+    uint64_t epoch;       /* tells its thread from a later one that reuses the number */
+    bool heard;           /* by some wait on the scope */
+    bool passed_on;       /* to a wait on a scope further out */
+    bool passed_to_owner; /* to such a wait by `thread` itself */
     char text[];
 } hd_failure;
 
@@ -131,7 +132,7 @@ int hd_scope_fail(hd_scopes *scopes, hd_scope *scope, unsigned thread, int statu
     hd_failure *kept = failure_of(scope, thread);
     if (kept && !kept->heard) {
         kept->epoch = hd_thread_epoch();
-        kept->passed_on = false;
+        kept->passed_on = kept->passed_to_owner = false;
     } else {
         if (kept)
             unlink_failure(scope, kept);
@@ -191,9 +192,12 @@ int hd_scope_take_failures(hd_scopes *scopes, hd_scope *scope)
         hd_scope *group = hd_container(link, hd_scope, link);
         for (hd_failure *failure = lies_directly_in(group, scope) ? first_failure(group) : NULL; failure;
              failure = failure->next) {
-            if (!status && !failure->heard && !failure->passed_on)
+            bool is_new =
+                is_callers(failure) ? !failure->passed_to_owner : !failure->heard && !failure->passed_on;
+            if (!status && is_new)
                 status = heddle_fail(failure->status, "%s", failure->text);
             failure->passed_on = true;
+            failure->passed_to_owner |= is_callers(failure);
         }
     }
     hd_unlock(&scopes->lock);

@@ -143,7 +143,7 @@ HEDDLE_API int heddle_start(heddle_runtime **rt, const char *options);
 /* As heddle_start(), with a set-up from HEDDLE_SETUP(). Its `policy` and `user` must last until the stop. */
 HEDDLE_API int heddle_start_with(heddle_runtime **rt, const heddle_setup *setup);
 
-/* Resumes, releases what is acquired, cancels the events that are not signalled, waits, brings all data home
+/* Resumes, releases what is acquired, cancels the events that no task signals, waits, brings all data home
  * and frees the runtime and its groups, whatever it returns. The program, once its other threads are done
  * with `rt`. Errors as heddle_wait(), and HEDDLE_SKIPPED if a home's value is still marked failed. */
 HEDDLE_API int heddle_stop(heddle_runtime *rt);

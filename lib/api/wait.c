@@ -38,7 +38,10 @@ static bool all_ended(hd_runtime *rt, const hd_goal *goal, bool patient)
     if (until->stopping) {
         hd_end_pauses(rt);
         hd_release_all(rt);
-        hd_cancel_events(rt);
+        /* Not while a body or a callback may yet signal them. */
+        if (hd_ended(rt) == hd_graph_submitted(&rt->graph) ||
+            (!patient && hd_all_asleep(rt, NULL) && !hd_load(rt->throttled_bodies, acquire)))
+            hd_cancel_events(rt);
     }
     uint64_t ended = hd_ended(rt), submitted = hd_graph_submitted(&rt->graph);
     while (!rt->machine.clock.simulated && ended != submitted) {

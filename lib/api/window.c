@@ -84,8 +84,10 @@ static int pass_body_window(const hd_caller *caller, hd_submission *sub, bool ma
         hd_scope_tasks(scope) < body->excused_until)
         return 0;
     hd_submission_unlock(sub);
+    hd_add(caller->rt->throttled_bodies, 1, relaxed);
     bool drained =
         hd_help_until(&caller->rt->workers[body->worker], scope, (uint32_t)(scope->window / 2), true);
+    hd_subtract(caller->rt->throttled_bodies, 1, release);
     body->excused_until = drained ? 0 : 2 * hd_scope_tasks(scope);
     hd_submission_lock(sub);
     return 0;

@@ -239,6 +239,7 @@ struct hd_runtime {
     atomic_int visitors;                    /* threads other than workers that are ending or running tasks */
     atomic_int starting;                    /* workers that the start waits for */
     atomic_int deadlock_victim;             /* an hd_deadlock_victim */
+    atomic_int throttled_bodies;            /* that wait for their window, and give up if nothing moves */
     atomic_int blocked_replayers, captures; /* see capture.c */
     hd_bell bell;                           /* for the program's threads */
 

@@ -97,8 +97,8 @@ int hd_check_can_block(const hd_caller *caller, double seconds, const char *func
     if (!(seconds >= 0))
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s cannot wait for %g seconds", function, seconds);
     if (hd_likely(hd_load(rt->pauses, relaxed) <= hd_load(rt->exiting, relaxed)) || !isinf(seconds) ||
-        hd_load(rt->paused_by, relaxed) != hd_thread_number(caller->self) ||
-        hd_ended(rt) == hd_graph_submitted(&rt->graph))
+        (uint32_t)hd_load(rt->paused_by, relaxed) != hd_thread_number(caller->self) ||
+        (hd_ended(rt) == hd_graph_submitted(&rt->graph) && !hd_load(rt->graph.open_reductions, relaxed)))
         return 0;
     return heddle_fail(HEDDLE_BAD_CONTEXT,
                        "%s would wait for ever, as this thread has paused the runtime: resume it first",

@@ -129,13 +129,26 @@ int heddle_cancel_all(heddle_runtime *handle)
     return hd_submission_close(&sub, 0);
 }
 
+/* Any thread may resume, so each resume is taken to end the latest pause. */
+static void count_pause(hd_runtime *rt, uint16_t thread, bool begins)
+{
+    const uint64_t one = (uint64_t)1 << 32;
+    uint64_t old = hd_load(rt->paused_by, relaxed), next;
+    do {
+        if (begins)
+            next = ((uint32_t)old == thread ? old : thread) + one;
+        else
+            next = old < 2 * one ? HD_NO_THREAD : old - one;
+    } while (!hd_replace(rt->paused_by, &old, next, relaxed, relaxed));
+}
+
 int heddle_pause(heddle_runtime *handle)
 {
     hd_caller caller;
     int status = hd_caller_of(&caller, handle, HD_ANYWHERE, __func__);
     if (status)
         return hd_refuse(&caller, status);
-    hd_store(caller.rt->paused_by, hd_thread_number(caller.self), relaxed);
+    count_pause(caller.rt, hd_thread_number(caller.self), true);
     hd_add(caller.rt->pauses, 1, seq_cst);
     return 0;
 }
@@ -148,6 +161,7 @@ static bool end_a_pause(hd_runtime *rt)
         if (pauses <= hd_load(rt->exiting, relaxed))
             return false;
     } while (!hd_replace(rt->pauses, &pauses, pauses - 1, seq_cst, relaxed));
+    count_pause(rt, HD_NO_THREAD, false);
     if (pauses == 1) { /* pairs with a worker's announcing that it will sleep */
         hd_wake_all(rt);
         hd_ring_waiters(rt);

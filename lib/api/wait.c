@@ -107,12 +107,22 @@ static void note_all_ended(const hd_caller *caller, uint64_t checksums_through)
     hd_submission_unlock(&sub);
 }
 
+/* Folding a reduction in takes workers. */
+static bool can_hand_back(hd_runtime *rt, const hd_goal *goal, bool patient)
+{
+    (void)goal, (void)patient;
+    return !hd_is_paused(rt) || !hd_load(rt->graph.open_reductions, relaxed);
+}
+
 static int wait_as_program(const hd_caller *caller, bool hands_back, double seconds)
 {
     hd_runtime *rt = caller->rt;
     bool is_root = !caller->scope->outer;
     uint64_t submitted = hd_graph_submitted(&rt->graph);
     int status = is_root ? wait_for_root(caller, false, seconds) : wait_for_group(rt, caller->scope, seconds);
+    if (!status && hands_back && !isinf(seconds))
+        status =
+            hd_block_until(rt, &(hd_goal){.reached = can_hand_back, .what = "a wait", .seconds = seconds});
     if (status)
         return status;
     if (hands_back)

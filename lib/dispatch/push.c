@@ -276,6 +276,8 @@ hd_worker *hd_retile_worker(hd_runtime *rt, const hd_task *task)
     hd_worker *best = NULL;
     size_t most = 0;
     bool copies = task->slots[0].mode & (HD_READ | HD_WRITE);
+    if (hd_is_paused(rt)) /* an acquire may be waiting for it */
+        return NULL;
     for (int w = rt->machine.cpu_count;
          w < rt->machine.worker_count && !rt->options.check && task->extras.memory < 0; w++) {
         hd_worker *worker = &rt->workers[w];

@@ -195,7 +195,7 @@ struct hd_runtime {
     HD_APART atomic_bool stopping; /* the workers' threads are to end */
     atomic_bool exiting;           /* the process is, so workers touch nothing until somebody waits */
     atomic_int pauses;             /* the program's, and one for `exiting` */
-    atomic_uint paused_by;         /* the number of the thread that paused last */
+    _Atomic uint64_t paused_by;    /* the thread that paused last, and in the high half its pauses */
     atomic_bool has_lost;          /* a device */
     atomic_bool has_children;      /* a core has had any */
     atomic_bool has_cancelled;     /* any task */

@@ -438,7 +438,8 @@ HEDDLE_ARG_MAKER(heddle_handle, HEDDLE_ARG_HANDLE, (heddle_task *task), arg.as.p
 /* Its CPU body gets from `least` to `most` cores, whose workers stand by. OpenMP in the body uses just those. */
 HEDDLE_ARG_MAKER(heddle_cores, HEDDLE_ARG_CORES, (int least, int most),
                  (arg.as.range.least = least, arg.as.range.most = most))
-/* From a body: it is no child, and takes its place in the program's order, now. */
+/* From a body: it is no child, and takes its place in the program's order, now. Data of the body's own that it
+ * names become the program's, though the body may still unregister them. */
 HEDDLE_ARG_MAKER(heddle_detached, HEDDLE_ARG_DETACHED, (void), (void)0)
 // clang-format on
 #undef HEDDLE_ARG_MAKER

@@ -24,6 +24,15 @@ int hd_refuse_orphan(void)
     return heddle_fail(HEDDLE_BAD_HANDLE, "the body that opened the group has returned");
 }
 
+hd_scope *hd_detached_scope(const hd_caller *caller)
+{
+    const heddle_call *call = hd_calling_body(caller);
+    hd_scope *group = call ? hd_scope_of(&caller->rt->graph.scopes, call->task)->group : caller->scope;
+    while (group->body && !hd_load(group->orphaned, relaxed))
+        group = group->outer->group;
+    return group;
+}
+
 int hd_begin(hd_caller *caller, hd_submission *sub, const heddle_runtime *handle, unsigned allowed,
              const char *function)
 {

@@ -58,6 +58,9 @@ static inline hd_scope *hd_target_scope(const hd_caller *caller)
     return call ? hd_children_of(call, caller->self) : caller->scope;
 }
 
+/* The innermost group around the call that is in the program's order. */
+hd_scope *hd_detached_scope(const hd_caller *caller);
+
 /* Whether the caller is the very body that a scope is, or lies in. */
 static inline bool hd_is_body_of(const hd_caller *caller, const hd_scope *scope)
 {

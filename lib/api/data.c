@@ -157,7 +157,9 @@ int heddle_pin(heddle_runtime *handle, void *memory, size_t bytes)
 static int unregister(const hd_caller *caller, heddle_data data, const hd_extras *extras)
 {
     hd_submission sub;
-    int status = hd_begin_in(caller, hd_target_scope(caller), &sub);
+    hd_node *node = hd_graph_node(&caller->rt->graph, data);
+    int status = hd_begin_in(
+        caller, node && hd_is_detached(node) ? hd_detached_scope(caller) : hd_target_scope(caller), &sub);
     if (status)
         return hd_refuse(caller, status);
     status = hd_graph_unregister(&sub.by, data, extras);

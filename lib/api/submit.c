@@ -11,14 +11,10 @@ static bool is_detached(const heddle_arg *args, size_t count)
     return false;
 }
 
-/* The innermost group that is in the program's order. */
-static hd_scope *detached_scope(const hd_caller *caller)
+static hd_scope *detach(const hd_caller *caller, const heddle_arg *args, size_t count)
 {
-    const heddle_call *call = hd_calling_body(caller);
-    hd_scope *group = call ? hd_scope_of(&caller->rt->graph.scopes, call->task)->group : caller->scope;
-    while (group->body && !hd_load(group->orphaned, relaxed))
-        group = group->outer->group;
-    return group;
+    hd_graph_detach_data(&caller->rt->graph, args, count);
+    return hd_detached_scope(caller);
 }
 
 /* A child may have to run on top of its parent's body. */
@@ -47,7 +43,7 @@ static inline int submit(heddle_runtime *handle, const heddle_codelet *codelet, 
                                      : hd_refuse(&caller, status);
     hd_scope *scope = caller.scope;
     if (caller.frame || scope->body)
-        scope = is_detached(args, count) ? detached_scope(&caller) : hd_target_scope(&caller);
+        scope = is_detached(args, count) ? detach(&caller, args, count) : hd_target_scope(&caller);
     hd_follow_homes(caller.rt, args, count);
     if (hd_unlikely(status = hd_begin_in(&caller, scope, &sub)))
         return hd_refuse(&caller, status);

@@ -64,6 +64,7 @@ struct hd_node {
     hd_datum datum;             /* first, for hd_node_of() */
     _Atomic uint64_t serial;    /* 0 while the slot is free */
     atomic_bool closing;        /* unregistered, though earlier tasks and their children still use it */
+    atomic_bool detached;       /* of a root: a detached task has named it, so its creator has given it up */
     _Atomic uint8_t loan_state; /* of its home */
     _Atomic(hd_node *) root;    /* of its tree of tiles */
     _Atomic(hd_shard *) owner;  /* of a root: the shard whose lock guards the histories of its tree */
@@ -89,6 +90,11 @@ static inline hd_node *hd_node_of(const hd_datum *datum)
 static inline enum hd_loan_state hd_loan_state(hd_node *node)
 {
     return hd_load(node->loan_state, relaxed);
+}
+
+static inline bool hd_is_detached(hd_node *node)
+{
+    return hd_load(hd_load(node->root, relaxed)->detached, relaxed);
 }
 
 typedef struct hd_graph hd_graph;
@@ -263,6 +269,8 @@ const hd_datum *hd_graph_failed_home(hd_graph *graph);
 
 /* loans.c */
 
+/* Has the bodies that created the data of a detached task give them up to the program. */
+void hd_graph_detach_data(hd_graph *graph, const heddle_arg *args, size_t count);
 /* What a body leaves registered is the program's from its end on. */
 void hd_graph_inherit_loans(hd_submitter *by);
 

@@ -118,6 +118,12 @@ int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
     assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     int status = hd_graph_find_node(by->graph, handle, true, found);
     hd_node *node = *found;
+    char label[HD_LABEL_SIZE], task[HD_LABEL_SIZE];
+    /* A child would follow that task, which may itself follow the parent. */
+    if (!status && hd_is_own(by, node) && hd_unlikely(hd_is_detached(node)))
+        return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                           "%s was given to a detached task, so children can use it no more",
+                           hd_store_label(by->graph->store, &node->datum, label));
     if (status || hd_is_own(by, node))
         return status ? status : hd_find_owned(by, handle, false, found);
     /* To enter a tile is to read the grids in the program's histories. */
@@ -126,7 +132,6 @@ int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
         return status;
     if ((status = enter(by, node)) || is_in_view(by, node))
         return status;
-    char label[HD_LABEL_SIZE], task[HD_LABEL_SIZE];
     return heddle_fail(
         HEDDLE_BAD_ARGUMENT,
         "%s was neither declared nor created by the parent, %s, nor is it a tile of what that writes",

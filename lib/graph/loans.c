@@ -44,9 +44,24 @@ void hd_begin_loan(hd_submitter *by, hd_node *node)
 hd_node *hd_first_loan(hd_graph *graph, hd_scope *body)
 {
     hd_lock_take(&graph->loans_lock);
-    hd_link *first = body->loans.first;
+    hd_link *first;
+    while ((first = body->loans.first) && hd_is_detached(hd_container(first, hd_node, loan))) {
+        list_in(hd_container(first, hd_node, loan), &graph->loans);
+        hd_store(graph->has_loans, true, relaxed);
+    }
     hd_unlock(&graph->loans_lock);
     return first ? hd_container(first, hd_node, loan) : NULL;
+}
+
+void hd_graph_detach_data(hd_graph *graph, const heddle_arg *args, size_t count)
+{
+    for (const heddle_arg *arg = args; arg < args + count; arg++) {
+        bool is_ordered = arg->type >= HEDDLE_ARG_READ && arg->type <= HEDDLE_ARG_UNORDERED &&
+                          arg->type != HEDDLE_ARG_SCRATCH;
+        hd_node *node = is_ordered ? hd_graph_node(graph, arg->as.data) : NULL;
+        if (node && node->creator)
+            hd_store(hd_load(node->root, relaxed)->detached, true, relaxed);
+    }
 }
 
 void hd_graph_inherit_loans(hd_submitter *by)

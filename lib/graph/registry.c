@@ -165,6 +165,7 @@ int hd_graph_register(hd_graph *graph, hd_shard *owner, int memory, heddle_view 
     if (status || (status = add_node(graph, owner, NULL, has_home ? memory : -1, shape, layout, node)))
         return status;
     (*node)->creator = creator;
+    hd_store((*node)->detached, false, relaxed);
     (*node)->history.defined |= !bytes;
     if (has_home && bytes && (status = claim_range(graph, *node, span)))
         hd_destroy_node(graph, *node);

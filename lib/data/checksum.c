@@ -97,6 +97,13 @@ void hd_home_has_changed(hd_store *store, hd_datum *datum)
         datum->writes_above = writes_above(datum);
 }
 
+void hd_store_verify_home(hd_store *store, hd_datum *datum)
+{
+    hd_store_lock(store);
+    hd_home_verify(store, datum);
+    hd_store_unlock(store);
+}
+
 void hd_store_watch_home(hd_store *store, hd_datum *datum, bool current)
 {
     if (!store->watches_homes)

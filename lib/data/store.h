@@ -226,6 +226,8 @@ hd_datum *hd_store_lose(hd_store *store, int index);
 
 /* Check mode: a home is lent, and holds its datum's value if that is `current`. */
 void hd_store_watch_home(hd_store *store, hd_datum *datum, bool current);
+/* Notes a change to a watched home now, for the next claim on the datum to report. */
+void hd_store_verify_home(hd_store *store, hd_datum *datum);
 
 /* A hash of a pinned replica's contents. For a device's, call on its mover's thread with its lanes drained.
  */

@@ -87,11 +87,24 @@ static bool may_have_borrowed(hd_scope *group, const hd_node *node)
            hd_load(group->inner_groups, relaxed);
 }
 
+/* Before any is handed back, since that outdates the checksums of its tiles. */
+static void verify_tiles(hd_submitter *by)
+{
+    for (hd_link *link = by->graph->loans.first; link; link = link->next) {
+        hd_node *node = hd_container(link, hd_node, loan);
+        if (node->datum.parent && node->history.current && hd_loan_state(node) == HD_LENT &&
+            may_have_borrowed(by->scope->group, node))
+            hd_store_verify_home(by->graph->store, &node->datum);
+    }
+}
+
 int hd_graph_hand_back(hd_submitter *by)
 {
     hd_graph *graph = by->graph;
     int first_error = 0;
     hd_graph_lock_all(by);
+    if (graph->store->watches_homes)
+        verify_tiles(by);
     for (hd_link *link = graph->loans.first, *next; link; link = next) {
         hd_node *node = hd_container(link, hd_node, loan);
         next = link->next;

@@ -14,6 +14,12 @@ static bool may_join(const hd_worker *worker, const hd_worker *leader, const hd_
            (!team || team->has[worker->index]);
 }
 
+static bool is_free(hd_worker *worker)
+{
+    return !worker->gang.leader && !worker->gang.task &&
+           (worker->simulated ? !worker->in_flight : hd_load(worker->idle, relaxed));
+}
+
 /* The free cores, divided among the wide tasks that are ready and any other work. */
 static int fair_share(hd_worker *worker, const hd_task *task)
 {
@@ -21,8 +27,7 @@ static int fair_share(hd_worker *worker, const hd_task *task)
     int cores = 1, wide = hd_load(rt->wide_tasks, relaxed);
     hd_lock_take(&rt->gang_lock);
     for (hd_worker *other = rt->workers; other->role == HD_CPU_WORKER; other++)
-        cores += may_join(other, worker, task) && !other->gang.leader && !other->gang.task &&
-                 (other->simulated ? !other->in_flight : hd_load(other->idle, relaxed));
+        cores += may_join(other, worker, task) && is_free(other);
     hd_unlock(&rt->gang_lock);
     return cores / (wide > 1 ? wide : 1 + hd_work_visible(worker));
 }
@@ -75,11 +80,24 @@ static bool is_formed(const hd_gang *gang)
     return gang->task && gang->size == hd_width(gang->task);
 }
 
+/* A leader that joins holds its own task up, so it does so only if the free cores are too few. */
 static bool is_called(const hd_worker *worker)
 {
     const hd_worker *leader = worker->rt->recruiter;
     assert(hd_is_locked(&worker->rt->gang_lock));
-    return leader && may_join(worker, leader, leader->gang.task);
+    if (!leader || !may_join(worker, leader, leader->gang.task))
+        return false;
+    int missing = hd_width(leader->gang.task) - leader->gang.size;
+    for (hd_worker *other = worker->rt->workers; worker->gang.task && other->role == HD_CPU_WORKER; other++)
+        missing -= may_join(other, leader, leader->gang.task) && is_free(other);
+    return missing > 0;
+}
+
+static void wake_leaders(hd_worker *worker)
+{
+    for (hd_worker *other = worker->rt->workers; other->role == HD_CPU_WORKER; other++)
+        if (other->gang.task && !other->gang.leader && !is_formed(&other->gang))
+            hd_wake_later(&worker->sched, other);
 }
 
 /* Those that are awake come by themselves. The nearest that sleep are woken in case they do not. */
@@ -94,11 +112,12 @@ static void recruit(hd_worker *leader)
         hd_worker *other =
             &rt->workers[leader->victims ? leader->victims[i] : (leader->index + 1 + i) % count];
         if (other->role == HD_CPU_WORKER && may_join(other, leader, leader->gang.task) &&
-            !other->gang.leader && !is_formed(&other->gang) && hd_load(other->state, seq_cst) != HD_AWAKE) {
+            !other->gang.leader && !other->gang.task && hd_load(other->state, seq_cst) != HD_AWAKE) {
             hd_wake_later(&leader->sched, other);
             missing--;
         }
     }
+    wake_leaders(leader);
 }
 
 static void join(hd_worker *worker)
@@ -109,12 +128,12 @@ static void join(hd_worker *worker)
     worker->gang.next = leader->gang.next;
     leader->gang.next = worker;
     leader->gang.size++;
-    if (!is_formed(&leader->gang))
-        return;
-    rt->recruiter = NULL;
-    for (hd_worker *other = rt->workers; other->role == HD_CPU_WORKER; other++)
-        if (other->gang.task && !other->gang.leader && (other == leader || !is_formed(&other->gang)))
-            hd_wake_later(&worker->sched, other);
+    if (is_formed(&leader->gang)) {
+        rt->recruiter = NULL;
+        hd_wake_later(&worker->sched, leader);
+    }
+    if (!rt->recruiter || worker->gang.task) /* they may have counted on this one as a free core */
+        wake_leaders(worker);
 }
 
 enum hd_gang_state hd_gang_step_slowly(hd_worker *worker)

@@ -1,6 +1,6 @@
 /* A task of several cores has a gang: the worker that took it leads, and others join as they come free and
- * stand by. Only one leader recruits at a time, and other leaders join it too, so two never wait for each
- * other's members. Nothing here blocks, so threads and the simulator use it alike. */
+ * stand by. Only one leader recruits at a time, and other leaders join it too if need be, so two never wait
+ * for each other's members. Nothing here blocks, so threads and the simulator use it alike. */
 #ifndef HD_GANG_H
 #define HD_GANG_H
 

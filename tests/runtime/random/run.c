@@ -51,12 +51,20 @@ static heddle_arg access_of(const run *r, use u)
     return makers[u.mode](r->handles[u.piece]);
 }
 
+static int note_shortage(run *r, int status)
+{
+    if (status == HEDDLE_NO_MEMORY || status == HEDDLE_NO_WORKER ||
+        (status == HEDDLE_SKIPPED && strstr(heddle_error(), "no room")))
+        __atomic_store_n(&r->ran_short, true, __ATOMIC_RELAXED);
+    return status;
+}
+
 void record_end(int status, void *op_run_pointer)
 {
     const op_run *o = op_run_pointer;
     if (status && getenv("TEST_PRINT"))
         fprintf(stderr, "op %d gave %d: %s\n", (int)(o - o->run->ops), status, heddle_error());
-    o->seen->status = status;
+    o->seen->status = note_shortage(o->run, status);
     o->seen->ends++;
 }
 
@@ -102,7 +110,8 @@ static void submit_from_body(op_run *task)
     heddle_task carrier;
     int status =
         HEDDLE_SUBMIT(task->in.handle, &task->run->carrier, heddle_pointer(task), heddle_handle(&carrier));
-    if (status || (status = heddle_wait_task(task->in.handle, carrier)))
+    /* A carrier also fails for a refusal of the task, which is recorded already. */
+    if (status || ((status = heddle_wait_task(task->in.handle, carrier)) && !task->seen->ends))
         record_end(status, task);
 }
 
@@ -337,21 +346,13 @@ static void run_threads(run *r)
         pthread_join(submitters[t].id, NULL);
 }
 
-static bool is_shortage(int status)
+/* How far a lack of memory spreads is not modelled, but each of the program's calls must still end once. */
+static bool all_ended_once(const program *p, const outcome *seen)
 {
-    return status == HEDDLE_NO_MEMORY || status == HEDDLE_NO_WORKER;
-}
-
-/* How far such a failure spreads is not modelled, but each of the program's calls must still end once. */
-static bool ran_short(const program *p, const outcome *seen, int stop_status)
-{
-    bool any = is_shortage(stop_status);
-    for (int i = 0; i < p->op_count; i++) {
+    for (int i = 0; i < p->op_count; i++)
         if (seen[i].ends > 1 || (seen[i].ends == 0 && p->ops[i].parent == NONE))
             return false;
-        any |= is_shortage(seen[i].status);
-    }
-    return any;
+    return true;
 }
 
 /* The stop frees those that are left open. */
@@ -389,7 +390,7 @@ bool program_run(const program *p, heddle_runtime *rt, const backend *devices, b
     }
 
     run_threads(&r);
-    int closed = close_some_scopes(&r), status = heddle_stop(rt);
+    int closed = note_shortage(&r, close_some_scopes(&r)), status = note_shortage(&r, heddle_stop(rt));
     status = closed ? closed : status;
     for (int i = 0; i < p->op_count; i++)
         if (r.ops[i].has_finisher)
@@ -399,7 +400,7 @@ bool program_run(const program *p, heddle_runtime *rt, const backend *devices, b
         snprintf(why, room, "the stop failed");
         right = false;
     }
-    right |= tight && ran_short(p, seen, status);
+    right |= tight && r.ran_short && all_ended_once(p, seen);
     if (!right && status)
         snprintf(why + strlen(why), room - strlen(why), " (the stop said: %s)", heddle_error());
 

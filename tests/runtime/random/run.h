@@ -79,6 +79,7 @@ typedef struct run {
     object *objects;
     heddle_data *handles; /* for each piece */
     op_run *ops;
+    bool ran_short; /* atomic: some call or task was told of a lack of memory */
 } run;
 
 /* Opens a group on some of another's workers, with a core among them. */

@@ -44,6 +44,16 @@ void start_devices(test_config config, const char *options)
     start_policy(NULL, &config, options);
 }
 
+void start_either(int round, int cpus, int devices, const char *options)
+{
+    char all[256];
+    if (round % 2)
+        snprintf(all, sizeof all, "bodies=on cuda=auto simulate=cpu=%d,gpu=%d %s", cpus, devices, options);
+    else
+        snprintf(all, sizeof all, "cpus=%d %s", cpus, options);
+    start_policy(NULL, devices && round % 2 == 0 ? &(test_config){.devices = devices} : NULL, all);
+}
+
 void stop(void)
 {
     stop_with(0);
@@ -97,6 +107,27 @@ heddle_arg on_device(int device)
 heddle_arg on_cpu(void)
 {
     return heddle_on_kind(HEDDLE_CPU);
+}
+
+heddle_runtime *new_group(heddle_runtime *outer)
+{
+    heddle_runtime *group;
+    assert_ok(heddle_group_open(outer, &group, NULL, 0));
+    return group;
+}
+
+heddle_runtime *group_on(heddle_runtime *outer, int worker)
+{
+    heddle_runtime *group;
+    assert_ok(heddle_group_open(outer, &group, &worker, 1));
+    return group;
+}
+
+heddle_task new_event(void)
+{
+    heddle_task event;
+    assert_ok(heddle_event(rt, &event));
+    return event;
 }
 
 heddle_data scalar(int64_t *home)

@@ -14,6 +14,11 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 #define SUBMIT(...) assert_ok(HEDDLE_SUBMIT(rt, __VA_ARGS__))
+/* Defines a codelet, and begins its CPU body, which has `call`. */
+#define BODY(which)                                                                          \
+    static int which##_body(heddle_call *call);                                              \
+    static const heddle_codelet which = HEDDLE_CODELET(.name = #which, .cpu = which##_body); \
+    static int which##_body(__attribute__((unused)) heddle_call *call)
 
 /* Each test is a process of its own, so these start out NULL. */
 extern heddle_runtime *rt;
@@ -23,6 +28,8 @@ extern test_rig *rig;
 void start(const char *options);
 void start_devices(test_config config, const char *options);
 void start_policy(const heddle_policy *policy, const test_config *devices, const char *options);
+/* Starts it on live workers in an even round, and in an odd one on simulated ones that run bodies. */
+void start_either(int round, int cpus, int devices, const char *options);
 /* Asserts that the stop succeeds and that the devices saw no leak or misuse. */
 void stop(void);
 void stop_with(int expected); /* the same, where it is to give this status */
@@ -39,6 +46,12 @@ int device_worker(int device);
 int device_memory(int device);
 heddle_arg on_device(int device);
 heddle_arg on_cpu(void);
+
+/* A group of the runtime, on all its workers or on one. */
+heddle_runtime *new_group(heddle_runtime *outer);
+heddle_runtime *group_on(heddle_runtime *outer, int worker);
+/* Unlike a gate, an event holds tasks back in a simulation too. */
+heddle_task new_event(void);
 
 /* A datum of one integer, which has no home if that is NULL. */
 heddle_data scalar(int64_t *home);

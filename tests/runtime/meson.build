@@ -2,11 +2,14 @@ runtime_fixture = static_library('runtime-fixture', 'fixture.c', c_args: suite_a
                                  include_directories: [public_include, '../support', '../support/device'],
                                  dependencies: check)
 
+runtime_openmp = dependency('openmp', language: 'c', required: false)
+
 foreach topic : ['start', 'submit', 'order', 'data', 'tiles', 'modes', 'failure', 'bodies', 'devices', 'memory',
-                 'replay', 'wrong_policies', 'host', 'lifetime', 'versions', 'staging']
+                 'replay', 'wrong_policies', 'host', 'lifetime', 'versions', 'hand_back', 'reports', 'stack', 'groups',
+                 'children', 'cores', 'control', 'staging']
   test(topic, executable('test-' + topic, 'test_@0@.c'.format(topic), link_with: runtime_fixture,
                          link_args: topic == 'host' ? '-Wl,--wrap=hd_cgroup_cpus' : [],
-                         dependencies: [suite_dep, test_device_dep]),
+                         dependencies: [suite_dep, test_device_dep] + (topic == 'cores' ? [runtime_openmp] : [])),
        suite: 'runtime', env: test_variables, timeout: 600)
 endforeach
 

@@ -115,7 +115,7 @@ START_TEST(on_test_devices)
     rig = test_rig_create(config);
     assert_ok(test_rig_start(rig, &rt, t.options));
     if (draw(&t, 2)) /* or these small data would never be cut, nor left to the cores */
-        test_stage_in(rt, 8 * (8 + draw(&t, 60)), 8 * (2 + draw(&t, 12)));
+        test_stage_in(rt, 8UL * (8 + draw(&t, 60)), 8UL * (2 + draw(&t, 12)));
     run_trial(&t, &test_backend);
     ck_assert_uint_eq(test_rig_destroy(rig), 0);
 }

@@ -11,9 +11,10 @@
  *   T, D, C  a task, a datum or the clock, as an i to add to that stream's last of the kind, at first 0
  *
  * Times are nanoseconds. MACHINE comes first, then each WORKER, then each MEMORY. A task's ACCESS and EDGE
- * records follow its SUBMIT, and all come before its RUN. A file without END was cut short.
+ * records follow its SUBMIT, and all come before its RUN and its MEMBER records, which are in no order among
+ * themselves. A file without END was cut short.
  *
- * A record has no length, so any new tag or field raises the version. */
+ * A record has no length, so any new tag or field raises the version. Version 1 lacks only MEMBER. */
 #ifndef HEDDLE_TRACE_H
 #define HEDDLE_TRACE_H
 
@@ -24,7 +25,7 @@
 #define HEDDLE_TRACE_HAND_BACK "a wait's hand-back"
 
 enum {
-    HEDDLE_TRACE_VERSION = 1,
+    HEDDLE_TRACE_VERSION = 2,
     HEDDLE_TRACE_MAX_CHUNK = 1 << 16,
     HEDDLE_TRACE_MAX_TEXT = 4095, /* longer text is cut */
     HEDDLE_TRACE_CODELET_SLOTS = 256
@@ -51,7 +52,10 @@ enum heddle_trace_tag {
     HEDDLE_TRACE_EVICT, /* D, C, n memory, n bytes */
     HEDDLE_TRACE_USED,  /* C, n memory, n bytes in use */
     HEDDLE_TRACE_NAME,  /* D, s name */
-    HEDDLE_TRACE_END
+    HEDDLE_TRACE_END,
+    /* T, n width, n worker, C start, n duration: a worker stood by for a task of `width` cores, which the
+     * worker in its RUN led. A body that waits lets its members go, and then gathers new ones. */
+    HEDDLE_TRACE_MEMBER
 };
 
 #endif

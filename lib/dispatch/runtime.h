@@ -91,6 +91,7 @@ typedef struct hd_gang {
     int size;          /* how many have joined it, itself included */
     hd_worker *leader; /* that it stands by for */
     hd_worker *next;   /* member, in a list that starts at the leader */
+    double formed_at;  /* for the trace; only the leader uses it */
 } hd_gang;
 
 enum { HD_SOURCES = 5, HD_SAMPLERS = 16 };

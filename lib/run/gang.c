@@ -179,6 +179,8 @@ bool hd_gang_may_move(hd_worker *worker, void *unused)
 /* The list does not change from the gang's forming until its dismissal. */
 void hd_gang_occupy(hd_worker *worker)
 {
+    if (worker->rt->trace)
+        worker->gang.formed_at = hd_clock_now(&worker->rt->machine.clock);
     if (worker->simulated)
         return;
     const hd_topology *topology = &worker->rt->machine.topology;
@@ -198,9 +200,24 @@ void hd_gang_occupy(hd_worker *worker)
     free(cores);
 }
 
+static void trace_members(hd_worker *leader)
+{
+    const hd_gang *gang = &leader->gang;
+    hd_trace_member span = {.task = hd_task_serial(gang->task),
+                            .width = gang->size,
+                            .start = gang->formed_at,
+                            .end = hd_clock_now(&leader->rt->machine.clock)};
+    for (const hd_worker *member = gang->next; member; member = member->gang.next) {
+        span.worker = member->index;
+        hd_trace_stood_by(leader->rt->trace, leader->index, &span);
+    }
+}
+
 void hd_gang_dismiss(hd_worker *worker)
 {
     hd_runtime *rt = worker->rt;
+    if (rt->trace)
+        trace_members(worker);
     worker->leads = false;
     if (worker->openmp_threads)
         hd_openmp_set_threads(worker->openmp_threads);

@@ -207,6 +207,18 @@ void hd_trace_ran(hd_trace *trace, int stream, const hd_trace_run *run)
     pthread_mutex_unlock(&trace->shared_lock);
 }
 
+void hd_trace_stood_by(hd_trace *trace, int leader, const hd_trace_member *member)
+{
+    uint64_t start = hd_nanoseconds(member->start);
+    hd_stream *stream = worker_stream(trace, leader);
+    uint8_t *at = hd_record_begin(&trace->streams, stream, HEDDLE_TRACE_MEMBER, 0);
+    at = hd_put_change(at, &stream->task, member->task);
+    at = hd_put_number(at, (uint64_t)member->width);
+    at = hd_put_number(at, (uint64_t)member->worker);
+    at = hd_put_change(at, &stream->clock, start);
+    hd_record_end(stream, put_stage(at, &start, member->end, UINT64_MAX));
+}
+
 bool hd_trace_nearly_full(const hd_trace *trace, int stream)
 {
     return hd_stream_nearly_full(worker_stream(trace, stream));

@@ -52,6 +52,13 @@ typedef struct hd_trace_run {
     double predicted;  /* for its whole launch; 0 if there was no prediction */
 } hd_trace_run;
 
+/* A time for which a worker stood by for a task of several cores. */
+typedef struct hd_trace_member {
+    uint64_t task;
+    int width, worker;
+    double start, end;
+} hd_trace_member;
+
 typedef struct hd_trace_copy {
     uint64_t datum; /* its serial */
     int from, to;   /* memories */
@@ -73,6 +80,7 @@ void hd_trace_accessed(hd_trace *trace, uint64_t datum, size_t bytes, bool reads
 void hd_trace_edge(hd_trace *trace, uint64_t predecessor, size_t bytes);
 
 void hd_trace_ran(hd_trace *trace, int stream, const hd_trace_run *run);
+void hd_trace_stood_by(hd_trace *trace, int leader, const hd_trace_member *member); /* on its stream */
 void hd_trace_copied(hd_trace *trace, const hd_trace_copy *copy);
 void hd_trace_evicted(hd_trace *trace, double time, int memory, uint64_t datum, size_t bytes);
 void hd_trace_memory_used(hd_trace *trace, double time, int memory, size_t bytes);

@@ -101,6 +101,17 @@ static bool help_in_simulation(hd_worker *worker, goal *until)
     }
 }
 
+/* A simulated body's own time passes at its first wait, and it has its cores for that. */
+static void let_gang_go(hd_worker *worker)
+{
+    if (worker->simulated) {
+        hd_core_spend_time(worker, NULL);
+        for (bool moved = true; worker->in_flight; moved = false)
+            hd_simulated_park(worker, moved);
+    }
+    hd_gang_dismiss(worker);
+}
+
 static void gather_again(hd_worker *worker, hd_task *task)
 {
     hd_gang_lead(worker, task);
@@ -122,7 +133,7 @@ bool hd_help_until(hd_worker *worker, hd_scope *scope, uint32_t most, bool may_g
     /* The children may need the cores that stand by. */
     bool has_gang = worker->leads;
     if (hd_unlikely(has_gang))
-        hd_gang_dismiss(worker);
+        let_gang_go(worker);
     if (hd_unlikely(worker->staged.first))
         hd_unclaim_staged(worker, scope->body);
     bool reached =

@@ -118,8 +118,8 @@ START_TEST(csv_holds_each_table)
     assert_mentions(run.out,
                     ",done,2,gpu,cuda,1,0.000000000,3.000000000,3.500000000,3.750000000,4.000000000,"
                     "4.750000000,5.000000000,8.000000000,8.000000000,3,worker 2,-1.5,0.500000000,1,1,-2,"
-                    "6000000000,3072,1,0,0,1\n");
-    assert_mentions(run.out, ",2 3\n");
+                    "6000000000,3072,1,0,0,1,1,\n");
+    assert_mentions(run.out, ",2 3,1,\n");
     ck_assert_str_eq(run_heddle("trace story --to csv --table copies").out,
                      "rank,start,from,bytes,datum,to,end,demanded\n"
                      "0,4.000000000,host,1024,A<1>,gpu,4.750000000,1\n"

@@ -18,7 +18,7 @@
 typedef struct tally {
     int status;
     bool cut;
-    size_t events[TRACE_NAMED + 1], all;
+    size_t events[TRACE_STOOD_BY + 1], all;
 } tally;
 
 static tally read_all(const char *path)

@@ -13,6 +13,8 @@ typedef struct contents {
     uint64_t predecessors[MOST_TASKS][4];
     size_t task_count, copies, evictions, levels, names;
     uint64_t copied_bytes;
+    trace_member members[4];
+    size_t member_count;
 } contents;
 
 static contents *read_trace(void)
@@ -33,6 +35,8 @@ static contents *read_trace(void)
             for (size_t e = 0; e < task->edge_count && e < 4; e++)
                 found.predecessors[places[task->index]][e] = task->edges[e].predecessor;
         }
+        if (event.type == TRACE_STOOD_BY && found.member_count < 4)
+            found.members[found.member_count++] = event.member;
         found.copies += event.type == TRACE_COPIED;
         found.copied_bytes += event.type == TRACE_COPIED ? event.data.bytes : 0;
         found.evictions += event.type == TRACE_EVICTED;
@@ -187,6 +191,150 @@ START_TEST(a_simulation_is_traced_on_its_own_clock)
 }
 END_TEST
 
+static double sum_of_workers(outcome run, const char *field)
+{
+    double sum = 0;
+    for (size_t i = 0; i < json_array_size(value_at(run, "workers")); i++)
+        sum += json_number_value(json_object_get(json_array_get(value_at(run, "workers"), i), field));
+    return sum;
+}
+
+static size_t count_of(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
+/* Two tasks of three cores cannot share four, so the run takes 0.5 s and its work is 1.5 s. */
+static void trace_two_wide_tasks(void)
+{
+    heddle_runtime *rt = start("simulate='cpu=4'");
+    for (int i = 0; i < 2; i++)
+        assert_ok(HEDDLE_SUBMIT(rt, &known, heddle_cores(3, 3)));
+    assert_ok(heddle_stop(rt));
+}
+
+START_TEST(every_format_shows_the_members_of_a_wide_task)
+{
+    trace_two_wide_tasks();
+    outcome run = run_heddle("trace live --json");
+    ck_assert_double_eq_tol(number_at(run, "makespan"), 0.5, 1e-3);
+    ck_assert_double_eq_tol(number_at(run, "work"), 1.5, 1e-3);
+    ck_assert_double_eq_tol(sum_of_workers(run, "busy"), 1.5, 1e-3);
+    ck_assert_double_eq(sum_of_workers(run, "tasks"), 2);
+    ck_assert_double_eq(number_at(run, "codelets.0.mean_width"), 3);
+    ck_assert_uint_eq(count_of(run_heddle("trace live --to csv").out, ",0,,3,"), 2);
+    ck_assert_uint_eq(count_of(run_heddle("trace live --to csv --table members").out, ",known,"), 4);
+    ck_assert_uint_eq(count_of(run_heddle("trace live --to csv --table members --until 0.1").out, ",known,"),
+                      2);
+    ck_assert_uint_eq(count_of(run_heddle("trace live --to perfetto").out, "\"width\":3"), 6);
+    ck_assert_uint_eq(count_of(run_heddle("trace live --to paje").out, " T W"), 2 * 6 + 1); /* and the type */
+    ck_assert_uint_eq(count_of(run_heddle("trace live --to dot").out, "cores=3"), 2);
+    ck_assert_ptr_nonnull(strstr(run_heddle("trace live --to html").out, "\"members\" data-rows=\"4\""));
+}
+END_TEST
+
+static const struct {
+    const char *command;
+    double makespan;
+} wide_replays[] = {{"simulate live --json --machine cpu=4", 0.5},
+                    {"simulate live --json --machine cpu=6", 0.25},
+                    {"simulate live --json --machine cpu=2", 0.75},
+                    {"simulate live --json --machine cpu=1", 1.5},
+                    {"simulate live --json --machine cpu=4 --policy fixed:file=plan.csv", 0.5},
+                    {"simulate live.dot --json --machine cpu=4", 0.5},
+                    {"simulate written.dot --json --machine cpu=4", 0.5}};
+
+START_TEST(a_graph_from_a_trace_keeps_the_widths)
+{
+    trace_two_wide_tasks();
+    ck_assert_int_eq(run_heddle("trace live -o plan.csv").status, 0);
+    ck_assert_int_eq(run_heddle("trace live -o live.dot").status, 0);
+    ck_assert_int_eq(run_heddle("graph live -o written.dot").status, 0);
+    outcome run = run_heddle("%s", wide_replays[_i].command);
+    ck_assert_double_eq_tol(number_at(run, "makespan"), wide_replays[_i].makespan, 1e-3);
+    ck_assert_double_eq_tol(number_at(run, "work"), 1.5, 1e-3);
+}
+END_TEST
+
+/* Submits two children of one core at each of `depth` levels, and waits for them. */
+static int fork_cpu(heddle_call *call)
+{
+    heddle_runtime *rt = heddle_runtime_of(call);
+    int64_t depth = heddle_int_of(call, 0);
+    usleep(1000);
+    for (int i = 0; i < 2 && depth; i++)
+        assert_ok(HEDDLE_SUBMIT(rt, heddle_codelet_of(call), heddle_int(depth - 1)));
+    return heddle_wait(rt);
+}
+
+static const heddle_codelet forks = HEDDLE_CODELET(.name = "fork", .cpu = fork_cpu, .seconds = nap_seconds);
+static const char *const two_cores[] = {"cpus=2", "simulate=cpu=2 bodies=on"};
+
+START_TEST(a_wide_task_has_members_before_and_after_its_wait)
+{
+    heddle_runtime *rt = start(two_cores[_i]);
+    assert_ok(HEDDLE_SUBMIT(rt, &forks, heddle_int(1), heddle_cores(2, 2)));
+    assert_ok(heddle_stop(rt));
+    const contents *trace = read_trace();
+    trace_task parent = trace->tasks[0];
+    ck_assert_uint_eq(trace->member_count, 2);
+    for (const trace_member *member = trace->members; member < trace->members + 2; member++)
+        ck_assert(member->task == parent.serial && member->width == 2 && member->worker == !parent.worker);
+    ck_assert_double_ge(trace->members[0].end - parent.at[STAGE_START], 1e-3);
+    for (int child = 1; child <= 2; child++)
+        ck_assert_double_le(trace->tasks[child].at[STAGE_END], trace->members[1].start);
+}
+END_TEST
+
+START_TEST(children_inside_a_wait_count_once_as_work)
+{
+    heddle_runtime *rt = start(two_cores[_i]);
+    assert_ok(HEDDLE_SUBMIT(rt, &forks, heddle_int(4)));
+    assert_ok(heddle_stop(rt));
+    const contents *trace = read_trace();
+    ck_assert_uint_eq(trace->task_count, 31);
+    for (const trace_task *child = trace->tasks + 1; child < trace->tasks + 31; child++) {
+        const trace_task *parent = trace->tasks;
+        while (parent < child && parent->serial != child->parent)
+            parent++;
+        ck_assert(parent < child && child->worker >= 0);
+        ck_assert_double_le(parent->at[STAGE_START], child->at[STAGE_SUBMITTED]);
+        ck_assert_double_lt(child->at[STAGE_START], child->at[STAGE_END]);
+        ck_assert_double_le(child->at[STAGE_END], parent->at[STAGE_END]);
+    }
+    outcome run = run_heddle("trace live --json");
+    ck_assert_double_ge(number_at(run, "work"), 31e-3);
+    ck_assert_double_le(number_at(run, "work"), 2 * number_at(run, "makespan") + 1e-9);
+}
+END_TEST
+
+START_TEST(a_task_of_a_group_is_ready_when_its_event_is_signalled)
+{
+    heddle_runtime *rt = start(two_cores[_i]), *group;
+    heddle_task event;
+    assert_ok(heddle_group_open(rt, &group, (const int[]){1}, 1));
+    assert_ok(heddle_event(rt, &event));
+    assert_ok(HEDDLE_SUBMIT(group, &known, heddle_after(event)));
+    assert_ok(HEDDLE_SUBMIT(rt, &known));
+    heddle_task other;
+    assert_ok(HEDDLE_SUBMIT(rt, &known, heddle_handle(&other)));
+    assert_ok(heddle_wait_task(rt, other));
+    double signalled = heddle_now(rt);
+    assert_ok(heddle_finish(rt, event, 0));
+    assert_ok(heddle_group_close(group));
+    assert_ok(heddle_stop(rt));
+    const contents *trace = read_trace();
+    ck_assert_uint_eq(trace->task_count, 3);
+    ck_assert(trace->predecessors[0][0] == event.serial && trace->tasks[0].worker == 1);
+    ck_assert_double_ge(trace->tasks[0].at[STAGE_READY], signalled - 1e-9);
+    ck_assert_double_eq(number_at(run_heddle("trace live --json"), "outcomes.done"), 3);
+    ck_assert_int_eq(run_heddle("simulate live").status, 0);
+}
+END_TEST
+
 static const struct {
     int (*wait)(heddle_runtime *rt);
     heddle_arg (*access)(heddle_data data);
@@ -231,6 +379,12 @@ Suite *make_suite(void)
     tcase_add_loop_test(tests, a_small_device_shows_copies_evictions_and_waits, 0, 2);
     tcase_add_test(tests, a_parent_finishes_after_its_child);
     tcase_add_test(tests, a_simulation_is_traced_on_its_own_clock);
+    tcase_add_test(tests, every_format_shows_the_members_of_a_wide_task);
+    tcase_add_loop_test(tests, a_graph_from_a_trace_keeps_the_widths, 0,
+                        sizeof wide_replays / sizeof *wide_replays);
+    tcase_add_loop_test(tests, a_wide_task_has_members_before_and_after_its_wait, 0, 2);
+    tcase_add_loop_test(tests, children_inside_a_wait_count_once_as_work, 0, 2);
+    tcase_add_loop_test(tests, a_task_of_a_group_is_ready_when_its_event_is_signalled, 0, 2);
     tcase_add_loop_test(tests, waits_that_move_the_same_data_again_and_again_get_advice, 0,
                         sizeof loops / sizeof *loops);
     tcase_add_test(tests, a_trace_that_cannot_be_written_stops_the_start);

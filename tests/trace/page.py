@@ -115,6 +115,19 @@ class PageTest(unittest.TestCase):
         browser.click(browser.place("rank 1 messages", 3))
         self.assertIn("mpi_send 0>1 #0", self.text("details"))
 
+    def test_members_are_busy_with_a_wide_task(self) -> None:
+        graph, trace = self.folder / "wide.dot", self.folder / "wide.trace"
+        graph.write_text("digraph { a [cost=2, cores=2]; b [cost=1]; a -> b }")
+        subprocess.run([sys.argv[1], "simulate", graph, "--machine", "cpu=2", "--trace", trace], check=True,
+                       capture_output=True)
+        browser = self.show(trace)
+        self.assertIn("busy 83.3%", self.text("idle"))
+        for line in browser.value("page.chart.tracks.map(line => line.name)"):
+            self.assertEqual(self.colour(line, 1), "#3b75af")
+            browser.press("Escape")
+            browser.click(browser.place(line, 1))
+            self.assertRegex(self.text("details"), "cores 2 .* STOOD BY")
+
     def test_part_of_a_run(self) -> None:
         browser = self.show(SAMPLES / "story-v1.trace", "--from", "6", "--until", "9.5")
         self.assertEqual(self.view(), (6, 9.5))

@@ -19,6 +19,7 @@ typedef struct graph_task {
     double seconds, flops; /* its cost is the time on one CPU worker, or operations; one of them is 0 */
     uint32_t kind;         /* tasks of one kind share a codelet */
     uint32_t first_edge, first_use; /* where its own begin; they end where the next task's do */
+    uint16_t cores;                 /* if more than 1, so many CPU workers share its cost */
     uint8_t barred;                 /* a bit for each kind of worker that cannot run it */
     bool defined;                   /* and not only named by an edge */
     bool hidden;                    /* it only carries order, and is left out of counts and schedules */

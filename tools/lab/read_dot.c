@@ -16,7 +16,7 @@ typedef struct attribute {
 
 typedef struct dot_reader {
     graph *g;
-    attribute duration, flops, kind, input, delay, bytes;
+    attribute duration, flops, kind, input, cores, delay, bytes;
     int columns; /* of the first duration seen */
     double costs[GRAPH_MAX_PROCESSORS];
 } dot_reader;
@@ -130,12 +130,33 @@ static int read_cost(dot_reader *r, Agnode_t *node)
     return graph_define(r->g, name, kind, 0, count, &task);
 }
 
+/* The duration that was read is on all of those cores. */
+static int read_cores(dot_reader *r, Agnode_t *node)
+{
+    const char *text = value_of(node, &r->cores);
+    uint32_t task;
+    double cores;
+    if (!text)
+        return 0;
+    if (!graph_parse_number(text, &cores) || cores < 1 || cores > GRAPH_MAX_PROCESSORS ||
+        cores != floor(cores))
+        return GRAPH_ERROR("the cores of task '%s', '%.60s', are not a whole number from 1 to %d",
+                           agnameof(node), text, GRAPH_MAX_PROCESSORS);
+    int status = graph_mention(r->g, agnameof(node), &task);
+    if (status)
+        return status;
+    r->g->tasks.at[task].cores = (uint16_t)cores;
+    r->g->tasks.at[task].seconds *= cores;
+    return 0;
+}
+
 static int read_node(dot_reader *r, Agnode_t *node)
 {
     const char *input = value_of(node, &r->input);
     uint32_t task;
     double bytes;
     int status = read_cost(r, node);
+    status = status ? status : read_cores(r, node);
     if (status || !input)
         return status;
     if (!graph_parse_number(input, &bytes))
@@ -228,12 +249,14 @@ static void warn_of_unread(dot_reader *r, Agraph_t *dot, int of, const char *own
 {
     /* Those that are read apart from the costs, the start in a converted trace, and then Graphviz's own. */
     static const char *const harmless[] = {
-        "kind",    "codelet",  "input_bytes", "processors", "links",         "started",       "arrowsize",
-        "bb",      "color",    "distortion",  "dpi",        "fillcolor",     "fontcolor",     "fontsize",
-        "group",   "height",   "id",          "labelangle", "labeldistance", "labelfontsize", "len",
-        "lheight", "lp",       "lwidth",      "margin",     "minlen",        "nodesep",       "orientation",
-        "pad",     "penwidth", "peripheries", "pos",        "ranksep",       "ratio",         "rotate",
-        "sides",   "skew",     "width",       NULL};
+        "kind",          "codelet",     "input_bytes", "cores",       "processors",
+        "links",         "started",     "arrowsize",   "bb",          "color",
+        "distortion",    "dpi",         "fillcolor",   "fontcolor",   "fontsize",
+        "group",         "height",      "id",          "labelangle",  "labeldistance",
+        "labelfontsize", "len",         "lheight",     "lp",          "lwidth",
+        "margin",        "minlen",      "nodesep",     "orientation", "pad",
+        "penwidth",      "peripheries", "pos",         "ranksep",     "ratio",
+        "rotate",        "sides",       "skew",        "width",       NULL};
     for (Agsym_t *symbol = NULL; (symbol = agnxtattr(dot, of, symbol));)
         if (!is_among(symbol->name, harmless) && has_unread(r, dot, of, symbol))
             graph_warn(r->g, "the numbers in the %s attribute '%.60s' are ignored", owner, symbol->name);
@@ -249,6 +272,7 @@ static int read_parsed(graph *g, Agraph_t *dot)
                     .flops = FIND_ATTRIBUTE(dot, AGNODE, "size", "flops"),
                     .kind = FIND_ATTRIBUTE(dot, AGNODE, "kind", "codelet"),
                     .input = FIND_ATTRIBUTE(dot, AGNODE, "input_bytes"),
+                    .cores = FIND_ATTRIBUTE(dot, AGNODE, "cores"),
                     .delay = FIND_ATTRIBUTE(dot, AGEDGE, "comm", "delay", "cost", "data", "weight"),
                     .bytes = FIND_ATTRIBUTE(dot, AGEDGE, "size", "bytes")};
     int status = graph_admit(agnnodes(dot), agnedges(dot));
@@ -267,6 +291,8 @@ static int read_parsed(graph *g, Agraph_t *dot)
     status = status ? status : read_machine(g, dot);
     if (status)
         return status;
+    for (size_t task = 0; g->processors && task < g->tasks.count; task++)
+        g->wide_tasks += g->tasks.at[task].cores > 1;
     warn_of_unread(&r, dot, AGRAPH, "graph's");
     warn_of_unread(&r, dot, AGNODE, "tasks'");
     warn_of_unread(&r, dot, AGEDGE, "edges'");

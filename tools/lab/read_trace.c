@@ -78,6 +78,14 @@ static void ended(replay *r, const trace_task *t)
         r->g->tasks.at[number - 1].flops = (t->at[STAGE_END] - t->at[STAGE_START]) * worker->flops;
 }
 
+static void stood_by(replay *r, const trace_member *member)
+{
+    uint64_t number = trace_table_get(&r->tasks, member->task);
+    if (number)
+        r->g->tasks.at[number - 1].cores =
+            (uint16_t)(member->width < UINT16_MAX ? member->width : UINT16_MAX);
+}
+
 int graph_read_trace(graph *g, const char *path)
 {
     trace_reader *reader;
@@ -92,7 +100,11 @@ int graph_read_trace(graph *g, const char *path)
             status = submitted(&r, event.task);
         else if (event.type == TRACE_ENDED)
             ended(&r, event.task);
+        else if (event.type == TRACE_STOOD_BY)
+            stood_by(&r, &event.member);
     }
+    for (size_t i = 0; i < g->tasks.count; i++) /* a cost is the time on one core */
+        g->tasks.at[i].seconds *= g->tasks.at[i].cores > 1 ? g->tasks.at[i].cores : 1;
     status = status ? status : trace_status(reader);
     if (!status && trace_was_cut(reader))
         graph_warn(g, "the trace is cut off; %zu tasks in it never end, and take no time", r.unfinished);

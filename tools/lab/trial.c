@@ -15,6 +15,8 @@ typedef struct trial {
     heddle_runtime *rt;
     int workers;
     double *rates, cpu_rate;
+    int widest;        /* the most cores that share a memory */
+    double slow_share; /* the slowest core's rate over the fastest's */
     trial_slot *slots;
     double *luck;   /* of each task: the factor that noise put on its duration */
     unsigned kinds; /* of the workers */
@@ -29,13 +31,27 @@ typedef struct trial {
     HD_ARRAY(heddle_arg) args;
 } trial;
 
+/* A machine with fewer cores than a task asks for gives it all that it has. */
+static int width_of(const trial *t, uint32_t task)
+{
+    int cores = t->g->tasks.at[task].cores;
+    return cores <= 1 || t->widest <= 1 ? 1 : cores < t->widest ? cores : t->widest;
+}
+
+static int width_on(const trial *t, uint32_t task, int worker)
+{
+    int width = width_of(t, task);
+    return width > 1 && heddle_worker_at(t->rt, worker)->kind == HEDDLE_CPU ? width : 1;
+}
+
 static double duration_on(const trial *t, uint32_t task, int worker)
 {
     if (t->g->processors)
         return graph_costs(t->g, task)[worker];
     const graph_task *cost = &t->g->tasks.at[task];
-    return cost->flops > 0 ? cost->flops / t->rates[worker]
-                           : cost->seconds * (t->cpu_rate / t->rates[worker]);
+    double alone =
+        cost->flops > 0 ? cost->flops / t->rates[worker] : cost->seconds * (t->cpu_rate / t->rates[worker]);
+    return cost->cores > 1 ? alone / width_on(t, task, worker) : alone;
 }
 
 static double task_seconds(const heddle_call *call, int worker)
@@ -111,12 +127,14 @@ static int submit_task(trial *t, uint32_t task)
     const graph *g = t->g;
     const graph_task *own = &g->tasks.at[task];
     if (!LIST_REACH(t->args,
-                    3 + (size_t)(own[1].first_use - own->first_use) + own[1].first_edge - own->first_edge))
+                    4 + (size_t)(own[1].first_use - own->first_use) + own[1].first_edge - own->first_edge))
         return HEDDLE_NO_MEMORY;
     heddle_arg *arg = t->args.at;
     *arg++ = heddle_int(task);
     *arg++ = heddle_label(graph_name(g, task));
     *arg++ = heddle_handle(&t->tasks[task]);
+    if (width_of(t, task) > 1)
+        *arg++ = heddle_cores(width_of(t, task), width_of(t, task));
     for (uint32_t u = own->first_use; u < own[1].first_use; u++) {
         graph_use use = g->uses.at[u];
         heddle_data data = datum_for(t, use.datum);
@@ -137,6 +155,24 @@ static int submit_task(trial *t, uint32_t task)
         t->data[datum].serial = 0;
     }
     return status;
+}
+
+/* CPU workers come first. */
+static int survey_cores(trial *t)
+{
+    int *sharing = calloc((size_t)heddle_memory_count(t->rt), sizeof *sharing);
+    if (!sharing)
+        return trace_no_memory();
+    double slowest = INFINITY, fastest = 0;
+    for (int core = 0; core < t->workers && heddle_worker_at(t->rt, core)->kind == HEDDLE_CPU; core++) {
+        int count = ++sharing[heddle_worker_at(t->rt, core)->memory];
+        t->widest = count > t->widest ? count : t->widest;
+        slowest = fmin(slowest, t->rates[core]);
+        fastest = fmax(fastest, t->rates[core]);
+    }
+    t->slow_share = slowest / fastest;
+    free(sharing);
+    return 0;
 }
 
 static int prepare(trial *t)
@@ -162,7 +198,8 @@ static int prepare(trial *t)
         t->choosy |= g->costs.at[i] == INFINITY;
     t->frees = heddle_memory_count(t->rt) > 1 || *heddle_option_value(t->rt, "trace");
     t->cpu_rate = heddle_worker_at(t->rt, 0)->kind == HEDDLE_CPU ? t->rates[0] : GRAPH_CORE_FLOPS;
-    return heddle_watch(t->rt, note_launch, t);
+    int status = g->processors ? 0 : survey_cores(t);
+    return status ? status : heddle_watch(t->rt, note_launch, t);
 }
 
 /* Figures */
@@ -243,18 +280,23 @@ static int sum_up(const trial *t, trial_figures *f)
         uint32_t task = g->order[i];
         crew *able = &crews[barred_here(t, task) & t->kinds];
         double shortest = duration_on(t, task, able->fastest), ready = 0;
-        for (int worker = 0; worker < g->processors; worker++)
+        bool wide = width_of(t, task) > 1;
+        for (int worker = 0; worker < (wide ? t->workers : g->processors); worker++)
             shortest = fmin(shortest, duration_on(t, task, worker));
         shortest *= t->luck[task];
         for (uint32_t e = g->tasks.at[task].first_edge; e < g->tasks.at[task + 1].first_edge; e++)
             ready = fmax(ready, finish[g->edges.at[e].from]);
         finish[task] = ready + shortest;
-        least_flops += shortest * t->rates[able->fastest];
-        able->least_flops += shortest * t->rates[able->fastest];
-        busy += t->slots[task].end - t->slots[task].start;
+        /* A wide task goes at its leader's pace, so slower members give up less than it does. */
+        double flops =
+            wide ? duration_on(t, task, 0) * width_of(t, task) * t->cpu_rate * t->slow_share * t->luck[task]
+                 : shortest * t->rates[able->fastest];
+        least_flops += flops;
+        able->least_flops += flops;
+        busy += (t->slots[task].end - t->slots[task].start) * width_on(t, task, t->slots[task].worker);
         double on_first =
             duration_on(t, task, 0) * (duration_on(t, task, t->slots[task].worker) > 0 ? t->luck[task] : 1);
-        f->work += on_first < INFINITY ? on_first : shortest;
+        f->work += on_first < INFINITY ? on_first * width_on(t, task, 0) : shortest;
         f->critical_path = fmax(f->critical_path, finish[task]);
         f->makespan = fmax(f->makespan, t->slots[task].end);
     }

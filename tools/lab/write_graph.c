@@ -52,12 +52,16 @@ static void put_dot_numbers(FILE *out, const char *key, const double *numbers, s
 static void put_dot_task(FILE *out, const graph *g, const graph_flow *flow, size_t place)
 {
     const graph_task *task = &g->tasks.at[g->order[place]];
+    bool wide = task->cores > 1 && !g->processors;
+    double seconds = wide ? task->seconds / task->cores : task->seconds;
     put_dot_text(out, "  ", name_at(g, place));
     if (g->processors)
         put_dot_numbers(out, " [cost", graph_costs(g, g->order[place]), (size_t)g->processors);
     else
         put_dot_numbers(out, task->flops > 0 ? " [flops" : " [cost",
-                        task->flops > 0 ? &task->flops : &task->seconds, 1);
+                        task->flops > 0 ? &task->flops : &seconds, 1);
+    if (wide)
+        fprintf(out, ", cores=%d", task->cores);
     if (g->kinds.texts.count > 1)
         put_dot_text(out, ", kind=", kind_at(g, place));
     if (flow->initial[place].bytes)

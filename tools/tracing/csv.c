@@ -54,6 +54,9 @@ static void put_task(export_job *job, const rec_task *task)
     for (uint32_t i = 0; i < task->edge_count; i++)
         fprintf(out, i ? " %" PRIu64 : "%" PRIu64,
                 rec_task_at(rec, rec_edge_at(rec, task->first_edge + i).from).serial);
+    fprintf(out, ",%d,", task->width);
+    for (uint32_t i = 0; i < task->member_count; i++)
+        fprintf(out, i ? " %d" : "%d", rec_member_at(rec, task->first_member + i).worker);
     fputc('\n', out);
 }
 
@@ -63,12 +66,29 @@ static void put_tasks(export_job *job)
         "rank,serial,codelet,label,outcome,worker,worker_name,kind,lane,submitted,ready,placed,taken,"
         "reserved,fetched,"
         "start,end,finished,predicted,queue,key,deciding,early,batch,priority,flops,bytes,critical,internal,"
-        "parent,predecessors\n",
+        "parent,predecessors,width,members\n",
         job->out);
     for (uint64_t i = 0; i < job->rec->tasks.count; i++) {
         rec_task task = rec_task_at(job->rec, i);
         if (export_covers_task(job, &task))
             put_task(job, &task);
+    }
+}
+
+static void put_members(export_job *job)
+{
+    recording *rec = job->rec;
+    fputs("rank,serial,codelet,worker,worker_name,start,end\n", job->out);
+    for (uint64_t i = 0; i < rec->members.count; i++) {
+        rec_member member = rec_member_at(rec, i);
+        if (!export_covers(job, member.start, member.end))
+            continue;
+        rec_task task = rec_task_at(rec, member.task);
+        fprintf(job->out, "%d,%" PRIu64, rec->sources.at[task.source].rank, task.serial);
+        put_text(job->out, rec_codelet(rec, &task));
+        fprintf(job->out, ",%d", member.worker);
+        put_text(job->out, rec->workers.at[member.worker].name);
+        fprintf(job->out, ",%.9f,%.9f\n", member.start, member.end);
     }
 }
 
@@ -120,6 +140,8 @@ void export_csv(export_job *job)
 {
     if (job->table == TABLE_TASKS)
         put_tasks(job);
+    else if (job->table == TABLE_MEMBERS)
+        put_members(job);
     else if (job->table == TABLE_COPIES)
         put_datum_events(job, TRACE_COPIED, "rank,start,from,bytes,datum,to,end,demanded\n");
     else if (job->table == TABLE_EVICTIONS)

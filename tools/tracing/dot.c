@@ -49,6 +49,8 @@ static void put_node(export_job *job, const rec_task *task)
         fputs(", seconds=", out);
         export_nanoseconds(out, task->at[STAGE_END] - task->at[STAGE_START], 9);
     }
+    if (task->width > 1)
+        fprintf(out, ", cores=%d", task->width);
     fputs("];\n", out);
 }
 

@@ -7,7 +7,15 @@
 #include <jansson.h>
 #include <stdio.h>
 
-enum export_table { TABLE_TASKS, TABLE_COPIES, TABLE_EVICTIONS, TABLE_MEMORY, TABLE_MESSAGES, TABLES };
+enum export_table {
+    TABLE_TASKS,
+    TABLE_COPIES,
+    TABLE_EVICTIONS,
+    TABLE_MEMORY,
+    TABLE_MESSAGES,
+    TABLE_MEMBERS,
+    TABLES
+};
 
 typedef struct export_job {
     recording *rec;

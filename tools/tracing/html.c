@@ -122,7 +122,7 @@ static void add_task(table *tasks, trace_names *queues, uint64_t index, const re
         time_before(task, STAGE_TAKEN), time_before(task, STAGE_RESERVED), time_before(task, STAGE_FETCHED),
         time_before(task, STAGE_START), time_before(task, STAGE_END), time_before(task, STAGE_FINISHED),
         nanoseconds(task->predicted), nanoseconds(task->deciding), queue, task->key, task->priority,
-        task->batch, task->flops, task->edge_count, task->access_count});
+        task->batch, task->width, task->flops, task->edge_count, task->access_count});
     // clang-format on
 }
 
@@ -136,7 +136,7 @@ static void put_tasks(export_job *job, trace_names *queues)
         "taken", "reserved", "fetched",
         "start", "end", "finished",
         "predicted", "deciding", "queue", "key", "priority",
-        "batch", "flops", "edges", "accesses"};
+        "batch", "width", "flops", "edges", "accesses"};
     // clang-format on
     static const char *const edge_columns[] = {"back"}, *const access_columns[] = {"datum", "mode", "bytes"};
     table tasks = TABLE(job, "tasks", task_columns), edges = TABLE(job, "edges", edge_columns);
@@ -158,6 +158,19 @@ static void put_tasks(export_job *job, trace_names *queues)
     finish(&tasks);
     finish(&edges);
     finish(&accesses);
+}
+
+static void put_members(export_job *job)
+{
+    static const char *const columns[] = {"+id", "track", "+start", "+end"};
+    table members = TABLE(job, "members", columns);
+    for (uint64_t i = 0; i < job->rec->members.count && !job->rec->status; i++) {
+        rec_member member = rec_member_at(job->rec, i);
+        if (export_covers(job, member.start, member.end))
+            add_row(&members, (const double[]){(double)member.task, member.track, nanoseconds(member.start),
+                                               nanoseconds(member.end)});
+    }
+    finish(&members);
 }
 
 /* Levels from before `from` stay, as the last of them holds on into the view. */
@@ -280,6 +293,7 @@ void export_html(export_job *job)
     fit_in_page(job);
     put_lines(job->out, page_before_data);
     put_tasks(job, &queues);
+    put_members(job);
     put_datum_events(job);
     put_messages(job);
     put_names(job);

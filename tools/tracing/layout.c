@@ -45,6 +45,10 @@ static void build_timeline(recording *rec)
         if (task.worker >= 0)
             rec_add_start(&rec->timeline, MOMENT_TASK, i, task.at[STAGE_START], task.at[STAGE_END]);
     }
+    for (uint64_t i = 0; i < rec->members.count; i++) {
+        rec_member member = rec_member_at(rec, i);
+        rec_add_start(&rec->timeline, MOMENT_MEMBER, i, member.start, member.end);
+    }
     for (uint64_t i = 0; i < rec->datum_events.count; i++) {
         rec_datum_event event = rec_datum_event_at(rec, i);
         if (event.type == TRACE_COPIED) {
@@ -112,7 +116,6 @@ static int occupy(layout *lay, rec_track wanted, double start, double end)
 /* A worker's idle time is blamed on the stages that its next task was in meanwhile. */
 static void account(rec_worker *worker, const rec_task *task)
 {
-    worker->tasks += !task->internal;
     for (int stage = STAGE_SUBMITTED; stage <= STAGE_END; stage++) {
         double *total = stage == STAGE_END ? &worker->busy : &worker->idle[stage];
         *total += fmax(task->at[stage] - worker->free_at, 0);
@@ -141,12 +144,27 @@ static void place_task(layout *lay, uint64_t index)
 {
     recording *rec = lay->rec;
     rec_task task = rec_task_at(rec, index);
+    rec->workers.at[task.worker].tasks += !task.internal;
     account(&rec->workers.at[task.worker], &task);
     rec_track lane = {.source = task.source, .worker = task.worker, .link = -1, .lane = task.lane};
     if (task.batch > 1)
         share_batch_time(lay, lane, &task);
     task.track = occupy(lay, lane, task.at[STAGE_START], task.at[STAGE_END]);
     spool_write(&rec->tasks, index, 1, &task);
+}
+
+/* A member is as busy as its leader, but the task counts only for the leader. */
+static void place_member(layout *lay, uint64_t index)
+{
+    recording *rec = lay->rec;
+    rec_member member = rec_member_at(rec, index);
+    rec_task task = rec_task_at(rec, member.task);
+    task.at[STAGE_START] = member.start;
+    task.at[STAGE_END] = member.end;
+    account(&rec->workers.at[member.worker], &task);
+    rec_track lane = {.source = task.source, .worker = member.worker, .link = -1};
+    member.track = occupy(lay, lane, member.start, member.end);
+    spool_write(&rec->members, index, 1, &member);
 }
 
 static void place_copy(layout *lay, uint64_t index, rec_datum_event *copy)
@@ -198,6 +216,8 @@ void rec_lay_out(recording *rec)
         rec_moment moment = rec_moment_at(rec, i);
         if (moment.kind == MOMENT_TASK)
             place_task(&lay, moment.index);
+        else if (moment.kind == MOMENT_MEMBER)
+            place_member(&lay, moment.index);
         else
             place_datum_event(&lay, moment.index);
     }

@@ -119,6 +119,10 @@ static void gather(export_job *job, spool *moments)
             add_span(job, moments, MOMENT_MESSAGE, i, rec_task_at(rec, task.sender).at[STAGE_START],
                      task.at[STAGE_FINISHED]);
     }
+    for (uint64_t i = 0; i < rec->members.count; i++) {
+        rec_member member = rec_member_at(rec, i);
+        add_span(job, moments, MOMENT_MEMBER, i, member.start, member.end);
+    }
     for (uint64_t i = 0; i < rec->datum_events.count; i++) {
         rec_datum_event event = rec_datum_event_at(rec, i);
         add_span(job, moments, MOMENT_DATUM, i, event.start, event.end);
@@ -126,9 +130,8 @@ static void gather(export_job *job, spool *moments)
     spool_sort(moments, rec_moment_order);
 }
 
-static void put_task(export_job *job, const rec_moment *moment)
+static void put_task(export_job *job, const rec_moment *moment, rec_task task)
 {
-    rec_task task = rec_task_at(job->rec, moment->index);
     if (moment->part != PART_END) {
         rec_text_buffer label;
         begin_line(job->out, PUSH, moment->time);
@@ -140,6 +143,14 @@ static void put_task(export_job *job, const rec_moment *moment)
         begin_line(job->out, POP, moment->time);
         fprintf(job->out, " T W%d\n", task.track);
     }
+}
+
+static void put_member(export_job *job, const rec_moment *moment)
+{
+    rec_member member = rec_member_at(job->rec, moment->index);
+    rec_task task = rec_task_at(job->rec, member.task);
+    task.track = member.track;
+    put_task(job, moment, task);
 }
 
 static void put_message(export_job *job, const rec_moment *moment)
@@ -193,7 +204,9 @@ void export_paje(export_job *job)
     for (uint64_t i = 0; i < moments.count && !job->rec->status; i++) {
         spool_read(&moments, i, 1, &moment);
         if (moment.kind == MOMENT_TASK)
-            put_task(job, &moment);
+            put_task(job, &moment, rec_task_at(job->rec, moment.index));
+        else if (moment.kind == MOMENT_MEMBER)
+            put_member(job, &moment);
         else if (moment.kind == MOMENT_MESSAGE)
             put_message(job, &moment);
         else

@@ -50,6 +50,13 @@ static void put_flow(export_job *job, const char *name, uint64_t id, uint64_t in
     fprintf(job->out, ",\"cat\":\"%s\",\"id\":%" PRIu64 ",\"bp\":\"e\"}", name, id);
 }
 
+static void put_member(export_job *job, const rec_task *task, rec_member member)
+{
+    begin_slice(job, rec_codelet(job->rec, task), member.track, member.start, member.end);
+    fprintf(job->out, ",\"cat\":\"member\",\"args\":{\"task\":%" PRIu64 ",\"width\":%d}}", task->serial,
+            task->width);
+}
+
 static void put_task(export_job *job, const rec_task *task)
 {
     recording *rec = job->rec;
@@ -62,6 +69,8 @@ static void put_task(export_job *job, const rec_task *task)
         fputs(",\"label\":", out);
         export_json_text(job, rec_text(rec, task->label, text));
     }
+    if (task->width > 1)
+        fprintf(out, ",\"width\":%d", task->width);
     if (task->key != 0 && isfinite(task->key))
         fprintf(out, ",\"key\":%.15g", task->key);
     if (task->predicted > 0)
@@ -73,6 +82,8 @@ static void put_task(export_job *job, const rec_task *task)
         }
     }
     fputs(task->critical ? ",\"critical\":true}}" : "}}", out);
+    for (uint32_t i = 0; i < task->member_count; i++)
+        put_member(job, task, rec_member_at(rec, task->first_member + i));
     for (uint64_t e = task->first_edge; e < task->first_edge + task->edge_count; e++)
         put_flow(job, "dependency", e + 1, rec_edge_at(rec, e).from, task);
 }

@@ -140,19 +140,19 @@ static void print_codelets(FILE *out, json_t *summary)
 {
     json_t *codelets = json_object_get(summary, "codelets");
     int width = widest(summary, codelets, "name");
-    fprintf(out, "\n%-*s %-6s %9s %10s %10s %10s %10s %9s %11s\n", width, "codelet", "kind", "tasks", "total",
-            "mean", "min", "max", "GFLOP/s", "model error");
+    fprintf(out, "\n%-*s %-6s %9s %10s %10s %10s %10s %9s %11s %6s\n", width, "codelet", "kind", "tasks",
+            "total", "mean", "min", "max", "GFLOP/s", "model error", "cores");
     for (size_t i = 0; i < json_array_size(codelets); i++) {
         json_t *row = json_array_get(codelets, i);
         words rate = {"-"};
         if (number(row, "gflops") > 0)
             snprintf(rate.text, sizeof rate.text, "%.1f", number(row, "gflops"));
         bool predicted = json_is_number(json_object_get(row, "prediction_error"));
-        fprintf(out, "%-*s %-6s %9.0f %10s %10s %10s %10s %9s %11s\n", width, name(row, "name").text,
+        fprintf(out, "%-*s %-6s %9.0f %10s %10s %10s %10s %9s %11s %6.3g\n", width, name(row, "name").text,
                 name(row, "kind").text, number(row, "tasks"), duration(number(row, "seconds")).text,
                 duration(number(row, "mean")).text, duration(number(row, "min")).text,
                 duration(number(row, "max")).text, rate.text,
-                percent(number(row, "prediction_error"), predicted).text);
+                percent(number(row, "prediction_error"), predicted).text, number(row, "mean_width"));
     }
 }
 

@@ -119,6 +119,13 @@ static void apply_shifts(recording *rec)
             task.at[stage] += rec->sources.at[task.source].shift;
         spool_write(&rec->tasks, i, 1, &task);
     }
+    for (uint64_t i = 0; i < rec->members.count; i++) {
+        rec_member member = rec_member_at(rec, i);
+        double shift = rec->sources.at[rec->workers.at[member.worker].source].shift;
+        member.start += shift;
+        member.end += shift;
+        spool_write(&rec->members, i, 1, &member);
+    }
     for (uint64_t i = 0; i < rec->datum_events.count; i++) {
         rec_datum_event event = rec_datum_event_at(rec, i);
         double shift = rec->sources.at[rec->memories.at[event.from].source].shift;

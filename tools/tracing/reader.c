@@ -279,10 +279,10 @@ static void *duplicate(trace_reader *reader, const void *items, size_t bytes)
 }
 
 /* Chunks of other streams may come between a task's records. They are over at the next submission, at the
- * task's own run, or at the end. */
+ * task's own run or members, or at the end. */
 static bool open_task_is_over(const trace_reader *reader, int tag)
 {
-    if (tag != HEDDLE_TRACE_RUN)
+    if (tag != HEDDLE_TRACE_RUN && tag != HEDDLE_TRACE_MEMBER)
         return tag < 0 || tag == HEDDLE_TRACE_SUBMIT;
     trace_cursor ahead = {reader->cursor.at + 1, reader->cursor.end, CURSOR_SOUND};
     uint64_t last = reader->stream->task;
@@ -333,6 +333,20 @@ static bool read_run(trace_reader *reader, trace_event *event)
     return true;
 }
 
+static bool read_member(trace_reader *reader, trace_event *event)
+{
+    trace_cursor *cursor = &reader->cursor;
+    *event = (trace_event){.type = TRACE_STOOD_BY};
+    trace_member *member = &event->member;
+    member->task = decode_change(cursor, &reader->stream->task);
+    member->width = decode_below(cursor, reader->machine.worker_count + 1);
+    member->worker = decode_below(cursor, reader->machine.worker_count);
+    uint64_t start = decode_change(cursor, &reader->stream->clock);
+    member->start = seconds(start);
+    member->end = seconds(start + decode_number(cursor));
+    return is_whole(reader) && (member->width > 1 || damaged(reader, "a task of one core has a member"));
+}
+
 /* Data */
 
 static bool read_data_event(trace_reader *reader, int tag, trace_event *event)
@@ -381,6 +395,8 @@ static bool read_record(trace_reader *reader, int tag, trace_event *event)
         return false;
     case HEDDLE_TRACE_RUN:
         return read_run(reader, event);
+    case HEDDLE_TRACE_MEMBER:
+        return read_member(reader, event);
     case HEDDLE_TRACE_COPY:
     case HEDDLE_TRACE_EVICT:
     case HEDDLE_TRACE_USED:
@@ -428,9 +444,10 @@ static int read_head(trace_reader *reader)
         return heddle_fail(HEDDLE_IO_ERROR, "cannot read '%s': %s", path, strerror(errno));
     if (!trace_recognise(preamble, count))
         return heddle_fail(HEDDLE_IO_ERROR, "'%s' is %s", path, count ? "not a Heddle trace" : "empty");
-    if (count > MAGIC_SIZE && preamble[MAGIC_SIZE] != HEDDLE_TRACE_VERSION)
-        return heddle_fail(HEDDLE_IO_ERROR, "the trace '%s' has format version %d, and this Heddle reads %d",
-                           path, preamble[MAGIC_SIZE], HEDDLE_TRACE_VERSION);
+    if (count > MAGIC_SIZE && (preamble[MAGIC_SIZE] < 1 || preamble[MAGIC_SIZE] > HEDDLE_TRACE_VERSION))
+        return heddle_fail(HEDDLE_IO_ERROR,
+                           "the trace '%s' has format version %d, and this Heddle reads 1 to %d", path,
+                           preamble[MAGIC_SIZE], HEDDLE_TRACE_VERSION);
     reader->chunk_offset = count;
     reader->cursor = (trace_cursor){reader->chunk, reader->chunk, CURSOR_SOUND};
     if (read_machine(reader) || reader->status)

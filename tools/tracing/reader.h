@@ -83,13 +83,22 @@ typedef struct trace_data_event {
     const char *name;
 } trace_data_event;
 
+/* A time for which a worker stood by for a task of several cores. It may begin a little before the task's
+ * start, and end a little after its end. */
+typedef struct trace_member {
+    uint64_t task; /* a serial */
+    int width, worker;
+    double start, end;
+} trace_member;
+
 enum trace_event_type {
     TRACE_SUBMITTED, /* a task with its accesses and edges, in submission order */
     TRACE_ENDED,     /* the same task again, now complete; these come in no order */
     TRACE_COPIED,
     TRACE_EVICTED,
     TRACE_MEMORY_USED,
-    TRACE_NAMED
+    TRACE_NAMED,
+    TRACE_STOOD_BY /* after its task is submitted, and before or after that has ended */
 };
 
 /* What it points to lasts until the next call. All text is valid UTF-8. */
@@ -97,6 +106,7 @@ typedef struct trace_event {
     enum trace_event_type type;
     const trace_task *task;
     trace_data_event data;
+    trace_member member;
 } trace_event;
 
 typedef struct trace_reader trace_reader;

@@ -2,6 +2,7 @@
 #include "recording.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef struct loader {
     uint64_t first_task;
     int first_worker, first_memory;
     spool serials;               /* of this file's tasks */
+    spool members;               /* as the file has them */
     HD_ARRAY(uint32_t) codelets; /* from the file's index to the recording's, plus 1 */
     HD_ARRAY(rec_edge) edges;
 } loader;
@@ -121,13 +123,9 @@ static bool add_machine(recording *rec, const char *path, const trace_machine *m
     return sound;
 }
 
-/* Serials rise by at least 1 a task, which bounds how far back one can be, and mostly finds it at once. */
-static uint64_t find_predecessor(loader *load, const trace_task *task, uint64_t serial)
+/* Searches the file's tasks from `low`, which it tries first, to before `high`. */
+static uint64_t find_task(loader *load, uint64_t serial, uint64_t low, uint64_t high)
 {
-    if (serial >= task->serial)
-        return NO_TASK;
-    uint64_t back = task->serial - serial;
-    uint64_t low = back < task->index ? task->index - back : 0, high = task->index;
     for (uint64_t probe = low; low < high; probe = low + (high - low) / 2) {
         uint64_t found;
         spool_read(&load->serials, probe, 1, &found);
@@ -139,6 +137,15 @@ static uint64_t find_predecessor(loader *load, const trace_task *task, uint64_t 
             high = probe;
     }
     return NO_TASK;
+}
+
+/* Serials rise by at least 1 a task, which bounds how far back one can be, and mostly finds it at once. */
+static uint64_t find_predecessor(loader *load, const trace_task *task, uint64_t serial)
+{
+    if (serial >= task->serial)
+        return NO_TASK;
+    uint64_t back = task->serial - serial;
+    return find_task(load, serial, back < task->index ? task->index - back : 0, task->index);
 }
 
 static int edge_order(const void *a, const void *b)
@@ -200,6 +207,7 @@ static bool add_task(loader *load, const trace_task *from)
                      .source = load->source,
                      .worker = -1,
                      .priority = from->priority,
+                     .width = 1,
                      .track = -1,
                      .outcome = OUTCOME_UNFINISHED,
                      .internal = is_own(from)};
@@ -249,6 +257,37 @@ static void end_task(loader *load, const trace_task *from)
     spool_write(&load->rec->tasks, load->first_task + from->index, 1, &task);
 }
 
+static int member_order(const void *left, const void *right)
+{
+    const trace_member *a = left, *b = right;
+    if (a->task != b->task)
+        return REC_COMPARE(a->task, b->task);
+    return a->start != b->start ? REC_COMPARE(a->start, b->start) : REC_COMPARE(a->worker, b->worker);
+}
+
+/* This comes last, as a member's record can precede its task's end. Those of a task that has none go. */
+static void add_members(loader *load)
+{
+    recording *rec = load->rec;
+    spool_sort(&load->members, member_order);
+    for (uint64_t i = 0; i < load->members.count && !rec->status; i++) {
+        trace_member from;
+        spool_read(&load->members, i, 1, &from);
+        uint64_t index = find_task(load, from.task, 0, load->serials.count);
+        if (index == NO_TASK)
+            continue;
+        rec_task task = rec_task_at(rec, index);
+        if (task.worker < 0)
+            continue;
+        rec_member member = {.task = index, .worker = load->first_worker + from.worker};
+        member.start = fmin(fmax(from.start, task.at[STAGE_START]), task.at[STAGE_END]);
+        member.end = fmin(fmax(from.end, member.start), task.at[STAGE_END]);
+        task.first_member = spool_append(&rec->members, 1, &member) - task.member_count++;
+        task.width = from.width;
+        spool_write(&rec->tasks, index, 1, &task);
+    }
+}
+
 static void add_datum_event(loader *load, const trace_event *event)
 {
     const trace_data_event *data = &event->data;
@@ -276,9 +315,12 @@ static int load_events(loader *load, trace_reader *reader)
             return HEDDLE_NO_MEMORY;
         if (event.type == TRACE_ENDED)
             end_task(load, event.task);
-        if (!event.task)
+        if (event.type == TRACE_STOOD_BY)
+            spool_append(&load->members, 1, &event.member);
+        else if (!event.task)
             add_datum_event(load, &event);
     }
+    add_members(load);
     rec->sources.at[load->source].task_count = rec->tasks.count - load->first_task;
     rec->sources.at[load->source].cut = trace_was_cut(reader);
     return rec->status ? rec->status : trace_status(reader);
@@ -295,10 +337,12 @@ static int load_file(recording *rec, const char *path)
                    .first_task = rec->tasks.count,
                    .first_worker = (int)rec->workers.count,
                    .first_memory = (int)rec->memories.count,
-                   .serials = SPOOL_OF(uint64_t, &rec->status)};
+                   .serials = SPOOL_OF(uint64_t, &rec->status),
+                   .members = SPOOL_OF(trace_member, &rec->status)};
     status =
         add_machine(rec, path, trace_machine_of(reader)) ? load_events(&load, reader) : trace_no_memory();
     spool_free(&load.serials);
+    spool_free(&load.members);
     free(load.codelets.at);
     free(load.edges.at);
     trace_close(reader);
@@ -312,6 +356,7 @@ int rec_load(recording *rec, const char *const *paths, size_t count)
                        .accesses = SPOOL_OF(trace_access, &rec->status),
                        .datum_events = SPOOL_OF(rec_datum_event, &rec->status),
                        .texts = SPOOL_OF(char, &rec->status),
+                       .members = SPOOL_OF(rec_member, &rec->status),
                        .names = SPOOL_OF(rec_name, &rec->status),
                        .messages = SPOOL_OF(uint64_t, &rec->status),
                        .timeline = SPOOL_OF(rec_moment, &rec->status)};
@@ -350,8 +395,8 @@ void rec_free(recording *rec)
     free(rec->tracks.at);
     free(rec->colours.at);
     trace_names_free(&rec->codelets);
-    spool *spools[] = {&rec->tasks, &rec->edges, &rec->accesses, &rec->datum_events,
-                       &rec->texts, &rec->names, &rec->messages, &rec->timeline};
+    spool *spools[] = {&rec->tasks,   &rec->edges, &rec->accesses, &rec->datum_events, &rec->texts,
+                       &rec->members, &rec->names, &rec->messages, &rec->timeline};
     for (size_t i = 0; i < sizeof spools / sizeof *spools; i++)
         spool_free(spools[i]);
 }

@@ -27,13 +27,14 @@ enum outcome {
 typedef struct rec_task {
     uint64_t serial, parent;
     uint64_t label; /* for rec_text() */
-    uint64_t first_edge, first_access;
+    uint64_t first_edge, first_access, first_member;
     uint64_t sender;   /* of a receive: the send that it matches, or NO_TASK */
     double at[STAGES]; /* the tasks of a batch have equal shares of its time, one after another */
     double key, flops;
     float deciding, predicted;
-    uint32_t edge_count, access_count, codelet, source;
+    uint32_t edge_count, access_count, member_count, codelet, source;
     int worker, lane, queue, batch, priority;
+    int width; /* its cores, the worker's own included */
     int track; /* or -1 */
     uint8_t outcome;
     bool internal, early, critical;
@@ -45,6 +46,13 @@ typedef struct rec_edge {
     uint64_t from, bytes;
 } rec_edge;
 
+/* A time, within a task's own, for which another worker stood by for it. */
+typedef struct rec_member {
+    uint64_t task;
+    double start, end;
+    int worker, track;
+} rec_member;
+
 /* A copy, an eviction or a level of memory. */
 typedef struct rec_datum_event {
     uint64_t datum, bytes;
@@ -54,11 +62,12 @@ typedef struct rec_datum_event {
     bool demanded;
 } rec_datum_event;
 
-/* Something in the order of time. On the timeline it is the start of a task or of a datum's event. */
+/* Something in the order of time. On the timeline it is the start of a task, a member's time or a datum's
+ * event. */
 typedef struct rec_moment {
     double time;
     uint64_t index;
-    enum moment_kind { MOMENT_TASK, MOMENT_DATUM, MOMENT_MESSAGE } kind;
+    enum moment_kind { MOMENT_TASK, MOMENT_MEMBER, MOMENT_DATUM, MOMENT_MESSAGE } kind;
     enum { PART_END, PART_WHOLE, PART_START } part; /* something with no length comes whole */
 } rec_moment;
 
@@ -114,6 +123,7 @@ typedef struct recording {
     HD_ARRAY(unsigned) colours; /* of each codelet, as 0xRRGGBB */
     size_t colours_taken;
     spool tasks, edges, accesses, datum_events, texts;
+    spool members;  /* by task, and then by time */
     spool names;    /* sorted */
     spool messages; /* the receives that have a sender */
     spool timeline; /* sorted */
@@ -148,6 +158,7 @@ rec_round_trips rec_find_round_trips(recording *rec);
     }
 REC_GETTER(rec_task_at, rec_task, tasks)
 REC_GETTER(rec_edge_at, rec_edge, edges)
+REC_GETTER(rec_member_at, rec_member, members)
 REC_GETTER(rec_access_at, trace_access, accesses)
 REC_GETTER(rec_datum_event_at, rec_datum_event, datum_events)
 REC_GETTER(rec_name_at, rec_name, names)

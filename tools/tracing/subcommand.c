@@ -20,7 +20,7 @@ static const struct format {
                {"dot", ".dot", export_dot}};
 enum { FORMATS = sizeof formats / sizeof *formats };
 
-static const char *const tables[TABLES] = {"tasks", "copies", "evictions", "memory", "messages"};
+static const char *const tables[TABLES] = {"tasks", "copies", "evictions", "memory", "messages", "members"};
 
 typedef struct request {
     const struct format *format; /* NULL for the summary */
@@ -62,9 +62,9 @@ static int choose_table(const command_line *line, request *asked)
     for (asked->job.table = 0; asked->job.table < TABLES; asked->job.table++)
         if (!strcasecmp(name, tables[asked->job.table]))
             return EXIT_OK;
-    return command_fail(EXIT_BAD_INPUT,
-                        "unknown table '%s'; --table takes tasks, copies, evictions, memory or messages",
-                        name);
+    return command_fail(
+        EXIT_BAD_INPUT,
+        "unknown table '%s'; --table takes tasks, copies, evictions, memory, messages or members", name);
 }
 
 static bool parse_time(const char *text, double *seconds)
@@ -230,7 +230,7 @@ static int run(const command_line *line)
 static const command_flag flags[] = {
     {"to", "FORMAT", "html, perfetto, paje, csv or dot; by default what the output's name ends in", 0},
     {"output", "FILE", "write there, not to standard output", 'o'},
-    {"table", "NAME", "for csv: tasks (the default), copies, evictions, memory or messages", 0},
+    {"table", "NAME", "for csv: tasks (the default), copies, evictions, memory, messages or members", 0},
     {"from", "TIME", "leave out what ends before this, such as 1.5 or 20ms", 0},
     {"until", "TIME", "leave out what starts after this", 0},
     {0}};

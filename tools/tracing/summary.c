@@ -9,7 +9,7 @@ enum { MOST_EXAMPLES = 5 }; /* of tasks that failed or never ended */
 
 /* The tasks of one codelet that ran on one kind of worker. */
 typedef struct group {
-    uint64_t tasks, predictions, critical_tasks;
+    uint64_t tasks, predictions, critical_tasks, cores;
     double seconds, least, most, flops, flop_seconds, prediction_error;
 } group;
 
@@ -42,6 +42,7 @@ static void add_to_group(group *g, const rec_task *task, double seconds)
     g->least = g->tasks++ ? fmin(g->least, seconds) : seconds;
     g->most = fmax(g->most, seconds);
     g->seconds += seconds;
+    g->cores += (uint64_t)task->width;
     g->critical_tasks += task->critical;
     if (task->flops > 0) {
         g->flops += task->flops;
@@ -58,8 +59,9 @@ static void add_task(totals *sum, const rec_task *task)
     recording *rec = sum->rec;
     if (task->worker >= 0) {
         double seconds = task->at[STAGE_END] - task->at[STAGE_START];
-        sum->work += seconds;
-        add_to_group(&sum->groups[task->codelet][rec->workers.at[task->worker].kind], task, seconds);
+        int kind = rec->workers.at[task->worker].kind;
+        sum->work += kind == HEDDLE_CPU ? 0 : seconds;
+        add_to_group(&sum->groups[task->codelet][kind], task, seconds);
     }
     if (task->internal) {
         sum->internal++;
@@ -130,12 +132,13 @@ static json_t *codelets_of(totals *sum)
             const group *g = &sum->groups[i][kind];
             if (g->tasks)
                 append(sum, array,
-                       json_pack("{ss ss so sf so sf sf so so so}", "name", sum->rec->codelets.texts.at[i],
+                       json_pack("{ss ss so sf so sf sf so so so so}", "name", sum->rec->codelets.texts.at[i],
                                  "kind", export_kinds[kind], "tasks", count(g->tasks), "seconds", g->seconds,
                                  "mean", ratio(g->seconds, (double)g->tasks), "min", g->least, "max", g->most,
                                  "gflops", ratio(g->flops / 1e9, g->flop_seconds), "prediction_error",
                                  ratio(g->prediction_error, (double)g->predictions), "critical_tasks",
-                                 count(g->critical_tasks)));
+                                 count(g->critical_tasks), "mean_width",
+                                 ratio((double)g->cores, (double)g->tasks)));
         }
     }
     return array;
@@ -239,6 +242,9 @@ json_t *summary_of(recording *rec)
             if (!rec->status)
                 add_task(&sum, &task);
         }
+        /* A core's time includes what it stood by for, and counts a child inside its parent's wait once. */
+        for (size_t i = 0; i < rec->workers.count; i++)
+            sum.work += rec->workers.at[i].kind == HEDDLE_CPU ? rec->workers.at[i].busy : 0;
         summary = assemble(&sum);
     }
     free(sum.groups);

@@ -64,6 +64,7 @@ class Recording {
     this.summary = head.summary;
     this.tasks = tables.tasks;
     this.accesses = tables.accesses;
+    this.members = tables.members;
     this.copies = tables.copies;
     this.evictions = tables.evictions;
     this.levels = tables.levels;
@@ -87,7 +88,7 @@ class Recording {
     let done = 0;
     /** @type {Record<string, Table>} */
     const tables = {};
-    for (const name of ["tasks", "edges", "accesses", "copies", "evictions", "levels", "messages", "names"])
+    for (const name of ["tasks", "edges", "accesses", "members", "copies", "evictions", "levels", "messages", "names"])
       tables[name] = await readTable(name, () => breathe(++done / elements));
     return new Recording(JSON.parse(byId("head").textContent), tables);
   }
@@ -119,6 +120,12 @@ class Recording {
       for (let edge = firstEdge[later]; edge < firstEdge[later + 1]; edge++)
         if (id[later] - back[edge] === id[task]) rows.push(later);
     return rows;
+  }
+
+  /** @param {number} task @returns {number[]} the rows of `members` for the workers that stood by for it */
+  membersOf(task) {
+    const id = this.tasks.id[task], first = countUpTo(this.members.id, id - 1);
+    return Array.from({ length: countUpTo(this.members.id, id) - first }, (_, i) => first + i);
   }
 
   /** @param {number} task @returns {string} */

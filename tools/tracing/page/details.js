@@ -21,6 +21,7 @@ function runRows(rec, task) {
     ["outcome", outcome],
     t.parent[task] && ["child of", `#${t.parent[task]}`],
     track && ["worker", rec.sourced(track.source, track.name)],
+    t.width[task] > 1 && ["cores", countText(t.width[task])],
     [ended ? "start" : "submitted", momentText(t.start[task], Math.max(duration / 100, 10))],
     ended && ["duration", durationText(duration)],
     t.predicted[task] && ["predicted", durationText(t.predicted[task])],
@@ -29,6 +30,15 @@ function runRows(rec, task) {
     t.batch[task] > 1 && ["in a batch of", countText(t.batch[task])],
     t.critical[task] && ["critical path", "on it"],
   ].filter(Boolean);
+}
+
+/** @param {Recording} rec @param {number} task @returns {string[][]} */
+function memberRows(rec, task) {
+  const { track, start, end } = rec.members;
+  return rec.membersOf(task).slice(0, MOST_LISTED).map(row => {
+    const { source, name } = rec.head.tracks[track[row]];
+    return [rec.sourced(source, name), durationText(end[row] - start[row])];
+  });
 }
 
 /** @param {Recording} rec @param {number} task @returns {string[][]} */
@@ -81,6 +91,7 @@ function showDetails({ rec, selection }, goTo) {
   byId("details").replaceChildren(
     make("h2", {}, keyed(rec.head.codelets[rec.tasks.codelet[task]].colour, rec.taskName(task))),
     fillTable(make("table", {}), [], runRows(rec, task)),
+    ...detailBlock("Stood by", memberRows(rec, task)),
     ...detailBlock("Waited for", waitRows(rec, task)),
     ...neighbourBlock(rec, "Predecessors", predecessors, other => start[task] - finished[other], goTo),
     ...neighbourBlock(rec, "Successors", successors, other => start[other] - finished[task], goTo),

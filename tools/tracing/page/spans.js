@@ -117,17 +117,32 @@ class Steps {
  * @property {Float64Array} [evictions]
  */
 
+/**
+ * @param {Recording} rec @param {number[]} own the tasks that a worker ran
+ * @param {number[]} joined its rows of `members` @returns {Spans} of both, with tasks for rows
+ */
+function workerSpans(rec, own, joined) {
+  const { tasks, members } = rec;
+  if (!joined.length) return new Spans(own, tasks.start, tasks.end);
+  const both = (/** @type {string} */ column) =>
+    Float64Array.from(own.map(row => tasks[column][row]).concat(joined.map(row => members[column][row])));
+  const rows = own.concat(joined.map(row => rec.rowOf(members.id[row])));
+  const spans = new Spans([...rows.keys()], both("start"), both("end"));
+  spans.rows = spans.rows.map(place => rows[place]);
+  return spans;
+}
+
 /** @param {Recording} rec @returns {Line[]} in the order of the tracks */
 function trackLines(rec) {
   const { tracks } = rec.head, height = Math.max(14, Math.min(40, Math.floor(440 / tracks.length)));
   const tasks = groupRows(rec.tasks.length, tracks.length, row => rec.tasks.track[row]);
+  const members = groupRows(rec.members.length, tracks.length, row => rec.members.track[row]);
   const copies = groupRows(rec.copies.length, tracks.length, row => rec.copies.track[row]);
   return tracks.map((/** @type {any} */ track, /** @type {number} */ i) => {
-    const [table, rows] = track.link < 0 ? [rec.tasks, tasks[i]] : [rec.copies, copies[i]];
+    const spans = track.link < 0 ? workerSpans(rec, tasks[i], members[i]) : new Spans(copies[i], rec.copies.start, rec.copies.end);
     return {
       kind: track.link < 0 ? "tasks" : "copies", name: rec.sourced(track.source, track.name), source: track.source,
-      height: track.level ? 12 : track.link < 0 ? height : Math.min(height, 22), top: 0, track,
-      spans: new Spans(rows, table.start, table.end),
+      height: track.level ? 12 : track.link < 0 ? height : Math.min(height, 22), top: 0, track, spans,
     };
   });
 }

@@ -44,7 +44,7 @@ static int width_on(const trial *t, uint32_t task, int worker)
     return width > 1 && heddle_worker_at(t->rt, worker)->kind == HEDDLE_CPU ? width : 1;
 }
 
-static double duration_on(const trial *t, uint32_t task, int worker)
+static inline double duration_on(const trial *t, uint32_t task, int worker)
 {
     if (t->g->processors)
         return graph_costs(t->g, task)[worker];

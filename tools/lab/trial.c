@@ -171,6 +171,8 @@ static int survey_cores(trial *t)
         fastest = fmax(fastest, t->rates[core]);
     }
     t->slow_share = slowest / fastest;
+    for (uint32_t task = 0; task < t->g->tasks.count; task++) /* the papers' tasks have one core each */
+        t->has_classic_links &= width_of(t, task) == 1;
     free(sharing);
     return 0;
 }
@@ -235,7 +237,7 @@ static double sequential_time(const trial *t)
         for (size_t i = 0; i < t->g->order_count && sum < least; i++) {
             uint32_t task = t->g->order[i];
             double seconds = barred_here(t, task) & kind ? INFINITY : duration_on(t, task, worker);
-            sum += seconds < INFINITY ? seconds * t->luck[task] : INFINITY;
+            sum += seconds < INFINITY ? seconds * width_on(t, task, worker) * t->luck[task] : INFINITY;
         }
         least = fmin(least, sum);
     }

@@ -242,21 +242,39 @@ int heddle_begin_reduction(heddle_runtime *handle, heddle_data data, enum heddle
                               hd_graph_begin_reduction(&sub.by, data, accumulate, identity, combine));
 }
 
+/* A version makes no task ready, so it needs only the shard's lock, and no submission around it. */
+static void lock_for_version(const hd_caller *caller, hd_submitter *by)
+{
+    *by = (hd_submitter){.graph = &caller->rt->graph,
+                         .shard = hd_program_shard(caller->rt, caller->self),
+                         .scope = caller->scope};
+    hd_graph_lock(by);
+}
+
 int heddle_data_version(heddle_runtime *handle, heddle_data data, bool takes_back, uint64_t *version)
 {
     hd_caller caller;
-    hd_submission sub;
+    hd_submitter by;
     if (!version)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_data_version() needs a place for the result");
-    int status = hd_begin(&caller, &sub, handle, HD_PROGRAM_ONLY, __func__);
-    return status ? status : hd_submission_close(&sub, hd_graph_version(&sub.by, data, takes_back, version));
+    int status = hd_caller_of(&caller, handle, HD_PROGRAM_ONLY, __func__);
+    if (status)
+        return status;
+    lock_for_version(&caller, &by);
+    status = hd_graph_version(&by, data, takes_back, version);
+    hd_graph_unlock(&by);
+    return status;
 }
 
 int heddle_set_out_of_date(heddle_runtime *handle, heddle_data data, bool out_of_date)
 {
     hd_caller caller;
-    hd_submission sub;
-    int status = hd_begin(&caller, &sub, handle, HD_PROGRAM_ONLY, __func__);
-    return status ? hd_refuse(&caller, status)
-                  : hd_close_or_refuse(&caller, &sub, hd_graph_set_out_of_date(&sub.by, data, out_of_date));
+    hd_submitter by;
+    int status = hd_caller_of(&caller, handle, HD_PROGRAM_ONLY, __func__);
+    if (!status) {
+        lock_for_version(&caller, &by);
+        status = hd_graph_set_out_of_date(&by, data, out_of_date);
+        hd_graph_unlock(&by);
+    }
+    return status ? hd_refuse(&caller, status) : 0;
 }

@@ -48,9 +48,8 @@ bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node)
     return has_out_of_date_part(node);
 }
 
-static int find(hd_submitter *by, heddle_data data, hd_node **node)
+static inline int find(hd_submitter *by, heddle_data data, hd_node **node)
 {
-    hd_graph_lock_takeover(by); /* for the list of those that await a checksum */
     int status = hd_find_owned(by, data, false, node);
     if (status)
         return status;
@@ -73,12 +72,21 @@ static int checksum(hd_graph *graph, hd_node *node, uint64_t *sum)
     return hd_store_checksum(graph->store, &node->replicas[HEDDLE_HOST], sum);
 }
 
+static bool must_be_listed(const hd_node *node)
+{
+    return node->datum.home == HEDDLE_HOST && !node->awaits_checksum;
+}
+
 int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64_t *number)
 {
     hd_graph *graph = by->graph;
     hd_node *node;
     uint64_t sum;
     int status = find(by, data, &node);
+    if (!status && must_be_listed(node)) {
+        hd_graph_lock_takeover(by); /* for the list; it may drop the shard's lock meanwhile */
+        status = find(by, data, &node);
+    }
     if (status)
         return status;
     hd_version *version = &node->version;
@@ -89,7 +97,7 @@ int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64
         version->checksum = sum;
         version->has_checksum = !takes_back;
     }
-    if (node->datum.home == HEDDLE_HOST && !version->has_checksum && !node->awaits_checksum) {
+    if (must_be_listed(node) && !version->has_checksum) {
         if (!hd_array_reserve(graph->awaiting_checksum, 1))
             return hd_no_memory();
         graph->awaiting_checksum.at[graph->awaiting_checksum.count++] = node;

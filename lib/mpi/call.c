@@ -28,10 +28,8 @@ int hd_mpi_end_call(const heddle_mpi *mpi)
 
 /* The runtime tells this thread's own waits. The other ranks must hear of it even if a plain wait here has.
  */
-int hd_mpi_note(heddle_mpi *mpi, int status)
+int hd_mpi_note_error(heddle_mpi *mpi, int status)
 {
-    if (!status)
-        return 0;
     hd_mpi_keep_first(&mpi->of_call, status);
     hd_mpi_keep_first(&mpi->since_wait, status);
     heddle_refuse(mpi->rt, status);

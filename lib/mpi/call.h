@@ -12,7 +12,11 @@ int hd_mpi_begin_call(heddle_mpi *mpi, const char *function);
 int hd_mpi_end_call(const heddle_mpi *mpi);
 /* Notes a status other than 0, with this thread's message, for the end of the call and for the next wait.
  * Returns `status`. */
-int hd_mpi_note(heddle_mpi *mpi, int status);
+int hd_mpi_note_error(heddle_mpi *mpi, int status);
+static inline int hd_mpi_note(heddle_mpi *mpi, int status)
+{
+    return status ? hd_mpi_note_error(mpi, status) : 0;
+}
 void hd_mpi_note_no_memory(heddle_mpi *mpi);
 int hd_mpi_check_rank(heddle_mpi *mpi, int rank, const char *function);
 

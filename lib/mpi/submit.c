@@ -133,7 +133,7 @@ static void bring_inputs(heddle_mpi *mpi, const task_plan *task, const heddle_ar
         datum *d = owned_datum(mpi, arg);
         if (!d)
             continue;
-        if (arg->type != HEDDLE_ARG_REDUCE)
+        if (hd_mpi_is_reducing(d) && arg->type != HEDDLE_ARG_REDUCE)
             hd_mpi_close_reduction(mpi, d);
         else if (hd_mpi_is_reducing(d))
             hd_mpi_before_contribution(mpi, arg->as.data, d, task->rank);

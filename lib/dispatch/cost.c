@@ -331,12 +331,17 @@ static double modelled_link_seconds(hd_runtime *rt, int from, int to, size_t byt
     return hd_store_reaches(&rt->store, to, from) ? fmax(out, in) : out + in;
 }
 
-double hd_link_seconds(hd_runtime *rt, int from, int to, size_t bytes)
+static inline double link_seconds(hd_runtime *rt, int from, int to, size_t bytes)
 {
     if (!rt->machine.clock.simulated || from == rt->store.disk || to == rt->store.disk)
         return modelled_link_seconds(rt, from, to, bytes);
     hd_route route = hd_simulated_route(&rt->machine, from, to);
     return route.latency + (double)bytes / route.bandwidth;
+}
+
+double hd_link_seconds(hd_runtime *rt, int from, int to, size_t bytes)
+{
+    return link_seconds(rt, from, to, bytes);
 }
 
 double hd_fetch_seconds(hd_runtime *rt, const hd_task *task, int memory, size_t *bytes)
@@ -350,7 +355,7 @@ double hd_fetch_seconds(hd_runtime *rt, const hd_task *task, int memory, size_t 
             continue;
         double least = INFINITY;
         for (int from = -1; (from = hd_next_holder(datum, from + 1, memories)) < memories;) {
-            double copy = hd_link_seconds(rt, from, memory, datum->bytes);
+            double copy = link_seconds(rt, from, memory, datum->bytes);
             least = copy < least ? copy : least;
         }
         seconds += least < INFINITY ? least : 0;

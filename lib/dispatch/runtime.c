@@ -156,8 +156,8 @@ void hd_workers_close(hd_runtime *rt)
 uint64_t hd_ended(hd_runtime *rt)
 {
     uint64_t ended = hd_load(rt->ended_elsewhere, seq_cst) + hd_load(rt->ended_internal, seq_cst);
-    for (int w = 0; w <= rt->machine.worker_count; w++)
-        ended += hd_load(rt->workers[w].ended, seq_cst);
+    for (hd_worker *worker = rt->workers, *last = hd_service_worker(rt); worker <= last; worker++)
+        ended += hd_load(worker->ended, seq_cst);
     return ended;
 }
 

@@ -7,6 +7,8 @@
 #include "dispatch/sources.h"
 #include "dispatch/wake.h"
 
+#include <limits.h>
+
 enum { MOST_STOLEN = 32 };
 
 /* Each look at the inbox costs the submitter a cache miss, and so does each task that a worker touches while
@@ -235,21 +237,21 @@ static int distance(const hd_worker *from, const hd_worker *to)
 }
 
 /* Ties go round the workers from the thief onwards, so that thieves do not all start at one victim. */
-static int compare_victims(const void *a, const void *b, void *context)
-{
-    const hd_worker *thief = context, *workers = thief->rt->workers;
-    int x = *(const int *)a, y = *(const int *)b, count = thief->rt->machine.worker_count;
-    int nearer = distance(thief, &workers[x]) - distance(thief, &workers[y]);
-    return nearer ? nearer : (x + count - thief->index) % count - (y + count - thief->index) % count;
-}
-
 void hd_rank_victims(hd_worker *worker)
 {
     int count = worker->rt->machine.worker_count;
     if (!(worker->rt->policy.table->flags & HEDDLE_STEAL_NEAREST) ||
         !(worker->victims = malloc((size_t)count * sizeof(int))))
         return;
-    for (int i = 0; i < count - 1; i++)
-        worker->victims[i] = (worker->index + 1 + i) % count;
-    qsort_r(worker->victims, (size_t)count - 1, sizeof(int), compare_victims, worker);
+    /* There are only a few distances, so a pass for each is far cheaper than a sort. */
+    for (int ranked = 0, wanted = 0, next; ranked < count - 1; wanted = next) {
+        next = INT_MAX;
+        for (int i = 1; i < count; i++) {
+            int other = (worker->index + i) % count, far = distance(worker, &worker->rt->workers[other]);
+            if (far == wanted)
+                worker->victims[ranked++] = other;
+            else if (far > wanted && far < next)
+                next = far;
+        }
+    }
 }

@@ -109,16 +109,10 @@ static bool reaches(hd_device *to, hd_device *from)
            (to != from && to->driver == from->driver && to->driver->reaches && to->driver->reaches(to, from));
 }
 
-static hd_route ask_for_route(const hd_machine *machine, int from, int to)
+hd_route hd_ask_for_route(const hd_machine *machine, int from, int to)
 {
     hd_device *any = machine->seats[0].device;
     return any->driver->route(any, machine->memories[from].device, machine->memories[to].device);
-}
-
-hd_route hd_simulated_route(const hd_machine *machine, int from, int to)
-{
-    return machine->routes ? machine->routes[from * machine->memory_count + to]
-                           : ask_for_route(machine, from, to);
 }
 
 /* Policies ask about dozens of links for each task, and a driver's answer may be dear. */
@@ -135,7 +129,7 @@ static int tabulate_links(hd_machine *machine)
         int row = (int)(link / count), column = (int)(link % count);
         machine->reach[link] = reaches(machine->memories[row].device, machine->memories[column].device);
         if (routed && row != machine->disk && column != machine->disk)
-            machine->routes[link] = ask_for_route(machine, row, column);
+            machine->routes[link] = hd_ask_for_route(machine, row, column);
     }
     return 0;
 }

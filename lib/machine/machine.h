@@ -55,7 +55,13 @@ int hd_machine_open(hd_machine *machine, const hd_options *options, const heddle
 void hd_machine_close(hd_machine *machine);
 
 /* The exact cost of an uncontended copy in a simulation. Neither end is the disk. */
-hd_route hd_simulated_route(const hd_machine *machine, int from, int to);
+hd_route hd_ask_for_route(const hd_machine *machine, int from, int to);
+/* The same, from the table if there is one. */
+static inline hd_route hd_simulated_route(const hd_machine *machine, int from, int to)
+{
+    return machine->routes ? machine->routes[from * machine->memory_count + to]
+                           : hd_ask_for_route(machine, from, to);
+}
 
 /* Opens the devices that the options select, CPU ones first. */
 int hd_devices_open(hd_machine *machine, const heddle_setup *setup, const hd_driver *const *drivers);

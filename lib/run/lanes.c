@@ -43,11 +43,6 @@ static void sum_load(hd_worker *worker)
     worker->in_flight = lanes->load.launches;
 }
 
-hd_load_level hd_lanes_load(const hd_worker *worker)
-{
-    return worker->lanes->load;
-}
-
 bool hd_lanes_is_urgent(const hd_worker *worker, double key)
 {
     const hd_lanes *lanes = worker->lanes;

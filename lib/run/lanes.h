@@ -59,7 +59,6 @@ void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double sec
 bool hd_lanes_poll(hd_worker *worker);
 bool hd_lanes_mark(hd_worker *worker); /* records an event on each lane that has work past its last */
 bool hd_lanes_is_urgent(const hd_worker *worker, double key);
-hd_load_level hd_lanes_load(const hd_worker *worker);
 /* Once the driver says that the device is lost, fails what was only there. */
 void hd_notice_loss(hd_worker *worker);
 

@@ -54,10 +54,11 @@ void hd_unclaim_staged(hd_worker *worker, const hd_scope *awaited)
     hd_wake_now(&worker->sched);
 }
 
+/* The caller has read the store's epoch, which changes after a copy ends, so this needs no order. */
 static bool awaits_copy(const hd_task *task)
 {
     hd_datum *awaited = task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
-    return awaited && hd_load(awaited->copies, acquire);
+    return awaited && hd_load(awaited->copies, relaxed);
 }
 
 bool hd_staged_can_retry(hd_worker *worker)

@@ -25,14 +25,14 @@ static double flight_seconds(hd_worker *worker)
 
 static bool can_launch(hd_worker *worker)
 {
-    hd_load_level load = hd_lanes_load(worker);
+    hd_load_level load = worker->lanes->load;
     return load.launches + worker->lanes->batch_count < HD_LANE_LAUNCHES - 1;
 }
 
 static bool can_stage(hd_worker *worker)
 {
     hd_memory *memory = &worker->rt->store.memories[worker->info.memory];
-    if (hd_queue_best(&worker->own, worker->info.kind) == HD_CHILD_KEY && worker->starved_count)
+    if (worker->starved_count && hd_queue_best(&worker->own, worker->info.kind) == HD_CHILD_KEY)
         return true;
     size_t arriving = hd_load(memory->arriving_bytes, relaxed);
     return worker->staged_count < LEAST_LAUNCHES ||
@@ -48,7 +48,7 @@ bool hd_device_has_room(hd_worker *worker)
         return true;
     if (!can_launch(worker) || !can_stage(worker) || hd_is_paused(worker->rt))
         return false;
-    hd_load_level load = hd_lanes_load(worker);
+    hd_load_level load = worker->lanes->load;
     double seconds = load.seconds + lanes->batched_seconds, most = flight_seconds(worker);
     if (seconds >= most)
         lanes->filling = false;

@@ -91,8 +91,9 @@ static bool poll(hd_worker *worker)
 
 static void poll_due(hd_runtime *rt)
 {
-    for (int w = 0; w <= rt->machine.worker_count; w++)
-        if (rt->simulation->due[w] <= hd_load(rt->machine.clock.virtual_now, relaxed))
+    const double *due = rt->simulation->due, now = hd_load(rt->machine.clock.virtual_now, relaxed);
+    for (int w = 0, last = rt->machine.worker_count; w <= last; w++)
+        if (due[w] <= now)
             poll(&rt->workers[w]);
 }
 

@@ -93,13 +93,6 @@ static bool is_called(const hd_worker *worker)
     return missing > 0;
 }
 
-static void wake_leaders(hd_worker *worker)
-{
-    for (hd_worker *other = worker->rt->workers; other->role == HD_CPU_WORKER; other++)
-        if (other->gang.task && !other->gang.leader && !is_formed(&other->gang))
-            hd_wake_later(&worker->sched, other);
-}
-
 /* Those that are awake come by themselves. The nearest that sleep are woken in case they do not. */
 static void recruit(hd_worker *leader)
 {
@@ -117,7 +110,6 @@ static void recruit(hd_worker *leader)
             missing--;
         }
     }
-    wake_leaders(leader);
 }
 
 static void join(hd_worker *worker)
@@ -128,12 +120,12 @@ static void join(hd_worker *worker)
     worker->gang.next = leader->gang.next;
     leader->gang.next = worker;
     leader->gang.size++;
-    if (is_formed(&leader->gang)) {
-        rt->recruiter = NULL;
-        hd_wake_later(&worker->sched, leader);
-    }
-    if (!rt->recruiter || worker->gang.task) /* they may have counted on this one as a free core */
-        wake_leaders(worker);
+    if (!is_formed(&leader->gang))
+        return;
+    rt->recruiter = NULL;
+    for (hd_worker *other = rt->workers; other->role == HD_CPU_WORKER; other++)
+        if (other->gang.task && !other->gang.leader && (other == leader || !is_formed(&other->gang)))
+            hd_wake_later(&worker->sched, other);
 }
 
 enum hd_gang_state hd_gang_step_slowly(hd_worker *worker)

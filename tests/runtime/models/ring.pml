@@ -1,4 +1,4 @@
-/* The stealing queue of lib/engine/ring.h: one producer, and thieves that copy a batch before they claim it.
+/* The stealing queue of lib/dispatch/ring.h: one producer, and thieves that copy a batch before they claim it.
  * Every task must be taken exactly once, even as the producer overwrites slots.
  *
  * BROKEN has thieves copy after the claim, which must be noticed. */

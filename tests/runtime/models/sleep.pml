@@ -1,5 +1,6 @@
-/* How CPU workers sleep and are woken, as in lib/engine/sleep.c. Every statement is one sequentially
- * consistent operation there.
+/* How CPU workers sleep and are woken, as in lib/dispatch/wake.c and lib/workers/idle.c. Every
+ * statement is one sequentially consistent operation there. Each producer has an intake, which it opens at its
+ * first task, and a worker looks at the open ones one after another.
  *
  * Each task blocks until all have started, so the run deadlocks if any task lies in a queue while a worker
  * sleeps. BROKEN takes out the last searcher's duty to wake the next, which must be noticed. */
@@ -7,7 +8,7 @@
 #define PRODUCERS 2
 #define TASKS 2
 
-byte queued, unsubmitted = TASKS, started;
+byte queued[PRODUCERS], open_intakes, unsubmitted = TASKS, started;
 short sleepers, searchers;
 bool asleep[WORKERS], rung[WORKERS];
 
@@ -37,14 +38,19 @@ inline wake_cpu_worker()
     atomic { other = 0; done = false }
 }
 
-inline take()
+/* Sets `done` if it sees a task, and takes that if it is told to. */
+inline look(takes)
 {
-    atomic {
-        if
-        :: queued > 0 -> queued--; has_task = true
-        :: else
-        fi
-    }
+    atomic { other = open_intakes; done = false }
+    do
+    :: atomic {
+           other > 0 && !done ->
+           other--;
+           done = queued[other] > 0;
+           queued[other] = queued[other] - (takes && done)
+       }
+    :: else -> other = 0; break
+    od
 }
 
 inline doze()
@@ -53,8 +59,9 @@ inline doze()
     sleepers++;
     asleep[_pid] = true;
     searchers--;
+    look(false);
     if
-    :: queued > 0
+    :: done
     :: else ->
 end_asleep:
         rung[_pid]
@@ -64,13 +71,13 @@ end_asleep:
 
 active [WORKERS] proctype worker()
 {
-    bool has_task, done;
+    bool done;
     byte other;
     searchers++;
     do
-    :: take();
+    :: look(true);
         if
-        :: has_task -> break
+        :: done -> break
         :: else -> doze()
         fi
     od;
@@ -78,8 +85,9 @@ active [WORKERS] proctype worker()
 #ifndef BROKEN
     if
     :: done && sleepers > 0 ->
+        look(false);
         if
-        :: queued > 0 -> wake_cpu_worker()
+        :: done -> wake_cpu_worker()
         :: else
         fi
     :: else
@@ -92,9 +100,14 @@ active [WORKERS] proctype worker()
 active [PRODUCERS] proctype producer()
 {
     bool done;
-    byte other;
+    byte other, own = PRODUCERS;
     do
-    :: atomic { unsubmitted > 0 -> unsubmitted--; queued++ }
+    :: atomic { unsubmitted > 0 -> unsubmitted-- }
+       if
+       :: own == PRODUCERS -> atomic { own = open_intakes; open_intakes++ }
+       :: else
+       fi;
+       queued[own]++;
         if
         :: sleepers > 0 -> wake_cpu_worker()
         :: else

@@ -20,8 +20,8 @@ void hd_estimate_restore(hd_estimate *estimate, hd_learner *learner, double seco
     learner->mean = learner->stored_mean = fmax(seconds, shortest);
     learner->stored_samples = samples < HD_MANY_SAMPLES ? samples : HD_MANY_SAMPLES;
     learner->weight = samples < STORED_WEIGHT ? samples : STORED_WEIGHT;
-    atomic_store_explicit(&estimate->seconds, learner->mean, memory_order_relaxed);
-    atomic_store_explicit(&estimate->samples, learner->stored_samples, memory_order_release);
+    hd_store(estimate->seconds, learner->mean, relaxed);
+    hd_store(estimate->samples, learner->stored_samples, release);
 }
 
 static void learn(hd_learner *learner, double seconds)
@@ -51,8 +51,7 @@ static void learn(hd_learner *learner, double seconds)
 
 void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, size_t tasks, bool cold)
 {
-    if (!(seconds >= 0 && seconds < 1e9) ||
-        atomic_exchange_explicit(&learner->busy, true, memory_order_acquire))
+    if (!(seconds >= 0 && seconds < 1e9) || hd_exchange(learner->busy, true, acquire))
         return;
     if (!cold || !learner->timings) {
         learner->total += seconds * (double)tasks;
@@ -62,13 +61,13 @@ void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds,
             learner->tasks += (double)tasks;
         }
         learn(learner, fmax(seconds, shortest));
-        unsigned samples = atomic_load_explicit(&estimate->samples, memory_order_relaxed);
+        unsigned samples = hd_load(estimate->samples, relaxed);
         if (samples < SETTLED || fabs(learner->mean - hd_estimate_seconds(estimate)) > 0.02 * learner->mean)
-            atomic_store_explicit(&estimate->seconds, learner->mean, memory_order_relaxed);
+            hd_store(estimate->seconds, learner->mean, relaxed);
         if (samples < HD_MANY_SAMPLES)
-            atomic_store_explicit(&estimate->samples, samples + 1, memory_order_release);
+            hd_store(estimate->samples, samples + 1, release);
     }
-    atomic_store_explicit(&learner->busy, false, memory_order_release);
+    hd_store(learner->busy, false, release);
 }
 
 double hd_estimate_lasting(const hd_learner *learner)

@@ -2,6 +2,7 @@
 #ifndef HD_ESTIMATE_H
 #define HD_ESTIMATE_H
 
+#include "base/sync.h"
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -45,13 +46,13 @@ bool hd_estimate_is_news(const hd_estimate *estimate, const hd_learner *learner)
 
 static inline double hd_estimate_seconds(const hd_estimate *estimate)
 {
-    return atomic_load_explicit(&estimate->seconds, memory_order_relaxed);
+    return hd_load(estimate->seconds, relaxed);
 }
 
 /* Pairs with the release in estimate.c: after a count above 0, the seconds are set. */
 static inline unsigned hd_estimate_samples(const hd_estimate *estimate)
 {
-    return atomic_load_explicit(&estimate->samples, memory_order_acquire);
+    return hd_load(estimate->samples, acquire);
 }
 
 #endif

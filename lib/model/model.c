@@ -123,7 +123,7 @@ static uint64_t hash_key(const model_key *key)
 
 static hd_model *look_up(const hd_models *models, const model_key *key, uint64_t hash)
 {
-    hd_model *model = atomic_load_explicit(&models->buckets[hash % HD_MODEL_BUCKETS], memory_order_acquire);
+    hd_model *model = hd_load(models->buckets[hash % HD_MODEL_BUCKETS], acquire);
     while (model && (model->hash != hash || strcmp(model->family->name, key->codelet) != 0))
         model = model->next;
     return model;
@@ -147,7 +147,7 @@ static hd_model *add(hd_models *models, const model_key *key, uint64_t hash)
     model->flops = key->flops;
     model->learners = (hd_learner *)((char *)model + head);
     models->newest = model;
-    atomic_fetch_add_explicit(&models->model_count, 1, memory_order_relaxed);
+    hd_add(models->model_count, 1, relaxed);
     atomic_store_explicit(bucket, model, memory_order_release);
     return model;
 }
@@ -157,7 +157,7 @@ static hd_model *find_within(hd_models *models, const model_key *key, unsigned l
 {
     uint64_t hash = hash_key(key);
     hd_model *model = look_up(models, key, hash);
-    if (model || atomic_load_explicit(&models->model_count, memory_order_relaxed) >= limit)
+    if (model || hd_load(models->model_count, relaxed) >= limit)
         return model;
     pthread_mutex_lock(&models->lock);
     model = look_up(models, key, hash);
@@ -179,7 +179,7 @@ hd_model *hd_model_find(hd_models *models, const char *codelet, uint64_t shape, 
 {
     model_key key = {codelet ? codelet : "", shape, bytes, flops > 0 ? fmin(flops, 0x1p63) : 0};
     hd_model *model = find_within(models, &key, EXACT_MODELS);
-    if (model || atomic_load_explicit(&models->model_count, memory_order_relaxed) < EXACT_MODELS)
+    if (model || hd_load(models->model_count, relaxed) < EXACT_MODELS)
         return model;
     key = (model_key){key.codelet, 0, (size_t)coarsen((double)bytes), coarsen(key.flops)};
     model = find_within(models, &key, ALL_MODELS);

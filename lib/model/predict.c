@@ -34,12 +34,12 @@ void hd_curve_note(const hd_model *model, int hardware)
         return;
     hd_curve *curve = curve_of(model, hardware);
     int octave = octave_of(model);
-    const hd_model *holder = atomic_load_explicit(&curve->points[octave], memory_order_acquire);
+    const hd_model *holder = hd_load(curve->points[octave], acquire);
     if (holder &&
         hd_estimate_samples(&holder->estimates[hardware]) >= hd_estimate_samples(&model->estimates[hardware]))
         return;
-    atomic_store_explicit(&curve->points[octave], model, memory_order_release);
-    atomic_fetch_or_explicit(&curve->filled, UINT64_C(1) << octave, memory_order_release);
+    hd_store(curve->points[octave], model, release);
+    hd_set_bits(curve->filled, UINT64_C(1) << octave, release);
 }
 
 typedef struct point {
@@ -49,11 +49,11 @@ typedef struct point {
 /* The nearest point whose size is at least `size` for a `step` of 1, or at most `size` for -1. */
 static point nearest(const hd_curve *curve, int hardware, int octave, int step, double size)
 {
-    uint64_t filled = atomic_load_explicit(&curve->filled, memory_order_acquire);
+    uint64_t filled = hd_load(curve->filled, acquire);
     for (; octave >= 0 && octave < HD_OCTAVES; octave += step) {
         if (!(filled >> octave & 1))
             continue;
-        const hd_model *model = atomic_load_explicit(&curve->points[octave], memory_order_acquire);
+        const hd_model *model = hd_load(curve->points[octave], acquire);
         point found = {fmax(size_of(model), 1), hd_estimate_seconds(&model->estimates[hardware])};
         if (step * (found.size - size) >= 0)
             return found;
@@ -71,7 +71,7 @@ static double exponent_between(point a, point b)
 static double from_curve(const hd_model *model, int hardware)
 {
     const hd_curve *curve = curve_of(model, hardware);
-    if (!atomic_load_explicit(&curve->filled, memory_order_relaxed))
+    if (!hd_load(curve->filled, relaxed))
         return 0;
     int octave = octave_of(model);
     double size = fmax(size_of(model), 1);

@@ -6,10 +6,10 @@
  * one side sees the other. */
 void hd_mpi_wake(transport *t)
 {
-    if (!atomic_load_explicit(&t->asleep, memory_order_seq_cst))
+    if (!hd_load(t->asleep, seq_cst))
         return;
     pthread_mutex_lock(&t->lock);
-    atomic_store_explicit(&t->asleep, false, memory_order_relaxed);
+    hd_store(t->asleep, false, relaxed);
     pthread_mutex_unlock(&t->lock);
     pthread_cond_signal(&t->wake);
 }
@@ -19,37 +19,34 @@ void hd_mpi_sleep(transport *t, double seconds, int64_t freed_seen)
     double end = hd_mpi_clock() + seconds;
     struct timespec deadline = {.tv_sec = (time_t)end, .tv_nsec = (long)((end - (double)(time_t)end) * 1e9)};
     pthread_mutex_lock(&t->lock);
-    atomic_store_explicit(&t->asleep, true, memory_order_seq_cst);
-    if (!atomic_load_explicit(&t->inbox, memory_order_seq_cst) &&
-        !atomic_load_explicit(&t->stopping, memory_order_seq_cst) &&
-        atomic_load_explicit(&t->freed, memory_order_seq_cst) == freed_seen &&
-        (t->halted || !atomic_load_explicit(&t->halt_status, memory_order_seq_cst)))
+    hd_store(t->asleep, true, seq_cst);
+    if (!hd_load(t->inbox, seq_cst) && !hd_load(t->stopping, seq_cst) &&
+        hd_load(t->freed, seq_cst) == freed_seen && (t->halted || !hd_load(t->halt_status, seq_cst)))
         pthread_cond_timedwait(&t->wake, &t->lock, &deadline);
-    atomic_store_explicit(&t->asleep, false, memory_order_relaxed);
+    hd_store(t->asleep, false, relaxed);
     pthread_mutex_unlock(&t->lock);
 }
 
 void hd_mpi_post(transport *t, event *e, void (*handle)(transport *t, event *e))
 {
     e->handle = handle;
-    e->next = atomic_load_explicit(&t->inbox, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak_explicit(&t->inbox, &e->next, e, memory_order_seq_cst,
-                                                  memory_order_relaxed))
+    e->next = hd_load(t->inbox, relaxed);
+    while (!hd_replace(t->inbox, &e->next, e, seq_cst, relaxed))
         continue;
     hd_mpi_wake(t);
 }
 
 void hd_mpi_freed(transport *t, size_t bytes)
 {
-    atomic_fetch_add_explicit(&t->freed, (int64_t)bytes, memory_order_seq_cst);
+    hd_add(t->freed, (int64_t)bytes, seq_cst);
     hd_mpi_wake(t);
 }
 
 bool hd_mpi_handle_events(transport *t)
 {
-    if (!atomic_load_explicit(&t->inbox, memory_order_relaxed))
+    if (!hd_load(t->inbox, relaxed))
         return false;
-    event *newest = atomic_exchange_explicit(&t->inbox, NULL, memory_order_acquire), *oldest = NULL;
+    event *newest = hd_exchange(t->inbox, NULL, acquire), *oldest = NULL;
     for (event *next; newest; newest = next) {
         next = newest->next;
         newest->next = oldest;

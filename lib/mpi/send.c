@@ -31,7 +31,7 @@ typedef struct delivery {
 
 void hd_mpi_group_release(send_group *group)
 {
-    if (group && atomic_fetch_sub_explicit(&group->references, 1, memory_order_acq_rel) == 1)
+    if (group && hd_subtract(group->references, 1, acq_rel) == 1)
         free(group);
 }
 
@@ -223,7 +223,7 @@ void hd_mpi_on_send_ready(transport *t, event *e)
 {
     outgoing *send = hd_container(e, outgoing, ready);
     if (send->group)
-        atomic_fetch_sub_explicit(&send->group->expected, 1, memory_order_relaxed);
+        hd_subtract(send->group->expected, 1, relaxed);
     if (!send->task.serial) {
         hd_mpi_send_header(t, send->envelope.peer, header_for(t, send));
         hd_mpi_outgoing_free(send);
@@ -239,8 +239,7 @@ static void send_groups(transport *t)
     double now = t->open_groups ? hd_mpi_clock() : 0;
     for (send_group **place = &t->open_groups; *place;) {
         send_group *group = *place;
-        bool complete = !atomic_load_explicit(&group->expected, memory_order_relaxed) &&
-                        now > group->last_submitted + GROUP_DELAY;
+        bool complete = !hd_load(group->expected, relaxed) && now > group->last_submitted + GROUP_DELAY;
         if (complete || now > group->first_ready + LONGEST_GROUP_DELAY || t->halted) {
             outgoing *sends = group->ready;
             group->ready = NULL;

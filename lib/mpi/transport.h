@@ -6,6 +6,7 @@
 
 #include "base/heap.h"
 #include "base/list.h"
+#include "base/sync.h"
 #include "cuda_aware.h"
 #include "packet.h"
 #include "table.h"

@@ -24,10 +24,10 @@ static void write_chunk(hd_streams *streams, hd_stream *stream, size_t filled)
  * comes before its SUBMIT. The caller holds the lock. */
 static void write_out(hd_streams *streams, hd_stream *stream)
 {
-    size_t filled = atomic_load_explicit(&stream->filled, memory_order_acquire);
+    size_t filled = hd_load(stream->filled, acquire);
     hd_stream *graph = &streams->all[HEDDLE_TRACE_GRAPH_STREAM];
     if (stream != graph && filled != stream->written)
-        write_chunk(streams, graph, atomic_load_explicit(&graph->filled, memory_order_acquire));
+        write_chunk(streams, graph, hd_load(graph->filled, acquire));
     write_chunk(streams, stream, filled);
 }
 
@@ -36,7 +36,7 @@ static void empty_and_unlock(hd_streams *streams, hd_stream *stream)
     write_out(streams, stream);
     stream->written = 0;
     stream->emptied = true;
-    atomic_store_explicit(&stream->filled, 0, memory_order_relaxed);
+    hd_store(stream->filled, 0, relaxed);
     pthread_mutex_unlock(&streams->lock);
 }
 

@@ -6,6 +6,7 @@
 #ifndef HD_TRACE_STREAMS_H
 #define HD_TRACE_STREAMS_H
 
+#include "base/sync.h"
 #include "trace/encode.h"
 #include "trace/file.h"
 
@@ -45,14 +46,14 @@ void hd_stream_try_to_empty(hd_streams *streams, hd_stream *stream);
 
 static inline bool hd_stream_nearly_full(hd_stream *stream)
 {
-    return atomic_load_explicit(&stream->filled, memory_order_relaxed) > sizeof stream->bytes / 4 * 3;
+    return hd_load(stream->filled, relaxed) > sizeof stream->bytes / 4 * 3;
 }
 
 /* Starts a record that has `texts` fields of text, and gives the place for its first field. */
 static inline uint8_t *hd_record_begin(hd_streams *streams, hd_stream *stream, enum heddle_trace_tag tag,
                                        size_t texts)
 {
-    size_t filled = atomic_load_explicit(&stream->filled, memory_order_relaxed);
+    size_t filled = hd_load(stream->filled, relaxed);
     if (filled + HD_MAX_RECORD + texts * HEDDLE_TRACE_MAX_TEXT > sizeof stream->bytes) {
         hd_stream_empty(streams, stream);
         filled = 0;
@@ -63,7 +64,7 @@ static inline uint8_t *hd_record_begin(hd_streams *streams, hd_stream *stream, e
 
 static inline void hd_record_end(hd_stream *stream, const uint8_t *end)
 {
-    atomic_store_explicit(&stream->filled, (size_t)(end - stream->bytes), memory_order_release);
+    hd_store(stream->filled, (size_t)(end - stream->bytes), release);
 }
 
 #endif

@@ -25,12 +25,24 @@ if add_languages('cpp', native: false, required: false)
   test('headers', executable('test-headers', 'test_headers.cpp', dependencies: [heddle_dep, opencl],
                              override_options: ['cpp_std=c++17']),
        suite: 'runtime', env: test_variables)
+  test('exceptions', executable('test-exceptions', 'test_exceptions.cpp', dependencies: [suite_dep, heddle_dep],
+                                override_options: ['cpp_std=c++17']),
+       suite: 'runtime', env: test_variables)
+endif
+
+# The sanitizer needs its own addresses free, which some kernels' random layout does not leave it.
+setarch = find_program('setarch', required: false)
+if get_option('b_sanitize') == 'none' and setarch.found() and cc.has_link_argument('-fsanitize=thread')
+  sanitized_program = executable('test-sanitized_program', 'test_sanitized_program.c', c_args: '-fsanitize=thread',
+                                 link_args: '-fsanitize=thread', dependencies: [suite_dep, heddle_dep])
+  test('sanitized_program', setarch, args: ['-R', sanitized_program], suite: 'runtime', env: test_variables,
+       timeout: 600)
 endif
 
 subdir('random')
 
 if find_program('spin', required: false).found()
-  foreach model : ['sleep', 'ring']
+  foreach model : ['sleep', 'children', 'ring', 'shards', 'gangs']
     test(model + '-model', find_program('models/check.sh'), args: files('models' / model + '.pml'), suite: 'runtime',
          timeout: 600)
   endforeach

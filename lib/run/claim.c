@@ -13,7 +13,7 @@ static void requeue_all(heddle_sched *s, hd_list *woken)
 
 static void set_up_claim(hd_runtime *rt, hd_task *task)
 {
-    bool checked = rt->options.check && hd_task_role(task) == HD_JOB;
+    bool checked = rt->options.check && hd_task_role(task) == HD_JOB && !(task->flags & HD_IS_CHILD);
     task->claim = (hd_claim){.slots = task->slots,
                              .count = task->slot_count,
                              .futures = task->flags & HD_HAS_FUTURES ? task->claim.futures : NULL,

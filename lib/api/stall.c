@@ -5,6 +5,7 @@
 #include "dispatch/wake.h"
 #include "run/hold.h"
 #include "run/submission.h"
+#include "workers/simulate.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -152,7 +153,7 @@ bool hd_check_for_stall(hd_runtime *rt, hd_stall *stall, const char *what)
         return true;
     }
     if (rt->machine.clock.simulated)
-        hd_watchdog_check(&(heddle_sched){.rt = rt}, &stall->watch);
+        hd_simulate_watchdog(rt);
     if (!stall->reported && now - stall->quiet_since >= rt->options.stall) {
         stall->reported = true;
         report_stall(rt, what, now - stall->quiet_since);

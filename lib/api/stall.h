@@ -8,8 +8,7 @@ typedef struct hd_stall {
     uint64_t mark;      /* of progress */
     double quiet_since; /* when a worker was last seen awake */
     bool started, told_policy,
-        reported;      /* `mark` is set; `blocked` has heard of this stall; so has the user */
-    hd_watchdog watch; /* in a simulation, which has no thread to keep it */
+        reported; /* `mark` is set; `blocked` has heard of this stall; so has the user */
 } hd_stall;
 
 /* Called while the program is blocked: calls the policy's `blocked`, fails what it lost, and reports a stall.

@@ -8,6 +8,7 @@
 #include "workers/core.h"
 #include "workers/device.h"
 #include "workers/simulated.h"
+#include "workers/watch.h"
 
 /* The order in which real workers would get to a task: the one that has just released it, those that are
  * looking for work, and last those that already have some. */
@@ -20,6 +21,7 @@ typedef struct hd_simulation {
     int *order;            /* for each rank, the workers to step in this round */
     hd_list staging;       /* the workers that have staged tasks */
     unsigned store_epoch;
+    hd_watchdog watch; /* one for all blocked threads, or each would take the others' looks for progress */
     hd_simulated workers[];
 } hd_simulation;
 
@@ -274,4 +276,11 @@ bool hd_simulate_step(hd_runtime *rt, double until)
     bool progress = step(rt, until);
     pthread_mutex_unlock(&rt->simulation->mutex);
     return progress;
+}
+
+void hd_simulate_watchdog(hd_runtime *rt)
+{
+    pthread_mutex_lock(&rt->simulation->mutex);
+    hd_watchdog_check(&(heddle_sched){.rt = rt}, &rt->simulation->watch);
+    pthread_mutex_unlock(&rt->simulation->mutex);
 }

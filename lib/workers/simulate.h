@@ -11,5 +11,7 @@ void hd_simulation_close(hd_runtime *rt);
 /* False if nothing can happen any more, up to the virtual time `until`. Any thread outside the runtime's
  * frames. */
 bool hd_simulate_step(hd_runtime *rt, double until);
+/* Runs the watchdog, as the service worker does in a live run. The same threads. */
+void hd_simulate_watchdog(hd_runtime *rt);
 
 #endif

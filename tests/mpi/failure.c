@@ -184,7 +184,7 @@ void refusals_reach_all_ranks(void)
     expect_ok(HEDDLE_MPI_SUBMIT(mpi, &fails, heddle_update(x)));
     expect(heddle_mpi_wait(mpi) == HEDDLE_FAILED);
     uint64_t failed_stops = total(heddle_mpi_stop(mpi) != 0);
-    expect(failed_stops == 0 || failed_stops == (uint64_t)ranks);
+    expect(failed_stops == (uint64_t)ranks);
 
     expect_error(heddle_mpi_start(rank == 1 ? NULL : &mpi, MPI_COMM_WORLD, NULL), HEDDLE_BAD_ARGUMENT,
                  "NULL");

@@ -2,6 +2,11 @@
 #include "scenario.h"
 #include "test_device.h"
 
+#include <glob.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 /* Each half of the world runs a graph of its own, while the program listens for anything at all on the same
  * communicator and sends under the tags that Heddle uses. */
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): a broken expectation leaves the request open
@@ -33,6 +38,32 @@ void beside_own_calls(void)
     MPI_Comm_free(&half);
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+static int threads_that_take(int signal)
+{
+    glob_t threads;
+    int count = 0;
+    expect_ok(glob("/proc/self/task/*/status", 0, NULL, &threads));
+    for (size_t i = 0; i < threads.gl_pathc; i++) {
+        char line[256];
+        FILE *status = fopen(threads.gl_pathv[i], "r");
+        while (status && fgets(line, sizeof line, status))
+            count += strncmp(line, "SigBlk:", 7) == 0 && !(strtoull(line + 7, NULL, 16) >> (signal - 1) & 1);
+        if (status)
+            fclose(status);
+    }
+    globfree(&threads);
+    return count;
+}
+
+void signals_stay_the_programs(void)
+{
+    int before = threads_that_take(SIGUSR1);
+    heddle_mpi *mpi = start("");
+    expect(value_of(mpi, filled(mpi, SMALL, 0, 3)) == 3);
+    expect(before > 0 && threads_that_take(SIGUSR1) == before);
+    expect_ok(heddle_mpi_stop(mpi));
+}
 
 static uint64_t workers_of_kind(const heddle_runtime *rt, int kind)
 {

@@ -29,7 +29,7 @@ static const struct {
     {3, "failure_crosses_ranks explicit_edges refusals giving_up graphs_differ start_fails_on_one"},
     {2, "calls_from_a_body later_setup refusals_reach_all_ranks outcomes_do_not_pile_up"},
     {3, "owner_changes_a_value holder_changes_its_copy wait_hands_arrays_back only_holders_can_read"},
-    {2, "parts_cannot_be_read_or_changed calls_are_left_out"},
+    {2, "parts_cannot_be_read_or_changed calls_are_left_out signals_stay_the_programs"},
     {2, "never_initialised"},
     {1, "low_thread_level"},
 };

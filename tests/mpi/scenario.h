@@ -20,7 +20,7 @@
     X(calls_from_a_body) X(later_setup) X(owner_changes_a_value) \
     X(holder_changes_its_copy) X(wait_hands_arrays_back) X(only_holders_can_read) \
     X(parts_cannot_be_read_or_changed) X(calls_are_left_out) X(outcomes_do_not_pile_up) \
-    X(refusals_reach_all_ranks)
+    X(refusals_reach_all_ranks)  X(signals_stay_the_programs)
 // clang-format on
 #define DECLARE_SCENARIO(name) void name(void);
 SCENARIOS(DECLARE_SCENARIO)

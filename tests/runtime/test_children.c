@@ -325,10 +325,12 @@ BODY(hoard)
 
 START_TEST(parents_past_a_memory_cap_fail_by_name)
 {
-    start_either(_i, 1 + _i / 2, 0, "host-memory=1MiB");
+    start_either(_i, 1 + _i / 2 % 3, 0, "host-memory=1MiB");
     for (int i = 0; i < 3; i++)
         SUBMIT(&hoard, heddle_write(heddle_vector(rt, NULL, 300000, 1)), heddle_int(300000), heddle_int(5));
-    assert_fails(heddle_wait(rt), HEDDLE_NO_MEMORY, "hoard");
+    int status = HEDDLE_TIMED_OUT;
+    AWAIT((status = _i / 6 ? heddle_wait_for(rt, 0) : heddle_wait(rt)) != HEDDLE_TIMED_OUT);
+    assert_fails(status, HEDDLE_NO_MEMORY, "hoard");
     SUBMIT(&hoard, heddle_write(scalar(NULL)), heddle_int(300000), heddle_int(2));
     stop();
 }
@@ -344,4 +346,4 @@ DEFINE_SUITE("children", TIMES(a_flood_of_children_stays_within_a_window, 4),
              TIMES(a_child_goes_where_it_runs_faster, 4), TIMES(simulated_children_take_time_on_all_cores, 4),
              TIMES(a_simulated_core_runs_tasks_in_the_order_of_a_live_one, 4),
              TIMES(a_policy_can_place_children_and_hold_them, 16),
-             TIMES(parents_past_a_memory_cap_fail_by_name, 6))
+             TIMES(parents_past_a_memory_cap_fail_by_name, 8))

@@ -144,6 +144,31 @@ START_TEST(two_libraries_share_a_runtime)
 }
 END_TEST
 
+static void *add_through_own_group(void *shared)
+{
+    heddle_runtime *own = new_group(rt);
+    for (int i = 0; i < 100; i++)
+        SUBMIT_IN(own, &add, heddle_update(((heddle_data *)shared)[i % 2]), heddle_int(1));
+    assert_ok(heddle_group_close(own));
+    return NULL;
+}
+
+START_TEST(many_threads_share_data_across_their_groups)
+{
+    start_either(_i, 2, 1, "window=16");
+    int64_t homes[2] = {0};
+    heddle_data shared[] = {scalar(&homes[0]), scalar(&homes[1])};
+    pthread_t threads[24];
+    for (size_t i = 0; i < LENGTH(threads); i++)
+        threads[i] = spawn(add_through_own_group, shared);
+    for (size_t i = 0; i < LENGTH(threads); i++)
+        pthread_join(threads[i], NULL);
+    ck_assert_int_eq(homes[0], 1200); /* the last wait has handed them back */
+    ck_assert_int_eq(homes[1], 1200);
+    stop();
+}
+END_TEST
+
 typedef struct help {
     heddle_runtime *group;
     heddle_data data;
@@ -261,8 +286,11 @@ END_TEST
 
 static int record_additions(void *data)
 {
+    static heddle_codelet capturable;
+    capturable = add;
+    capturable.flags = HEDDLE_CAPTURABLE;
     for (int i = 0; i < 3; i++)
-        HEDDLE_SUBMIT(rt, &add, heddle_update(*(heddle_data *)data), heddle_int(1));
+        HEDDLE_SUBMIT(rt, &capturable, heddle_update(*(heddle_data *)data), heddle_int(1));
     return 0;
 }
 
@@ -281,14 +309,14 @@ START_TEST(a_replay_keeps_to_the_workers_of_the_group_that_it_is_made_in)
     for (int i = 0; i < 3; i++)
         assert_ok(heddle_replay(rt, region, NULL, 0));
     assert_ok(heddle_wait(rt));
-    for (int worker = 0; worker < 3; worker++) {
+    for (int worker = 2; worker >= 0; worker--) { /* on the device alone, the region becomes a graph */
         heddle_runtime *group = group_on(rt, worker);
-        uint64_t before = run_by(worker);
+        uint64_t elsewhere = run_by(HEDDLE_ALL) - run_by(worker);
         for (int i = 0; i < 4; i++)
             assert_ok(heddle_replay(group, region, NULL, 0));
         assert_ok(heddle_group_close(group));
-        ck_assert_uint_eq(run_by(worker) - before, 12);
-        ck_assert_int_eq(home, 21 + 12 * worker);
+        ck_assert_uint_eq(run_by(HEDDLE_ALL) - run_by(worker), elsewhere);
+        ck_assert_int_eq(home, 45 - 12 * worker);
     }
     assert_ok(heddle_replay(rt, region, NULL, 0));
     stop();
@@ -322,8 +350,9 @@ DEFINE_SUITE("groups", TIMES(a_group_waits_for_its_own_tasks_and_those_of_groups
              TIMES(a_failure_stays_in_its_group_unless_it_spoils_shared_data, 4),
              TIMES(cancelling_a_group_spares_the_others, 2), TIMES(each_group_has_its_own_window, 2),
              TIMES(a_groups_tasks_and_their_children_keep_to_its_workers, 2 * policy_count()),
-             TIMES(two_libraries_share_a_runtime, 2), TIMES(helper_threads_submit_into_a_bodys_place, 4),
-             TIMES(only_the_body_waits_for_its_group, 2), TIMES(a_body_that_leaves_its_group_open_fails, 2),
+             TIMES(two_libraries_share_a_runtime, 2), TIMES(many_threads_share_data_across_their_groups, 2),
+             TIMES(helper_threads_submit_into_a_bodys_place, 4), TIMES(only_the_body_waits_for_its_group, 2),
+             TIMES(a_body_that_leaves_its_group_open_fails, 2),
              ONCE(bodies_can_wait_for_groups_on_each_others_workers),
              TIMES(a_replay_keeps_to_the_workers_of_the_group_that_it_is_made_in, 2),
              TIMES(a_kernel_is_made_and_split_through_a_group, 2))

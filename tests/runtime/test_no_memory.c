@@ -66,7 +66,32 @@ static void add_by_replay(heddle_data *data, int times)
         note(heddle_replay(rt, region, NULL, 0));
 }
 
-/* Leaves 5 + FAN in each element of the home. */
+static int add_through_a_group(heddle_call *call)
+{
+    heddle_runtime *group;
+    int status = heddle_group_open(rt, &group, (int[]){0}, 1);
+    if (status)
+        return status;
+    HEDDLE_SUBMIT(group, &add, heddle_update(heddle_data_of(call, 0)), heddle_int(1), heddle_cores(1, 2));
+    TRY(&nothing, heddle_detached());
+    return heddle_group_close(group);
+}
+
+/* The stop frees the group. */
+static void add_after_an_event(heddle_data data)
+{
+    static const heddle_codelet parent = HEDDLE_CODELET(.name = "grouping", .cpu = add_through_a_group);
+    heddle_runtime *group;
+    heddle_task event;
+    note(heddle_group_open(rt, &group, NULL, 0));
+    note(heddle_event(rt, &event));
+    HEDDLE_SUBMIT(group ? group : rt, &parent, heddle_update(data), heddle_after(event), heddle_cores(1, 2));
+    int status = heddle_acquire_for(rt, heddle_read(data), HEDDLE_HOST, 0, NULL);
+    note(status == HEDDLE_TIMED_OUT ? 0 : status ? status : heddle_release(rt, data));
+    note(heddle_finish(rt, event, 0));
+}
+
+/* Leaves 6 + FAN in each element of the home. */
 static void use_everything(int64_t *home)
 {
     static const heddle_codelet parent = HEDDLE_CODELET(.name = "parent", .cpu = add_through_children);
@@ -94,6 +119,7 @@ static void use_everything(int64_t *home)
     TRY(&add, heddle_update(whole), heddle_int(1), heddle_bytes(filler, sizeof filler), far);
     TRY(&stateful, heddle_scratch(whole), far);
     add_by_replay(&whole, 2);
+    add_after_an_event(whole);
     heddle_task failed = {0};
     heddle_data spoilt = scalar(NULL);
     note(heddle_wait(rt));
@@ -141,7 +167,7 @@ static bool run_with_fault(int which, long nth, bool lasting)
     ck_assert_msg(report.leaks == 0, "N=%ld: %d leaks, one from %p", nth, report.leaks, report.leaked_by);
     ck_assert_msg(report.struck || !seen.told, "it fails by itself: %s", seen.message);
     for (size_t i = 0; i < LENGTH(home) && !seen.told; i++)
-        if (home[i] != 5 + FAN)
+        if (home[i] != 6 + FAN)
             ck_abort_msg("N=%ld: no error, but element %zu is %ld", nth, i, (long)home[i]);
     ck_assert_msg(!rig || test_rig_destroy(rig) == 0, "N=%ld: the devices saw a leak or a violation", nth);
     return report.struck;

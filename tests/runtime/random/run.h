@@ -2,7 +2,7 @@
 #ifndef RANDOM_RUN_H
 #define RANDOM_RUN_H
 
-#include <heddle.h>
+#include <heddle/policy.h>
 #include <pthread.h>
 
 #include "program.h"
@@ -17,6 +17,7 @@ typedef struct backend {
 } backend;
 
 extern const backend test_backend, opencl_backend, cuda_backend;
+extern const heddle_policy placer;
 
 /* The step of a call, with the first word or the buffer of each use. */
 typedef struct call_step {

@@ -1,8 +1,8 @@
 /* Random programs against sequential execution. A seed fixes the program, the machine and the options.
  *
  * TEST_SEED is the first seed and TEST_SEEDS their number. To narrow a failure down, TEST_FEATURES masks
- * the bits of program_feature, TEST_LENGTH cuts the program short, TEST_PRINT=1 lists it and its errors, and HEDDLE_
- * variables override its options. */
+ * the bits of program_feature, TEST_LENGTH cuts the program short, TEST_PRINT=1 lists it and its errors, and
+ * HEDDLE_ variables override its options. */
 #include "base/random.h"
 #include "fixture.h"
 #include "run.h"
@@ -36,8 +36,8 @@ static unsigned draw_features(trial *t)
 
 static const char *draw_policy(trial *t)
 {
-    int chosen = (int)draw(t, (unsigned)policy_count());
-    return draw(t, 3) ? policy_name(chosen) : "auto";
+    const char *chosen = policy_name((int)draw(t, (unsigned)policy_count() + 2));
+    return draw(t, 3) ? chosen ? chosen : placer.name : "auto";
 }
 
 static HEDDLE_PRINTF(2, 3) void add_option(trial *t, const char *format, ...)
@@ -86,6 +86,14 @@ static void run_trial(trial *t, const backend *devices)
     ck_assert_msg(right, "TEST_SEED=%" PRIu64 " (features %#x, %s): %s", t->seed, t->p->features, t->options,
                   why);
     program_free(t->p);
+    ck_assert_uint_eq(rig ? test_rig_destroy(rig) : 0, 0);
+    rig = NULL;
+}
+
+static int start_trial(const trial *t)
+{
+    heddle_setup setup = HEDDLE_SETUP(.options = t->options, .policy = &placer);
+    return rig ? test_rig_start_with(rig, &rt, &setup) : heddle_start_with(&rt, &setup);
 }
 
 static int draw_cpus(trial *t, unsigned most)
@@ -97,7 +105,7 @@ START_TEST(on_cpus)
 {
     trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING, 0);
     add_option(&t, " cpus=%d cuda=0 opencl=0", draw_cpus(&t, 6));
-    assert_ok(heddle_start(&rt, t.options));
+    assert_ok(start_trial(&t));
     run_trial(&t, &test_backend);
 }
 END_TEST
@@ -113,11 +121,10 @@ START_TEST(on_test_devices)
     config.wants_pinned = draw(&t, 2);
     config.opaque_buffers = draw(&t, 3) == 0;
     rig = test_rig_create(config);
-    assert_ok(test_rig_start(rig, &rt, t.options));
+    assert_ok(start_trial(&t));
     if (draw(&t, 2)) /* or these small data would never be cut, nor left to the cores */
         test_stage_in(rt, 8UL * (8 + draw(&t, 60)), 8UL * (2 + draw(&t, 12)));
     run_trial(&t, &test_backend);
-    ck_assert_uint_eq(test_rig_destroy(rig), 0);
 }
 END_TEST
 
@@ -128,7 +135,7 @@ START_TEST(on_simulated_machines)
     trial t = draw_trial((uint64_t)_i, WITH_EVERYTHING & ~WITH_OBJECTS, 0);
     add_option(&t, " bodies=on simulate=cpu=%d", draw_cpus(&t, 6));
     add_option(&t, ",gpu=%u", _i % 50 ? draw(&t, 5) : 130); /* many memories are tracked differently */
-    assert_ok(heddle_start(&rt, t.options));
+    assert_ok(start_trial(&t));
     run_trial(&t, &test_backend);
 }
 END_TEST
@@ -149,10 +156,8 @@ START_TEST(under_tight_caps)
     } else {
         add_option(&t, " bodies=on simulate=cpu=%d,gpu=%u", cpus, draw(&t, 3));
     }
-    assert_ok(rig ? test_rig_start(rig, &rt, t.options) : heddle_start(&rt, t.options));
+    assert_ok(start_trial(&t));
     run_trial(&t, &test_backend);
-    ck_assert_uint_eq(rig ? test_rig_destroy(rig) : 0, 0);
-    rig = NULL;
 }
 END_TEST
 
@@ -163,7 +168,7 @@ static void run_on_real_devices(const backend *devices, const char *options, lon
     for (uint64_t seed = first; seed < first + (uint64_t)test_setting("TEST_SEEDS", seeds); seed++) {
         trial t = draw_trial(seed, WITH_EVERYTHING, 0);
         add_option(&t, " cpus=%d %s", draw_cpus(&t, 3), options);
-        int status = heddle_start(&rt, t.options);
+        int status = start_trial(&t);
         if (status == HEDDLE_NO_WORKER ||
             (status == 0 && heddle_worker_at(rt, heddle_worker_count(rt) - 1)->kind != devices->kind)) {
             ck_assert_msg(seed == first, "the device is gone at seed %" PRIu64, seed);

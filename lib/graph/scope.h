@@ -55,10 +55,11 @@ static inline bool hd_scope_is_body(const hd_scope *scope)
     return scope->body == scope;
 }
 
-/* The next scope out in which a scope's tasks count too, or NULL. A parent stands for its children. */
+/* The next scope out in which a scope's tasks count too, or NULL. A parent stands for its children.
+ * A hand-back counts nowhere else, since its group may be closed as soon as it is over. */
 static inline hd_scope *hd_scope_counts_in(const hd_scope *scope)
 {
-    return hd_scope_is_body(scope) || !scope->outer->outer ? NULL : scope->outer;
+    return hd_scope_is_body(scope) || scope->hands_back || !scope->outer->outer ? NULL : scope->outer;
 }
 
 static inline uint32_t hd_scope_tasks(hd_scope *scope)

@@ -114,14 +114,35 @@ static void raise_with_view(int status, heddle_view view, void *signal)
 }
 
 /* Once it has started, the hold may be gone, and only copies are left to wait for. */
-static bool abandon(hd_runtime *rt, hd_hold *hold, const bool *started)
+static bool abandon(hd_runtime *rt, heddle_data data, hd_hold *hold, const bool *started)
 {
     hd_lock_take(&rt->holds_lock);
     bool in_time = !*started;
-    if (in_time)
+    if (in_time) {
         hold->abandoned = true;
+        hd_add(hd_graph_node(&rt->graph, data)->abandoned, 1, relaxed);
+    }
     hd_unlock(&rt->holds_lock);
     return in_time;
+}
+
+static bool none_is_abandoned(hd_runtime *rt, const hd_goal *goal, bool patient)
+{
+    (void)patient;
+    hd_node *node = hd_graph_node(&rt->graph, *(const heddle_data *)goal->context);
+    return !node || !hd_load(node->abandoned, seq_cst);
+}
+
+/* A new acquire could not pass one that has timed out, and polls would pile up. Takes its time off `seconds`.
+ */
+static int outwait_abandoned(hd_runtime *rt, heddle_data data, double *seconds)
+{
+    double start = hd_clock_now(&rt->machine.clock);
+    int status = hd_block_until(
+        rt, &(hd_goal){
+                .reached = none_is_abandoned, .context = &data, .what = "an acquire", .seconds = *seconds});
+    *seconds = fmax(0, *seconds - (hd_clock_now(&rt->machine.clock) - start));
+    return status;
 }
 
 int heddle_acquire_for(heddle_runtime *handle, heddle_arg access, int memory, double seconds,
@@ -137,13 +158,15 @@ int heddle_acquire_for(heddle_runtime *handle, heddle_arg access, int memory, do
     if (status || (status = hd_check_can_block(&caller, seconds, "heddle_acquire")) ||
         (status = hd_check_not_held(caller.rt, access.as.data, access.type != HEDDLE_ARG_READ)))
         return hd_refuse(&caller, status);
+    if (limited && (status = outwait_abandoned(caller.rt, access.as.data, &seconds)))
+        return status;
     hd_signal_init(&signal, caller.rt);
     hd_hold wanted = {
         .blocking = true, .started = limited ? &started : NULL, .granted = raise_with_view, .user = &signal};
     if ((status = request(&caller, access, memory, wanted, &hold)))
         return hd_refuse(&caller, status);
     if (limited && (status = hd_signal_await(&signal, "an acquire", seconds)) &&
-        abandon(caller.rt, hold, &started))
+        abandon(caller.rt, access.as.data, hold, &started))
         return status;
     if (!(status = hd_signal_wait(&signal, "an acquire")) && view)
         *view = signal.view;

@@ -217,9 +217,12 @@ static void ring(int status, void *runtime)
     hd_bell_ring(&((hd_runtime *)runtime)->bell);
 }
 
-/* A task of the runtime's own follows the other, only to ring. */
-static int follow(const hd_caller *caller, heddle_task task)
+/* A task of the runtime's own follows the other, only to ring. One serves all waits, or polls would pile up.
+ */
+static int follow(const hd_caller *caller, heddle_task task, hd_task *slot)
 {
+    if (hd_exchange(slot->followed, (uint32_t)task.serial, relaxed) == (uint32_t)task.serial)
+        return 0;
     hd_submission sub;
     hd_extras extras = hd_no_extras;
     extras.on_end = ring;
@@ -236,7 +239,7 @@ static int wait_task(heddle_runtime *handle, heddle_task awaited, double seconds
     int status = hd_caller_of(&caller, handle, HD_PROGRAM_ONLY, function);
     if (status || (status = hd_graph_find_task(&caller.rt->graph, awaited, &task)) ||
         (task && (status = hd_check_can_block(&caller, seconds, function))) ||
-        (task && seconds > 0 && hd_task_role(task) != HD_EVENT && (status = follow(&caller, awaited))))
+        (task && seconds > 0 && hd_task_role(task) != HD_EVENT && (status = follow(&caller, awaited, task))))
         return hd_refuse(&caller, status);
     hd_runtime *rt = caller.rt;
     hd_goal goal = {

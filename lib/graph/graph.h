@@ -73,6 +73,7 @@ struct hd_node {
     uint64_t creator;           /* the task whose body registered it, or 0 */
     hd_node *reduces;           /* the datum that it is a partial result of */
     hd_list holds;              /* its acquires that are granted */
+    atomic_int abandoned;       /* its acquires that have timed out, and whose tasks have yet to end */
     hd_list *loans;             /* the list that it is in while its home is lent, or NULL */
     hd_link loan;               /* in that list */
     hd_node *next_free;         /* while the slot is free */

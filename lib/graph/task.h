@@ -107,6 +107,7 @@ struct heddle_job {
     struct hd_scope *body;     /* NULL unless it is a child */
     struct hd_scope *children; /* its own body's scope */
     int worker;                /* where it is issued or runs */
+    _Atomic uint32_t followed; /* the low half of its serial, once a wait has had a task follow it */
     _Atomic uint64_t deferred; /* its serial, from heddle_defer() until heddle_finish() */
     hd_extras extras;          /* valid with HD_HAS_EXTRAS */
     char *overflow;            /* in place of a tail that is too long for `tail`; the slot keeps it */

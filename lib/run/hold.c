@@ -1,6 +1,7 @@
 #include "run/hold.h"
 
 #include "dispatch/failure.h"
+#include "dispatch/wake.h"
 #include "run/end.h"
 
 void hd_forget_hold(hd_runtime *rt, hd_hold *hold)
@@ -35,6 +36,8 @@ bool hd_start_acquire(heddle_sched *s, hd_task *task)
         fail_unwritten(rt, task);
     }
     hd_forget_hold(rt, hold);
+    hd_subtract(hd_node_of(task->slots[0].as.datum)->abandoned, 1, seq_cst);
+    hd_ring_waiters(rt);
     hd_end(s, task, 0);
     hd_count_ended(s, scope, true);
     return false;

@@ -64,6 +64,25 @@ START_TEST(an_acquire_that_times_out_has_no_effect)
 }
 END_TEST
 
+START_TEST(polls_that_time_out_do_not_fill_the_window)
+{
+    start_either(_i, 1, 0, "window=16");
+    heddle_data x = scalar(NULL);
+    heddle_task event = new_event(), task;
+    SUBMIT(&zero, heddle_write(x), heddle_after(event), heddle_handle(&task));
+    for (int i = 0; i < 20; i++) {
+        ck_assert_int_eq(heddle_wait_task_for(rt, task, 1e-6), HEDDLE_TIMED_OUT);
+        ck_assert_int_eq(
+            heddle_acquire_for(rt, i % 2 ? heddle_read(x) : heddle_update(x), HEDDLE_HOST, 0, NULL),
+            HEDDLE_TIMED_OUT);
+    }
+    assert_ok(heddle_try_submit(rt, &nothing, NULL, 0));
+    assert_ok(heddle_finish(rt, event, 0));
+    assert_ok(heddle_acquire_for(rt, heddle_update(x), HEDDLE_HOST, 100, NULL));
+    stop();
+}
+END_TEST
+
 START_TEST(an_acquire_with_no_time_succeeds_on_an_idle_datum)
 {
     start_either(_i, 1, 1, "");
@@ -316,6 +335,7 @@ END_TEST
 DEFINE_SUITE("control", TIMES(a_wait_gives_up_at_its_limit_and_can_be_made_again, 2),
              ONCE(a_simulated_limit_is_on_the_virtual_clock),
              TIMES(an_acquire_that_times_out_has_no_effect, 12),
+             TIMES(polls_that_time_out_do_not_fill_the_window, 2),
              TIMES(an_acquire_with_no_time_succeeds_on_an_idle_datum, 2),
              TIMES(a_submission_that_would_block_has_no_effect, 2),
              TIMES(an_event_passes_its_outcome_on_however_late_it_is_followed, 6),

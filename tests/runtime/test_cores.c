@@ -52,7 +52,7 @@ static atomic_int cores_in_use;
 static void use_cores(heddle_call *call)
 {
     int width = heddle_cores_of(call, NULL, 0);
-    ck_assert_int_le(cores_in_use += width, 4);
+    ck_assert_int_le(atomic_fetch_add(&cores_in_use, width) + width, 4);
     sleep_us(200);
     cores_in_use -= width;
 }

@@ -57,9 +57,10 @@ static int hand_back_if_idle(hd_submitter *by, hd_node *node)
     int status = 0;
     hd_own(by, node);
     if (is_being_changed(by->shard, history)) {
-        /* Another wait is bringing it home, and this one has to see that through as well. */
+        /* Another wait is bringing it home, and this one has to see that through as well. It must not
+         * read it, since that wait may have returned by then, and its thread be changing the array. */
         if (state == HD_RETURNING && history->current)
-            status = bring_home(by, node, HD_READ);
+            status = bring_home(by, node, HD_ORDER);
     } else if (state != HD_RETURNING && !all_ended(by->shard, &history->group)) {
         if (history->current && !hd_replica_is(&node->datum.replicas[node->datum.home], HD_VALID))
             status = bring_home(by, node, HD_READ);

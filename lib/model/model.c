@@ -138,7 +138,7 @@ static hd_model *add(hd_models *models, const model_key *key, uint64_t hash)
     if (!model)
         return NULL;
     _Atomic(hd_model *) *bucket = &models->buckets[hash % HD_MODEL_BUCKETS];
-    model->next = atomic_load_explicit(bucket, memory_order_relaxed);
+    model->next = hd_load(*bucket, relaxed);
     model->older = models->newest;
     model->family = family;
     model->hash = hash;
@@ -148,7 +148,7 @@ static hd_model *add(hd_models *models, const model_key *key, uint64_t hash)
     model->learners = (hd_learner *)((char *)model + head);
     models->newest = model;
     hd_add(models->model_count, 1, relaxed);
-    atomic_store_explicit(bucket, model, memory_order_release);
+    hd_store(*bucket, model, release);
     return model;
 }
 

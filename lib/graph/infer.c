@@ -270,6 +270,25 @@ static void link_explicit(hd_graph *graph, const hd_draft *draft, linking *link)
     }
 }
 
+/* An unregistration, an acquire or a gather on the host needs the last writer's result there. */
+static bool fetches_to_host(const hd_task *task, const hd_slot *slot)
+{
+    return slot->mode & HD_READ && hd_task_is_internal(task) && hd_task_extras(task)->memory == HEDDLE_HOST;
+}
+
+/* Such a task on many tiles waits for the last. Those that are final already need not, and may have been
+ * left on a device because more writers seemed likely. */
+static void send_finished_home(hd_submitter *by, const hd_task *task)
+{
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
+        if (!fetches_to_host(task, slot) || slot->memoised || slot->as.datum->home != HEDDLE_HOST)
+            continue;
+        const hd_history *history = hd_history_of(by, hd_node_of(slot->as.datum));
+        if (hd_has_ended(by->shard, &history->writer) && !history->commuting && !history->loose.count)
+            hd_store_want(by->graph->store, slot->as.datum, HEDDLE_HOST);
+    }
+}
+
 static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd_ref self)
 {
     hd_datum *datum = hd_slot_datum(slot);
@@ -309,9 +328,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         history->writer = self;
         history->group.count = 0;
         if (may_write_back && slot->mode & HD_CHANGES) {
-            /* An unregistration, an acquire or a gather on the host needs the last writer's result there. */
-            bool fetches = slot->mode & HD_READ && hd_task_is_internal(link->task) &&
-                           hd_task_extras(link->task)->memory == HEDDLE_HOST;
+            bool fetches = fetches_to_host(link->task, slot);
             if (!fetches)
                 hd_store(datum->last_writer, self.serial, relaxed);
             hd_store(datum->has_reader, fetches, relaxed);
@@ -380,6 +397,8 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     linking link = {task, shard, graph->shards, graph->trace, by->memo, 0};
     for (size_t i = 0; hd_unlikely(draft->step) && i < draft->step->edge_count; i++)
         follow(&link, &draft->memo->made.at[draft->memo->edges.at[draft->step->first_edge + i]], 0, 0);
+    if (hd_unlikely(!draft->codelet) && task->slot_count > 1 && graph->store->memory_count > 1 && !by->body)
+        send_finished_home(by, task);
     if (draft->explicit_count)
         link_explicit(graph, draft, &link);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)

@@ -391,6 +391,31 @@ START_TEST(a_result_goes_home_before_the_call_that_needs_it_can_run)
 }
 END_TEST
 
+/* While the window holds the program back, no writer is known to be the last, and so the results stay. */
+START_TEST(results_that_were_left_on_a_device_go_home_once_they_prove_final)
+{
+    enum { TILES = 300 };
+    static int64_t home[TILES + 1];
+    start_staging((test_config){.delay_us = 100}, "cpus=1 window=8");
+    heddle_data whole = heddle_vector(rt, home, LENGTH(home), 8);
+    assert_ok(heddle_partition(rt, whole, 1, 1, 0));
+    gate last = {0};
+    SUBMIT(&gated, heddle_pointer(&last), heddle_update(heddle_tile(rt, whole, TILES, 0, 0)), on_cpu());
+    for (size_t i = 0; i < TILES; i++)
+        SUBMIT(&add, heddle_update(heddle_tile(rt, whole, i, 0, 0)), heddle_int(3), on_device(0));
+    AWAIT(heddle_count(rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL) >= TILES);
+    linger();
+    ck_assert_uint_lt(heddle_count(rt, HEDDLE_COPIES_RECEIVED, HEDDLE_HOST), TILES);
+    assert_ok(heddle_unregister_async(rt, whole));
+    AWAIT(heddle_count(rt, HEDDLE_COPIES_RECEIVED, HEDDLE_HOST) == TILES);
+    last.open = true;
+    assert_ok(heddle_wait(rt));
+    for (size_t i = 0; i < TILES; i++)
+        ck_assert_int_eq(home[i], 3);
+    stop();
+}
+END_TEST
+
 DEFINE_SUITE("staging", TIMES(any_shape_crosses_in_pieces, 4), ONCE(pieces_of_the_real_size_cross),
              ONCE(the_buffers_are_bounded_whatever_the_data),
              TIMES(the_devices_thread_copies_when_no_core_can, 3),
@@ -399,4 +424,5 @@ DEFINE_SUITE("staging", TIMES(any_shape_crosses_in_pieces, 4), ONCE(pieces_of_th
              TIMES(a_parent_comes_home_around_a_tile_that_is_being_read, 2),
              TIMES(the_nth_piece_fails_for_every_n, LENGTH(faults)),
              TIMES(a_device_is_lost_in_the_middle_of_a_copy, 4), ONCE(a_body_waits_for_its_own_staged_copies),
-             ONCE(a_result_goes_home_before_the_call_that_needs_it_can_run))
+             ONCE(a_result_goes_home_before_the_call_that_needs_it_can_run),
+             ONCE(results_that_were_left_on_a_device_go_home_once_they_prove_final))

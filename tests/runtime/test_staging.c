@@ -284,10 +284,18 @@ START_TEST(a_parent_comes_home_around_a_tile_that_is_being_read)
     SUBMIT(&set, heddle_write(whole), heddle_int(7), on_device(0));
     gate reading = {0};
     SUBMIT(&reader, heddle_read(heddle_tile(rt, whole, 1, 0, 0)), heddle_pointer(&reading));
+    heddle_data delay = scalar(NULL);
+    ending read_whole = {0};
+    assert_ok(heddle_acquire(rt, heddle_write(delay), NULL));
+    SUBMIT(&nothing, heddle_read(whole), heddle_read(delay), on_cpu(), watch(&read_whole));
+    SUBMIT(&nothing, heddle_update(whole), on_cpu()); /* or the parent would go home at once, as a result */
     held.open = true;
     AWAIT(reading.arrived);
-    ck_assert_int_eq(value_of(whole), 7);
+    ck_assert_int_eq(home[0][0], 0);
+    assert_ok(heddle_release(rt, delay));
+    AWAIT(read_whole.calls);
     reading.open = true;
+    ck_assert_int_eq(value_of(whole), 7);
     stop();
 }
 END_TEST

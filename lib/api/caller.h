@@ -26,8 +26,8 @@ typedef struct hd_caller {
 int hd_refuse_context(const hd_caller *caller, const heddle_runtime *handle, const char *function);
 
 /* Fills in `caller` even if it refuses the call. */
-static inline int hd_caller_of(hd_caller *caller, const heddle_runtime *handle, unsigned allowed,
-                               const char *function)
+HD_INLINE int hd_caller_of(hd_caller *caller, const heddle_runtime *handle, unsigned allowed,
+                           const char *function)
 {
     if (hd_unlikely(!handle || handle->runtime->generation != hd_load(hd_generation, relaxed))) {
         *caller = (hd_caller){0};
@@ -49,6 +49,17 @@ static inline heddle_call *hd_calling_body(const hd_caller *caller)
     bool within = call && (!caller->scope->outer || (call->task->flags & HD_SCOPED &&
                                                      hd_group_is_within(call->task->group, caller->scope)));
     return within ? call : NULL;
+}
+
+/* The commonest call from a body: made on a real core, with the runtime's own handle. Gives the body's frame,
+ * or NULL. */
+HD_INLINE hd_frame *hd_frame_on_core(const heddle_runtime *handle, const hd_thread *self)
+{
+    hd_frame *frame = self->innermost;
+    return frame && frame->kind == HD_IN_BODY && handle == &frame->rt->handle && frame->call->worker >= 0 &&
+                   frame->rt->machine.cpu_count && frame->rt->generation == hd_load(hd_generation, relaxed)
+               ? frame
+               : NULL;
 }
 
 /* The scope that the call submits into, or NULL if memory is short. */
@@ -78,7 +89,7 @@ int hd_refuse_orphan(void);
 
 /* Opens a submission into a scope, which is NULL for want of memory. After an error there is none to close.
  */
-static inline int hd_begin_in(const hd_caller *caller, hd_scope *scope, hd_submission *sub)
+HD_INLINE int hd_begin_in(const hd_caller *caller, hd_scope *scope, hd_submission *sub)
 {
     if (hd_unlikely(!scope))
         return hd_no_memory();

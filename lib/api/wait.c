@@ -178,8 +178,8 @@ void hd_wait_to_stop(const hd_caller *caller)
     wait_for_root(caller, true, INFINITY);
 }
 
-static inline int wait(heddle_runtime *handle, unsigned allowed, bool hands_back, double seconds,
-                       const char *function)
+static __attribute__((noinline)) int wait(heddle_runtime *handle, unsigned allowed, bool hands_back,
+                                          double seconds, const char *function)
 {
     hd_caller caller;
     int status = hd_caller_of(&caller, handle, allowed, function);
@@ -188,14 +188,28 @@ static inline int wait(heddle_runtime *handle, unsigned allowed, bool hands_back
     return hd_wait(&caller, hands_back, seconds);
 }
 
+/* Fork-join recursion, where this is all of a wait. */
+HD_INLINE bool waits_the_short_way(heddle_runtime *handle)
+{
+    const hd_frame *frame = hd_frame_on_core(handle, &hd_self);
+    if (!frame || hd_load(frame->rt->follows_homes, relaxed))
+        return false;
+    const hd_task *task = frame->call->task;
+    if (!task->extended)
+        return true;
+    hd_scope *body = task->children;
+    return !hd_load(body->inner_groups, relaxed) && !body->entry_count && !body->has_lent &&
+           hd_run_bare_children(frame->sched->worker, body) && !hd_scope_may_have_failure(body);
+}
+
 int heddle_wait(heddle_runtime *rt)
 {
-    return wait(rt, HD_OR_BODY, true, INFINITY, __func__);
+    return waits_the_short_way(rt) ? 0 : wait(rt, HD_OR_BODY, true, INFINITY, __func__);
 }
 
 int heddle_wait_in_place(heddle_runtime *rt)
 {
-    return wait(rt, HD_OR_BODY, false, INFINITY, __func__);
+    return waits_the_short_way(rt) ? 0 : wait(rt, HD_OR_BODY, false, INFINITY, __func__);
 }
 
 int heddle_wait_for(heddle_runtime *rt, double seconds)

@@ -9,6 +9,9 @@
 /* Two cache lines, since processors fetch them in pairs. */
 #define HD_APART _Alignas(128)
 
+/* For the few functions on a task's path that must be specialised for their callers. */
+#define HD_INLINE static inline __attribute__((always_inline))
+
 #define hd_likely(condition) __builtin_expect(!!(condition), 1)
 #define hd_unlikely(condition) __builtin_expect(!!(condition), 0)
 

@@ -28,26 +28,21 @@ void hd_add_child(heddle_sched *s, hd_task *task, hd_worker *only)
                         : is_core(s->worker) ? s->worker
                         : is_core(parents)   ? parents
                                              : rt->workers;
-    hd_placement_of(task)->queue = only ? only->index : HD_AMONG_CHILDREN;
-    if (hd_unlikely(!hd_load(rt->has_children, seq_cst)))
-        hd_store(rt->has_children, true, seq_cst); /* pairs with a worker's announcing that it will sleep */
+    hd_list_child(s, keeper, task, only);
+}
 
-    /* A worker that is about to sleep takes this lock after it has said so. Either it sees the task, or the
-     * looks at the sleepers below see it, with no fence of their own. */
-    hd_lock_take(&keeper->children_lock);
-    hd_list_append(&keeper->children, &task->claim.link);
-    hd_store(keeper->child_count, hd_load(keeper->child_count, relaxed) + 1, relaxed);
-    if (hd_unlikely(only)) {
+void hd_wake_for_child(heddle_sched *s, const hd_task *task, hd_worker *only)
+{
+    if (only) {
         hd_wake_later(s, only);
-    } else {
-        if (hd_unlikely(hd_load(rt->sleeping_parents, seq_cst)))
-            wake_ancestors(s, task);
-        if (hd_unlikely(hd_team_of(task)))
-            hd_wake_team_later(s, hd_team_of(task));
-        else
-            hd_wake_kinds_later(s, 1U << HEDDLE_CPU);
+        return;
     }
-    hd_unlock(&keeper->children_lock);
+    if (hd_load(s->rt->sleeping_parents, seq_cst))
+        wake_ancestors(s, task);
+    if (hd_team_of(task))
+        hd_wake_team_later(s, hd_team_of(task));
+    else
+        hd_wake_kinds_later(s, 1U << HEDDLE_CPU);
 }
 
 /* A child that is for this worker alone must not wait until that worker's wait is over, whoever its parent.

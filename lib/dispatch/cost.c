@@ -138,15 +138,10 @@ static int check_alternatives(const heddle_codelet *codelet)
     return 0;
 }
 
-/* With real cores and all of the host's memory, a plain CPU body is all that it takes. */
 static bool plainly_runs_on_cpus(const hd_runtime *rt, const hd_task *task)
 {
-    const heddle_codelet *codelet = task->codelet;
     const hd_extras *extras = &task->extras;
-    return rt->machine.cpu_count && rt->machine.disk < 0 && codelet->cpu && !codelet->accepts &&
-           !codelet->alternative &&
-           (rt->machine.kinds == 1 << HEDDLE_CPU || !(codelet->cuda || codelet->opencl)) &&
-           !hd_team_of(task) &&
+    return hd_is_for_all_cores(rt, task->codelet) && !hd_team_of(task) &&
            (!(task->flags & HD_HAS_EXTRAS) ||
             (extras->worker < 0 && extras->kind <= HEDDLE_CPU && extras->most_cores == 1));
 }

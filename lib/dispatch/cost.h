@@ -4,6 +4,15 @@
 
 #include "dispatch/runtime.h"
 
+/* With real cores and all of the host's memory, a plain CPU body is all that it takes for every core, and no
+ * other worker, to run a task that is not restricted otherwise. */
+static inline bool hd_is_for_all_cores(const hd_runtime *rt, const heddle_codelet *codelet)
+{
+    return rt->machine.cpu_count && rt->machine.disk < 0 && codelet->cpu && !codelet->accepts &&
+           !codelet->alternative &&
+           (!(codelet->cuda || codelet->opencl) || rt->machine.kinds == 1 << HEDDLE_CPU);
+}
+
 /* Sets the kinds of a new task, or refuses it. */
 int hd_vet(hd_runtime *rt, hd_task *task);
 bool hd_can_run(hd_runtime *rt, const hd_task *task, const hd_worker *worker);

@@ -265,14 +265,14 @@ static int vet(void *context, hd_task *task)
     return hd_vet(((heddle_sched *)context)->rt, task);
 }
 
-static void admit(void *context, hd_task *task, uint64_t bias)
+void hd_admit(void *context, hd_task *task, uint64_t bias)
 {
     heddle_sched *s = context;
     hd_runtime *rt = s->rt;
     for (hd_scope *scope = task->flags & HD_SCOPED ? task->scope : NULL; scope;
          scope = hd_scope_counts_in(scope))
         hd_add(scope->in_flight, 1, relaxed);
-    if (hd_task_role(task) == HD_CHILD && !bias) { /* no policy need know */
+    if (!bias && hd_task_role(task) == HD_CHILD) { /* no policy need know */
         place_unoffered(s, task);
         return;
     }
@@ -288,10 +288,11 @@ static void admit(void *context, hd_task *task, uint64_t bias)
         return;
     if (!tells)
         hd_policy_lock(rt);
-    hd_advance(s, task, progress);
+    if (progress != HD_STILL_WAITS)
+        hd_advance(s, task, progress);
     hd_policy_unlock(rt);
     if (hd_unlikely(s->wakes_at_once))
         hd_wake_now(s);
 }
 
-const hd_graph_hooks hd_dispatch_hooks = {vet, admit};
+const hd_graph_hooks hd_dispatch_hooks = {vet, hd_admit};

@@ -1,13 +1,9 @@
 /* Creates a task, and infers its edges from the histories of its data. */
-#include "graph/internal.h"
+#include "graph/edges.h"
 #include "graph/slots.h"
 
 #include <string.h>
 
-/* More than any task has predecessors. It keeps `pending` above zero while edges are being linked. */
-#define BIAS ((uint64_t)1 << 30)
-
-enum { KEPT_OVERFLOW = 2048 }; /* a slot keeps a tail up to this size for its next task */
 enum { ORDERS_AS_WRITER = HD_CHANGES | HD_ORDER };
 
 /* Ended tasks are dropped before the list grows, so a datum with a million readers stays small. A trace
@@ -47,18 +43,6 @@ static bool joins_group(unsigned mode)
     return mode & HD_COMMUTE || !(mode & ORDERS_AS_WRITER);
 }
 
-static void forget_or_prefetch(const hd_shard *shard, hd_ref *ref)
-{
-#ifdef HD_CHECK_INVARIANTS
-    assert(!hd_is_known_to_have_ended(shard, ref) || !ref->task || hd_task_serial(ref->task) != ref->serial ||
-           !hd_load(ref->task->successors, acquire));
-#endif
-    if (hd_is_known_to_have_ended(shard, ref))
-        ref->task = NULL;
-    else if (ref->task)
-        __builtin_prefetch(ref->task, 0);
-}
-
 /* Does all that can fail in the histories, and bounds the number of edges. */
 static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
 {
@@ -81,10 +65,10 @@ static int count_edges(hd_submitter *by, const hd_draft *draft, size_t *edges)
         } else {
             *edges += history->group.count ? history->group.count : 1;
             for (size_t i = 0; i < history->group.count; i++)
-                forget_or_prefetch(by->shard, &history->group.at[i]);
+                hd_forget_or_prefetch(by->shard, &history->group.at[i]);
             *edges += draft->role > HD_PROMPT ? history->loose.count : 0;
         }
-        forget_or_prefetch(by->shard, &history->writer);
+        hd_forget_or_prefetch(by->shard, &history->writer);
     }
     return 0;
 }
@@ -127,14 +111,6 @@ static void attach_extras(const hd_draft *draft, hd_task *task, char *label_room
         task->extras.label = memcpy(label_room, task->extras.label, strlen(task->extras.label) + 1);
 }
 
-static void attach_scope(const hd_submitter *by, hd_task *task)
-{
-    task->flags |= HD_SCOPED | (by->body ? HD_IS_CHILD : 0);
-    task->scope = by->scope;
-    task->group = by->scope->group;
-    task->body = by->body;
-}
-
 static size_t futures_size(const hd_draft *draft)
 {
     size_t count = 0;
@@ -157,24 +133,14 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     size_t core = hd_aligned(policy + draft->count * sizeof(hd_slot) + edges * sizeof(hd_edge));
     size_t futures = hd_store_needs_futures(graph->store) ? hd_aligned(futures_size(draft)) : 0;
 
-    if (hd_unlikely(task->flags & HD_OVERFLOWS) && task->overflow_size > KEPT_OVERFLOW) {
-        free(task->overflow);
-        task->overflow = NULL;
-        task->overflow_size = 0;
-    }
-    hd_store(task->serial, serial, relaxed);
-    hd_store(task->device, HD_NO_DEVICE, relaxed);
-    hd_store(task->role, (uint8_t)draft->role, relaxed);
-    hd_store(task->state, HD_BUILDING, relaxed);
-    hd_store(task->skip_status, draft->poisoned ? HEDDLE_SKIPPED : 0, relaxed);
+    hd_reset_task(task, serial, draft->role, by->thread);
+    if (draft->poisoned)
+        hd_store(task->skip_status, HEDDLE_SKIPPED, relaxed);
     task->codelet = draft->codelet;
     task->slot_count = draft->count;
-    task->edge_count = 0;
     task->priority = draft->priority;
-    task->flags = draft->flags;
+    task->flags = draft->flags | hd_attach_scope(task, by->scope);
     task->kinds = 0;
-    task->thread = by->thread;
-    task->claiming = task->early = task->extended = false;
 
     char *tail = tail_of_size(task, core + futures + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
     if (!tail)
@@ -192,47 +158,16 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
         room = copy_into_tail(task, room);
     if (draft->extras)
         attach_extras(draft, task, room);
-    if (by->scope->outer)
-        attach_scope(by, task);
     if (futures)
         attach_futures(task, (hd_future *)(void *)(tail + core));
     return 0;
 }
 
 typedef struct linking {
-    hd_task *task;
-    hd_shard *shard, *shards;
+    hd_linking edges;
     hd_trace *trace;
     hd_memo *memo;
-    uint64_t unissued;
 } linking;
-
-/* The predecessor's slot is not reused meanwhile, if it is alive. */
-static bool add_edge(linking *link, hd_ref *ref, uintptr_t flags)
-{
-    hd_task *task = link->task, *before = ref->task;
-    uintptr_t head = hd_load(before->successors, seq_cst);
-    if (hd_task_serial(before) != ref->serial)
-        head = 0;
-    hd_edge *edges = hd_task_edges(task), *edge = &edges[task->edge_count];
-    /* An edge that this task already has is at the head of the list, unless another shard came between. */
-    if ((uintptr_t)hd_first_edge(head) - (uintptr_t)edges < task->edge_count * sizeof *edge)
-        return true;
-    while (head) {
-        edge->next = hd_first_edge(head);
-        edge->to = task;
-        hd_store(edge->from, (uintptr_t)before | flags | (head & HD_ISSUED), relaxed);
-        if (head & HD_ISSUED)
-            hd_task_follows_on(task, before->worker);
-        if (hd_replace(before->successors, &head, (uintptr_t)edge | (head & HD_TAGS), acq_rel, acquire)) {
-            task->edge_count++;
-            link->unissued += !(head & HD_ISSUED);
-            return true;
-        }
-    }
-    ref->task = NULL;
-    return false;
-}
 
 /* False if the predecessor has ended. */
 static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
@@ -241,15 +176,7 @@ static bool follow(linking *link, hd_ref *ref, uintptr_t flags, size_t bytes)
         hd_trace_edge(link->trace, ref->serial, bytes);
     if (hd_unlikely(link->memo))
         hd_memo_note_edge(link->memo, ref->serial);
-    if (!ref->task)
-        return false;
-    hd_shard *other = ref->shard == link->shard->index ? NULL : &link->shards[ref->shard];
-    if (hd_unlikely(other))
-        hd_shard_begin_visit(other);
-    bool alive = add_edge(link, ref, flags);
-    if (hd_unlikely(other))
-        hd_shard_end_visit(other);
-    return alive;
+    return hd_follow(&link->edges, ref, flags);
 }
 
 static void follow_all(linking *link, hd_refs *refs)
@@ -266,7 +193,7 @@ static void link_explicit(hd_graph *graph, const hd_draft *draft, linking *link)
             continue;
         hd_ref ref = hd_ref_of(graph, arg->as.task);
         if (!follow(link, &ref, HD_EXPLICIT, 0) && hd_graph_outcome(graph, ref.serial))
-            hd_store(link->task->skip_status, HEDDLE_SKIPPED, relaxed);
+            hd_store(link->edges.task->skip_status, HEDDLE_SKIPPED, relaxed);
     }
 }
 
@@ -296,7 +223,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
     size_t bytes = hd_unlikely(link->trace) && slot->mode & HD_READ ? datum->bytes : 0;
     bool may_write_back = by->graph->store->memory_count > 1; /* or nobody reads the datum's last writer */
     if (by->graph->store->lends_homes && datum->home >= 0 && !(slot->mode & HD_SCRATCH) &&
-        hd_task_role(link->task) != HD_REMOVE && history == &hd_node_of(datum)->history)
+        hd_task_role(link->edges.task) != HD_REMOVE && history == &hd_node_of(datum)->history)
         hd_lend(by, hd_node_of(datum));
     if (hd_unlikely(link->trace))
         hd_trace_accessed(link->trace, datum->handle.serial, datum->bytes, slot->mode & HD_READ,
@@ -309,8 +236,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         history->loose.at[history->loose.count++] = self;
     } else if (joins_group(slot->mode)) {
         follow(link, &history->writer, 0, bytes);
-        history->group.at[history->group.count++] = self;
-        history->commuting = slot->mode & HD_COMMUTE;
+        hd_join_group(history, self, slot->mode & HD_COMMUTE);
         if (may_write_back)
             hd_store(datum->has_reader, !history->commuting, relaxed);
         if (hd_unlikely(history->commuting)) {
@@ -323,12 +249,11 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         else if (hd_unlikely(link->trace) && bytes && history->writer.serial)
             hd_trace_edge(link->trace, history->writer.serial, bytes);
         follow_all(link, &history->group);
-        if (hd_unlikely(hd_task_role(link->task) > HD_PROMPT))
+        if (hd_unlikely(hd_task_role(link->edges.task) > HD_PROMPT))
             follow_all(link, &history->loose);
-        history->writer = self;
-        history->group.count = 0;
+        hd_become_writer(history, self);
         if (may_write_back && slot->mode & HD_CHANGES) {
-            bool fetches = fetches_to_host(link->task, slot);
+            bool fetches = fetches_to_host(link->edges.task, slot);
             if (!fetches)
                 hd_store(datum->last_writer, self.serial, relaxed);
             hd_store(datum->has_reader, fetches, relaxed);
@@ -380,13 +305,7 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     if (hd_unlikely(by->memo))
         hd_memo_note_step(by->memo, draft, task);
 
-    hd_store(task->pending, BIAS * HD_UNISSUED + BIAS, relaxed);
-    hd_store(task->successors, HD_LIVE, release);
-    shard->next_serial++;
-    if (by->body)
-        hd_bump(shard->children, 1);
-    else
-        hd_bump(shard->submitted, 1);
+    hd_publish_task(shard, task, by->body);
     if (!draft->codelet)
         hd_bump(shard->internal, 1);
     if (draft->handle)
@@ -394,7 +313,7 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     if (hd_unlikely(graph->trace))
         trace_submission(by, task);
 
-    linking link = {task, shard, graph->shards, graph->trace, by->memo, 0};
+    linking link = {{task, hd_task_edges(task), 0, 0, shard, graph->shards}, graph->trace, by->memo};
     for (size_t i = 0; hd_unlikely(draft->step) && i < draft->step->edge_count; i++)
         follow(&link, &draft->memo->made.at[draft->memo->edges.at[draft->step->first_edge + i]], 0, 0);
     if (hd_unlikely(!draft->codelet) && task->slot_count > 1 && graph->store->memory_count > 1 && !by->body)
@@ -408,11 +327,11 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
             hd_add(slot->as.datum->commuters, 1, relaxed);
     if (task->flags & HD_HAS_FUTURES)
         hd_store_expect(graph->store, &task->claim, draft->role == HD_JOB ? task : NULL, serial);
+    uint64_t bias = hd_end_linking(&link.edges);
 #ifdef HD_CHECK_INVARIANTS
     hd_check_new_task(task, edges);
 #endif
-    uint64_t bias = (BIAS - link.unissued) * HD_UNISSUED + BIAS - task->edge_count - 1;
-    graph->hooks.admit(by->context, task, task->edge_count ? bias : 0);
+    graph->hooks.admit(by->context, task, bias);
     return 0;
 }
 

@@ -124,6 +124,16 @@ static inline void hd_lend(hd_submitter *by, hd_node *node)
         hd_begin_loan(by, node);
 }
 
+/* Where homes are lent: notes a read, write or update of a node that is the submitter's own. */
+HD_INLINE void hd_note_use(hd_submitter *by, hd_node *node, unsigned mode, uint64_t serial)
+{
+    if (node->datum.home >= 0)
+        hd_lend(by, node);
+    hd_store(node->datum.has_reader, mode == HD_READ, relaxed);
+    if (mode != HD_READ)
+        hd_store(node->datum.last_writer, serial, relaxed);
+}
+
 /* invariants.c */
 
 void hd_check_new_task(hd_task *task, size_t most_edges);

@@ -108,7 +108,7 @@ static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, int home,
         hd_store(node->owner, owner, relaxed);
     node->version = (hd_version){0};
     node->creator = parent ? parent->creator : 0;
-    node->history = (hd_history){.plain = !parent,
+    node->history = (hd_history){.plain = !parent && !layout,
                                  .current = !parent,
                                  .top = !parent,
                                  .defined = home >= 0,

@@ -117,12 +117,16 @@ int hd_scope_fail(hd_scopes *scopes, hd_scope *scope, unsigned thread, int statu
 bool hd_scope_has_failed(hd_scopes *scopes, hd_scope *scope, unsigned thread);
 int hd_scope_take_failures(hd_scopes *scopes, hd_scope *scope);
 
+static inline bool hd_scope_may_have_failure(hd_scope *scope)
+{
+    return hd_load(scope->failures, relaxed) || hd_load(scope->lost_failure, relaxed) ||
+           hd_load(scope->inner_groups, relaxed);
+}
+
 /* Gives the failure that the calling thread's wait reports, and sets the message; or 0. */
 static inline int hd_scope_take_failure(hd_scopes *scopes, hd_scope *scope)
 {
-    bool may_have = hd_load(scope->failures, relaxed) || hd_load(scope->lost_failure, relaxed) ||
-                    hd_load(scope->inner_groups, relaxed);
-    return hd_unlikely(may_have) ? hd_scope_take_failures(scopes, scope) : 0;
+    return hd_unlikely(hd_scope_may_have_failure(scope)) ? hd_scope_take_failures(scopes, scope) : 0;
 }
 
 void hd_scope_forget_failures(hd_scope *scope);

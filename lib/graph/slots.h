@@ -10,9 +10,9 @@ static inline void hd_note_skipped(hd_shard *shard, uint64_t serial)
         shard->oldest_skipped[1] = serial;
 }
 
-static inline void hd_note_ended(hd_shard *shard, uint64_t serial)
+HD_INLINE void hd_note_ended(hd_shard *shard, uint64_t serial)
 {
-    for (int round = 0; round < 2; round++)
+    for (int round = 0; round < 2 && shard->oldest_skipped[0] | shard->oldest_skipped[1]; round++)
         if (shard->oldest_skipped[round] && shard->oldest_skipped[round] <= serial)
             serial = shard->oldest_skipped[round] - 1;
     if (serial > shard->ended_through)
@@ -37,7 +37,7 @@ static inline void hd_prefetch_slots(const hd_submitter *by, const hd_task *task
 }
 
 /* The table grows once half of a round has met live tasks, which keeps the search short. */
-static inline hd_task *hd_find_free_task(hd_submitter *by)
+HD_INLINE hd_task *hd_find_free_task(hd_submitter *by)
 {
     hd_shard *shard = by->shard;
     uint32_t capacity = hd_table_capacity(&shard->tasks);
@@ -68,6 +68,13 @@ static inline hd_task *hd_find_free_task(hd_submitter *by)
     /* The hand jumps over the rest of this round, where any task may be alive. */
     shard->oldest_skipped[1] = shard->ended_through + 1;
     return hd_table_at(&shard->tasks, shard->hand = capacity);
+}
+
+/* Has the next search find the same slot. Gives NULL. */
+static inline hd_task *hd_put_slot_back(hd_shard *shard)
+{
+    shard->hand--; /* from 0 it wraps, and comes back to 0 without a new round */
+    return NULL;
 }
 
 /* Call it after finding the slot, and before writing to that. */

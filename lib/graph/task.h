@@ -94,7 +94,8 @@ struct heddle_job {
     _Atomic uint8_t skip_status;               /* if not 0, it ends with this status and does not run */
     uint8_t flags;                             /* of hd_task_flag */
     uint8_t kinds;                             /* a bit for each kind of worker, if all of them can run it */
-    bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these three. */
+    bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these four. */
+    bool bare : 1;     /* a child with no data, extras or handle, which nothing can follow */
     bool early : 1;    /* it holds its token, so predecessors may be unended */
     bool extended : 1; /* by children or a deferral: `children` is set */
     uint16_t thread;   /* the number of the program's thread that it stems from */

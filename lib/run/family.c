@@ -4,7 +4,7 @@
 #include "dispatch/wake.h"
 #include "run/launch.h"
 
-enum { MOST_SPARE_SCOPES = 256, MOST_CHILDREN_IN_FLIGHT = 4096 };
+enum { MOST_CHILDREN_IN_FLIGHT = 4096 };
 
 hd_scope *hd_open_children(heddle_call *call, hd_thread *self)
 {
@@ -68,13 +68,10 @@ static void close_children(heddle_sched *s, hd_scope *body)
     }
     if (body->bucket_count)
         hd_free_histories(&s->rt->graph, body);
-    if (!worker || worker->spare_scope_count == MOST_SPARE_SCOPES) {
+    if (worker && worker->spare_scope_count < HD_MOST_SPARE_SCOPES)
+        hd_keep_spare_scope(worker, body);
+    else
         free(body);
-        return;
-    }
-    body->outer = worker->spare_scopes;
-    worker->spare_scopes = body;
-    worker->spare_scope_count++;
 }
 
 void hd_end_parent(heddle_sched *s, hd_task *task)

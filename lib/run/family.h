@@ -26,6 +26,22 @@ static inline int hd_settle(heddle_sched *s, hd_scope *scope, int memory, bool h
     return may_need ? hd_settle_slowly(s, scope, memory, hands_back) : 0;
 }
 
+enum { HD_MOST_SPARE_SCOPES = 256 };
+
+static inline void hd_keep_spare_scope(hd_worker *worker, hd_scope *body)
+{
+    body->outer = worker->spare_scopes;
+    worker->spare_scopes = body;
+    worker->spare_scope_count++;
+}
+
+/* Whether all that is left of a body's scope is to be freed, as after a wait for children with no data. */
+static inline bool hd_is_spent(hd_scope *body)
+{
+    return hd_load(body->in_flight, acquire) == HD_SCOPE_HOLD && !hd_scope_may_have_failure(body) &&
+           !body->bucket_count && !body->has_lent && !hd_load(body->status, relaxed);
+}
+
 void hd_parent_body_over(heddle_sched *s, hd_task *task, int status);
 
 static inline void hd_body_over(heddle_sched *s, hd_task *task, int status)

@@ -38,7 +38,7 @@ static inline int hd_call_bodies(heddle_call *const *calls, size_t count, double
 
 /* Runs or enqueues one task, or a batch, which is predicted to take `seconds`. It gives a failure that it has
  * reported, or 0. */
-static inline int hd_launch_bodies(heddle_sched *s, heddle_call *const *calls, size_t count, double seconds)
+HD_INLINE int hd_launch_bodies(heddle_sched *s, heddle_call *const *calls, size_t count, double seconds)
 {
     const heddle_worker_info *where = &calls[0]->device->info;
     hd_task *first = calls[0]->task;

@@ -19,8 +19,8 @@ static inline void hd_submission_lock(hd_submission *sub)
     sub->sched.ring = sub->intake->ring.slots ? &sub->intake->ring : NULL;
 }
 
-static inline void hd_submission_open(hd_submission *sub, hd_runtime *rt, hd_scope *scope, hd_thread *self,
-                                      hd_frame *within)
+HD_INLINE void hd_submission_open(hd_submission *sub, hd_runtime *rt, hd_scope *scope, hd_thread *self,
+                                  hd_frame *within)
 {
     const hd_worker *worker = within && within->sched ? within->sched->worker : NULL;
     hd_shard *shard = scope->body ? scope->shard : worker ? worker->shard : hd_program_shard(rt, self);

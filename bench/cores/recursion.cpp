@@ -20,10 +20,12 @@ constexpr int REPEATS = 7, MAX_QUEENS = 14;
 constexpr double PATIENCE = 1; /* seconds, after which a slow runtime gets a median of three */
 constexpr size_t SORTED_SERIALLY = 256;
 
-/* Each runtime's fork() starts a closure that outlives join(). Its enter() runs the root of a recursion. */
+/* Each runtime's fork() starts a closure that outlives join(). Its enter() runs the root of a recursion. A
+ * join() may also wait for what the same task forked further up its stack, except in an `apart`. */
 
 struct with_heddle {
-    static inline heddle_runtime *rt;
+    static inline heddle_runtime *runtime;
+    heddle_runtime *rt = runtime;
 
     template <class Work> static int body(heddle_call *call)
     {
@@ -43,6 +45,13 @@ struct with_heddle {
     void join()
     {
         require(heddle_wait(rt));
+    }
+    template <class Work> static void apart(Work work)
+    {
+        with_heddle group;
+        require(heddle_group_open(runtime, &group.rt, nullptr, 0));
+        work(group);
+        require(heddle_group_close(group.rt));
     }
     template <class Work> static void enter(Work work)
     {
@@ -64,6 +73,12 @@ struct with_tbb {
     {
         group.wait();
     }
+    template <class Work> static void apart(Work work)
+    {
+        with_tbb tasks;
+        work(tasks);
+        tasks.join();
+    }
     template <class Work> static void enter(Work work)
     {
         work();
@@ -82,6 +97,12 @@ struct with_openmp {
     void join()
     {
 #pragma omp taskwait
+    }
+    template <class Work> static void apart(Work work)
+    {
+        with_openmp tasks;
+#pragma omp taskgroup
+        work(tasks);
     }
     template <class Work> static void enter(Work work)
     {
@@ -132,6 +153,7 @@ template <class Tasks> struct board {
     }
 };
 
+/* A merge must wait for its own two halves alone, or the longest path through the sort doubles. */
 template <class Tasks> void merge_sort(int *first, size_t count)
 {
     if (count <= SORTED_SERIALLY) {
@@ -140,10 +162,10 @@ template <class Tasks> void merge_sort(int *first, size_t count)
     }
     size_t half = count / 2;
     auto child = [first, half] { merge_sort<Tasks>(first, half); };
-    Tasks tasks;
-    tasks.fork(child);
-    merge_sort<Tasks>(first + half, count - half);
-    tasks.join();
+    Tasks::apart([&](Tasks &tasks) {
+        tasks.fork(child);
+        merge_sort<Tasks>(first + half, count - half);
+    });
     std::inplace_merge(first, first + half, first + count);
 }
 /* NOLINTEND(misc-no-recursion) */
@@ -221,13 +243,13 @@ int main(int argc, char **argv)
     asked.sorted = asked.shuffled;
     std::sort(asked.sorted.begin(), asked.sorted.end());
 
-    with_heddle::rt = start_on_cores();
+    with_heddle::runtime = start_on_cores();
     printf("Milliseconds on %d cores for fib(%d), with %ld tasks, %d queens, and a sort of 2^%ld; "
            "ratios are to Heddle.\n",
-           heddle_worker_count(with_heddle::rt), asked.fibonacci, fibonacci_by_loop(asked.fibonacci + 1) - 1,
-           asked.queens, log2_integers);
+           heddle_worker_count(with_heddle::runtime), asked.fibonacci,
+           fibonacci_by_loop(asked.fibonacci + 1) - 1, asked.queens, log2_integers);
     timings heddle = measure<with_heddle>(asked);
-    require(heddle_stop(with_heddle::rt));
+    require(heddle_stop(with_heddle::runtime));
     print_row("Heddle", heddle, heddle);
 #ifdef HAVE_TBB
     print_row("oneTBB", measure<with_tbb>(asked), heddle);

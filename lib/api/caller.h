@@ -66,7 +66,10 @@ HD_INLINE hd_frame *hd_frame_on_core(const heddle_runtime *handle, const hd_thre
 static inline hd_scope *hd_target_scope(const hd_caller *caller)
 {
     heddle_call *call = hd_calling_body(caller);
-    return call ? hd_children_of(call, caller->self) : caller->scope;
+    hd_scope *scope = call ? hd_children_of(call, caller->self) : caller->scope;
+    if (call && scope)
+        hd_count_children(scope);
+    return scope;
 }
 
 /* The innermost group around the call that is in the program's order. */

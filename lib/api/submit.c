@@ -56,13 +56,14 @@ HD_INLINE bool submit_plain(hd_submission *sub, const heddle_codelet *codelet, c
 static bool submit_bare_child(const hd_frame *frame, const heddle_codelet *codelet, const heddle_arg *args,
                               size_t count)
 {
+    enum { MOST_UNCOUNTED = 1024 };
     hd_runtime *rt = frame->rt;
     heddle_sched *s = frame->sched;
     if (!codelet || codelet->size != sizeof *codelet || !hd_is_for_all_cores(rt, codelet) || rt->trace ||
         rt->graph.places_children || !hd_stack_has_room(s->thread))
         return false;
     hd_scope *body = hd_children_of(frame->call, s->thread);
-    if (!body || body->group->team || (uint32_t)hd_load(body->in_flight, relaxed) >= body->window)
+    if (!body || body->group->team || (uint32_t)hd_own_count(body) >= body->window)
         return false;
     hd_submitter by = {
         .graph = &rt->graph, .shard = body->shard, .scope = body, .body = body, .thread = frame->thread};
@@ -72,7 +73,8 @@ static bool submit_bare_child(const hd_frame *frame, const heddle_codelet *codel
     hd_graph_unlock(&by);
     if (!task)
         return false;
-    hd_add(body->in_flight, 1, relaxed);
+    if (hd_unlikely(++body->uncounted == MOST_UNCOUNTED))
+        hd_count_children(body);
     hd_store(task->state, HD_PLACED, relaxed);
     hd_list_child(s, s->worker, task, NULL);
     if (hd_unlikely(s->has_wakes))

@@ -4,6 +4,8 @@
 
 #include "graph/internal.h"
 
+#include <string.h>
+
 /* More than any task has predecessors. It keeps `pending` above zero while edges are being linked. */
 #define HD_BIAS ((uint64_t)1 << 30)
 
@@ -85,6 +87,16 @@ HD_INLINE void hd_reset_task(hd_task *task, uint64_t serial, enum hd_role role, 
     task->edge_count = 0;
     task->thread = thread;
     task->claiming = task->early = task->extended = task->bare = false;
+}
+
+/* A wide or masked store, as memset() would make, cannot be forwarded to the loads that follow, which would
+ * then wait for the slot to arrive from a worker's cache. `bytes` is a multiple of 16. */
+HD_INLINE void hd_clear_policy_bytes(char *tail, size_t bytes)
+{
+    for (char *end = tail + bytes; tail < end; tail += 16) {
+        memset(tail, 0, 16);
+        atomic_signal_fence(memory_order_seq_cst); /* keeps the compiler from making one call of the loop */
+    }
 }
 
 /* Gives the flags for it. */

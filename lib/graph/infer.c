@@ -145,8 +145,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     char *tail = tail_of_size(task, core + futures + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
     if (!tail)
         return hd_no_memory();
-    if (policy)
-        memset(tail, 0, policy);
+    hd_clear_policy_bytes(tail, policy);
     task->slots = (hd_slot *)(void *)(tail + policy);
     for (uint32_t i = 0; i < draft->count; i++) {
         task->slots[i] = draft->slots[i];

@@ -124,8 +124,7 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     task->priority = draft.priority;
     task->kinds = (uint8_t)kinds;
     task->flags = hd_attach_scope(task, by->scope) | (label ? HD_HAS_EXTRAS : 0);
-    if (policy)
-        memset(task->tail, 0, policy);
+    hd_clear_policy_bytes(task->tail, policy);
     if (label) {
         task->extras = hd_no_extras;
         task->extras.label = memcpy(task->tail + core, draft.label, label);

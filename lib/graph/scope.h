@@ -24,7 +24,8 @@ struct hd_scope {
     uint64_t window;                       /* the most tasks in flight before its submitter waits */
 
     /* Only for a body. */
-    hd_task *parent;   /* whose body it is */
+    hd_task *parent;
+    int uncounted;     /* what the body's own thread has yet to add to `in_flight`; see hd_count_children() */
     int worker;        /* that runs the body, or -1 */
     atomic_int status; /* the parent's own failure */
     uint32_t depth;    /* how many bodies it lies in */
@@ -65,6 +66,22 @@ static inline hd_scope *hd_scope_counts_in(const hd_scope *scope)
 static inline uint32_t hd_scope_tasks(hd_scope *scope)
 {
     return (uint32_t)hd_load(scope->in_flight, seq_cst);
+}
+
+/* A body counts its bare children privately, which spares it two locked instructions for each. Thieves still
+ * count down `in_flight`, where the body's hold keeps them from zero. The body calls this before it does
+ * anything else with the count. */
+static inline void hd_count_children(hd_scope *body)
+{
+    if (body->uncounted)
+        hd_add(body->in_flight, (uint64_t)(int64_t)body->uncounted, seq_cst);
+    body->uncounted = 0;
+}
+
+/* The true count, holds included. Only for the body's own thread. */
+static inline uint64_t hd_own_count(hd_scope *body)
+{
+    return hd_load(body->in_flight, acquire) + (uint64_t)(int64_t)body->uncounted;
 }
 
 /* The innermost body at `depth` or less, from one that is live. */

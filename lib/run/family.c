@@ -112,6 +112,7 @@ void hd_parent_body_over(heddle_sched *s, hd_task *task, int status)
 {
     hd_scope *body = task->children;
     uint64_t holds = HD_SCOPE_HOLD;
+    hd_count_children(body);
     int unsettled = hd_settle(s, body, -1, false);
     if (hd_unlikely(unsettled) && !status)
         status = hd_report(s->rt, task, unsettled);

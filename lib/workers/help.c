@@ -127,6 +127,7 @@ bool hd_help_until(hd_worker *worker, hd_scope *scope, uint32_t most, bool may_g
 {
     goal until = {scope, most, may_give_up};
     hd_task *parent = scope->body->parent;
+    hd_count_children(scope->body);
     hd_flush(&worker->sched);
     if (is_reached(&until))
         return true;

@@ -31,14 +31,14 @@ HD_INLINE void hd_run_bare_child(hd_worker *worker, hd_scope *body, hd_task *tas
         hd_keep_spare_scope(worker, task->children);
     hd_store(task->successors, 0, release);
     hd_bump(worker->children_ended, 1);
-    hd_subtract(body->in_flight, 1, relaxed); /* the body's own hold is still there */
+    body->uncounted--;
 }
 
 /* The short way through a body's wait. Gives whether it has got all the body's children to their end. */
 HD_INLINE bool hd_run_bare_children(hd_worker *worker, hd_scope *body)
 {
     hd_runtime *rt = worker->rt;
-    while (hd_scope_tasks(body)) {
+    while ((uint32_t)hd_own_count(body)) {
         bool is_free = !worker->staged.first && !hd_is_paused(rt) && !hd_load(rt->gangs, relaxed);
         hd_task *task = hd_likely(is_free) ? hd_take_bare_child(worker, body) : NULL;
         if (!task)

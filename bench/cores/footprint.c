@@ -32,7 +32,8 @@ int main(int argc, char **argv)
 {
     long tasks = size_argument(argc, argv, 1, 10000000, 1 << 30);
     keep_to_first_cores();
-    heddle_runtime *rt = start_on_cores();
+    heddle_runtime *rt;
+    require(heddle_start(&rt, NULL));
     int cores = heddle_worker_count(rt);
     static long step = 1;
     static struct {

@@ -57,6 +57,9 @@ int hd_opencl_fetch_status(hd_opencl_device *device, hd_opencl_lane *lane, void 
 int hd_opencl_take_status(hd_device *device, void *status);
 void hd_opencl_free_status_words(hd_opencl_device *device);
 
+/* vendors.c. True only if it is certain. */
+bool hd_opencl_has_only_pocl(void);
+
 /* watch.c. The first two bracket a body, and the second passes its status on. A NULL marker stands for the
  * events that have none yet. */
 void hd_opencl_begin_watching(hd_opencl_device *device, const hd_opencl_lane *lane);

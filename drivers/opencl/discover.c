@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+#define POCL_IS_THE_CPU "PoCL is really the CPU, so it is used only when asked for, with opencl=1"
+
 /* From extensions and later versions. A device that does not know a query refuses it. */
 enum {
     QUERY_IL_VERSION = 0x105B,
@@ -220,9 +222,7 @@ static int search_platform(hd_discovery *discovery, cl_platform_id platform, int
     snprintf(name, sizeof name, "OpenCL: %s", platform_name);
     /* Merely listing PoCL's devices starts a thread for each core and takes over SIGFPE. */
     if (discovery->options->opencl == HD_AUTO && strcmp(platform_name, "Portable Computing Language") == 0)
-        return discovery->skip(discovery, name,
-                               "PoCL is really the CPU, so it is used only when asked for, "
-                               "with opencl=1");
+        return discovery->skip(discovery, name, POCL_IS_THE_CPU);
 
     cl_uint count = 0;
     cl_int error = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count);
@@ -246,6 +246,8 @@ int hd_opencl_discover(const hd_driver *driver, hd_discovery *discovery)
     (void)driver;
     if (discovery->options->opencl == 0)
         return discovery->skip(discovery, "OpenCL", "not loaded, because opencl=0");
+    if (discovery->options->opencl == HD_AUTO && hd_opencl_has_only_pocl())
+        return discovery->skip(discovery, "OpenCL: Portable Computing Language", POCL_IS_THE_CPU);
     cl_uint count = 0;
     if (clGetPlatformIDs(0, NULL, &count) || count == 0)
         return discovery->skip(discovery, "OpenCL", "no OpenCL platform is installed");

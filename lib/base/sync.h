@@ -9,7 +9,8 @@
 /* Two cache lines, since processors fetch them in pairs. */
 #define HD_APART _Alignas(128)
 
-/* For the few functions on a task's path that must be specialised for their callers. */
+/* For the few functions on a task's path that must be specialised for their callers, and for any that only
+ * prefetches, since GCC drops a call to one as having no effect. */
 #define HD_INLINE static inline __attribute__((always_inline))
 
 #define hd_likely(condition) __builtin_expect(!!(condition), 1)

@@ -48,7 +48,7 @@ static inline int hd_width(const hd_task *task)
 
 /* Fetches the cache lines that a device's worker uses. It has thousands of tasks in hand, and would otherwise
  * spend most of its time waiting for them. */
-static inline void hd_task_prefetch(const hd_task *task)
+HD_INLINE void hd_task_prefetch(const hd_task *task)
 {
     __builtin_prefetch(task, 1);
     __builtin_prefetch(task->tail, 1);

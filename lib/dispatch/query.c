@@ -69,7 +69,7 @@ heddle_job_info heddle_job_describe(const heddle_job *job)
     const hd_extras *extras = hd_task_extras(job);
     heddle_job_info info = {hd_task_serial(job),
                             job->codelet,
-                            extras->label,
+                            hd_given_label(job),
                             job->priority,
                             0,
                             job->kinds,

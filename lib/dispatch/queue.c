@@ -100,10 +100,6 @@ static hd_task *pop_locked(hd_queue *queue, int kind)
             queue->filled &= ~(1U << kinds);
         publish(queue, kinds);
         queue->upcoming = queue->filled & 1U << kinds ? front(subqueue)->item : NULL;
-        for (size_t i = 0; i < subqueue->heap.count && i < 3; i++)
-            hd_task_prefetch(subqueue->heap.at[i].item);
-        if (subqueue->in_order.first && subqueue->in_order.first->next)
-            hd_task_prefetch(hd_task_of_link(subqueue->in_order.first->next));
     }
     hd_unlock(&queue->lock);
     return task;

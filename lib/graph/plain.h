@@ -123,12 +123,11 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     task->slot_count = draft.count;
     task->priority = draft.priority;
     task->kinds = (uint8_t)kinds;
-    task->flags = hd_attach_scope(task, by->scope) | (label ? HD_HAS_EXTRAS : 0);
+    task->labelled = label;
+    task->flags = hd_attach_scope(task, by->scope);
     hd_clear_policy_bytes(task->tail, policy);
-    if (label) {
-        task->extras = hd_no_extras;
+    if (label)
         task->extras.label = memcpy(task->tail + core, draft.label, label);
-    }
     if (!kinds && hd_unlikely(graph->hooks.vet(by->context, task))) {
         hd_store(task->serial, 0, relaxed);
         return hd_put_slot_back(shard);

@@ -20,7 +20,7 @@ HD_INLINE void hd_note_ended(hd_shard *shard, uint64_t serial)
 }
 
 /* Slots are taken in order, so the next ones can be fetched from the workers' caches ahead of time. */
-static inline void hd_prefetch_slots(const hd_submitter *by, const hd_task *task)
+HD_INLINE void hd_prefetch_slots(const hd_submitter *by, const hd_task *task)
 {
     enum { AHEAD = 6, BEHIND = 192 };
     size_t size = by->shard->tasks.item_size;

@@ -26,7 +26,7 @@ unsigned hd_barred_kinds(const hd_task *task)
 
 const char *hd_task_label(const hd_task *task, char label[HD_LABEL_SIZE])
 {
-    const char *own = hd_task_extras(task)->label, *name = task->codelet ? task->codelet->name : NULL;
+    const char *own = hd_given_label(task), *name = task->codelet ? task->codelet->name : NULL;
     unsigned long long serial = hd_task_serial(task);
     if (own && name)
         snprintf(label, HD_LABEL_SIZE, "task '%.80s' (%.40s, number %llu)", own, name, serial);

@@ -93,7 +93,9 @@ struct heddle_job {
     _Atomic uint8_t role, state;               /* an hd_role; an hd_task_state */
     _Atomic uint8_t skip_status;               /* if not 0, it ends with this status and does not run */
     uint8_t flags;                             /* of hd_task_flag */
-    uint8_t kinds;                             /* a bit for each kind of worker, if all of them can run it */
+    uint8_t kinds : HEDDLE_KINDS;              /* a bit for each kind of worker, if all of them can run it */
+    bool labelled : 1; /* it has a label and no other extras, so that workers need not fetch those */
+    uint8_t : 0;       /* the bits above never change */
     bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these four. */
     bool bare : 1;     /* a child with no data, extras or handle, which nothing can follow */
     bool early : 1;    /* it holds its token, so predecessors may be unended */
@@ -159,6 +161,11 @@ static inline bool hd_task_is_internal(const hd_task *task)
 static inline const hd_extras *hd_task_extras(const hd_task *task)
 {
     return task->flags & HD_HAS_EXTRAS ? &task->extras : &hd_no_extras;
+}
+
+static inline const char *hd_given_label(const hd_task *task)
+{
+    return task->labelled || task->flags & HD_HAS_EXTRAS ? task->extras.label : NULL;
 }
 
 /* The predecessor of an edge, or NULL if it has ended. A reused slot has a later serial than the edge's

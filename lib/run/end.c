@@ -57,7 +57,7 @@ static void tell_ended(heddle_sched *s, hd_task *task, int worker)
 }
 
 /* Takes the cache misses that release_successors() would, before others must wait for the policy's lock. */
-static void prefetch_successors(hd_task *task)
+HD_INLINE void prefetch_successors(hd_task *task)
 {
     for (hd_edge *edge = hd_first_edge(hd_load(task->successors, acquire)); edge; edge = edge->next)
         __builtin_prefetch(edge->to, 1);

@@ -160,7 +160,7 @@ static int choose_lane(hd_worker *worker, double key)
     return best;
 }
 
-static void prefetch_successor(hd_task *task)
+HD_INLINE void prefetch_successor(hd_task *task)
 {
     const hd_edge *edge = hd_first_edge(hd_load(task->successors, acquire));
     if (edge)

@@ -38,7 +38,7 @@ static inline bool hd_core_has_room(const hd_worker *worker)
     return worker->staged_count - worker->starved_count < MOST_STAGED && worker->starved_count < MOST_STAGED;
 }
 
-static inline void hd_prefetch_data(const hd_task *task, int memory)
+HD_INLINE void hd_prefetch_data(const hd_task *task, int memory)
 {
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
         if (!(slot->mode & (HD_READ | HD_WRITE)))

@@ -41,7 +41,7 @@ static void learn(hd_worker *worker, hd_task *task, const heddle_codelet *varian
 }
 
 /* What trace_body() needs is in other cores' caches, and can travel while the body runs. */
-static void prefetch_for_trace(const hd_task *task)
+HD_INLINE void prefetch_for_trace(const hd_task *task)
 {
     __builtin_prefetch(&hd_task_trace(task)->ready, 1);
     __builtin_prefetch(&hd_task_trace(task)->start, 1);

@@ -1,4 +1,5 @@
 /* Programs on the CUDA and OpenCL drivers that this machine has, or lacks. */
+#include <dlfcn.h>
 #include <heddle/cuda.h>
 #include <heddle/opencl.h>
 #include <signal.h>
@@ -6,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "opencl/device.h"
 #include "skipped.h"
 #include "subject.h"
 #include "test_device.h"
@@ -269,6 +271,7 @@ START_TEST(the_cpu_is_no_opencl_device_unless_asked_for)
     const char *reason = reason_for_skipping(rt, "Portable Computing Language");
     if (reason[0])
         assert_mentions(reason, "opencl=1");
+    ck_assert(!hd_opencl_has_only_pocl() || (reason[0] && !dlopen("libpocl.so.2", RTLD_LAZY | RTLD_NOLOAD)));
     assert_ok(heddle_stop(rt));
 }
 END_TEST

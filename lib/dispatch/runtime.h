@@ -54,7 +54,8 @@ typedef struct hd_intake {
     uint64_t ended_seen;         /* a recent count of all ended tasks */
     uint64_t stuck_at;           /* one more than that count when a wait for the window was given up */
     _Atomic uint64_t by_program; /* the serial of its latest submission outside bodies and callbacks */
-    HD_APART atomic_int core;    /* that it is submitting fast from, or -1 */
+    HD_APART atomic_int core;    /* that is kept for it while it submits fast, or -1 */
+    atomic_int seen_on;          /* the core that it was on when it got that one */
 } hd_intake;
 
 /* The workers that a group's tasks may run on. It lasts until the stop, and serves all groups of that set. */

@@ -181,21 +181,28 @@ void hd_mark_all_runnable(hd_runtime *rt)
     hd_store(rt->all_runnable, true, release);
 }
 
-/* Where workers are bound, each has the core of its own number. */
+/* Where workers are bound, each has the core of its own number. A second submitter on one core has another
+ * worker stand aside, and the kernel then moves it there. */
 bool hd_submitter_moves(hd_runtime *rt, hd_intake *intake, int core)
 {
-    if (hd_load(intake->core, relaxed) == core)
+    int cores = rt->machine.cpu_count;
+    if (hd_load(intake->seen_on, relaxed) == core && (hd_load(intake->core, relaxed) < 0) == (core < 0))
         return false;
+    hd_store(intake->seen_on, core, relaxed);
     int left = hd_exchange(intake->core, core, relaxed);
-    if (left >= 0 && left < rt->machine.cpu_count) {
-        hd_intake *expected = intake;
-        if (hd_replace(rt->workers[left].displaced_by, &expected, NULL, seq_cst, relaxed))
-            wake_from(&rt->workers[left], HD_ASIDE);
+    hd_intake *expected = intake;
+    if (left >= 0 && left < cores &&
+        hd_replace(rt->workers[left].displaced_by, &expected, NULL, seq_cst, relaxed))
+        wake_from(&rt->workers[left], HD_ASIDE);
+    for (int step = 0; core >= 0 && core < cores && step < cores; step++) {
+        hd_worker *worker = &rt->workers[(core + step) % cores];
+        expected = NULL;
+        if (hd_replace(worker->displaced_by, &expected, intake, seq_cst, relaxed)) {
+            hd_store(intake->core, worker->index, relaxed);
+            return !step && hd_load(worker->state, relaxed) == HD_AWAKE;
+        }
     }
-    if (core < 0 || core >= rt->machine.cpu_count)
-        return false;
-    hd_store(rt->workers[core].displaced_by, intake, seq_cst);
-    return hd_load(rt->workers[core].state, relaxed) == HD_AWAKE;
+    return false;
 }
 
 void hd_tell_waiters(hd_runtime *rt, hd_worker *worker)

@@ -1,5 +1,6 @@
 /* Where children run and what they cost, and tasks that a body submits as no children. Odd rounds are
  * simulated. */
+#include "base/random.h"
 #include "fixture.h"
 
 static atomic_int in_flight, most_in_flight;
@@ -41,6 +42,74 @@ START_TEST(a_flood_that_follows_a_later_signal_passes_the_window)
     stop();
     ck_assert_int_eq(most_in_flight, 1000);
     ck_assert_int_eq(in_flight, 0);
+}
+END_TEST
+
+/* A seed gives a node of a tree its children's seeds. The root has thousands. */
+static int fan_of(uint64_t seed, int64_t depth)
+{
+    return depth == 0 ? 2500 : depth < 5 ? (int)(seed % 4) : 0;
+}
+
+static long nodes_below(uint64_t seed, int64_t depth) /* NOLINT(misc-no-recursion) */
+{
+    long count = 0;
+    for (int left = fan_of(seed, depth); left; left--)
+        count += 1 + nodes_below(hd_random(&seed), depth + 1);
+    return count;
+}
+
+/* (counter of the nearest ancestor that waits, seed, depth) */
+BODY(branch)
+{
+    atomic_long *above = heddle_pointer_of(call, 0), own = 0;
+    uint64_t seed = (uint64_t)heddle_int_of(call, 1);
+    int64_t depth = heddle_int_of(call, 2);
+    bool waits = seed >> 8 & 3;
+    long expected = 0;
+    for (int left = fan_of(seed, depth); left; left--) {
+        uint64_t next = hd_random(&seed);
+        heddle_task handle;
+        /* A handle makes a child take the long way. */
+        SUBMIT(&branch, heddle_pointer(waits ? &own : above), heddle_int((int64_t)next),
+               heddle_int(depth + 1), next >> 16 & 3 ? (heddle_arg){0} : heddle_handle(&handle));
+        expected += 1 + nodes_below(next, depth + 1);
+        if (waits && (left == 1 || (depth && next >> 24 & 1)) && (heddle_wait(rt) || own != expected))
+            return heddle_fail(HEDDLE_FAILED, "%ld of %ld had ended after a wait", own, expected);
+    }
+    *above += 1 + own;
+    return 0;
+}
+
+START_TEST(a_wait_covers_bare_and_other_children_alike)
+{
+    start_either(0, 1 + _i % 4, 0, _i % 3 ? "" : "window=50");
+    atomic_long nodes = 0;
+    uint64_t seed = (uint64_t)_i << 8;
+    SUBMIT(&branch, heddle_pointer(&nodes), heddle_int((int64_t)seed), heddle_int(0));
+    assert_ok(heddle_wait(rt));
+    ck_assert_int_eq(nodes, 1 + nodes_below(seed, 0));
+    ck_assert_int_eq(heddle_count(rt, HEDDLE_TASKS_RUN, HEDDLE_ALL), nodes);
+    stop();
+}
+END_TEST
+
+/* (depth) */
+BODY(fail_far_down)
+{
+    if (heddle_int_of(call, 0) == 0)
+        return heddle_fail(HEDDLE_FAILED, "the leaf gave up");
+    SUBMIT(&fail_far_down, heddle_int(heddle_int_of(call, 0) - 1));
+    SUBMIT(&nothing);
+    return heddle_int_of(call, 0) % 2 ? heddle_wait(rt) : 0;
+}
+
+START_TEST(a_bare_childs_failure_reaches_the_program)
+{
+    start_either(0, 1 + _i, 0, "");
+    SUBMIT(&fail_far_down, heddle_int(4));
+    assert_fails(heddle_wait(rt), HEDDLE_FAILED, "the leaf gave up");
+    stop();
 }
 END_TEST
 
@@ -338,6 +407,8 @@ END_TEST
 
 DEFINE_SUITE("children", TIMES(a_flood_of_children_stays_within_a_window, 4),
              TIMES(a_flood_that_follows_a_later_signal_passes_the_window, 4),
+             TIMES(a_wait_covers_bare_and_other_children_alike, 12),
+             TIMES(a_bare_childs_failure_reaches_the_program, 2),
              TIMES(a_child_follows_no_live_task_outside_its_parent, 6),
              TIMES(a_detached_task_takes_its_place_in_the_programs_order, 4),
              TIMES(a_detached_failure_reaches_the_wait_and_spares_the_body, 2),

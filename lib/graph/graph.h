@@ -46,11 +46,10 @@ typedef struct hd_history {
 
 /* See versions.c. */
 typedef struct hd_version {
-    uint64_t number;   /* what heddle_data_version() gives */
-    uint64_t since;    /* how many tasks had been submitted when the watch began */
-    uint64_t checksum; /* of its home, as a wait handed that back */
-    bool watched, has_checksum,
-        out_of_date; /* a change raises `number`; `checksum` holds; reads are refused */
+    uint64_t number;                /* what heddle_data_version() gives */
+    uint64_t since;                 /* how many tasks had been submitted when the watch began */
+    uint64_t checksum;              /* of its home, as a wait handed that back */
+    bool has_checksum, out_of_date; /* `checksum` holds; reads are refused */
 } hd_version;
 
 enum hd_loan_state {
@@ -64,6 +63,7 @@ struct hd_node {
     hd_datum datum;             /* first, for hd_node_of() */
     _Atomic uint64_t serial;    /* 0 while the slot is free */
     atomic_bool closing;        /* unregistered, though earlier tasks and their children still use it */
+    bool watched;               /* its version has been asked for since its last change */
     atomic_bool detached;       /* of a root: a detached task has named it, so its creator has given it up */
     _Atomic uint8_t loan_state; /* of its home */
     _Atomic(hd_node *) root;    /* of its tree of tiles */

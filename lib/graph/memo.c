@@ -7,7 +7,7 @@ static hd_node_state standing_of(const hd_node *node)
 
 static bool is_settled(const hd_node *node)
 {
-    return !node->history.poisoned && !node->version.watched && !node->version.out_of_date &&
+    return !node->history.poisoned && !node->watched && !node->version.out_of_date &&
            !(node->history.reduction && node->history.reduction->open);
 }
 

@@ -27,7 +27,8 @@ HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *dra
     size_t others = history->group.count;
     if (!history->plain || !history->defined || history->poisoned || history->draft_stamp == shard->stamp)
         return false;
-    if (arg->type == HEDDLE_ARG_READ && (others == history->group.room || (others && history->commuting)))
+    if (arg->type == HEDDLE_ARG_READ ? others == history->group.room || (others && history->commuting)
+                                     : node->watched)
         return false;
     history->draft_stamp = shard->stamp;
     others = arg->type == HEDDLE_ARG_READ ? 0 : others;

@@ -107,6 +107,7 @@ static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, int home,
     if (!parent)
         hd_store(node->owner, owner, relaxed);
     node->version = (hd_version){0};
+    node->watched = false;
     node->creator = parent ? parent->creator : 0;
     node->history = (hd_history){.plain = !parent && !layout,
                                  .current = !parent,

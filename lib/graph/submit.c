@@ -73,7 +73,7 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *p
         history->draft_slot = draft->count;
     }
     *plain &= !by->body && history->plain && history->defined && !history->poisoned &&
-              arg.type <= HEDDLE_ARG_UPDATE;
+              arg.type <= HEDDLE_ARG_UPDATE && (arg.type == HEDDLE_ARG_READ || !node->watched);
     draft->count++;
     return 0;
 }

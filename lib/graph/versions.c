@@ -1,14 +1,14 @@
 /* What a library needs to keep copies of a datum elsewhere: whether the value has changed, and a way to bar
  * reads of an old one.
  *
- * A datum is watched from the time that its version is asked for until its next change. Watched and
- * out-of-date data are never plain, so submissions on other data pay nothing for this. */
+ * A datum is watched from the time that its version is asked for until its next change. Neither that change
+ * nor any use of a datum that has been out of date is plain, so other submissions pay nothing for this. */
 #include "graph/internal.h"
 
 static void advance(hd_node *node)
 {
-    node->version.number += node->version.watched;
-    node->version.watched = node->version.has_checksum = false;
+    node->version.number += node->watched;
+    node->watched = node->version.has_checksum = false;
 }
 
 static void advance_tree(hd_node *node)
@@ -53,7 +53,6 @@ static inline int find(hd_submitter *by, heddle_data data, hd_node **node)
     int status = hd_find_owned(by, data, false, node);
     if (status)
         return status;
-    (*node)->history.plain = false;
     hd_store(by->graph->has_versions, true, relaxed);
     return 0;
 }
@@ -62,9 +61,11 @@ int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_dat
 {
     hd_node *node;
     int status = find(by, data, &node);
-    if (!status)
-        node->version.out_of_date = out_of_date;
-    return status;
+    if (status)
+        return status;
+    node->version.out_of_date = out_of_date;
+    node->history.plain &= !out_of_date;
+    return 0;
 }
 
 static int checksum(hd_graph *graph, hd_node *node, uint64_t *sum)
@@ -103,9 +104,9 @@ int hd_graph_version(hd_submitter *by, heddle_data data, bool takes_back, uint64
         graph->awaiting_checksum.at[graph->awaiting_checksum.count++] = node;
         node->awaits_checksum = true;
     }
-    if (!version->watched)
+    if (!node->watched)
         version->since = hd_graph_submitted(graph);
-    version->watched = true;
+    node->watched = true;
     *number = version->number;
     return 0;
 }
@@ -118,8 +119,8 @@ void hd_graph_checksum_watched(hd_submitter *by, uint64_t ended_through)
     for (size_t i = 0; i < graph->awaiting_checksum.count; i++) {
         hd_node *node = graph->awaiting_checksum.at[i];
         hd_version *version = &node->version;
-        bool wanted = hd_load(node->serial, acquire) && !hd_load(node->closing, relaxed) &&
-                      version->watched && node->datum.home == HEDDLE_HOST;
+        bool wanted = hd_load(node->serial, acquire) && !hd_load(node->closing, relaxed) && node->watched &&
+                      node->datum.home == HEDDLE_HOST;
         node->awaits_checksum = wanted && version->since > ended_through;
         if (node->awaits_checksum)
             graph->awaiting_checksum.at[kept++] = node;

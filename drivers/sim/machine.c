@@ -156,19 +156,19 @@ static int text_of(const char *name, char **text)
     return hd_fail_within(HEDDLE_BAD_OPTION, "not a file, nor counts such as cpu=8,gpu=2");
 }
 
-int hd_machine_load(hd_machine *machine, const char *name)
+int hd_sim_machine_load(hd_sim_machine *machine, const char *name)
 {
-    *machine = (hd_machine){0};
+    *machine = (hd_sim_machine){0};
     char *text = NULL;
     int status = text_of(name, &text);
     if (status)
         free(text);
     else
-        status = hd_machine_parse(machine, text);
+        status = hd_sim_machine_parse(machine, text);
     return status ? hd_fail_within(status, "machine '%s'", name) : 0;
 }
 
-void hd_machine_free(hd_machine *machine)
+void hd_sim_machine_free(hd_sim_machine *machine)
 {
     free(machine->text);
     free(machine->memories);
@@ -177,9 +177,9 @@ void hd_machine_free(hd_machine *machine)
     free(machine->links);
 }
 
-const hd_link *hd_machine_link(const hd_machine *machine, hd_site a, hd_site b)
+const hd_sim_link *hd_sim_machine_link(const hd_sim_machine *machine, hd_site a, hd_site b)
 {
-    for (const hd_link *link = machine->links; link < machine->links + machine->link_count; link++) {
+    for (const hd_sim_link *link = machine->links; link < machine->links + machine->link_count; link++) {
         if (!(link->ends[0] == a.group && link->ends[1] == b.group) &&
             !(link->ends[0] == b.group && link->ends[1] == a.group))
             continue;

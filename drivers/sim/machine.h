@@ -40,14 +40,14 @@ typedef struct hd_bus_group {
     double bandwidth;
 } hd_bus_group;
 
-typedef struct hd_link {
+typedef struct hd_sim_link {
     int ends[2]; /* groups of memories */
     int within;  /* a group of memories whose members split both ends into islands, or HD_ANY_GROUP */
     int bus_count, buses[HD_LINK_MAX_BUSES];
     double latency, bandwidth; /* no more than that of any bus on the way */
-} hd_link;
+} hd_sim_link;
 
-typedef struct hd_machine {
+typedef struct hd_sim_machine {
     char *text;      /* names point into it */
     bool contention; /* copies to or from one memory take turns */
     int memory_groups, worker_groups, bus_groups, link_count;
@@ -55,8 +55,8 @@ typedef struct hd_machine {
     hd_memory_group *memories;
     hd_worker_group *workers;
     hd_bus_group *buses;
-    hd_link *links;
-} hd_machine;
+    hd_sim_link *links;
+} hd_sim_machine;
 
 /* A memory, as a member of its group. */
 typedef struct hd_site {
@@ -69,14 +69,14 @@ static inline int hd_part_of(const hd_group *group, int member, int parts)
     return (int)((int64_t)member * parts / group->count);
 }
 
-/* Loads a preset, counts such as "cpu=8,gpu=2", or a file. Call hd_machine_free() whatever it returns.
+/* Loads a preset, counts such as "cpu=8,gpu=2", or a file. Call hd_sim_machine_free() whatever it returns.
  * HEDDLE_BAD_OPTION, HEDDLE_IO_ERROR. */
-int hd_machine_load(hd_machine *machine, const char *name);
+int hd_sim_machine_load(hd_sim_machine *machine, const char *name);
 /* Likewise, for the text of a file. It takes `text`, which came from malloc(). */
-int hd_machine_parse(hd_machine *machine, char *text);
-void hd_machine_free(hd_machine *machine);
+int hd_sim_machine_parse(hd_sim_machine *machine, char *text);
+void hd_sim_machine_free(hd_sim_machine *machine);
 
 /* The first link that joins two memories, or NULL. */
-const hd_link *hd_machine_link(const hd_machine *machine, hd_site a, hd_site b);
+const hd_sim_link *hd_sim_machine_link(const hd_sim_machine *machine, hd_site a, hd_site b);
 
 #endif

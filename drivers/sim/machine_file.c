@@ -128,7 +128,7 @@ static int find_group(const void *groups, size_t stride, int count, const char *
 }
 #define FIND_GROUP(array, count, name) find_group(array, sizeof *(array), count, name)
 
-static int memories_named(const hd_machine *m, line *l, const char *name, int fallback)
+static int memories_named(const hd_sim_machine *m, line *l, const char *name, int fallback)
 {
     if (!name || l->status)
         return fallback;
@@ -156,7 +156,7 @@ static hd_group new_group(line *l, bool taken, int *total)
     return group;
 }
 
-static int parse_memory(hd_machine *m, line *l)
+static int parse_memory(hd_sim_machine *m, line *l)
 {
     hd_memory_group memory;
     memory.group = new_group(l, FIND_GROUP(m->memories, m->memory_groups, l->word[1]) >= 0, &m->memory_count);
@@ -166,7 +166,7 @@ static int parse_memory(hd_machine *m, line *l)
     return l->status;
 }
 
-static int parse_worker(hd_machine *m, line *l)
+static int parse_worker(hd_sim_machine *m, line *l)
 {
     static const char *const kinds[] = {
         [HEDDLE_CPU] = "cpu", [HEDDLE_CUDA] = "cuda", [HEDDLE_OPENCL] = "opencl", [HEDDLE_KINDS] = NULL};
@@ -185,7 +185,7 @@ static int parse_worker(hd_machine *m, line *l)
     return l->status;
 }
 
-static int parse_bus(hd_machine *m, line *l)
+static int parse_bus(hd_sim_machine *m, line *l)
 {
     hd_bus_group bus;
     bus.group = new_group(l, FIND_GROUP(m->buses, m->bus_groups, l->word[1]) >= 0, &m->bus_count);
@@ -195,9 +195,9 @@ static int parse_bus(hd_machine *m, line *l)
     return l->status;
 }
 
-static int parse_link(hd_machine *m, line *l)
+static int parse_link(hd_sim_machine *m, line *l)
 {
-    hd_link link = {0};
+    hd_sim_link link = {0};
     for (int end = 0; end < 2; end++)
         link.ends[end] = memories_named(m, l, l->word[1 + end], 0);
     link.within = memories_named(m, l, value_of(l, "within", false), HD_ANY_GROUP);
@@ -219,7 +219,7 @@ static int parse_link(hd_machine *m, line *l)
     return l->status;
 }
 
-static int parse_contention(hd_machine *m, line *l)
+static int parse_contention(hd_sim_machine *m, line *l)
 {
     return hd_parse_boolean(l->word[1], &m->contention)
                ? 0
@@ -229,7 +229,7 @@ static int parse_contention(hd_machine *m, line *l)
 static const struct statement {
     const char *keyword, *form;
     int words;
-    int (*parse)(hd_machine *m, line *l); /* NULL for what only people read */
+    int (*parse)(hd_sim_machine *m, line *l); /* NULL for what only people read */
     const char *keys[7];
 } statements[] = {
     {"memory", "memory NAME", 2, parse_memory, {"count", "capacity"}},
@@ -246,7 +246,7 @@ static const char *keyword_at(const void *unused, int index)
     return statements[index].keyword;
 }
 
-static int parse_statement(hd_machine *m, line *l)
+static int parse_statement(hd_sim_machine *m, line *l)
 {
     const struct statement *s = statements;
     while (s->keyword && strcasecmp(s->keyword, l->word[0]) != 0)
@@ -276,7 +276,7 @@ static int parse_header(const line *l)
     return 0;
 }
 
-static int parse_lines(hd_machine *m)
+static int parse_lines(hd_sim_machine *m)
 {
     char *rest = m->text + (strncmp(m->text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
     int seen = 0;
@@ -298,7 +298,7 @@ static int parse_lines(hd_machine *m)
 }
 
 /* The engine reaches a memory through one of its workers, and moves data between any two by the host. */
-static int check_memories(const hd_machine *m)
+static int check_memories(const hd_sim_machine *m)
 {
     for (int g = 0; g < m->memory_groups; g++) {
         const hd_group *group = &m->memories[g].group;
@@ -309,24 +309,24 @@ static int check_memories(const hd_machine *m)
             return BAD("each memory '%.60s' needs a worker", group->name);
         /* Islands are ranges that begin at member 0, so the last member is the hardest to reach. */
         hd_site last = {g, group->count - 1};
-        if ((g > 0 || last.member > 0) && !hd_machine_link(m, (hd_site){0, 0}, last))
+        if ((g > 0 || last.member > 0) && !hd_sim_machine_link(m, (hd_site){0, 0}, last))
             return BAD("each memory '%.60s' needs a link to the first, '%.60s'", group->name,
                        m->memories[0].group.name);
     }
     return 0;
 }
 
-int hd_machine_parse(hd_machine *machine, char *text)
+int hd_sim_machine_parse(hd_sim_machine *machine, char *text)
 {
     size_t room = 1;
     for (const char *c = text; *c && room < HD_MACHINE_MAX_LINES; c++)
         room += *c == '\n' || *c == '\r';
-    *machine = (hd_machine){.text = text,
-                            .contention = true,
-                            .memories = calloc(room, sizeof(hd_memory_group)),
-                            .workers = calloc(room, sizeof(hd_worker_group)),
-                            .buses = calloc(room, sizeof(hd_bus_group)),
-                            .links = calloc(room, sizeof(hd_link))};
+    *machine = (hd_sim_machine){.text = text,
+                                .contention = true,
+                                .memories = calloc(room, sizeof(hd_memory_group)),
+                                .workers = calloc(room, sizeof(hd_worker_group)),
+                                .buses = calloc(room, sizeof(hd_bus_group)),
+                                .links = calloc(room, sizeof(hd_sim_link))};
     if (!machine->memories || !machine->workers || !machine->buses || !machine->links)
         return hd_no_memory();
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);

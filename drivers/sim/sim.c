@@ -20,7 +20,7 @@ enum { ALIGNMENT = 256 };
 
 /* What the devices of one runtime share. The last to be discarded frees it. */
 typedef struct simulation {
-    hd_machine machine;
+    hd_sim_machine machine;
     const hd_options *options;
     const hd_clock *clock;
     int references;
@@ -97,33 +97,33 @@ static bool same_site(hd_site a, hd_site b)
 
 static bool sim_reaches(hd_device *device, hd_device *source)
 {
-    return hd_machine_link(&own(device)->sim->machine, site_of(device), site_of(source)) != NULL;
+    return hd_sim_machine_link(&own(device)->sim->machine, site_of(device), site_of(source)) != NULL;
 }
 
-static double link_seconds(const hd_link *link, size_t bytes)
+static double link_seconds(const hd_sim_link *link, size_t bytes)
 {
     return link ? link->latency + (double)bytes / link->bandwidth : 0;
 }
 
-static hd_route route_over(const hd_link *link)
+static hd_route route_over(const hd_sim_link *link)
 {
     return link ? (hd_route){link->latency, link->bandwidth} : (hd_route){0, INFINITY};
 }
 
 static hd_route sim_route(hd_device *device, const hd_device *from, const hd_device *to)
 {
-    const hd_machine *machine = &own(device)->sim->machine;
+    const hd_sim_machine *machine = &own(device)->sim->machine;
     hd_site a = site_of(from), b = site_of(to), host = site_of(NULL);
-    const hd_link *direct = same_site(a, b) ? NULL : hd_machine_link(machine, a, b);
+    const hd_sim_link *direct = same_site(a, b) ? NULL : hd_sim_machine_link(machine, a, b);
     if (direct || same_site(a, b))
         return route_over(direct);
-    hd_route out = route_over(hd_machine_link(machine, a, host)),
-             in = route_over(hd_machine_link(machine, host, b));
+    hd_route out = route_over(hd_sim_machine_link(machine, a, host)),
+             in = route_over(hd_sim_machine_link(machine, host, b));
     return (hd_route){out.latency + in.latency, 1 / (1 / out.bandwidth + 1 / in.bandwidth)};
 }
 
 /* Delays *end until every bus on the way has carried the bytes, after those that were booked before. */
-static int cross_buses(simulation *sim, const hd_link *link, const hd_site ends[2], size_t bytes,
+static int cross_buses(simulation *sim, const hd_sim_link *link, const hd_site ends[2], size_t bytes,
                        double start, double *end)
 {
     for (int i = 0; i < link->bus_count; i++) {
@@ -158,9 +158,10 @@ static int sim_copy(hd_device *device, int lane, const hd_copy *copy)
 {
     sim_device *d = own(device);
     sim_lane *l = &d->lanes[lane];
-    const hd_machine *machine = &d->sim->machine;
+    const hd_sim_machine *machine = &d->sim->machine;
     const hd_site ends[2] = {site_of(copy->from.device), site_of(copy->to.device)};
-    const hd_link *link = same_site(ends[0], ends[1]) ? NULL : hd_machine_link(machine, ends[0], ends[1]);
+    const hd_sim_link *link =
+        same_site(ends[0], ends[1]) ? NULL : hd_sim_machine_link(machine, ends[0], ends[1]);
     size_t bytes = copy->width * copy->height * copy->depth;
     double start = later(l->free_at, now_at(d)), end = start + link_seconds(link, bytes);
     int status = link && machine->contention ? cross_buses(d->sim, link, ends, bytes, start, &end) : 0;
@@ -314,7 +315,7 @@ static void drop_simulation(simulation *sim)
     free(sim->buses);
     if (sim->digests)
         fclose(sim->digests);
-    hd_machine_free(&sim->machine);
+    hd_sim_machine_free(&sim->machine);
     free(sim);
 }
 
@@ -343,7 +344,7 @@ static int offer_worker(simulation *sim, hd_discovery *discovery, const hd_worke
         snprintf(d->name, sizeof d->name, "%.64s%d", workers->group.name, member);
 
     int memory = memories->group.first + d->site.member;
-    const hd_link *link = memory ? hd_machine_link(&sim->machine, site_of(NULL), d->site) : NULL;
+    const hd_sim_link *link = memory ? hd_sim_machine_link(&sim->machine, site_of(NULL), d->site) : NULL;
     d->base = (hd_device){
         .driver = &hd_sim_driver,
         .info = {.name = d->name,
@@ -373,7 +374,7 @@ static int offer_worker(simulation *sim, hd_discovery *discovery, const hd_worke
 
 static int offer_workers(simulation *sim, hd_discovery *discovery)
 {
-    const hd_machine *machine = &sim->machine;
+    const hd_sim_machine *machine = &sim->machine;
     sim->buses = calloc((size_t)machine->bus_count + 1, sizeof *sim->buses);
     hd_device **owners = calloc((size_t)machine->memory_count, sizeof *owners);
     int status = sim->buses && owners ? 0 : hd_no_memory();
@@ -394,7 +395,7 @@ static int sim_discover(const hd_driver *driver, hd_discovery *discovery)
     sim->options = discovery->options;
     sim->clock = discovery->clock;
     sim->references = 1;
-    int status = hd_machine_load(&sim->machine, sim->options->simulate);
+    int status = hd_sim_machine_load(&sim->machine, sim->options->simulate);
     if (!status && sim->options->bodies && *sim->options->digests)
         status = hd_digest_open(&sim->digests, sim->options->digests);
     if (!status)

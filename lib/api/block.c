@@ -79,7 +79,7 @@ int hd_block_until(hd_runtime *rt, const hd_goal *goal)
     hd_resume_after_exit(rt);
     if (goal->reached(rt, goal, true))
         return 0;
-    hd_store(rt->store.throttled, goal->throttles, relaxed);
+    hd_set(rt->store.throttled, goal->throttles, relaxed);
     hd_add(rt->waiters, 1, seq_cst);
     hd_submitter_moves(rt, &rt->intakes[hd_program_shard(rt, &hd_self)->index], -1);
     hd_announce_block(rt, false);
@@ -118,7 +118,7 @@ void hd_signal_raise(int status, void *context)
     signal->status = status;
     if (status)
         snprintf(signal->message, sizeof signal->message, "%s", heddle_error());
-    hd_store(signal->raised, true, seq_cst); /* the waiter may now return, and the signal with it */
+    hd_set(signal->raised, true, seq_cst); /* the waiter may now return, and the signal with it */
     hd_ring_waiters(rt);
 }
 

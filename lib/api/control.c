@@ -21,7 +21,7 @@ int heddle_event(heddle_runtime *handle, heddle_task *event)
     if (!(status = hd_graph_event(&sub.by, event)) && !hd_graph_find_task(&rt->graph, *event, &task)) {
         hd_add(rt->events, 1, relaxed);
         hd_add(rt->lingering, 1, relaxed);
-        hd_store(task->deferred, event->serial, release);
+        hd_set(task->deferred, event->serial, release);
         hd_count_ended(&sub.sched, hd_root(rt), true);
     }
     return hd_close_or_refuse(&caller, &sub, status);
@@ -40,7 +40,7 @@ heddle_task heddle_defer(heddle_call *call)
               allowed
                   ? hd_no_memory()
                   : heddle_fail(HEDDLE_BAD_CONTEXT, "only a CPU body or a blocking one can defer its end"));
-    hd_store(call->task->skip_status, HEDDLE_BAD_ARGUMENT, relaxed);
+    hd_set(call->task->skip_status, HEDDLE_BAD_ARGUMENT, relaxed);
     return (heddle_task){0};
 }
 
@@ -85,7 +85,7 @@ void hd_cancel_events(hd_runtime *rt)
 static void cancel(hd_runtime *rt, hd_task *task)
 {
     uint8_t none = 0;
-    hd_store(rt->has_cancelled, true, relaxed);
+    hd_set(rt->has_cancelled, true, relaxed);
     if (!hd_task_is_internal(task))
         hd_replace(task->skip_status, &none, HEDDLE_CANCELLED, relaxed, relaxed);
 }

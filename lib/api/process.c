@@ -17,7 +17,7 @@ static void forget_runtimes(void)
 
 static void halt(hd_runtime *rt)
 {
-    hd_store(rt->exiting, true, seq_cst);
+    hd_set(rt->exiting, true, seq_cst);
     hd_add(rt->pauses, 1, seq_cst);
 }
 

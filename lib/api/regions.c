@@ -86,7 +86,7 @@ int heddle_replay(heddle_runtime *handle, heddle_region *region, const heddle_ar
     hd_graph_lock_takeover(&sub.by);
     status = hd_replay(&sub.by, region, values, count, &wait);
     hd_fusions_sweep(region, &dead);
-    hd_store(sub.intake->by_program, sub.by.shard->next_serial - 1, relaxed);
+    hd_set(sub.intake->by_program, sub.by.shard->next_serial - 1, relaxed);
     status = hd_submission_close(&sub, status);
     hd_fusions_free(&dead);
     await_capture(caller.rt, &wait);

@@ -75,7 +75,7 @@ static bool submit_bare_child(const hd_frame *frame, const heddle_codelet *codel
         return false;
     if (hd_unlikely(++body->uncounted == MOST_UNCOUNTED))
         hd_count_children(body);
-    hd_store(task->state, HD_PLACED, relaxed);
+    hd_set(task->state, HD_PLACED, relaxed);
     hd_list_child(s, s->worker, task, NULL);
     if (hd_unlikely(s->has_wakes))
         hd_wake_now(s);
@@ -107,7 +107,7 @@ static __attribute__((noinline)) int submit(heddle_runtime *handle, const heddle
     else
         status = hd_graph_submit(&sub.by, codelet, args, count);
     if (!caller.frame)
-        hd_store(sub.intake->by_program, sub.by.shard->next_serial - 1, relaxed);
+        hd_set(sub.intake->by_program, sub.by.shard->next_serial - 1, relaxed);
     if (hd_unlikely(status))
         return hd_close_or_refuse(&caller, &sub, status);
     hd_submission_unlock(&sub);

@@ -149,7 +149,7 @@ static int pass_checkpoint(const hd_caller *caller, hd_submission *sub, size_t c
     }
     bool overruns = in_root && in_flight >= window && !is_program;
     if (overruns != hd_load(rt->window_overrun, relaxed) && (overruns || is_program))
-        hd_store(rt->window_overrun, overruns, relaxed);
+        hd_set(rt->window_overrun, overruns, relaxed);
     uint64_t own = hd_load(intake->shard->submitted, relaxed);
     intake->checkpoint =
         own + (in_flight < window && window - in_flight < INTERVAL ? window - in_flight : INTERVAL);

@@ -56,7 +56,7 @@ static inline void hd_announce_acquire(const volatile void *atomic, memory_order
 
 #define hd_load(atomic, order) \
     HD_ATOMIC(__COUNTER__, atomic_load_explicit, atomic, relaxed, order, memory_order_##order)
-#define hd_store(atomic, value, order) \
+#define hd_set(atomic, value, order) \
     (void)HD_ATOMIC(__COUNTER__, HD_STORE_OPERATION, atomic, order, relaxed, value, memory_order_##order)
 #define hd_exchange(atomic, value, order) \
     HD_ATOMIC(__COUNTER__, atomic_exchange_explicit, atomic, order, order, value, memory_order_##order)
@@ -70,7 +70,7 @@ static inline void hd_announce_acquire(const volatile void *atomic, memory_order
     HD_ATOMIC(__COUNTER__, atomic_compare_exchange_strong_explicit, atomic, success, success, expected, \
               value, memory_order_##success, memory_order_##failure)
 /* Adds to a counter that has one writer at a time, without a locked instruction. */
-#define hd_bump(atomic, amount) hd_store(atomic, hd_load(atomic, relaxed) + (amount), release)
+#define hd_bump(atomic, amount) hd_set(atomic, hd_load(atomic, relaxed) + (amount), release)
 
 static inline void hd_relax(void)
 {
@@ -100,7 +100,7 @@ static inline void hd_lock_take(hd_lock *lock)
 
 static inline void hd_unlock(hd_lock *lock)
 {
-    hd_store(lock->held, false, release);
+    hd_set(lock->held, false, release);
 }
 
 static inline bool hd_is_locked(hd_lock *lock)

@@ -64,7 +64,7 @@ static void hold(hd_store *store, hd_claim *claim)
         replica->marked_for_eviction = false;
         if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH) &&
             !hd_load(replica->datum->tracked, relaxed))
-            hd_store(replica->datum->tracked, true, relaxed);
+            hd_set(replica->datum->tracked, true, relaxed);
     }
 }
 
@@ -181,7 +181,7 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
         hd_home_will_change(store, datum);
     /* An untracked datum's home counts as valid even when its value is forgotten. */
     if (mode & HD_DROP && datum->home != HEDDLE_HOST)
-        hd_store(datum->tracked, true, relaxed);
+        hd_set(datum->tracked, true, relaxed);
     bool keeps_host = !hd_load(datum->tracked, relaxed);
     int count = store->memory_count, kept = (mode & HD_CHANGES) == HD_WRITE ? memory : -1;
     for (int m = -1; !keeps_host && (m = hd_next_holder(datum, m + 1, count)) < count;)
@@ -198,7 +198,7 @@ static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
     datum->written_back = false;
     bool stays = store->disk < 0 || datum->home == HEDDLE_HOST;
     if (memory == HEDDLE_HOST && (mode & (HD_WRITE | HD_UNORDERED)) == HD_WRITE && stays)
-        hd_store(datum->tracked, false, release);
+        hd_set(datum->tracked, false, release);
 }
 
 static void grant_all(hd_store *store, hd_claim *claim)

@@ -154,7 +154,7 @@ int hd_obtain(hd_store *store, hd_replica *replica, int own_users)
                                memory->info.name, replica->datum->bytes, memory->pool.used);
         /* Whoever took the device's memory may have given it back. */
         if (!probed && (!victim || hd_load(memory->evictions, relaxed) % EVICTIONS_BETWEEN_PROBES == 0)) {
-            hd_store(memory->ceiling, capacity, relaxed);
+            hd_set(memory->ceiling, capacity, relaxed);
             probed = true;
         }
     }

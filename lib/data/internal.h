@@ -29,7 +29,7 @@ static inline void hd_store_unlock(hd_store *store)
 
 static inline void hd_store_request(hd_store *store, hd_memory *memory)
 {
-    hd_store(memory->has_requests, true, relaxed);
+    hd_set(memory->has_requests, true, relaxed);
     hd_bump(memory->requests_made, 1);
     store->has_changed = true;
 }
@@ -39,9 +39,9 @@ static inline void hd_set_state(const hd_store *store, hd_replica *replica, enum
 {
     uint64_t bit = (uint64_t)1 << (unsigned)replica->memory % HD_HOLDER_BITS,
              holders = hd_load(replica->datum->holders, relaxed);
-    hd_store(replica->state, state, relaxed);
+    hd_set(replica->state, state, relaxed);
     if (!replica->scratch && (state == HD_VALID || store->memory_count <= HD_HOLDER_BITS))
-        hd_store(replica->datum->holders, state == HD_VALID ? holders | bit : holders & ~bit, relaxed);
+        hd_set(replica->datum->holders, state == HD_VALID ? holders | bit : holders & ~bit, relaxed);
 }
 
 /* store.c */

@@ -61,7 +61,7 @@ void hd_store_want(hd_store *store, hd_datum *datum, int index)
     if (hd_is_in(datum, index, store->memory_count))
         return;
     hd_store_lock(store);
-    hd_store(datum->tracked, true, relaxed);
+    hd_set(datum->tracked, true, relaxed);
     hd_replica *source = hd_valid_replica(store, datum, NULL);
     if (index != HEDDLE_HOST && !hd_list_has(&memory->wanted, &replica->wanted)) {
         hd_list_append(&memory->wanted, &replica->wanted);
@@ -106,10 +106,10 @@ hd_replica *hd_next_copy(hd_store *store, hd_memory *memory, int lane, bool take
     hd_replica *to = planned->first ? hd_container(planned->first, hd_replica, moving) : NULL;
     if (to)
         hd_list_remove(planned, &to->moving);
-    hd_store(memory->has_requests,
-             memory->wanted.first || memory->finished.first || memory->lanes[HD_LANE_IN].planned.first ||
-                 memory->lanes[HD_LANE_OUT].planned.first,
-             relaxed);
+    hd_set(memory->has_requests,
+           memory->wanted.first || memory->finished.first || memory->lanes[HD_LANE_IN].planned.first ||
+               memory->lanes[HD_LANE_OUT].planned.first,
+           relaxed);
     hd_store_unlock(store);
     return to;
 }

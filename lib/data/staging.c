@@ -64,10 +64,10 @@ void hd_staging_do(const hd_staging *staging)
 void hd_staging_post(hd_staging_queue *queue, hd_staging *staging)
 {
     staging->taken = 0;
-    hd_store(staging->left, staging->bytes, relaxed);
+    hd_set(staging->left, staging->bytes, relaxed);
     hd_lock_take(&queue->lock);
     if (!queue->list.first)
-        hd_store(queue->waits, true, seq_cst);
+        hd_set(queue->waits, true, seq_cst);
     hd_list_append(&queue->list, &staging->link);
     hd_unlock(&queue->lock);
 }
@@ -87,7 +87,7 @@ bool hd_staging_help(hd_staging_queue *queue)
     if ((staging->taken += bytes) == staging->bytes)
         hd_list_remove(&queue->list, &staging->link);
     if (!queue->list.first)
-        hd_store(queue->waits, false, relaxed);
+        hd_set(queue->waits, false, relaxed);
     hd_unlock(&queue->lock);
     copy_chunk(staging, first, bytes);
     hd_subtract(staging->left, bytes, release); /* from here on, it may belong to another piece */

@@ -77,7 +77,7 @@ static void mark_lost(hd_store *store, hd_datum *datum, const hd_memory *memory,
     heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the %s of %s", memory->info.name, what,
                 hd_store_label(store, datum, label));
     hd_store_set_cause(store, datum, heddle_error());
-    hd_store(datum->failed, true, relaxed);
+    hd_set(datum->failed, true, relaxed);
 }
 
 /* A value elsewhere could never come home, so it is no reason to spare the datum. */
@@ -93,7 +93,7 @@ static void lose_home(hd_store *store, hd_datum *datum)
 static void add_device_home(hd_store *store, hd_datum *datum)
 {
     hd_memory *memory = &store->memories[datum->home];
-    hd_store(datum->followed, 0, relaxed);
+    hd_set(datum->followed, 0, relaxed);
     hd_store_lock(store);
     hd_list_append(&memory->homes, &datum->at_home);
     if (memory->lost)
@@ -105,19 +105,18 @@ void hd_store_add(hd_store *store, hd_datum *datum)
 {
     for (int m = 0; m < store->memory_count; m++)
         datum->replicas[m] = (hd_replica){.datum = datum, .memory = m};
-    hd_store(datum->holders, 0, relaxed);
+    hd_set(datum->holders, 0, relaxed);
     if (datum->home >= 0) {
         datum->replicas[datum->home].placed = true;
         hd_set_state(store, &datum->replicas[datum->home], HD_VALID);
     }
     bool on_host = datum->home == HEDDLE_HOST;
-    hd_store(datum->tracked, !on_host, relaxed);
-    hd_store(datum->failed, false, relaxed);
-    hd_store(datum->has_tiles, false, relaxed);
+    hd_set(datum->tracked, !on_host, relaxed);
+    hd_set(datum->failed, false, relaxed);
+    hd_set(datum->has_tiles, false, relaxed);
     if (datum->parent)
-        hd_store(datum->parent->has_tiles, true, relaxed);
-    hd_store(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1,
-             relaxed);
+        hd_set(datum->parent->has_tiles, true, relaxed);
+    hd_set(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.ptr) : -1, relaxed);
     datum->next_use = UINT64_MAX;
     datum->writers = 0;
     datum->has_faults = datum->written_back = datum->hashed = datum->altered = false;
@@ -131,7 +130,7 @@ void hd_store_add(hd_store *store, hd_datum *datum)
 void hd_store_remove(hd_store *store, hd_datum *datum)
 {
     hd_store_lock(store);
-    hd_store(datum->tracked, false, relaxed); /* so that no copy of it is planned from here on */
+    hd_set(datum->tracked, false, relaxed); /* so that no copy of it is planned from here on */
     for (int m = 0; m < store->memory_count; m++) {
         hd_replica *replica = &datum->replicas[m];
         while (replica->pins) { /* an eviction or prefetch has dropped the lock to allocate */
@@ -321,9 +320,9 @@ static int grow(hd_store *store, hd_memory *memory, size_t size, int node, size_
     if (!memory->device)
         return hd_shrink(store, memory) ? 0 : status;
     /* Someone else has the rest of the device, so live within what we hold. */
-    hd_store(memory->ceiling, memory->pool.held, relaxed);
-    hd_store(store->least_ceiling, hd_least(memory->pool.held, hd_load(store->least_ceiling, relaxed)),
-             relaxed);
+    hd_set(memory->ceiling, memory->pool.held, relaxed);
+    hd_set(store->least_ceiling, hd_least(memory->pool.held, hd_load(store->least_ceiling, relaxed)),
+           relaxed);
     return 0;
 }
 
@@ -377,7 +376,7 @@ int hd_place_if_room(hd_store *store, hd_replica *replica)
     hd_list_append(&memory->residents, &replica->resident);
     memory->resident_count++;
     if (replica == &datum->replicas[HEDDLE_HOST])
-        hd_store(datum->numa_node, calling_numa_node(store), relaxed);
+        hd_set(datum->numa_node, calling_numa_node(store), relaxed);
     trace_use(store, replica->memory);
     return 0;
 }

@@ -350,8 +350,8 @@ bool hd_store_pump(hd_store *store, int index)
         start_all(&p);
         mark(&p);
         if (p.arrivals && !store->clock->simulated && !device->driver->synchronous && !device->lost)
-            hd_link_record(store->models, memory->mover, lane == HD_LANE_OUT, p.arrived / p.arrivals,
-                           (p.lane->last_arrival - p.began) / (double)p.arrivals);
+            hd_transfer_record(store->models, memory->mover, lane == HD_LANE_OUT, p.arrived / p.arrivals,
+                               (p.lane->last_arrival - p.began) / (double)p.arrivals);
         progress |= p.progress;
     }
     if (is_staging(store, memory))

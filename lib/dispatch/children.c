@@ -75,7 +75,7 @@ static inline hd_task *take_from(hd_worker *worker, hd_worker *keeper, const hd_
     hd_link *link = find(worker, keeper, awaited, thorough);
     if (link) {
         hd_list_remove(&keeper->children, link);
-        hd_store(keeper->child_count, hd_load(keeper->child_count, relaxed) - 1, relaxed);
+        hd_set(keeper->child_count, hd_load(keeper->child_count, relaxed) - 1, relaxed);
     }
     hd_unlock(&keeper->children_lock);
     return link ? hd_task_of_link(link) : NULL;

@@ -24,13 +24,13 @@ HD_INLINE void hd_list_child(heddle_sched *s, hd_worker *keeper, hd_task *task, 
     hd_runtime *rt = s->rt;
     hd_placement_of(task)->queue = only ? only->index : HD_AMONG_CHILDREN;
     if (hd_unlikely(!hd_load(rt->has_children, seq_cst)))
-        hd_store(rt->has_children, true, seq_cst); /* pairs with a worker's announcing that it will sleep */
+        hd_set(rt->has_children, true, seq_cst); /* pairs with a worker's announcing that it will sleep */
 
     /* A worker that is about to sleep takes this lock after it has said so. Either it sees the task, or the
      * looks at the sleepers below see it, with no fence of their own. */
     hd_lock_take(&keeper->children_lock);
     hd_list_append(&keeper->children, &task->claim.link);
-    hd_store(keeper->child_count, hd_load(keeper->child_count, relaxed) + 1, relaxed);
+    hd_set(keeper->child_count, hd_load(keeper->child_count, relaxed) + 1, relaxed);
     if (hd_unlikely(only || hd_load(rt->sleepers, seq_cst) || hd_load(rt->sleeping_parents, seq_cst) ||
                     keeper->simulated))
         hd_wake_for_child(s, task, only);
@@ -45,7 +45,7 @@ HD_INLINE hd_task *hd_take_bare_child(hd_worker *worker, const hd_scope *body)
     hd_task *task = link ? hd_task_of_link(link) : NULL;
     if (hd_likely(task && task->bare && task->scope == body)) {
         hd_list_remove(&worker->children, link);
-        hd_store(worker->child_count, hd_load(worker->child_count, relaxed) - 1, relaxed);
+        hd_set(worker->child_count, hd_load(worker->child_count, relaxed) - 1, relaxed);
     } else {
         task = NULL;
     }

@@ -191,7 +191,7 @@ static int vet_for_workers(hd_runtime *rt, hd_task *task)
                     task->codelet); /* a device's thread has less time to spare than the submitter */
     }
     if (able > 1 << HEDDLE_CPU && hd_load(rt->window, relaxed) != rt->long_window)
-        hd_store(rt->window, rt->long_window, relaxed);
+        hd_set(rt->window, rt->long_window, relaxed);
     return able ? 0 : explain_refusal(rt, task);
 }
 
@@ -235,8 +235,8 @@ hd_model *hd_model_of(hd_runtime *rt, hd_task *task, const heddle_codelet *varia
         return hd_load(hd_placement_of(task)->model, relaxed);
     hd_model *model = find_model(rt, task, variant->name);
     if (variant == task->codelet) {
-        hd_store(hd_placement_of(task)->model, model, relaxed);
-        hd_store(hd_placement_of(task)->model_serial, serial, release);
+        hd_set(hd_placement_of(task)->model, model, relaxed);
+        hd_set(hd_placement_of(task)->model_serial, serial, release);
     }
     return model;
 }
@@ -317,7 +317,7 @@ static double host_link_seconds(hd_runtime *rt, int index, bool to_host, size_t 
         return 0;
     if (index == rt->store.disk)
         return memory->device->latency + (double)bytes / memory->device->bandwidth;
-    return hd_link_predict(rt->models, memory->mover, to_host, bytes);
+    return hd_transfer_predict(rt->models, memory->mover, to_host, bytes);
 }
 
 static double modelled_link_seconds(hd_runtime *rt, int from, int to, size_t bytes)
@@ -334,7 +334,7 @@ static inline double link_seconds(hd_runtime *rt, int from, int to, size_t bytes
     return route.latency + (double)bytes / route.bandwidth;
 }
 
-double hd_link_seconds(hd_runtime *rt, int from, int to, size_t bytes)
+double hd_transfer_seconds(hd_runtime *rt, int from, int to, size_t bytes)
 {
     return link_seconds(rt, from, to, bytes);
 }

@@ -26,7 +26,7 @@ double hd_predict(hd_runtime *rt, hd_task *task, const hd_worker *worker, bool *
 hd_model *hd_model_of(hd_runtime *rt, hd_task *task, const heddle_codelet *variant);
 hd_model *hd_model_on_cores(hd_runtime *rt, hd_task *task, const heddle_codelet *variant);
 /* Predicted seconds for a copy between two different memories. */
-double hd_link_seconds(hd_runtime *rt, int from, int to, size_t bytes);
+double hd_transfer_seconds(hd_runtime *rt, int from, int to, size_t bytes);
 /* The same for all inputs that are neither in a memory nor on their way. `bytes` may be NULL. */
 double hd_fetch_seconds(hd_runtime *rt, const hd_task *task, int memory, size_t *bytes);
 

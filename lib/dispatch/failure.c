@@ -19,14 +19,14 @@ void hd_fail_outputs(const hd_task *task)
 {
     EACH_SLOT (slot, task)
         if (slot->mode & HD_WRITE)
-            hd_store(slot->as.datum->failed, true, relaxed);
+            hd_set(slot->as.datum->failed, true, relaxed);
 }
 
 static void heal(hd_runtime *rt, hd_datum *datum)
 {
     if (!hd_load(datum->failed, relaxed))
         return;
-    hd_store(datum->failed, false, relaxed);
+    hd_set(datum->failed, false, relaxed);
     hd_store_set_cause(&rt->store, datum, NULL);
 }
 

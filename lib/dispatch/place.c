@@ -54,7 +54,7 @@ void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key)
     }
     if (hd_unlikely(job == s->offered && s->decided)) {
         hd_blame_policy(rt, job, "placed a task twice");
-        hd_store(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
+        hd_set(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
         return;
     }
     if (job != s->offered && !hd_replace(job->state, &state, HD_PLACED, acq_rel, relaxed)) {
@@ -64,7 +64,7 @@ void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key)
     bool early = job == s->offered && job == s->subject;
     if (early && queue != hd_load(job->device, relaxed)) {
         hd_blame_policy(rt, job, "committed a task early to another queue than its device's");
-        hd_store(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
+        hd_set(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
         return;
     }
     /* A policy may take all cores for alike. Some member of a job's team takes the place of one outside it.
@@ -73,7 +73,7 @@ void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key)
         queue < rt->machine.worker_count && !hd_team_of(job)->has[queue])
         queue = HEDDLE_SHARED;
     if (hd_unlikely(!is_sound(rt, job, queue, key))) {
-        hd_store(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
+        hd_set(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
         queue = queue >= 0 && queue < rt->machine.worker_count ? queue : 0;
         key = 0;
     }
@@ -100,7 +100,7 @@ static bool offer(heddle_sched *s, hd_task *task, int early_worker)
     s->offered = task;
     s->subject = early_worker >= 0 ? task : NULL;
     s->decided = false;
-    hd_store(task->state, early_worker >= 0 ? HD_OFFERED_EARLY : HD_HELD, release);
+    hd_set(task->state, early_worker >= 0 ? HD_OFFERED_EARLY : HD_HELD, release);
     hd_enter_policy(s, &frame);
     if (early_worker >= 0)
         rt->policy.table->early(s, task, early_worker);
@@ -120,8 +120,8 @@ static bool offer(heddle_sched *s, hd_task *task, int early_worker)
 
 static void abandon(heddle_sched *s, hd_task *task)
 {
-    hd_store(task->skip_status, HEDDLE_POLICY_FAULT, relaxed);
-    hd_store(task->state, HD_PLACED, relaxed);
+    hd_set(task->skip_status, HEDDLE_POLICY_FAULT, relaxed);
+    hd_set(task->state, HD_PLACED, relaxed);
     hd_placement_of(task)->key = 0;
     hd_send_to(s, task, hd_service_worker(s->rt));
 }
@@ -131,7 +131,7 @@ void hd_abandon_held(heddle_sched *s)
     assert(hd_is_locked(&s->rt->graph.takeover_lock));
     hd_runtime *rt = s->rt;
     hd_policy_lock(rt);
-    hd_store(rt->policy.broken, true, relaxed);
+    hd_set(rt->policy.broken, true, relaxed);
     hd_task_walk walk = {0};
     for (hd_task *task; (task = hd_graph_next_alive(&rt->graph, &walk));) {
         uint8_t held = HD_HELD;
@@ -158,7 +158,7 @@ static void place_unoffered(heddle_sched *s, hd_task *task)
     enum hd_role role = hd_task_role(task);
     hd_worker *worker = role == HD_RETILE ? hd_retile_worker(rt, task) : NULL;
     HD_TRACE_TIME(rt, task, ready);
-    hd_store(task->state, HD_PLACED, relaxed);
+    hd_set(task->state, HD_PLACED, relaxed);
     if (role == HD_CHILD) {
         count_if_wide(rt, task);
         hd_push_child(s, task);
@@ -178,7 +178,7 @@ static void become_ready(heddle_sched *s, hd_task *task)
     if (hd_unlikely(state == HD_RAN)) {
         hd_list_append(&s->to_run, &task->claim.link);
     } else if (hd_unlikely(state == HD_DEMOTED)) {
-        hd_store(task->state, HD_PLACED, relaxed);
+        hd_set(task->state, HD_PLACED, relaxed);
         hd_requeue(s, task);
     } else if (hd_unlikely(hd_task_role(task) != HD_JOB)) {
         place_unoffered(s, task);
@@ -202,7 +202,7 @@ static bool commit_early(heddle_sched *s, hd_task *task)
     hd_worker *worker = &rt->workers[device];
     if (hd_task_role(task) == HD_RETILE && hd_retile_worker(rt, task) == worker) {
         HD_TRACE_TIME(rt, task, ready);
-        hd_store(task->state, HD_PLACED, relaxed);
+        hd_set(task->state, HD_PLACED, relaxed);
         task->early = true;
         hd_placement_of(task)->key = 0;
         hd_send_to(s, task, worker);
@@ -213,7 +213,7 @@ static bool commit_early(heddle_sched *s, hd_task *task)
         return false;
     if (offer(s, task, device))
         return true;
-    hd_store(task->state, HD_WAITING, relaxed);
+    hd_set(task->state, HD_WAITING, relaxed);
     return false;
 }
 
@@ -280,7 +280,7 @@ void hd_admit(void *context, hd_task *task, uint64_t bias)
     bool tells = rt->policy.table->submitted && hd_task_role(task) == HD_JOB;
     if (tells)
         hd_policy_lock(rt);
-    hd_store(task->state, HD_WAITING, release);
+    hd_set(task->state, HD_WAITING, release);
     if (tells && hd_policy_listens(rt))
         rt->policy.table->submitted(s, task);
     enum hd_progress progress = bias ? hd_task_count_down(task, bias) : HD_NOW_READY;

@@ -175,7 +175,7 @@ int heddle_sched_number(const heddle_sched *s, const char *name, double *value)
 void heddle_sched_fail(heddle_sched *s, const char *reason)
 {
     hd_blame_policy(s->rt, NULL, "gave up: %s", reason ? reason : "no reason given");
-    hd_store(s->rt->policy.broken, true, relaxed); /* a wait fails what it holds */
+    hd_set(s->rt->policy.broken, true, relaxed); /* a wait fails what it holds */
 }
 
 static void choosing(void *runtime, bool begin)

@@ -119,7 +119,7 @@ static void push_common(heddle_sched *s, hd_task *task, int queue)
         queue = HEDDLE_DEQUE(s->worker->index);
     hd_worker *owner = deque_owner(rt, queue);
     if (owner && !hd_load(rt->steals, relaxed))
-        hd_store(rt->steals, true, seq_cst);
+        hd_set(rt->steals, true, seq_cst);
     hd_placement_of(task)->queue = queue;
     hd_queue_push(owner                    ? &owner->deque
                   : queue == HEDDLE_SHARED ? &rt->shared
@@ -136,7 +136,7 @@ static void push_local(heddle_sched *s, hd_task *task, double key)
     if (hd_likely(key == 0 && task->kinds == CPU_ONLY && s->ring && hd_ring_push(s->ring, &task, 1))) {
         if (hd_unlikely(
                 s->rt->runnable)) /* the simulator looks for something to steal only if it may be there */
-            hd_store(s->rt->steals, true, relaxed);
+            hd_set(s->rt->steals, true, relaxed);
         hd_wake_kinds_later(s, CPU_ONLY);
         return;
     }
@@ -185,7 +185,7 @@ void hd_push(heddle_sched *s, hd_task *task, int queue, double key)
 {
     hd_runtime *rt = s->rt;
     hd_worker *self = s->worker;
-    hd_store(task->state, HD_PLACED, relaxed);
+    hd_set(task->state, HD_PLACED, relaxed);
     if (hd_unlikely(rt->trace)) {
         if (!hd_task_trace(task)->placed)
             hd_task_trace(task)->placed = hd_clock_now(&rt->machine.clock);

@@ -23,7 +23,7 @@ static void *undeclared_state(hd_runtime *rt, const char *reason)
 {
     static _Alignas(max_align_t) char spare[HD_MAX_JOB_SIZE];
     hd_blame_policy(rt, NULL, "%s", reason);
-    hd_store(rt->policy.broken, true, relaxed);
+    hd_set(rt->policy.broken, true, relaxed);
     return spare;
 }
 
@@ -56,7 +56,8 @@ bool heddle_sched_scarce(const heddle_sched *s, int memory)
 
 double heddle_link_seconds(const heddle_sched *s, int from, int to, size_t bytes)
 {
-    return from != to && is_memory(s, from) && is_memory(s, to) ? hd_link_seconds(s->rt, from, to, bytes) : 0;
+    return from != to && is_memory(s, from) && is_memory(s, to) ? hd_transfer_seconds(s->rt, from, to, bytes)
+                                                                : 0;
 }
 
 static bool is_use(const hd_slot *slot)

@@ -41,8 +41,7 @@ static void publish(hd_queue *queue, unsigned kinds)
         const hd_subqueue *subqueue = best_subqueue(queue, kind);
         double key = subqueue ? front(subqueue)->key : INFINITY;
         if (key != hd_load(queue->best[kind], relaxed))
-            hd_store(queue->best[kind], key,
-                     seq_cst); /* pairs with a worker's announcing that it will sleep */
+            hd_set(queue->best[kind], key, seq_cst); /* pairs with a worker's announcing that it will sleep */
     }
 }
 

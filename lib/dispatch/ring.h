@@ -31,8 +31,8 @@ static inline bool hd_ring_push(hd_ring *ring, hd_task *const *tasks, size_t cou
         tail + count - (ring->known_head = hd_load(ring->head, acquire)) > ring->size)
         return false;
     for (size_t i = 0; i < count; i++)
-        hd_store(ring->slots[(tail + i) & (ring->size - 1)], tasks[i], relaxed);
-    hd_store(ring->tail, tail + count, seq_cst); /* pairs with a worker's announcing that it will sleep */
+        hd_set(ring->slots[(tail + i) & (ring->size - 1)], tasks[i], relaxed);
+    hd_set(ring->tail, tail + count, seq_cst); /* pairs with a worker's announcing that it will sleep */
     return true;
 }
 
@@ -60,7 +60,7 @@ static inline uint64_t hd_ring_fresh_tail(hd_ring *ring)
     if ((tail = hd_load(ring->tail, seq_cst)) <= head)
         return 0;
     if (tail > head + 1)
-        hd_store(ring->known_tail, tail, release);
+        hd_set(ring->known_tail, tail, release);
     return tail;
 }
 

@@ -86,8 +86,8 @@ void hd_open_ring_of(hd_runtime *rt, hd_intake *intake)
     hd_lock_take(&rt->holds_lock);
     int count = hd_load(rt->open_intake_count, relaxed);
     rt->open_intakes[count] = intake;
-    hd_store(rt->open_intake_count, count + 1,
-             seq_cst); /* pairs with a worker's announcing that it will sleep */
+    hd_set(rt->open_intake_count, count + 1,
+           seq_cst); /* pairs with a worker's announcing that it will sleep */
     hd_unlock(&rt->holds_lock);
 }
 
@@ -111,7 +111,7 @@ int hd_find_team(hd_runtime *rt, const hd_team *within, const int *workers, size
     for (*found = team->next; *found && memcmp((*found)->has, team->has, all) != 0; *found = (*found)->next)
         teams++;
     if (!*found && teams < MOST_TEAMS)
-        hd_store(rt->teams, *found = team, seq_cst); /* pairs with a worker's announcing that it will sleep */
+        hd_set(rt->teams, *found = team, seq_cst); /* pairs with a worker's announcing that it will sleep */
     hd_unlock(&rt->holds_lock);
     if (*found != team)
         free(team);

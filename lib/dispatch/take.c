@@ -27,7 +27,7 @@ static hd_task *take_batch(hd_worker *worker, hd_ring *ring, uint64_t tail)
     if (count > 1) {
         hd_ring_push(&worker->ring, tasks + 1, count - 1);
         if (hd_unlikely(worker->simulated))
-            hd_store(worker->rt->steals, true, relaxed);
+            hd_set(worker->rt->steals, true, relaxed);
         hd_wake_kinds_later(&worker->sched, 1U << HEDDLE_CPU);
     }
     return count ? tasks[0] : NULL;
@@ -44,9 +44,9 @@ static hd_task *take_from_intake(hd_worker *worker, hd_intake *intake, double *n
         bool busy = hd_load(intake->core, relaxed) >= 0;
         if (*now - hd_load(ring->looked, relaxed) < (busy ? BUSY_INBOX_PERIOD : INBOX_PERIOD))
             return NULL;
-        hd_store(ring->looked, *now, relaxed);
+        hd_set(ring->looked, *now, relaxed);
         tail = hd_load(ring->tail, acquire);
-        hd_store(ring->known_tail, tail, release);
+        hd_set(ring->known_tail, tail, release);
     }
     return take_batch(worker, ring, tail);
 }

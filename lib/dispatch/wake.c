@@ -133,7 +133,7 @@ void hd_doze(hd_worker *worker, enum hd_worker_state state, double seconds,
     bool counted = state == HD_ASLEEP && worker->role == HD_CPU_WORKER;
     if (counted)
         hd_add(rt->sleepers, 1, seq_cst);
-    hd_store(worker->state, state, seq_cst);
+    hd_set(worker->state, state, seq_cst);
     if (counted)
         hd_subtract(rt->searchers, 1, seq_cst);
     /* Only an exit halts the copies and the runtime's own tasks too. */
@@ -178,7 +178,7 @@ void hd_mark_runnable(hd_worker *worker)
 
 void hd_mark_all_runnable(hd_runtime *rt)
 {
-    hd_store(rt->all_runnable, true, release);
+    hd_set(rt->all_runnable, true, release);
 }
 
 /* Where workers are bound, each has the core of its own number. A second submitter on one core has another
@@ -188,7 +188,7 @@ bool hd_submitter_moves(hd_runtime *rt, hd_intake *intake, int core)
     int cores = rt->machine.cpu_count;
     if (hd_load(intake->seen_on, relaxed) == core && (hd_load(intake->core, relaxed) < 0) == (core < 0))
         return false;
-    hd_store(intake->seen_on, core, relaxed);
+    hd_set(intake->seen_on, core, relaxed);
     int left = hd_exchange(intake->core, core, relaxed);
     hd_intake *expected = intake;
     if (left >= 0 && left < cores &&
@@ -198,7 +198,7 @@ bool hd_submitter_moves(hd_runtime *rt, hd_intake *intake, int core)
         hd_worker *worker = &rt->workers[(core + step) % cores];
         expected = NULL;
         if (hd_replace(worker->displaced_by, &expected, intake, seq_cst, relaxed)) {
-            hd_store(intake->core, worker->index, relaxed);
+            hd_set(intake->core, worker->index, relaxed);
             return !step && hd_load(worker->state, relaxed) == HD_AWAKE;
         }
     }

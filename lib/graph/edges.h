@@ -9,15 +9,15 @@
 /* More than any task has predecessors. It keeps `pending` above zero while edges are being linked. */
 #define HD_BIAS ((uint64_t)1 << 30)
 
-typedef struct hd_linking {
+typedef struct hd_new_edges {
     hd_task *task;
     hd_edge *edges; /* its room for them */
     uint32_t count, unissued;
     hd_shard *shard, *shards;
-} hd_linking;
+} hd_new_edges;
 
 /* The predecessor's slot is not reused meanwhile, if it is alive. */
-HD_INLINE bool hd_add_edge(hd_linking *link, const hd_ref *ref, uintptr_t flags)
+HD_INLINE bool hd_add_edge(hd_new_edges *link, const hd_ref *ref, uintptr_t flags)
 {
     hd_task *task = link->task, *before = ref->task;
     uintptr_t head = hd_load(before->successors, seq_cst);
@@ -30,7 +30,7 @@ HD_INLINE bool hd_add_edge(hd_linking *link, const hd_ref *ref, uintptr_t flags)
     while (head) {
         edge->next = hd_first_edge(head);
         edge->to = task;
-        hd_store(edge->from, (uintptr_t)before | flags | (head & HD_ISSUED), relaxed);
+        hd_set(edge->from, (uintptr_t)before | flags | (head & HD_ISSUED), relaxed);
         if (hd_unlikely(head & HD_ISSUED))
             hd_task_follows_on(task, before->worker);
         if (hd_replace(before->successors, &head, (uintptr_t)edge | (head & HD_TAGS), acq_rel, acquire)) {
@@ -43,7 +43,7 @@ HD_INLINE bool hd_add_edge(hd_linking *link, const hd_ref *ref, uintptr_t flags)
 }
 
 /* False if the predecessor has ended. */
-HD_INLINE bool hd_follow(hd_linking *link, hd_ref *ref, uintptr_t flags)
+HD_INLINE bool hd_follow(hd_new_edges *link, hd_ref *ref, uintptr_t flags)
 {
     if (!ref->task)
         return false;
@@ -79,11 +79,11 @@ HD_INLINE void hd_reset_task(hd_task *task, uint64_t serial, enum hd_role role, 
         task->overflow = NULL;
         task->overflow_size = 0;
     }
-    hd_store(task->serial, serial, relaxed);
-    hd_store(task->device, HD_NO_DEVICE, relaxed);
-    hd_store(task->role, (uint8_t)role, relaxed);
-    hd_store(task->state, HD_BUILDING, relaxed);
-    hd_store(task->skip_status, 0, relaxed);
+    hd_set(task->serial, serial, relaxed);
+    hd_set(task->device, HD_NO_DEVICE, relaxed);
+    hd_set(task->role, (uint8_t)role, relaxed);
+    hd_set(task->state, HD_BUILDING, relaxed);
+    hd_set(task->skip_status, 0, relaxed);
     task->edge_count = 0;
     task->thread = thread;
     task->claiming = task->early = task->extended = task->bare = false;
@@ -113,14 +113,14 @@ HD_INLINE uint8_t hd_attach_scope(hd_task *task, hd_scope *scope)
 /* From here on the task exists, and can be followed. */
 HD_INLINE void hd_publish_task(hd_shard *shard, hd_task *task, bool is_child)
 {
-    hd_store(task->pending, HD_BIAS * HD_UNISSUED + HD_BIAS, relaxed);
-    hd_store(task->successors, HD_LIVE, release);
+    hd_set(task->pending, HD_BIAS * HD_UNISSUED + HD_BIAS, relaxed);
+    hd_set(task->successors, HD_LIVE, release);
     shard->next_serial++;
     hd_bump(*(is_child ? &shard->children : &shard->submitted), 1);
 }
 
 /* What to count the task down by, now that it has all its edges; or 0 if it has none. */
-HD_INLINE uint64_t hd_end_linking(const hd_linking *link)
+HD_INLINE uint64_t hd_close_edges(const hd_new_edges *link)
 {
     link->task->edge_count = link->count;
     return link->count ? (HD_BIAS - link->unissued) * HD_UNISSUED + HD_BIAS - link->count - 1 : 0;

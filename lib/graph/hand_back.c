@@ -72,7 +72,7 @@ static int hand_back_if_idle(hd_submitter *by, hd_node *node)
         hd_end_loan(by->graph, node);
         return 0;
     }
-    hd_store(node->loan_state, (uint8_t)state, relaxed);
+    hd_set(node->loan_state, (uint8_t)state, relaxed);
     return status;
 }
 

@@ -135,7 +135,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
 
     hd_reset_task(task, serial, draft->role, by->thread);
     if (draft->poisoned)
-        hd_store(task->skip_status, HEDDLE_SKIPPED, relaxed);
+        hd_set(task->skip_status, HEDDLE_SKIPPED, relaxed);
     task->codelet = draft->codelet;
     task->slot_count = draft->count;
     task->priority = draft->priority;
@@ -164,7 +164,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
 }
 
 typedef struct linking {
-    hd_linking edges;
+    hd_new_edges edges;
     hd_trace *trace;
     hd_memo *memo;
 } linking;
@@ -193,7 +193,7 @@ static void link_explicit(hd_graph *graph, const hd_draft *draft, linking *link)
             continue;
         hd_ref ref = hd_ref_of(graph, arg->as.task);
         if (!follow(link, &ref, HD_EXPLICIT, 0) && hd_graph_outcome(graph, ref.serial))
-            hd_store(link->edges.task->skip_status, HEDDLE_SKIPPED, relaxed);
+            hd_set(link->edges.task->skip_status, HEDDLE_SKIPPED, relaxed);
     }
 }
 
@@ -238,9 +238,9 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         follow(link, &history->writer, 0, bytes);
         hd_join_group(history, self, slot->mode & HD_COMMUTE);
         if (may_write_back)
-            hd_store(datum->has_reader, !history->commuting, relaxed);
+            hd_set(datum->has_reader, !history->commuting, relaxed);
         if (hd_unlikely(history->commuting)) {
-            hd_store(datum->last_writer, 0, relaxed);
+            hd_set(datum->last_writer, 0, relaxed);
             hd_add(datum->commuters, 1, relaxed);
         }
     } else {
@@ -255,8 +255,8 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         if (may_write_back && slot->mode & HD_CHANGES) {
             bool fetches = fetches_to_host(link->edges.task, slot);
             if (!fetches)
-                hd_store(datum->last_writer, self.serial, relaxed);
-            hd_store(datum->has_reader, fetches, relaxed);
+                hd_set(datum->last_writer, self.serial, relaxed);
+            hd_set(datum->has_reader, fetches, relaxed);
         }
     }
 }
@@ -299,7 +299,7 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
         return hd_no_memory();
     uint64_t serial = hd_draw_serial(graph, shard);
     if ((status = fill(by, draft, task, edges, serial)) || (status = vet(by, draft, task))) {
-        hd_store(task->serial, 0, relaxed); /* the next task gets this serial, and must not pass for ended */
+        hd_set(task->serial, 0, relaxed); /* the next task gets this serial, and must not pass for ended */
         return status;
     }
     if (hd_unlikely(by->memo))
@@ -327,7 +327,7 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
             hd_add(slot->as.datum->commuters, 1, relaxed);
     if (task->flags & HD_HAS_FUTURES)
         hd_store_expect(graph->store, &task->claim, draft->role == HD_JOB ? task : NULL, serial);
-    uint64_t bias = hd_end_linking(&link.edges);
+    uint64_t bias = hd_close_edges(&link.edges);
 #ifdef HD_CHECK_INVARIANTS
     hd_check_new_task(task, edges);
 #endif

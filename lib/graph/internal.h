@@ -129,9 +129,9 @@ HD_INLINE void hd_note_use(hd_submitter *by, hd_node *node, unsigned mode, uint6
 {
     if (node->datum.home >= 0)
         hd_lend(by, node);
-    hd_store(node->datum.has_reader, mode == HD_READ, relaxed);
+    hd_set(node->datum.has_reader, mode == HD_READ, relaxed);
     if (mode != HD_READ)
-        hd_store(node->datum.last_writer, serial, relaxed);
+        hd_set(node->datum.last_writer, serial, relaxed);
 }
 
 /* invariants.c */

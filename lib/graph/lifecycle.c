@@ -101,7 +101,7 @@ static void set_closing(hd_submitter *by, const slot_list *slots, bool closing)
         hd_node *node = hd_node_of(slots->at[i].as.datum);
         if (!(slots->at[i].mode & HD_DROP))
             continue;
-        hd_store(node->closing, closing, relaxed);
+        hd_set(node->closing, closing, relaxed);
         if (closing && hd_loan_state(node) != HD_LENT) /* the program was free to change its home */
             hd_store_watch_home(by->graph->store, &node->datum, false);
         if (closing)

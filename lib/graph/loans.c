@@ -14,7 +14,7 @@ static void move(hd_graph *graph, hd_node *node, hd_list *loans)
 {
     hd_lock_take(&graph->loans_lock);
     list_in(node, loans);
-    hd_store(graph->has_loans, graph->loans.first != NULL, relaxed);
+    hd_set(graph->has_loans, graph->loans.first != NULL, relaxed);
     hd_unlock(&graph->loans_lock);
 }
 
@@ -22,7 +22,7 @@ void hd_end_loan(hd_graph *graph, hd_node *node)
 {
     if (hd_loan_state(node) != HD_NOT_LENT)
         move(graph, node, NULL);
-    hd_store(node->loan_state, HD_NOT_LENT, relaxed);
+    hd_set(node->loan_state, HD_NOT_LENT, relaxed);
 }
 
 void hd_begin_loan(hd_submitter *by, hd_node *node)
@@ -32,7 +32,7 @@ void hd_begin_loan(hd_submitter *by, hd_node *node)
     enum hd_loan_state state = hd_loan_state(node);
     bool was_back = state == HD_NOT_LENT || state == HD_RETURNING;
     node->borrower = state == HD_NOT_LENT || node->borrower == by->scope->group ? by->scope->group : NULL;
-    hd_store(node->loan_state, HD_LENT, relaxed);
+    hd_set(node->loan_state, HD_LENT, relaxed);
     if (!was_back)
         return;
     if (by->body)
@@ -47,7 +47,7 @@ hd_node *hd_first_loan(hd_graph *graph, hd_scope *body)
     hd_link *first;
     while ((first = body->loans.first) && hd_is_detached(hd_container(first, hd_node, loan))) {
         list_in(hd_container(first, hd_node, loan), &graph->loans);
-        hd_store(graph->has_loans, true, relaxed);
+        hd_set(graph->has_loans, true, relaxed);
     }
     hd_unlock(&graph->loans_lock);
     return first ? hd_container(first, hd_node, loan) : NULL;
@@ -60,7 +60,7 @@ void hd_graph_detach_data(hd_graph *graph, const heddle_arg *args, size_t count)
                           arg->type != HEDDLE_ARG_SCRATCH;
         hd_node *node = is_ordered ? hd_graph_node(graph, arg->as.data) : NULL;
         if (node && node->creator)
-            hd_store(hd_load(node->root, relaxed)->detached, true, relaxed);
+            hd_set(hd_load(node->root, relaxed)->detached, true, relaxed);
     }
 }
 
@@ -71,6 +71,6 @@ void hd_graph_inherit_loans(hd_submitter *by)
     hd_lock_take(&graph->loans_lock);
     while (by->body->loans.first)
         list_in(hd_container(by->body->loans.first, hd_node, loan), &graph->loans);
-    hd_store(graph->has_loans, graph->loans.first != NULL, relaxed);
+    hd_set(graph->has_loans, graph->loans.first != NULL, relaxed);
     hd_unlock(&graph->loans_lock);
 }

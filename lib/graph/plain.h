@@ -65,10 +65,10 @@ HD_INLINE bool hd_draft_plain(const hd_submitter *by, hd_plain_draft *draft, con
     return true;
 }
 
-HD_INLINE uint64_t hd_link_plain(hd_submitter *by, hd_task *task, const hd_plain_draft *draft,
-                                 uint64_t serial)
+HD_INLINE uint64_t hd_add_plain_edges(hd_submitter *by, hd_task *task, const hd_plain_draft *draft,
+                                      uint64_t serial)
 {
-    hd_linking link = {
+    hd_new_edges link = {
         task, (hd_edge *)(void *)(draft->slots + draft->count), 0, 0, by->shard, by->graph->shards};
     hd_ref self = hd_make_ref(by->shard, task, serial);
     bool lends = by->graph->store->lends_homes;
@@ -88,7 +88,7 @@ HD_INLINE uint64_t hd_link_plain(hd_submitter *by, hd_task *task, const hd_plain
         if (lends)
             hd_note_use(by, node, slot->mode, serial);
     }
-    return hd_end_linking(&link);
+    return hd_close_edges(&link);
 }
 
 /* Gives the task, or NULL with nothing changed. `kinds` is 0 to have the task vetted. The caller admits it
@@ -130,11 +130,11 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     if (label)
         task->extras.label = memcpy(task->tail + core, draft.label, label);
     if (!kinds && hd_unlikely(graph->hooks.vet(by->context, task))) {
-        hd_store(task->serial, 0, relaxed);
+        hd_set(task->serial, 0, relaxed);
         return hd_put_slot_back(shard);
     }
     hd_publish_task(shard, task, is_child);
-    *bias = is_child ? 0 : hd_link_plain(by, task, &draft, serial);
+    *bias = is_child ? 0 : hd_add_plain_edges(by, task, &draft, serial);
     return task;
 }
 

@@ -81,7 +81,7 @@ static hd_node *take_node(hd_graph *graph)
 
 static void give_node(hd_graph *graph, hd_node *node)
 {
-    hd_store(node->serial, 0, relaxed);
+    hd_set(node->serial, 0, relaxed);
     hd_lock_take(&graph->registry_lock);
     if (node->range.width)
         hd_ranges_remove(&graph->ranges, &node->range);
@@ -103,9 +103,9 @@ static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, int home,
     node->datum.layout = layout;
     node->datum.parent = parent ? &parent->datum : NULL;
     node->reduces = NULL;
-    hd_store(node->root, parent ? hd_load(parent->root, relaxed) : node, relaxed);
+    hd_set(node->root, parent ? hd_load(parent->root, relaxed) : node, relaxed);
     if (!parent)
-        hd_store(node->owner, owner, relaxed);
+        hd_set(node->owner, owner, relaxed);
     node->version = (hd_version){0};
     node->watched = false;
     node->creator = parent ? parent->creator : 0;
@@ -116,8 +116,8 @@ static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, int home,
                                  .allowed = HD_READ | HD_WRITE};
     node->datum.replicas = node->replicas;
     hd_store_add(graph->store, &node->datum);
-    hd_store(node->closing, false, relaxed);
-    hd_store(node->serial, node->datum.handle.serial, release);
+    hd_set(node->closing, false, relaxed);
+    hd_set(node->serial, node->datum.handle.serial, release);
     return 0;
 }
 
@@ -166,7 +166,7 @@ int hd_graph_register(hd_graph *graph, hd_shard *owner, int memory, heddle_view 
     if (status || (status = add_node(graph, owner, NULL, has_home ? memory : -1, shape, layout, node)))
         return status;
     (*node)->creator = creator;
-    hd_store((*node)->detached, false, relaxed);
+    hd_set((*node)->detached, false, relaxed);
     (*node)->history.defined |= !bytes;
     if (has_home && bytes && (status = claim_range(graph, *node, span)))
         hd_destroy_node(graph, *node);

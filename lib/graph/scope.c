@@ -49,7 +49,7 @@ void hd_scope_orphan_groups(hd_scopes *scopes, hd_scope *body)
     for (hd_link *link = scopes->groups.first; link; link = link->next) {
         hd_scope *group = hd_container(link, hd_scope, link);
         if (group->body == body)
-            hd_store(group->orphaned, true, relaxed);
+            hd_set(group->orphaned, true, relaxed);
     }
     hd_unlock(&scopes->lock);
 }
@@ -71,7 +71,7 @@ static void set_next(hd_scope *scope, hd_failure *before, hd_failure *next)
     if (before)
         before->next = next;
     else
-        hd_store(scope->failures, next, relaxed);
+        hd_set(scope->failures, next, relaxed);
 }
 
 static void unlink_failure(hd_scope *scope, hd_failure *failure)
@@ -115,7 +115,7 @@ static void append_failure(hd_scope *scope, unsigned thread, int status)
     size_t size = strlen(heddle_error()) + 1;
     hd_failure *added = malloc(sizeof *added + size), *last = first_failure(scope);
     if (!added) {
-        hd_store(scope->lost_failure, status, relaxed);
+        hd_set(scope->lost_failure, status, relaxed);
         return;
     }
     *added = (hd_failure){.status = status, .thread = thread, .epoch = hd_thread_epoch()};

@@ -184,7 +184,7 @@ static inline void hd_task_follows_on(hd_task *task, int worker)
     if (device == HD_NO_DEVICE && hd_replace(task->device, &device, worker, relaxed, relaxed))
         return;
     if (device != worker)
-        hd_store(task->device, HD_MANY_DEVICES, relaxed);
+        hd_set(task->device, HD_MANY_DEVICES, relaxed);
 }
 
 enum hd_progress { HD_STILL_WAITS, HD_NOW_ISSUABLE, HD_NOW_READY };

@@ -53,7 +53,7 @@ static inline int find(hd_submitter *by, heddle_data data, hd_node **node)
     int status = hd_find_owned(by, data, false, node);
     if (status)
         return status;
-    hd_store(by->graph->has_versions, true, relaxed);
+    hd_set(by->graph->has_versions, true, relaxed);
     return 0;
 }
 

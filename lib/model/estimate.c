@@ -20,8 +20,8 @@ void hd_estimate_restore(hd_estimate *estimate, hd_learner *learner, double seco
     learner->mean = learner->stored_mean = fmax(seconds, shortest);
     learner->stored_samples = samples < HD_MANY_SAMPLES ? samples : HD_MANY_SAMPLES;
     learner->weight = samples < STORED_WEIGHT ? samples : STORED_WEIGHT;
-    hd_store(estimate->seconds, learner->mean, relaxed);
-    hd_store(estimate->samples, learner->stored_samples, release);
+    hd_set(estimate->seconds, learner->mean, relaxed);
+    hd_set(estimate->samples, learner->stored_samples, release);
 }
 
 static void learn(hd_learner *learner, double seconds)
@@ -63,11 +63,11 @@ void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds,
         learn(learner, fmax(seconds, shortest));
         unsigned samples = hd_load(estimate->samples, relaxed);
         if (samples < SETTLED || fabs(learner->mean - hd_estimate_seconds(estimate)) > 0.02 * learner->mean)
-            hd_store(estimate->seconds, learner->mean, relaxed);
+            hd_set(estimate->seconds, learner->mean, relaxed);
         if (samples < HD_MANY_SAMPLES)
-            hd_store(estimate->samples, samples + 1, release);
+            hd_set(estimate->samples, samples + 1, release);
     }
-    hd_store(learner->busy, false, release);
+    hd_set(learner->busy, false, release);
 }
 
 double hd_estimate_lasting(const hd_learner *learner)

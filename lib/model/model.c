@@ -148,7 +148,7 @@ static hd_model *add(hd_models *models, const model_key *key, uint64_t hash)
     model->learners = (hd_learner *)((char *)model + head);
     models->newest = model;
     hd_add(models->model_count, 1, relaxed);
-    hd_store(*bucket, model, release);
+    hd_set(*bucket, model, release);
     return model;
 }
 

@@ -32,7 +32,7 @@ unsigned hd_model_samples(const hd_model *model, int worker);
 void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks);
 
 /* Seconds for a copy between the host and a worker's memory; and a timing of one. */
-double hd_link_predict(const hd_models *models, int worker, bool to_host, size_t bytes);
-void hd_link_record(hd_models *models, int worker, bool to_host, size_t bytes, double seconds);
+double hd_transfer_predict(const hd_models *models, int worker, bool to_host, size_t bytes);
+void hd_transfer_record(hd_models *models, int worker, bool to_host, size_t bytes, double seconds);
 
 #endif

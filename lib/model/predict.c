@@ -38,7 +38,7 @@ void hd_curve_note(const hd_model *model, int hardware)
     if (holder &&
         hd_estimate_samples(&holder->estimates[hardware]) >= hd_estimate_samples(&model->estimates[hardware]))
         return;
-    hd_store(curve->points[octave], model, release);
+    hd_set(curve->points[octave], model, release);
     hd_set_bits(curve->filled, UINT64_C(1) << octave, release);
 }
 
@@ -160,7 +160,7 @@ static double link_part(const hd_models *models, int worker, bool to_host, int p
     return samples > 1 ? seconds : fmin(seconds, FIRST_TIMING_CAP * seat->link_guess[part]);
 }
 
-double hd_link_predict(const hd_models *models, int worker, bool to_host, size_t bytes)
+double hd_transfer_predict(const hd_models *models, int worker, bool to_host, size_t bytes)
 {
     if (models->seats[worker].link_guess[HD_UNIT] == 0)
         return 0;
@@ -168,7 +168,7 @@ double hd_link_predict(const hd_models *models, int worker, bool to_host, size_t
            link_part(models, worker, to_host, HD_UNIT) * ((double)bytes / HD_LINK_UNIT);
 }
 
-void hd_link_record(hd_models *models, int worker, bool to_host, size_t bytes, double seconds)
+void hd_transfer_record(hd_models *models, int worker, bool to_host, size_t bytes, double seconds)
 {
     const hd_model_seat *seat = &models->seats[worker];
     hd_hardware *hardware = &models->hardware[seat->hardware];

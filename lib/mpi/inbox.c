@@ -9,7 +9,7 @@ void hd_mpi_wake(transport *t)
     if (!hd_load(t->asleep, seq_cst))
         return;
     pthread_mutex_lock(&t->lock);
-    hd_store(t->asleep, false, relaxed);
+    hd_set(t->asleep, false, relaxed);
     pthread_mutex_unlock(&t->lock);
     pthread_cond_signal(&t->wake);
 }
@@ -19,11 +19,11 @@ void hd_mpi_sleep(transport *t, double seconds, int64_t freed_seen)
     double end = hd_mpi_clock() + seconds;
     struct timespec deadline = {.tv_sec = (time_t)end, .tv_nsec = (long)((end - (double)(time_t)end) * 1e9)};
     pthread_mutex_lock(&t->lock);
-    hd_store(t->asleep, true, seq_cst);
+    hd_set(t->asleep, true, seq_cst);
     if (!hd_load(t->inbox, seq_cst) && !hd_load(t->stopping, seq_cst) &&
         hd_load(t->freed, seq_cst) == freed_seen && (t->halted || !hd_load(t->halt_status, seq_cst)))
         pthread_cond_timedwait(&t->wake, &t->lock, &deadline);
-    hd_store(t->asleep, false, relaxed);
+    hd_set(t->asleep, false, relaxed);
     pthread_mutex_unlock(&t->lock);
 }
 

@@ -128,7 +128,7 @@ static int run_fused(heddle_call *call)
             if (hd_slot_is_parameter(slot))
                 slot->as.integer = call->task->slots[fusion->data_count + slot->parameter - 1].as.integer;
     }
-    hd_store(fusion->settled, fusion->graph || fusion->cannot_capture, relaxed);
+    hd_set(fusion->settled, fusion->graph || fusion->cannot_capture, relaxed);
     hd_pass_capture_point(fusion->region, hd_task_serial(call->task));
     return fusion->graph ? device->driver->launch_graph(device, HD_LANE_COMPUTE + call->lane, fusion->graph)
                          : run_members(fusion, call);
@@ -184,8 +184,8 @@ static bool copy_members(hd_fusion *fusion, hd_runtime *rt, const hd_memo *memo)
         member->flags = HD_HAS_EXTRAS | step->flags;
         member->kinds = step->kinds;
         member->extras = step->extras;
-        hd_store(member->serial, fusion->member_count, relaxed);
-        hd_store(member->role, step->role, relaxed);
+        hd_set(member->serial, fusion->member_count, relaxed);
+        hd_set(member->role, step->role, relaxed);
         fusion->bodies += step->codelet != NULL;
         fusion->flops += step->codelet ? hd_flops_of(&rt->handle, member) : 0;
     }
@@ -303,7 +303,7 @@ int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *w
     int status = hd_memo_replay_as_one(by, &region->memo, &fusion->codelet, fusion->slots, fusion->slot_count,
                                        &extras, &fusion->latest);
     if (!status && wait->region)
-        hd_store(region->awaited, wait->serial = fusion->latest.serial, seq_cst);
+        hd_set(region->awaited, wait->serial = fusion->latest.serial, seq_cst);
     return status;
 }
 
@@ -314,7 +314,7 @@ void hd_fusion_retire(heddle_region *region)
         hd_list_append(&region->retired, &region->fusion->link);
     region->fusion = NULL;
     region->tried_fusing = false;
-    hd_store(region->is_fused, false, relaxed);
+    hd_set(region->is_fused, false, relaxed);
 }
 
 void hd_fusions_sweep(heddle_region *region, hd_list *dead)

@@ -68,7 +68,7 @@ static int replay(hd_submitter *by, heddle_region *region, hd_capture_wait *wait
     if (!region->tried_fusing)
         region->fusion = hd_fuse(by, region);
     region->tried_fusing = true;
-    hd_store(region->is_fused, region->fusion != NULL, relaxed);
+    hd_set(region->is_fused, region->fusion != NULL, relaxed);
     int status = region->fusion ? hd_fusion_submit(by, region, wait)
                                 : hd_memo_replay(by, &region->memo, region->values);
     if (status)
@@ -84,7 +84,7 @@ void hd_follow_region_homes(heddle_region *region)
         return;
     for (size_t i = 0; i < region->calls.count; i++)
         hd_follow_homes(rt, region->calls.at[i].args, region->calls.at[i].count);
-    hd_store(region->followed, waits, release);
+    hd_set(region->followed, waits, release);
 }
 
 int hd_replay(hd_submitter *by, heddle_region *region, const heddle_arg *values, size_t count,

@@ -75,7 +75,7 @@ static void release_successors(heddle_sched *s, hd_task *task, int status)
         if (hd_unlikely(s->rt->trace))
             __builtin_prefetch(hd_task_trace(successor), 1);
         if (hd_unlikely(status) && flags & HD_EXPLICIT)
-            hd_store(successor->skip_status, HEDDLE_SKIPPED, relaxed);
+            hd_set(successor->skip_status, HEDDLE_SKIPPED, relaxed);
         enum hd_progress progress = hd_task_count_down(successor, flags & HD_ISSUED ? 1 : HD_UNISSUED + 1);
         if (progress != HD_STILL_WAITS)
             hd_advance(s, successor, progress);
@@ -86,7 +86,7 @@ uint64_t hd_count_down_body(heddle_sched *s, hd_scope *body, uint64_t amount)
 {
     uint64_t left = hd_subtract(body->in_flight, amount, seq_cst) - amount;
     if (!left) {
-        hd_store(body->parent->state, HD_ENDING, relaxed);
+        hd_set(body->parent->state, HD_ENDING, relaxed);
         hd_list_append(&s->to_run, &body->parent->claim.link);
     }
     return left;

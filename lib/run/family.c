@@ -98,7 +98,7 @@ heddle_task hd_defer(hd_runtime *rt, hd_scope *body)
     if (hd_load(task->deferred, relaxed) != serial) {
         hd_add(body->in_flight, HD_SCOPE_HOLD, relaxed);
         hd_add(rt->deferred_count, 1, relaxed);
-        hd_store(task->deferred, serial, release);
+        hd_set(task->deferred, serial, release);
     }
     return hd_graph_handle(&rt->graph, task);
 }

@@ -16,7 +16,7 @@ void hd_follow_program(hd_runtime *rt, int memory)
 void hd_note_device_home(hd_runtime *rt, int memory)
 {
     if (follower_of(rt, memory))
-        hd_store(rt->follows_homes, true, relaxed);
+        hd_set(rt->follows_homes, true, relaxed);
     hd_follow_program(rt, memory);
 }
 
@@ -33,6 +33,6 @@ void hd_follow_handed_homes(hd_runtime *rt, const heddle_arg *args, size_t count
             continue;
         if (node->datum.home != followed)
             hd_follow_program(rt, followed = node->datum.home);
-        hd_store(node->datum.followed, waits, release);
+        hd_set(node->datum.followed, waits, release);
     }
 }

@@ -225,7 +225,7 @@ static void announce(hd_worker *worker, hd_task *task)
     for (hd_edge *edge = hd_first_edge(head); edge; edge = edge->next) {
         if (edge->next)
             __builtin_prefetch(edge->next, 1);
-        hd_store(edge->from, hd_load(edge->from, relaxed) | HD_ISSUED, relaxed);
+        hd_set(edge->from, hd_load(edge->from, relaxed) | HD_ISSUED, relaxed);
         hd_task_follows_on(edge->to, worker->index);
         hd_advance(&worker->sched, edge->to, hd_task_count_down(edge->to, HD_UNISSUED));
     }
@@ -344,7 +344,7 @@ static void finish(hd_worker *worker, hd_launch *launch, double start, double en
             run->end = end;
             run->predicted = launch->seconds;
         }
-        hd_store(task->state, HD_RAN, relaxed);
+        hd_set(task->state, HD_RAN, relaxed);
         if (!task->early || hd_task_count_down(task, 1) == HD_NOW_READY)
             hd_conclude(&worker->sched, task);
     }
@@ -411,8 +411,8 @@ void hd_notice_loss(hd_worker *worker)
     hd_runtime *rt = worker->rt;
     if (!worker->device->lost || hd_load(worker->lost, relaxed))
         return;
-    hd_store(rt->has_lost, true, relaxed);
-    hd_store(worker->lost, true, relaxed);
+    hd_set(rt->has_lost, true, relaxed);
+    hd_set(worker->lost, true, relaxed);
     if (worker->moves && hd_store_lose(&rt->store, worker->info.memory))
         hd_fail_runtime(rt, HEDDLE_DEVICE_FAULT);
 }

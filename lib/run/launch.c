@@ -60,7 +60,7 @@ int hd_check_after(hd_runtime *rt, hd_task *task, int memory)
                     (int)(slot - task->slots), hd_store_label(&rt->store, slot->as.datum, label));
         hd_report(rt, task, HEDDLE_FAILED);
         hd_store_set_cause(&rt->store, slot->as.datum, heddle_error());
-        hd_store(slot->as.datum->failed, true, relaxed);
+        hd_set(slot->as.datum->failed, true, relaxed);
         return HEDDLE_FAILED;
     }
     return 0;

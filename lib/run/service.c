@@ -33,7 +33,7 @@ static void go_on_without_value(heddle_sched *s, hd_task *task, int status)
 {
     const hd_datum *only =
         hd_task_role(task) == HD_REMOVE && task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
-    hd_store(task->skip_status, (uint8_t)hd_report(s->rt, task, status), relaxed);
+    hd_set(task->skip_status, (uint8_t)hd_report(s->rt, task, status), relaxed);
     hd_fail_outputs(task);
     hd_unclaim(s, task);
     for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)

@@ -13,10 +13,10 @@ static void count_staged(hd_worker *worker, const hd_task *task, int change)
     bool had_any = worker->staged_count;
     worker->staged_count += change;
     worker->starved_count += task->claim.stage == HD_UNCLAIMED ? change : 0;
-    hd_store(worker->starved, worker->starved_count > 0, relaxed);
+    hd_set(worker->starved, worker->starved_count > 0, relaxed);
     if (had_any == (worker->staged_count > 0))
         return;
-    hd_store(worker->awaits_data, !had_any, seq_cst);
+    hd_set(worker->awaits_data, !had_any, seq_cst);
     if (worker->role == HD_CPU_WORKER)
         hd_add(worker->rt->awaiting_data, change, seq_cst);
 }
@@ -93,7 +93,7 @@ static void demote(heddle_sched *s, hd_task *task)
 {
     hd_unclaim(s, task);
     task->early = false;
-    hd_store(task->state, HD_DEMOTED, relaxed);
+    hd_set(task->state, HD_DEMOTED, relaxed);
     hd_policy_lock(s->rt);
     hd_advance(s, task, hd_task_count_down(task, 1));
     hd_policy_unlock(s->rt);
@@ -105,7 +105,7 @@ static void give_up(hd_worker *worker, hd_task *task, int status, bool preset)
     bool lost = hd_load(worker->lost, relaxed);
     if (task->early) {
         if (!preset && status != HEDDLE_NO_MEMORY && !lost) /* a copy failed, and has said so only once */
-            hd_store(task->skip_status, (uint8_t)hd_report(s->rt, task, status), relaxed);
+            hd_set(task->skip_status, (uint8_t)hd_report(s->rt, task, status), relaxed);
         demote(s, task);
         return;
     }
@@ -136,7 +136,7 @@ bool hd_stage_slowly(hd_worker *worker, hd_task *task)
     if (!skip_status && !internal && hd_failed_input(task))
         skip_status = HEDDLE_SKIPPED;
     if (skip_status && internal) {
-        hd_store(task->skip_status, 0, relaxed);
+        hd_set(task->skip_status, 0, relaxed);
         give_up(worker, task, skip_status, false);
         return false;
     }

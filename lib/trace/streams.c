@@ -36,7 +36,7 @@ static void empty_and_unlock(hd_streams *streams, hd_stream *stream)
     write_out(streams, stream);
     stream->written = 0;
     stream->emptied = true;
-    hd_store(stream->filled, 0, relaxed);
+    hd_set(stream->filled, 0, relaxed);
     pthread_mutex_unlock(&streams->lock);
 }
 

@@ -64,7 +64,7 @@ static inline uint8_t *hd_record_begin(hd_streams *streams, hd_stream *stream, e
 
 static inline void hd_record_end(hd_stream *stream, const uint8_t *end)
 {
-    hd_store(stream->filled, (size_t)(end - stream->bytes), release);
+    hd_set(stream->filled, (size_t)(end - stream->bytes), release);
 }
 
 #endif

@@ -169,7 +169,7 @@ static inline void execute(hd_worker *worker, hd_task *task)
         return;
     }
     bool was_idle = hd_load(worker->idle, relaxed);
-    hd_store(worker->idle, false, relaxed);
+    hd_set(worker->idle, false, relaxed);
     int *untimed = untimed_count(worker, task->codelet), status = hd_prepare_launch(worker, task);
     if (hd_likely(*untimed > 0 && !rt->trace && !rt->options.check && !task->codelet->alternative &&
                   !(task->flags & HD_WATCHED))) {
@@ -180,7 +180,7 @@ static inline void execute(hd_worker *worker, hd_task *task)
     }
     if (hd_unlikely(worker->leads))
         hd_gang_dismiss(worker);
-    hd_store(worker->idle, was_idle, relaxed);
+    hd_set(worker->idle, was_idle, relaxed);
     hd_body_over(s, task, status);
 }
 

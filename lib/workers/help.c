@@ -36,13 +36,13 @@ static bool sleep_in_wait(hd_worker *worker, goal *until)
     const hd_scope *body = until->scope->body;
     uint64_t mark = until->may_give_up ? hd_progress_mark(rt) : 0;
     double start = hd_real_time();
-    hd_store(worker->awaited_depth, body->depth, relaxed);
-    hd_store(worker->awaited, body, seq_cst);
+    hd_set(worker->awaited_depth, body->depth, relaxed);
+    hd_set(worker->awaited, body, seq_cst);
     hd_add(rt->sleeping_parents, 1, seq_cst);
     hd_tell_waiters(rt, worker);
     hd_doze(worker, HD_IN_WAIT, until->may_give_up ? patience : INFINITY, may_go_on, until);
     hd_subtract(rt->sleeping_parents, 1, relaxed);
-    hd_store(worker->awaited, NULL, relaxed);
+    hd_set(worker->awaited, NULL, relaxed);
     return until->may_give_up && hd_real_time() - start > patience / 4 && hd_all_asleep(rt, worker) &&
            mark == hd_progress_mark(rt);
 }

@@ -29,7 +29,7 @@ HD_INLINE void hd_run_bare_child(hd_worker *worker, hd_scope *body, hd_task *tas
     }
     if (task->extended)
         hd_keep_spare_scope(worker, task->children);
-    hd_store(task->successors, 0, release);
+    hd_set(task->successors, 0, release);
     hd_bump(worker->children_ended, 1);
     body->uncounted--;
 }

@@ -41,7 +41,7 @@ int hd_simulation_open(hd_runtime *rt)
         hd_worker *worker = sim->workers[w].worker = &rt->workers[w];
         worker->simulated = &sim->workers[w];
         sim->due[w] = INFINITY;
-        hd_store(worker->state, HD_ASLEEP, relaxed); /* for good, so that every wake-up marks it */
+        hd_set(worker->state, HD_ASLEEP, relaxed); /* for good, so that every wake-up marks it */
         if (rt->options.bodies && worker->role != HD_SERVICE_WORKER)
             status = hd_simulated_start(worker);
     }
@@ -264,8 +264,8 @@ static bool step(hd_runtime *rt, double until)
     double next = next_instant(rt);
     if (next == INFINITY)
         return time_out_all(rt);
-    hd_store(rt->machine.clock.virtual_now,
-             fmin(next, fmax(until, hd_load(rt->machine.clock.virtual_now, relaxed))), relaxed);
+    hd_set(rt->machine.clock.virtual_now,
+           fmin(next, fmax(until, hd_load(rt->machine.clock.virtual_now, relaxed))), relaxed);
     poll_due(rt); /* all that ends at one instant is seen before anything is chosen at that instant */
     return next <= until;
 }

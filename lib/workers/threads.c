@@ -201,7 +201,7 @@ int hd_start_workers(hd_runtime *rt)
 
 void hd_stop_workers(hd_runtime *rt)
 {
-    hd_store(rt->stopping, true, seq_cst);
+    hd_set(rt->stopping, true, seq_cst);
     for (int w = 0; w <= rt->machine.worker_count; w++)
         if (rt->workers[w].started)
             hd_wake(&rt->workers[w]);

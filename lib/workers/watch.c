@@ -48,7 +48,7 @@ bool hd_any_awaits_data(hd_runtime *rt)
 static void break_deadlock(hd_runtime *rt, hd_watchdog *watch)
 {
     watch->steps += watch->steps <= HD_ANY_TASK;
-    hd_store(rt->deadlock_victim, watch->steps - 1, seq_cst);
+    hd_set(rt->deadlock_victim, watch->steps - 1, seq_cst);
     hd_store_retry_claims(&rt->store);
     watch->epoch++;
 }
@@ -62,7 +62,7 @@ static bool is_quiet(heddle_sched *s, hd_watchdog *watch)
     bool moved = mark != watch->mark, still = asleep && !moved && epoch == watch->epoch && watch->quiet_since;
     if (moved) {
         watch->steps = 0;
-        hd_store(rt->deadlock_victim, HD_NOBODY, relaxed);
+        hd_set(rt->deadlock_victim, HD_NOBODY, relaxed);
     }
     watch->mark = mark;
     watch->epoch = epoch;

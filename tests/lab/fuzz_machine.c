@@ -8,11 +8,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    hd_machine machine;
-    if (hd_machine_parse(&machine, strndup((const char *)data, size)) == 0)
+    hd_sim_machine machine;
+    if (hd_sim_machine_parse(&machine, strndup((const char *)data, size)) == 0)
         for (int group = 1; group < machine.memory_groups; group++)
-            if (!hd_machine_link(&machine, (hd_site){0, 0}, (hd_site){group, 0}))
+            if (!hd_sim_machine_link(&machine, (hd_site){0, 0}, (hd_site){group, 0}))
                 abort();
-    hd_machine_free(&machine);
+    hd_sim_machine_free(&machine);
     return 0;
 }

@@ -217,12 +217,12 @@ END_TEST
 
 START_TEST(a_file_may_be_saved_in_any_usual_way)
 {
-    hd_machine machine;
-    assert_ok(
-        hd_machine_parse(&machine, strdup("\xef\xbb\xbf# mine\r\n\r\nHeddle-Machine\t1\r\nMEMORY Host\r"
+    hd_sim_machine machine;
+    assert_ok(hd_sim_machine_parse(&machine,
+                                   strdup("\xef\xbb\xbf# mine\r\n\r\nHeddle-Machine\t1\r\nMEMORY Host\r"
                                           "  Worker c  Kind=CPU Count=3 memory=host FLOPS=2.5e9 # three")));
     ck_assert(machine.worker_count == 3 && machine.workers[0].flops == 2.5e9);
-    hd_machine_free(&machine);
+    hd_sim_machine_free(&machine);
 }
 END_TEST
 
@@ -252,14 +252,14 @@ START_TEST(a_bad_machine_is_refused_with_its_line)
     static const char *const names[][2] = {{"cpu=0", "no workers"},        {"cpu=two", "whole number"},
                                            {"cpu=1,cpu=2", "twice"},       {"classic=2,gpu=1", "no other"},
                                            {"nodes=9999,cpu=999", "most"}, {"laptp", "laptop"}};
-    hd_machine machine;
+    hd_sim_machine machine;
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
-        assert_fails(hd_machine_parse(&machine, strdup(files[i][0])), HEDDLE_BAD_OPTION, files[i][1]);
-        hd_machine_free(&machine);
+        assert_fails(hd_sim_machine_parse(&machine, strdup(files[i][0])), HEDDLE_BAD_OPTION, files[i][1]);
+        hd_sim_machine_free(&machine);
     }
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        assert_fails(hd_machine_load(&machine, names[i][0]), HEDDLE_BAD_OPTION, names[i][1]);
-        hd_machine_free(&machine);
+        assert_fails(hd_sim_machine_load(&machine, names[i][0]), HEDDLE_BAD_OPTION, names[i][1]);
+        hd_sim_machine_free(&machine);
     }
 }
 END_TEST

@@ -120,13 +120,13 @@ END_TEST
 START_TEST(links_are_learnt_from_copies_in_each_direction)
 {
     open_models(&f, "cg", NULL);
-    ck_assert_double_eq(hd_link_predict(f.models, 0, false, 1 << 20), 0);
+    ck_assert_double_eq(hd_transfer_predict(f.models, 0, false, 1 << 20), 0);
     for (int i = 0; i < 200; i++) {
         size_t bytes = i % 2 ? 64 : 8 << 20;
-        hd_link_record(f.models, 1, false, bytes, 4e-6 + (double)bytes / 5e10);
+        hd_transfer_record(f.models, 1, false, bytes, 4e-6 + (double)bytes / 5e10);
     }
-    assert_near(hd_link_predict(f.models, 1, false, 1000000), 24e-6, 0.05);
-    assert_near(hd_link_predict(f.models, 1, true, 1000000), 110e-6, 0.001);
+    assert_near(hd_transfer_predict(f.models, 1, false, 1000000), 24e-6, 0.05);
+    assert_near(hd_transfer_predict(f.models, 1, true, 1000000), 110e-6, 0.001);
     close_models(&f);
 }
 END_TEST

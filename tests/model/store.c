@@ -76,7 +76,7 @@ START_TEST(costs_follow_identity_when_devices_are_listed_in_another_order)
     record(model, 1, 0.01, 5);
     record(model, 2, 0.07, 5);
     for (int i = 0; i < 5; i++)
-        hd_link_record(f.models, 2, true, 1000000000, 0.5);
+        hd_transfer_record(f.models, 2, true, 1000000000, 0.5);
     close_models(&f);
 
     open_models(&f, "hgg", cache);
@@ -84,8 +84,8 @@ START_TEST(costs_follow_identity_when_devices_are_listed_in_another_order)
     ck_assert_uint_eq(hd_model_samples(model, 0), 5);
     assert_near(hd_model_predict(model, 0, NULL), 0.07, 1e-6);
     assert_near(hd_model_predict(model, 2, NULL), 0.01, 1e-6);
-    assert_near(hd_link_predict(f.models, 0, true, 1000000000), 0.5, 1e-6);
-    assert_near(hd_link_predict(f.models, 1, true, 1000000000), 0.1, 1e-3);
+    assert_near(hd_transfer_predict(f.models, 0, true, 1000000000), 0.5, 1e-6);
+    assert_near(hd_transfer_predict(f.models, 1, true, 1000000000), 0.1, 1e-3);
     close_models(&f);
     remove_folder(cache);
 }

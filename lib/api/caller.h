@@ -31,7 +31,8 @@ HD_INLINE int hd_caller_of(hd_caller *caller, const heddle_runtime *handle, unsi
 {
     if (hd_unlikely(!handle || handle->runtime->generation != hd_load(hd_generation, relaxed))) {
         *caller = (hd_caller){0};
-        return hd_refuse_context(caller, handle, function) ? hd_error_status() : HEDDLE_BAD_CONTEXT;
+        hd_refuse_context(caller, handle, function);
+        return handle ? HEDDLE_BAD_CONTEXT : HEDDLE_BAD_ARGUMENT; /* spelt out for the static analyser */
     }
     hd_thread *self = &hd_self;
     *caller =

@@ -8,55 +8,55 @@ typedef struct hd_scope_entry {
     hd_history history;
 } entry;
 
-static entry **bucket_of(const hd_scope *scope, const hd_node *node)
+static entry **bucket_of(const hd_scope *body, const hd_node *node)
 {
-    return &scope->buckets[hd_mix((uintptr_t)node) & (scope->bucket_count - 1)];
+    return &body->buckets[hd_mix((uintptr_t)node) & (body->bucket_count - 1)];
 }
 
-hd_history *hd_body_history(const hd_scope *scope, const hd_node *node)
+hd_history *hd_body_history(const hd_scope *body, const hd_node *node)
 {
-    for (entry *found = scope->bucket_count ? *bucket_of(scope, node) : NULL; found; found = found->next)
+    for (entry *found = body->bucket_count ? *bucket_of(body, node) : NULL; found; found = found->next)
         if (found->node == node)
             return &found->history;
     return NULL;
 }
 
-static void insert(hd_scope *scope, entry *added)
+static void insert(hd_scope *body, entry *added)
 {
-    entry **bucket = bucket_of(scope, added->node);
+    entry **bucket = bucket_of(body, added->node);
     added->next = *bucket;
     *bucket = added;
 }
 
-static bool grow(hd_scope *scope)
+static bool grow(hd_scope *body)
 {
-    hd_scope old = *scope;
+    hd_scope old = *body;
     size_t count = old.bucket_count ? 4 * old.bucket_count : 8;
     entry **buckets = calloc(count, sizeof *buckets);
     if (!buckets)
         return false;
-    scope->buckets = buckets;
-    scope->bucket_count = count;
+    body->buckets = buckets;
+    body->bucket_count = count;
     for (size_t i = 0; i < old.bucket_count; i++)
         for (entry *moved = old.buckets[i], *next; moved; moved = next) {
             next = moved->next;
-            insert(scope, moved);
+            insert(body, moved);
         }
     free(old.buckets);
     return true;
 }
 
-static hd_history *add(hd_scope *scope, hd_node *node, hd_history history)
+static hd_history *add(hd_scope *body, hd_node *node, hd_history history)
 {
-    hd_history *known = hd_body_history(scope, node);
+    hd_history *known = hd_body_history(body, node);
     if (known)
         return known;
-    entry *added = scope->entry_count < scope->bucket_count || grow(scope) ? malloc(sizeof *added) : NULL;
+    entry *added = body->entry_count < body->bucket_count || grow(body) ? malloc(sizeof *added) : NULL;
     if (!added)
         return NULL;
     *added = (entry){.node = node, .history = history};
-    insert(scope, added);
-    scope->entry_count++;
+    insert(body, added);
+    body->entry_count++;
     return &added->history;
 }
 
@@ -138,13 +138,13 @@ int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
         hd_store_label(by->graph->store, &node->datum, label), hd_task_label(by->body->parent, task));
 }
 
-void hd_free_histories(hd_graph *graph, hd_scope *scope)
+void hd_free_histories(hd_graph *graph, hd_scope *body)
 {
-    for (size_t i = 0; i < scope->bucket_count; i++)
-        for (entry *freed = scope->buckets[i], *next; freed; freed = next) {
+    for (size_t i = 0; i < body->bucket_count; i++)
+        for (entry *freed = body->buckets[i], *next; freed; freed = next) {
             next = freed->next;
             hd_history_free(graph, &freed->history);
             free(freed);
         }
-    free(scope->buckets);
+    free(body->buckets);
 }

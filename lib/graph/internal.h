@@ -150,7 +150,7 @@ void hd_memo_note_edge(hd_memo *memo, uint64_t predecessor);
 int hd_prepare_and_create(hd_submitter *by, hd_draft *draft);
 /* histories.c */
 
-int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **node);
+int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found);
 
 /* Finds a datum that the submitter may use. Like hd_find_owned(), it may widen the locks. */
 static inline int hd_resolve(hd_submitter *by, heddle_data handle, hd_node **node)

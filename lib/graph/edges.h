@@ -99,6 +99,9 @@ HD_INLINE void hd_clear_policy_bytes(char *tail, size_t bytes)
     }
 }
 
+/* Gives the task's values and scratch their places, from `room` on. Gives the end of those. */
+char *hd_copy_into_tail(hd_task *task, char *room);
+
 /* Gives the flags for it. */
 HD_INLINE uint8_t hd_attach_scope(hd_task *task, hd_scope *scope)
 {

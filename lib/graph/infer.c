@@ -86,7 +86,7 @@ static char *tail_of_size(hd_task *task, size_t size)
     return task->overflow;
 }
 
-static char *copy_into_tail(hd_task *task, char *room)
+char *hd_copy_into_tail(hd_task *task, char *room)
 {
     for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
         if (slot->type == HEDDLE_ARG_BYTES) {
@@ -155,7 +155,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     }
     char *room = tail + core + futures;
     if (draft->copied_bytes)
-        room = copy_into_tail(task, room);
+        room = hd_copy_into_tail(task, room);
     if (draft->extras)
         attach_extras(draft, task, room);
     if (futures)

@@ -11,7 +11,7 @@
 typedef struct hd_plain_draft {
     hd_slot *slots;
     uint32_t count;
-    size_t edges; /* at most */
+    size_t edges, copied_bytes; /* at most */
     int priority;
     const char *label;
 } hd_plain_draft;
@@ -45,6 +45,17 @@ HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *dra
     return true;
 }
 
+HD_INLINE bool hd_draft_plain_bytes(hd_plain_draft *draft, const heddle_arg *arg)
+{
+    size_t bytes = arg->as.bytes.count;
+    if (!bytes || bytes > HD_INLINE_TAIL || !arg->as.bytes.start)
+        return false;
+    draft->slots[draft->count++] = (hd_slot){
+        .as.pointer = (void *)arg->as.bytes.start, .type = HEDDLE_ARG_BYTES, .bytes = (uint32_t)bytes};
+    draft->copied_bytes += hd_room_for_value(bytes);
+    return true;
+}
+
 HD_INLINE bool hd_draft_plain(const hd_submitter *by, hd_plain_draft *draft, const heddle_arg *args,
                               size_t count, bool is_child)
 {
@@ -56,10 +67,12 @@ HD_INLINE bool hd_draft_plain(const hd_submitter *by, hd_plain_draft *draft, con
             draft->slots[draft->count++] = (hd_slot){.as.integer = arg->as.integer, .type = (uint8_t)type};
         else if (type == HEDDLE_ARG_PRIORITY)
             draft->priority = (int)arg->as.integer;
-        else if (!is_child && type == HEDDLE_ARG_LABEL)
+        else if (type == HEDDLE_ARG_LABEL)
             draft->label = arg->as.text;
-        else if (type != HEDDLE_ARG_NONE &&
-                 (is_child || type > HEDDLE_ARG_UPDATE || !hd_draft_plain_access(by, draft, arg)))
+        else if (type == HEDDLE_ARG_BYTES
+                     ? !hd_draft_plain_bytes(draft, arg)
+                     : type != HEDDLE_ARG_NONE &&
+                           (is_child || type > HEDDLE_ARG_UPDATE || !hd_draft_plain_access(by, draft, arg)))
             return false;
     }
     return true;
@@ -111,9 +124,9 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     if (!is_child)
         hd_next_stamp(by);
     bool drafted = hd_draft_plain(by, &draft, args, count, is_child);
-    size_t core = policy + draft.count * sizeof(hd_slot) + draft.edges * sizeof(hd_edge);
+    size_t core = hd_aligned(policy + draft.count * sizeof(hd_slot) + draft.edges * sizeof(hd_edge));
     size_t label = draft.label ? strlen(draft.label) + 1 : 0;
-    if (hd_unlikely(!drafted || core + label > HD_INLINE_TAIL))
+    if (hd_unlikely(!drafted || core + draft.copied_bytes + label > HD_INLINE_TAIL))
         return hd_put_slot_back(shard);
 
     uint64_t serial = hd_draw_serial(graph, shard);
@@ -127,8 +140,9 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     task->labelled = label;
     task->flags = hd_attach_scope(task, by->scope);
     hd_clear_policy_bytes(task->tail, policy);
+    char *room = draft.copied_bytes ? hd_copy_into_tail(task, task->tail + core) : task->tail + core;
     if (label)
-        task->extras.label = memcpy(task->tail + core, draft.label, label);
+        task->extras.label = memcpy(room, draft.label, label);
     if (!kinds && hd_unlikely(graph->hooks.vet(by->context, task))) {
         hd_set(task->serial, 0, relaxed);
         return hd_put_slot_back(shard);

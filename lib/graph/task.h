@@ -97,7 +97,7 @@ struct heddle_job {
     bool labelled : 1; /* it has a label and no other extras, so that workers need not fetch those */
     uint8_t : 0;       /* the bits above never change */
     bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these four. */
-    bool bare : 1;     /* a child with no data, extras or handle, which nothing can follow */
+    bool bare : 1;     /* a plain child with no data, which nothing can follow */
     bool early : 1;    /* it holds its token, so predecessors may be unended */
     bool extended : 1; /* by children or a deferral: `children` is set */
     uint16_t thread;   /* the number of the program's thread that it stems from */

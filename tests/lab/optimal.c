@@ -163,8 +163,7 @@ START_TEST(cores_that_share_a_memory_pay_no_delays)
 {
     write_scratch_file("g", "digraph { node [cost=3]; a b; node [cost=2]; c -> d [comm=50]; e }");
     if (has_solver())
-        ck_assert_double_eq(
-            number_at(run_heddle("simulate g -m cpu=2 --optimal --json"), "optimum"), 6);
+        ck_assert_double_eq(number_at(run_heddle("simulate g -m cpu=2 --optimal --json"), "optimum"), 6);
 }
 END_TEST
 

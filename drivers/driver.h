@@ -155,14 +155,14 @@ int hd_disk_open(const char *directory, hd_device **device);
 
 /* The engine provides the rest. */
 
-heddle_runtime *hd_whole_runtime(const heddle_runtime *rt);    /* of a group, or itself */
-hd_device *hd_device_at(const heddle_runtime *rt, int worker); /* NULL for a number out of range */
+heddle_runtime *hd_whole_runtime(const heddle_runtime *handle);    /* of a group, or itself */
+hd_device *hd_device_at(const heddle_runtime *handle, int worker); /* NULL for a number out of range */
 /* The view that a worker would get of a call's access, if that is the datum's home; or NULL, as any other
  * replica has no padding. */
 const heddle_view *hd_home_seen_by(const heddle_call *call, int index, int worker);
-const hd_options *hd_options_of(const heddle_runtime *rt);
+const hd_options *hd_options_of(const heddle_runtime *handle);
 /* Calls `cleanup` in heddle_stop(), latest first, once all tasks have ended and while devices are open. */
-int hd_at_stop(heddle_runtime *rt, void (*cleanup)(void *), void *argument);
+int hd_at_stop(heddle_runtime *handle, void (*cleanup)(void *), void *argument);
 /* heddle_start_with(), with a NULL-ended list of drivers in place of the CUDA and OpenCL ones. */
 int hd_start_with_drivers(heddle_runtime **started, const heddle_setup *setup,
                           const hd_driver *const *drivers);

@@ -108,6 +108,7 @@ int hd_check_can_block(const hd_caller *caller, double seconds, const char *func
 void hd_signal_init(hd_signal *signal, hd_runtime *rt)
 {
     signal->rt = rt;
+    signal->waiter = &hd_self;
     atomic_init(&signal->raised, false);
 }
 
@@ -115,11 +116,13 @@ void hd_signal_raise(int status, void *context)
 {
     hd_signal *signal = context;
     hd_runtime *rt = signal->rt;
+    bool is_waiter = signal->waiter == &hd_self; /* then the bell would only wake other threads */
     signal->status = status;
     if (status)
         snprintf(signal->message, sizeof signal->message, "%s", heddle_error());
     hd_set(signal->raised, true, seq_cst); /* the waiter may now return, and the signal with it */
-    hd_ring_waiters(rt);
+    if (!is_waiter)
+        hd_ring_waiters(rt);
 }
 
 static bool is_raised(hd_runtime *rt, const hd_goal *goal, bool patient)

@@ -23,6 +23,7 @@ int hd_check_can_block(const hd_caller *caller, double seconds, const char *func
 /* Brings the result of one of the runtime's own tasks to the thread that waits for it. */
 typedef struct hd_signal {
     hd_runtime *rt;                    /* whose bell it rings */
+    const hd_thread *waiter;           /* only to be compared */
     atomic_bool raised;                /* set last, after the rest */
     int status;                        /* of the task */
     heddle_view view;                  /* that an acquire was granted */

@@ -31,9 +31,9 @@ static int register_for(const hd_caller *caller, int memory, heddle_view shape, 
 static heddle_data add(heddle_runtime *handle, int memory, heddle_view shape, const heddle_layout *layout)
 {
     hd_caller caller;
-    hd_node *node;
+    hd_node *node = NULL;
     int status = hd_caller_of(&caller, handle, HD_ANYWHERE, "a registration");
-    if (!status && !(status = register_for(&caller, memory, shape, layout, &node)))
+    if (!status && !(status = register_for(&caller, memory, shape, layout, &node)) && node)
         return node->datum.handle;
     hd_refuse(&caller, hd_fail_within(status, "a registration was refused"));
     return (heddle_data){0};

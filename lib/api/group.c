@@ -41,11 +41,13 @@ int heddle_group_open(heddle_runtime *handle, heddle_runtime **opened, const int
     int status = hd_caller_of(&caller, handle, HD_OR_BODY, __func__);
     if (opened)
         *opened = NULL;
-    if (!status && (!opened || (count && !workers)))
-        status =
-            heddle_fail(HEDDLE_BAD_ARGUMENT,
-                        "heddle_group_open() needs a place for the group, and the workers that it counts");
-    return hd_refuse(&caller, status ? status : open_group(&caller, opened, workers, count));
+    if (!status)
+        status = opened && (workers || !count)
+                     ? open_group(&caller, opened, workers, count)
+                     : heddle_fail(
+                           HEDDLE_BAD_ARGUMENT,
+                           "heddle_group_open() needs a place for the group, and the workers that it counts");
+    return hd_refuse(&caller, status);
 }
 
 static int check_can_close(const hd_caller *caller)
@@ -77,10 +79,11 @@ int heddle_group_close(heddle_runtime *handle)
 
 void hd_free_groups(hd_runtime *rt)
 {
-    for (hd_list *groups = &rt->graph.scopes.groups; groups->first;) {
-        group *last = hd_container(groups->first, group, scope.link);
-        hd_list_remove(groups, groups->first);
-        hd_scope_forget_failures(&last->scope);
-        free(last);
+    for (hd_link *link = rt->graph.scopes.groups.first, *next; link; link = next) {
+        group *open = hd_container(link, group, scope.link);
+        next = link->next;
+        hd_scope_forget_failures(&open->scope);
+        free(open);
     }
+    rt->graph.scopes.groups = (hd_list){0};
 }

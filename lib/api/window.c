@@ -7,7 +7,9 @@
 
 #include <sched.h>
 
-enum { INTERVAL = 64 };
+/* Submissions between looks at the window. A look reads every submitter's count, so several look less often.
+ */
+enum { INTERVAL = 64, LONG_INTERVAL = 256 };
 
 static int window_is_full(void)
 {
@@ -151,8 +153,10 @@ static int pass_checkpoint(const hd_caller *caller, hd_submission *sub, size_t c
     if (overruns != hd_load(rt->window_overrun, relaxed) && (overruns || is_program))
         hd_set(rt->window_overrun, overruns, relaxed);
     uint64_t own = hd_load(intake->shard->submitted, relaxed);
-    intake->checkpoint =
-        own + (in_flight < window && window - in_flight < INTERVAL ? window - in_flight : INTERVAL);
+    uint64_t room = in_flight < window ? window - in_flight : INTERVAL;
+    bool is_far = room / HD_PROGRAM_SHARDS >= LONG_INTERVAL && hd_load(rt->open_intake_count, relaxed) > 1 &&
+                  hd_load(intake->core, relaxed) >= 0;
+    intake->checkpoint = own + (is_far ? LONG_INTERVAL : room < INTERVAL ? room : INTERVAL);
     if (is_program && rt->machine.crowded && rt->machine.cpu_count && rt->workers[0].bound && own)
         take_core(sub);
     return 0;

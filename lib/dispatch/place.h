@@ -25,7 +25,7 @@ static inline bool hd_policy_listens(hd_runtime *rt)
 extern const hd_graph_hooks hd_dispatch_hooks;
 
 /* The second of those, for a caller that has made a task the short way. */
-void hd_admit(void *sched, hd_task *task, uint64_t bias);
+void hd_admit(void *context, hd_task *task, uint64_t bias);
 
 /* Acts on the result of counting a task down. Needs the policy's lock. */
 void hd_advance(heddle_sched *s, hd_task *task, enum hd_progress progress);

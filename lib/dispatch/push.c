@@ -17,6 +17,17 @@ static void prefetch_inputs(hd_runtime *rt, const hd_task *task, int memory)
             hd_store_want(&rt->store, slot->as.datum, memory);
 }
 
+/* A task's end reads an edge and then counts down the task that the edge lies in, which would be two cache
+ * misses in a row. That task's first line most often comes just before the edge's. */
+HD_INLINE void prefetch_first_successor(hd_task *task)
+{
+    const char *edge = (const char *)hd_first_edge(hd_load(task->successors, relaxed));
+    if (edge) {
+        __builtin_prefetch(edge, 0);
+        __builtin_prefetch(edge - offsetof(hd_task, tail), 1);
+    }
+}
+
 void hd_send_to(heddle_sched *s, hd_task *task, hd_worker *worker)
 {
     if (task->flags & HD_IS_CHILD && worker->role == HD_CPU_WORKER) {
@@ -210,6 +221,7 @@ void hd_push(heddle_sched *s, hd_task *task, int queue, double key)
             self->next = task;
             self->next_key = key;
             self->next_is_shared = false;
+            prefetch_first_successor(task);
             return;
         }
     }

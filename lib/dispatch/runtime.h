@@ -347,7 +347,7 @@ int hd_intakes_open(hd_runtime *rt);
 /* Gives an intake its ring, if memory allows. Needs its shard's lock. */
 void hd_open_ring_of(hd_runtime *rt, hd_intake *intake);
 /* The team of those workers that are both given and in `within`, which may be NULL. */
-int hd_find_team(hd_runtime *rt, const hd_team *within, const int *workers, size_t count, hd_team **team);
+int hd_find_team(hd_runtime *rt, const hd_team *within, const int *workers, size_t count, hd_team **found);
 
 /* How many tasks other than children have ended. */
 uint64_t hd_ended(hd_runtime *rt);

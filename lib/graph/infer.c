@@ -141,7 +141,7 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     task->priority = draft->priority;
     task->flags = draft->flags | hd_attach_scope(task, by->scope);
     task->kinds = 0;
-    task->labelled = false;
+    task->label_at = 0;
 
     char *tail = tail_of_size(task, core + futures + draft->copied_bytes + (label ? strlen(label) + 1 : 0));
     if (!tail)

@@ -137,12 +137,12 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     task->slot_count = draft.count;
     task->priority = draft.priority;
     task->kinds = (uint8_t)kinds;
-    task->labelled = label;
     task->flags = hd_attach_scope(task, by->scope);
     hd_clear_policy_bytes(task->tail, policy);
     char *room = draft.copied_bytes ? hd_copy_into_tail(task, task->tail + core) : task->tail + core;
+    task->label_at = label ? (uint8_t)((room - task->tail) / HD_TAIL_UNIT + 1) : 0;
     if (label)
-        task->extras.label = memcpy(room, draft.label, label);
+        memcpy(room, draft.label, label);
     if (!kinds && hd_unlikely(graph->hooks.vet(by->context, task))) {
         hd_set(task->serial, 0, relaxed);
         return hd_put_slot_back(shard);

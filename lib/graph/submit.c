@@ -330,9 +330,10 @@ int hd_graph_refuse(hd_submitter *by, const heddle_codelet *codelet, const heddl
 int hd_graph_submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     int status = START_AGAIN;
-    if (hd_unlikely((count && !args) || count > MOST_ARGUMENTS))
-        status =
-            heddle_fail(HEDDLE_BAD_ARGUMENT, "it needs an array of at most %d arguments", MOST_ARGUMENTS);
+    if (hd_unlikely((count && !args) || count > MOST_ARGUMENTS)) {
+        heddle_fail(HEDDLE_BAD_ARGUMENT, "it needs an array of at most %d arguments", MOST_ARGUMENTS);
+        status = HEDDLE_BAD_ARGUMENT;
+    }
     while (status == START_AGAIN)
         status = submit(by, codelet, args, count);
     return hd_likely(!status) ? 0 : hd_graph_refuse(by, codelet, args, count, status);

@@ -78,7 +78,8 @@ typedef struct hd_extras {
 static const hd_extras hd_no_extras = {
     .flops = -1, .worker = -1, .kind = -1, .memory = -1, .least_cores = 1, .most_cores = 1};
 
-enum { HD_INLINE_TAIL = 320 };
+enum { HD_INLINE_TAIL = 320, HD_TAIL_UNIT = _Alignof(max_align_t) };
+_Static_assert(HD_INLINE_TAIL / HD_TAIL_UNIT < 32, "label_at can name any unit");
 
 /* An ordinary CPU task touches only the first cache line and as much of the tail as it fills. */
 struct heddle_job {
@@ -94,7 +95,8 @@ struct heddle_job {
     _Atomic uint8_t skip_status;               /* if not 0, it ends with this status and does not run */
     uint8_t flags;                             /* of hd_task_flag */
     uint8_t kinds : HEDDLE_KINDS;              /* a bit for each kind of worker, if all of them can run it */
-    bool labelled : 1; /* it has a label and no other extras, so that workers need not fetch those */
+    uint8_t
+        label_at : 5;  /* a plain task has no extras: where its label is, in its tail's units from 1; or 0 */
     uint8_t : 0;       /* the bits above never change */
     bool claiming : 1; /* `claim` is set up. Whoever has the task in hand may write these four. */
     bool bare : 1;     /* a plain child with no data, which nothing can follow */
@@ -165,7 +167,8 @@ static inline const hd_extras *hd_task_extras(const hd_task *task)
 
 static inline const char *hd_given_label(const hd_task *task)
 {
-    return task->labelled || task->flags & HD_HAS_EXTRAS ? task->extras.label : NULL;
+    return task->label_at ? task->tail + (size_t)(task->label_at - 1) * HD_TAIL_UNIT
+                          : hd_task_extras(task)->label;
 }
 
 /* The predecessor of an edge, or NULL if it has ended. A reused slot has a later serial than the edge's

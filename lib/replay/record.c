@@ -152,6 +152,8 @@ void hd_forget_region(heddle_region *forgotten)
 void hd_forget_regions(hd_runtime *rt)
 {
     hd_list_splice(&rt->regions, &rt->forgotten_regions);
-    while (rt->regions.first)
-        hd_forget_region(hd_container(rt->regions.first, heddle_region, link));
+    for (hd_link *link = rt->regions.first, *next; link; link = next) {
+        next = link->next;
+        hd_forget_region(hd_container(link, heddle_region, link));
+    }
 }

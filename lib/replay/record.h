@@ -16,7 +16,7 @@ int hd_complete_region(heddle_region *region);
 void hd_free_region(heddle_region *region); /* that is in no list */
 
 /* These take the takeover lock. */
-void hd_forget_region(heddle_region *region);
+void hd_forget_region(heddle_region *forgotten);
 void hd_forget_regions(hd_runtime *rt);
 
 #endif

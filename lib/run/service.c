@@ -62,12 +62,9 @@ static int removal_status(hd_runtime *rt, hd_task *task)
 {
     char label[HD_LABEL_SIZE];
     int skip_status = hd_load(task->skip_status, relaxed);
-    const hd_datum *failed = hd_failed_input(task);
-    if (!failed && task->slot_count == 1 && hd_load(task->slots[0].as.datum->failed, relaxed))
-        failed = task->slots[0].as.datum;
-    if (!skip_status && !failed)
+    const hd_datum *failed = hd_failed_input(task), *datum = failed ? failed : task->slots[0].as.datum;
+    if (!skip_status && !failed && (task->slot_count != 1 || !hd_load(datum->failed, relaxed)))
         return 0;
-    const hd_datum *datum = failed ? failed : task->slots[0].as.datum;
     if (skip_status && skip_status != HEDDLE_SKIPPED)
         return heddle_fail(skip_status, "%s could not be brought home",
                            hd_store_label(&rt->store, datum, label));

@@ -83,9 +83,9 @@ double hd_watchdog_check(heddle_sched *s, hd_watchdog *watch)
     if (quiet && holds && (was_silent || hd_real_time() - watch->quiet_since >= SILENCE)) {
         hd_tell_blocked(s, was_silent);
         watch->submitted = submitted;
-    } else if (quiet && starves && hd_load(rt->policy.held, relaxed) <= 0) {
-        break_deadlock(rt, watch);
-    } else if (quiet && starves && hd_real_time() - watch->quiet_since >= SILENCE / 4) {
+    } else if (quiet && starves &&
+               (hd_load(rt->policy.held, relaxed) <= 0 ||
+                hd_real_time() - watch->quiet_since >= SILENCE / 4)) {
         break_deadlock(rt, watch); /* the policy has had its chance to place what would free memory */
     }
     bool is_suspect = watch->quiet_since && hd_real_time() - watch->quiet_since < SILENCE;

@@ -41,22 +41,26 @@ START_TEST(room_for_three_tiles_is_enough_for_three_tile_tasks)
 }
 END_TEST
 
-/* Going round nine tiles with room for eight, evicting the least recently used would miss every time. */
+/* Going round nine tiles with room for eight, evicting the least recently used would miss every time. The
+ * tasks are blocking, or those that are committed early would pin a number of tiles that depends on timing.
+ */
 START_TEST(what_is_needed_last_is_evicted_first)
 {
     enum { CYCLE = 9, TASKS = 20 * CYCLE };
     start_devices((test_config){.capacity = 8 * (size_t)TILE_BYTES}, "cpus=1");
     register_tiles(true);
+    heddle_codelet in_turn = nothing;
+    in_turn.flags |= HEDDLE_BLOCKING;
     gate held = {0};
     heddle_task previous;
     SUBMIT(&gated, heddle_pointer(&held), on_cpu(), heddle_handle(&previous));
     for (int i = 0; i < TASKS; i++) {
         heddle_arg after = heddle_after(previous);
-        SUBMIT(&nothing, heddle_read(tiles[i % CYCLE]), after, on_device(0), heddle_handle(&previous));
+        SUBMIT(&in_turn, heddle_read(tiles[i % CYCLE]), after, on_device(0), heddle_handle(&previous));
     }
     held.open = true;
     assert_ok(heddle_wait(rt));
-    ck_assert_uint_le(test_count(rig, TEST_COPIES_IN, 0), TASKS / 3);
+    ck_assert_uint_le(test_count(rig, TEST_COPIES_IN, 0), TASKS / 5);
     ck_assert_uint_eq(test_count(rig, TEST_COPIES_OUT, 0), 0);
     stop();
 }

@@ -95,7 +95,7 @@ HD_INLINE void hd_clear_policy_bytes(char *tail, size_t bytes)
 {
     for (char *end = tail + bytes; tail < end; tail += 16) {
         memset(tail, 0, 16);
-        atomic_signal_fence(memory_order_seq_cst); /* keeps the compiler from making one call of the loop */
+        __asm__("" ::: "memory"); /* keeps the compiler from making one call of the loop */
     }
 }
 

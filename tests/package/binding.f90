@@ -34,6 +34,7 @@ end module
 
 program binding
     use probes
+    use expectations
     implicit none
     real(c_float), target, save :: a(6, 4)
     integer, target :: extra = 2
@@ -87,10 +88,4 @@ program binding
     call expect(heddle_discard(rt, matrix) == 0, 'discard')
     call expect(heddle_unregister(rt, matrix) == 0, 'unregister')
     call expect(heddle_stop(rt) == 0, 'stop')
-contains
-    subroutine expect(holds, what)
-        logical, intent(in) :: holds
-        character(*), intent(in) :: what
-        if (.not. holds) error stop what // ': ' // heddle_error()
-    end subroutine
 end program

@@ -1,16 +1,11 @@
 ! The Fortran module's groups, events, time limits, pauses, hooks and tasks of several cores.
 module control
     use heddle
+    use expectations
     implicit none
     type(heddle_codelet), target :: note, spawn, give_up
     integer(c_int), target :: seen(3) = 0
 contains
-    subroutine expect(holds, what)
-        logical, intent(in) :: holds
-        character(*), intent(in) :: what
-        if (.not. holds) error stop what // ': ' // heddle_error()
-    end subroutine
-
     recursive integer(c_int) function on_start(rt, worker, user) bind(c)
         type(c_ptr), value :: rt, user
         integer(c_int), value :: worker

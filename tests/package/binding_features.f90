@@ -1,6 +1,7 @@
 ! The Fortran module's array types, callbacks, layouts, regions and kernels, on a running runtime.
 module features
     use heddle
+    use expectations
     implicit none
     type :: list
         real(c_double), allocatable :: items(:)
@@ -12,12 +13,6 @@ module features
     type(heddle_codelet), target :: axpy
     type(heddle_data) :: x, y
 contains
-    subroutine expect(holds, what)
-        logical, intent(in) :: holds
-        character(*), intent(in) :: what
-        if (.not. holds) error stop what // ': ' // heddle_error()
-    end subroutine
-
     ! Multiplies a tile of a block by a complex value, and notes the tile's shape.
     recursive integer(c_int) function turn_cpu(call) bind(c)
         type(c_ptr), value :: call

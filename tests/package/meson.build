@@ -14,9 +14,9 @@ if add_languages('fortran', required: false, native: false)
   fortran_module = static_library('heddle-fortran', heddle_fortran_source, override_options: 'fortran_std=f2018')
   fortran_programs = {'example-fortran': '../../doc/examples/norm.f90',
                       'example-fortran-steps': '../../doc/examples/steps.f90',
-                      'fortran-features': 'binding_features.f90',
-                      'fortran-control': 'binding_control.f90',
-                      'fortran-binding': ['binding.f90', 'binding_header.c']}
+                      'fortran-features': ['expect.f90', 'binding_features.f90'],
+                      'fortran-control': ['expect.f90', 'binding_control.f90'],
+                      'fortran-binding': ['expect.f90', 'binding.f90', 'binding_header.c']}
   foreach name, sources : fortran_programs
     test(name, executable(name, sources, link_with: fortran_module, dependencies: heddle_dep,
                           link_language: 'fortran'), env: test_variables, timeout: 300)

@@ -42,8 +42,8 @@ static bool is_excused(hd_runtime *rt, const hd_intake *intake)
            (hd_load(rt->events, relaxed) && intake->stuck_at == hd_ended(rt) + 1);
 }
 
-/* `ended` is the count of ended tasks at which the root would have room. False if the scope is still full. */
-static bool wait_for_room(hd_submission *sub, uint64_t ended, bool may_block)
+/* `ended` is the count of ended tasks at which the root would have room. */
+static void wait_for_room(hd_submission *sub, uint64_t ended, bool may_block)
 {
     hd_runtime *rt = sub->sched.rt;
     hd_goal goal = {has_room, sub->by.scope, "a submission into a full window", may_block ? INFINITY : 0,
@@ -53,7 +53,6 @@ static bool wait_for_room(hd_submission *sub, uint64_t ended, bool may_block)
     hd_submission_lock(sub);
     if (may_block && may_be_stuck(rt))
         sub->intake->stuck_at = hd_ended(rt) + 1;
-    return may_block;
 }
 
 static int pass_group_window(const hd_caller *caller, hd_submission *sub, bool may_block)

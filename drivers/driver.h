@@ -38,6 +38,9 @@ typedef struct hd_device {
     bool pinning_takes_room;   /* its pinned memory also counts against the device's own */
     bool parallel_copies;      /* copies on one lane may end in any order */
     bool lost;                 /* set by the driver on the worker's thread: nothing will run here again */
+
+    /* Of a simulated device; both are 0 if its machine's file has none. */
+    double idle_watts, busy_watts;
 } hd_device;
 
 /* One end of a copy. Pitches are in bytes. On the host `device` is NULL and `buffer` is a pointer. */
@@ -145,6 +148,7 @@ struct hd_driver {
      * an uncontended copy, where a NULL device is the host. */
     double (*next_event)(hd_device *device);
     hd_route (*route)(hd_device *device, const hd_device *from, const hd_device *to);
+    double (*joules)(hd_device *device); /* likewise: since the start, or NAN if it has no watts */
 };
 
 extern const hd_driver hd_cpu_driver, hd_cuda_driver, hd_opencl_driver, hd_sim_driver;

@@ -70,12 +70,15 @@ static void describe_nodes(FILE *out, long long nodes, long cpus, long gpus)
     const char *host = nodes == 1 ? "host" : "node";
     fprintf(out, "memory %s count=%lld\n", host, nodes);
     if (cpus > 0)
-        fprintf(out, "worker cpu count=%lld kind=cpu memory=%s flops=20G identity=\"simulated cpu\"\n",
+        fprintf(out,
+                "worker cpu count=%lld kind=cpu memory=%s flops=20G idle=2W busy=10W identity=\"simulated "
+                "cpu\"\n",
                 nodes * cpus, host);
     if (gpus > 0)
         fprintf(out,
                 "memory gpu count=%lld capacity=16GiB\n"
-                "worker gpu count=%lld kind=cuda memory=gpu flops=1T identity=\"simulated gpu\"\n"
+                "worker gpu count=%lld kind=cuda memory=gpu flops=1T idle=50W busy=300W identity=\"simulated "
+                "gpu\"\n"
                 "bus pcie of=gpu count=%lld bandwidth=16GB/s\n"
                 "link %s gpu within=%s via=pcie bandwidth=16GB/s latency=10us\n"
                 "link gpu gpu within=%s via=pcie bandwidth=16GB/s latency=10us\n",

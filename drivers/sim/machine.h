@@ -6,7 +6,7 @@
 #include <heddle.h>
 
 enum {
-    HD_MACHINE_VERSION = 1,
+    HD_MACHINE_VERSION = 2, /* version 1 lacks only the watts */
     HD_MACHINE_MAX_BYTES = 1 << 20,
     HD_MACHINE_MAX_LINES = 1024,
     HD_MACHINE_MAX_COUNT = 1 << 18,
@@ -32,6 +32,7 @@ typedef struct hd_worker_group {
     int kind;
     int memories; /* the group over which these workers are spread */
     double flops, overhead;
+    double idle, busy; /* watts; both 0 if they are not given */
 } hd_worker_group;
 
 typedef struct hd_bus_group {

@@ -114,7 +114,11 @@ static double quantity(line *l, const char *key, const char *unit, double least,
             l->status = BAD("%s=%.60s is not between %g and 1e19", key, text, least);
         return l->status ? fallback : number;
     }
-    l->status = BAD("%s=%.60s is not a number such as 1.5%s%s", key, text, *unit == 's' ? "u" : "G", unit);
+    l->status = BAD("%s=%.60s is not a number such as 1.5%s%s", key, text,
+                    *unit == 's'   ? "u"
+                    : *unit == 'W' ? ""
+                                   : "G",
+                    unit);
     return fallback;
 }
 
@@ -181,7 +185,11 @@ static int parse_worker(hd_sim_machine *m, line *l)
     worker.memories = memories_named(m, l, value_of(l, "memory", false), 0);
     worker.flops = quantity(l, "flops", "FLOP/s", 1e-9, NAN);
     worker.overhead = quantity(l, "overhead", "s", 0, 0);
+    worker.idle = quantity(l, "idle", "W", 0, 0);
+    worker.busy = quantity(l, "busy", "W", 0, value_of(l, "idle", false) ? NAN : 0);
     m->workers[m->worker_groups++] = worker;
+    if (!l->status && worker.busy < worker.idle)
+        return BAD("busy is all that a worker draws while it works, so it cannot be under idle");
     return l->status;
 }
 
@@ -230,15 +238,18 @@ static const struct statement {
     const char *keyword, *form;
     int words;
     int (*parse)(hd_sim_machine *m, line *l); /* NULL for what only people read */
-    const char *keys[7];
-} statements[] = {
-    {"memory", "memory NAME", 2, parse_memory, {"count", "capacity"}},
-    {"worker", "worker NAME", 2, parse_worker, {"count", "kind", "memory", "flops", "overhead", "identity"}},
-    {"bus", "bus NAME", 2, parse_bus, {"count", "of", "bandwidth"}},
-    {"link", "link MEMORY MEMORY", 3, parse_link, {"bandwidth", "latency", "via", "within"}},
-    {"contention", "contention off", 2, parse_contention, {NULL}},
-    {"source", "source \"TEXT\"", 2, NULL, {NULL}},
-    {NULL, NULL, 0, NULL, {NULL}}};
+    const char *keys[9];
+} statements[] = {{"memory", "memory NAME", 2, parse_memory, {"count", "capacity"}},
+                  {"worker",
+                   "worker NAME",
+                   2,
+                   parse_worker,
+                   {"count", "kind", "memory", "flops", "overhead", "identity", "idle", "busy"}},
+                  {"bus", "bus NAME", 2, parse_bus, {"count", "of", "bandwidth"}},
+                  {"link", "link MEMORY MEMORY", 3, parse_link, {"bandwidth", "latency", "via", "within"}},
+                  {"contention", "contention off", 2, parse_contention, {NULL}},
+                  {"source", "source \"TEXT\"", 2, NULL, {NULL}},
+                  {NULL, NULL, 0, NULL, {NULL}}};
 
 static const char *keyword_at(const void *unused, int index)
 {
@@ -270,8 +281,9 @@ static int parse_header(const line *l)
     if (l->words != 2 || l->pairs || strcasecmp(l->word[0], "heddle-machine") != 0)
         return BAD("a machine file begins with 'heddle-machine %d'", HD_MACHINE_VERSION);
     char *end;
-    if (strtol(l->word[1], &end, 10) != HD_MACHINE_VERSION || *end)
-        return BAD("this is version %.20s of the format, and Heddle reads version %d", l->word[1],
+    long version = strtol(l->word[1], &end, 10);
+    if (version < 1 || version > HD_MACHINE_VERSION || *end)
+        return BAD("this is version %.20s of the format, and Heddle reads versions 1 to %d", l->word[1],
                    HD_MACHINE_VERSION);
     return 0;
 }

@@ -40,6 +40,7 @@ typedef struct sim_device {
     simulation *sim;
     hd_site site;
     double overhead;
+    double busy_seconds; /* of all that it has launched, times the cores of each */
     sim_lane lanes[HD_LANE_COMPUTE + 1];
     hd_heap alarms;
     bool ends_at_once; /* something was enqueued that takes no time */
@@ -194,15 +195,11 @@ static bool sim_has_body(const hd_device *device, const heddle_codelet *codelet,
     }
 }
 
-/* A log-normal factor with a mean of 1. It depends only on the seed and the task, so that policies which
- * are compared under one seed meet the same luck. */
+/* It depends only on the seed and the task, so that policies which are compared under one seed meet the same
+ * luck. */
 static double noise_factor(const hd_options *options, const heddle_call *call, double spread)
 {
-    uint64_t state = hd_mix(options->seed) ^ hd_mix(~heddle_job_describe(call->task).serial);
-    double radius = sqrt(-2 * log1p(-hd_random_unit(&state)));
-    double normal = radius * cos(2 * M_PI * hd_random_unit(&state));
-    double variance = log1p(spread * spread);
-    return exp(sqrt(variance) * normal - variance / 2);
+    return hd_log_normal(hd_mix(options->seed) ^ hd_mix(~heddle_job_describe(call->task).serial), spread);
 }
 
 static int sim_launch(hd_device *device, int lane, heddle_call *const *calls, size_t count, double seconds)
@@ -217,6 +214,7 @@ static int sim_launch(hd_device *device, int lane, heddle_call *const *calls, si
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "its predicted duration is %g seconds", seconds);
     double start = later(l->free_at, now_at(d)) + d->overhead;
     l->done_at = l->free_at = start + seconds;
+    d->busy_seconds += seconds * heddle_cores_of(calls[0], NULL, 0);
     for (size_t i = 0; d->sim->watcher && i < count; i++)
         d->sim->watcher(calls[i], start, seconds, d->sim->watcher_user);
 
@@ -225,6 +223,14 @@ static int sim_launch(hd_device *device, int lane, heddle_call *const *calls, si
         status = d->sim->digests ? hd_digest_run(d->sim->digests, calls[i], hd_mix(options->seed))
                                  : calls[i]->codelet->cpu(calls[i]);
     return status;
+}
+
+static double sim_joules(hd_device *device)
+{
+    double extra = device->busy_watts - device->idle_watts;
+    return device->busy_watts > 0
+               ? device->idle_watts * now_at(own(device)) + extra * own(device)->busy_seconds
+               : NAN;
 }
 
 int heddle_watch(heddle_runtime *rt, heddle_watcher watcher, void *user)
@@ -364,6 +370,8 @@ static int offer_worker(simulation *sim, hd_discovery *discovery, const hd_worke
         .max_allocation = memories->capacity,
         .latency = link ? link->latency : 0,
         .bandwidth = link ? link->bandwidth : 0,
+        .idle_watts = workers->idle,
+        .busy_watts = workers->busy,
         .host_memory = memory == HEDDLE_HOST,
         .shares = owners[memory],
         .parallel_copies = !sim->machine.contention};
@@ -426,4 +434,5 @@ const hd_driver hd_sim_driver = {.name = "sim",
                                  .forget = sim_forget,
                                  .drain = sim_drain,
                                  .next_event = sim_next_event,
-                                 .route = sim_route};
+                                 .route = sim_route,
+                                 .joules = sim_joules};

@@ -158,8 +158,12 @@ HEDDLE_API heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *jo
 HEDDLE_API int heddle_job_set_cores(const heddle_sched *s, heddle_job *job, int cores);
 
 /* Predicted seconds on a worker; INFINITY if it cannot run there. `known` may be NULL, and is set to false
- * until the codelet has been timed there a few times on this very shape. */
+ * until the codelet has been timed there a few times on this very shape. The `estimates` option can
+ * make it wrong, or withhold it. */
 HEDDLE_API double heddle_job_seconds(const heddle_sched *s, heddle_job *job, int worker, bool *known);
+/* Predicted joules on a worker, beyond what it draws when idle: its seconds, times its cores, times the watts
+ * of a machine file or the hardware's power limit. 0 without watts; INFINITY if it cannot run there. */
+HEDDLE_API double heddle_job_joules(const heddle_sched *s, heddle_job *job, int worker);
 /* Predicted seconds to bring a worker the inputs that are neither there nor on their way. `bytes` may be
  * NULL, and gets their size. */
 HEDDLE_API double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, int worker,

@@ -1,4 +1,5 @@
-/* Simulation: the machines that the `simulate` option takes, and the schedules that it gives. */
+/* Experiments: the machines that the `simulate` option takes, the schedules that it gives, and what a run
+ * costs. */
 #ifndef HEDDLE_SIM_H
 #define HEDDLE_SIM_H
 
@@ -28,6 +29,17 @@ typedef void (*heddle_watcher)(const heddle_call *call, double start, double sec
 /* Has a simulation tell `watcher` of each task that it launches from now on; NULL ends that. The program.
  * HEDDLE_UNSUPPORTED on a real machine. */
 HEDDLE_API int heddle_watch(heddle_runtime *rt, heddle_watcher watcher, void *user);
+
+/* The joules that a worker has drawn, or NAN if that is not known; HEDDLE_ALL adds up those that are. Take
+ * the difference of two calls. A simulation uses its machine's watts, and counts a task as it is launched. A
+ * real run reads NVML's counter for a card, and shares out RAPL's for the processors among the CPU workers;
+ * both include what other programs draw. The program. */
+HEDDLE_API double heddle_joules(heddle_runtime *rt, int worker);
+
+/* The real seconds that a simulation has spent in its policy's callbacks since the first of these calls,
+ * which starts the timing. The program, while no task is in flight. NAN on a real machine, where a trace has
+ * it. */
+HEDDLE_API double heddle_policy_seconds(heddle_runtime *rt);
 
 #ifdef __cplusplus
 }

@@ -14,7 +14,8 @@
  * records follow its SUBMIT, and all come before its RUN and its MEMBER records, which are in no order among
  * themselves. A file without END was cut short.
  *
- * A record has no length, so any new tag or field raises the version. Version 1 lacks only MEMBER. */
+ * A record has no length, so any new tag or field raises the version. Version 1 lacks only MEMBER and
+ * ENERGY. */
 #ifndef HEDDLE_TRACE_H
 #define HEDDLE_TRACE_H
 
@@ -55,7 +56,8 @@ enum heddle_trace_tag {
     HEDDLE_TRACE_END,
     /* T, n width, n worker, C start, n duration: a worker stood by for a task of `width` cores, which the
      * worker in its RUN led. A body that waits lets its members go, and then gathers new ones. */
-    HEDDLE_TRACE_MEMBER
+    HEDDLE_TRACE_MEMBER,
+    HEDDLE_TRACE_ENERGY /* n worker, r joules from the start to the stop; only where that is known */
 };
 
 #endif

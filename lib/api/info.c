@@ -1,6 +1,9 @@
 /* Descriptions and counters. */
 #include "dispatch/runtime.h"
+#include "machine/energy.h"
+#include "workers/simulate.h"
 
+#include <heddle/sim.h>
 #include <string.h>
 
 const char *heddle_option_value(const heddle_runtime *handle, const char *name)
@@ -87,6 +90,17 @@ double heddle_now(const heddle_runtime *handle)
 {
     hd_runtime *rt = handle ? handle->runtime : NULL;
     return rt ? hd_clock_now(&rt->machine.clock) : 0;
+}
+
+double heddle_joules(heddle_runtime *handle, int worker)
+{
+    bool exists = handle && (worker == HEDDLE_ALL || heddle_worker_at(handle, worker));
+    return exists ? hd_joules(&handle->runtime->machine, worker) : NAN;
+}
+
+double heddle_policy_seconds(heddle_runtime *handle)
+{
+    return handle && handle->runtime->simulation ? hd_time_policy(handle->runtime) : NAN;
 }
 
 heddle_runtime *hd_whole_runtime(const heddle_runtime *handle)

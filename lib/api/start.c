@@ -3,6 +3,7 @@
 #include "api/wait.h"
 #include "dispatch/place.h"
 #include "dispatch/policy.h"
+#include "machine/energy.h"
 #include "replay/record.h"
 #include "workers/simulate.h"
 #include "workers/threads.h"
@@ -39,6 +40,8 @@ static int open_recorders(hd_runtime *rt)
                                                    .memory_count = rt->machine.memory_count,
                                                    .workers = worker_infos,
                                                    .memories = memory_infos});
+    if (rt->trace)
+        hd_joules(&rt->machine, HEDDLE_ALL); /* starts the count */
     free(modelled);
     free(worker_infos);
     free(memory_infos);
@@ -126,6 +129,15 @@ static int open_runtime(hd_runtime *rt, const hd_driver *const *drivers)
     return (status = hd_policy_start(rt)) ? status : hd_start_workers(rt);
 }
 
+static void trace_energy(hd_runtime *rt)
+{
+    for (int worker = 0; rt->trace && worker < rt->machine.worker_count; worker++) {
+        double joules = hd_joules(&rt->machine, worker);
+        if (joules >= 0)
+            hd_trace_energy(rt->trace, worker, joules);
+    }
+}
+
 /* Frees a runtime at any stage of its start. Keeps the first error and its message. */
 static int close_runtime(hd_runtime *rt, int status)
 {
@@ -145,6 +157,7 @@ static int close_runtime(hd_runtime *rt, int status)
     if (rt->store.memories)
         hd_store_close(&rt->store);
     hd_models_close(rt->models, !rt->machine.clock.simulated);
+    trace_energy(rt);
     int trace_status = hd_trace_close(rt->trace);
     if (!status && (status = trace_status))
         snprintf(message, sizeof message, "%s", heddle_error());

@@ -37,6 +37,9 @@ enum { HD_AUTO = -1 }; /* a count that was left to Heddle */
     X(bodies, "bodies", flag, "off", "in a simulation, run the CPU bodies in a seeded order")                \
     X(digests, "digests", text, "", "with bodies, write a digest of each task's data to this file")          \
     X(noise, "noise", real, "0", "in a simulation, the relative spread of durations")                        \
+    X(estimates, "estimates", error, "0",                                                                    \
+      "the relative error to put in the durations that policies get, or none")                               \
+    X(powercap, "powercap", text, "/sys/class/powercap", "the directory of the processors' energy counters") \
     X(env, "env", flag, "on", "let HEDDLE_ variables in the environment set options")
 
 typedef const char *hd_option_text;
@@ -45,6 +48,7 @@ typedef unsigned hd_option_features;
 typedef size_t hd_option_size; /* SIZE_MAX for "all" */
 typedef bool hd_option_flag;
 typedef double hd_option_real;
+typedef double hd_option_error; /* INFINITY for "none" */
 typedef uint64_t hd_option_number;
 
 #define HD_OPTION_INDEX(field, name, parser, fallback, help) HD_OPTION_##field,

@@ -108,3 +108,11 @@ const char *hd_value_real(const char *text, hd_option_real *value)
     *value = hd_parse_real(text, &end);
     return end != text && !*end && isfinite(*value) && *value >= 0 ? NULL : "a number, 0 or more";
 }
+
+const char *hd_value_error(const char *text, hd_option_error *value)
+{
+    *value = INFINITY;
+    return strcasecmp(text, "none") == 0 || (!hd_value_real(text, value) && *value <= 1e3)
+               ? NULL
+               : "none, or a number from 0 to 1000";
+}

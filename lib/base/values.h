@@ -11,6 +11,7 @@ const char *hd_value_features(const char *text, hd_option_features *value);
 const char *hd_value_size(const char *text, hd_option_size *value);
 const char *hd_value_flag(const char *text, hd_option_flag *value);
 const char *hd_value_real(const char *text, hd_option_real *value);
+const char *hd_value_error(const char *text, hd_option_error *value);
 const char *hd_value_number(const char *text, hd_option_number *value);
 
 /* strtod() with a decimal point, whatever the program's locale. */

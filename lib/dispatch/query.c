@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "dispatch/cost.h"
 #include "dispatch/failure.h"
+#include "machine/energy.h"
 
 static hd_worker *worker_at(const heddle_sched *s, int worker)
 {
@@ -161,13 +162,38 @@ int heddle_job_set_cores(const heddle_sched *s, heddle_job *job, int cores)
     return hd_placement_of(job)->width = cores > job->extras.least_cores ? cores : job->extras.least_cores;
 }
 
+/* A prediction as the `estimates` option lets a policy have it. The error depends only on the seed, the job
+ * and the kind of worker, so that policies which are compared meet the same, and equal workers stay equal. */
+static double distort(const hd_runtime *rt, const hd_task *job, int kind, double seconds, bool *known)
+{
+    if (rt->options.estimates == INFINITY) {
+        *known = false;
+        return 1;
+    }
+    uint64_t state = hd_mix(~rt->options.seed) ^ hd_mix(hd_task_serial(job) * HEDDLE_KINDS + (uint64_t)kind);
+    return seconds * hd_log_normal(state, rt->options.estimates);
+}
+
 double heddle_job_seconds(const heddle_sched *s, heddle_job *job, int worker, bool *known)
 {
     bool unused;
     known = known ? known : &unused;
     *known = true;
     const hd_worker *runner = worker_at(s, worker);
-    return runner && hd_can_run(s->rt, job, runner) ? hd_predict(s->rt, job, runner, known, NULL) : INFINITY;
+    if (!runner || !hd_can_run(s->rt, job, runner))
+        return INFINITY;
+    double seconds = hd_predict(s->rt, job, runner, known, NULL);
+    return hd_unlikely(s->rt->options.estimates > 0) ? distort(s->rt, job, runner->info.kind, seconds, known)
+                                                     : seconds;
+}
+
+double heddle_job_joules(const heddle_sched *s, heddle_job *job, int worker)
+{
+    double seconds = heddle_job_seconds(s, job, worker, NULL);
+    if (seconds == INFINITY)
+        return INFINITY;
+    int cores = worker_at(s, worker)->role == HD_CPU_WORKER ? hd_width(job) : 1;
+    return seconds * cores * hd_extra_watts(&s->rt->machine, worker);
 }
 
 double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, int worker, size_t *bytes)

@@ -1,6 +1,8 @@
 /* Lays out workers and memories over the devices and the process's cores. */
 #include "machine/machine.h"
 
+#include "machine/energy.h"
+
 enum { MOST_CPU_WORKERS = 4096 };
 
 static bool has_cpu_device(const hd_machine *machine)
@@ -164,6 +166,8 @@ int hd_machine_open(hd_machine *machine, const hd_options *options, const heddle
                     const hd_driver *const *drivers)
 {
     machine->options = options;
+    machine->processes = setup->core_shares > 1 ? setup->core_shares : 1;
+    pthread_mutex_init(&machine->meters_lock, NULL);
     machine->clock = (hd_clock){.simulated = *options->simulate, .origin = hd_real_time()};
     int status = hd_topology_load(&machine->topology, setup->core_share, setup->core_shares);
     if (status || (status = hd_devices_open(machine, setup, drivers)) || (status = count_workers(machine)))
@@ -175,6 +179,7 @@ int hd_machine_open(hd_machine *machine, const hd_options *options, const heddle
 
 void hd_machine_close(hd_machine *machine)
 {
+    hd_meters_close(machine);
     while (machine->devices.count--)
         machine->devices.at[machine->devices.count]->driver->discard(
             machine->devices.at[machine->devices.count]);

@@ -1,9 +1,10 @@
-/* The devices, workers, memories and links of a runtime. None of it changes after the start. */
+/* The devices, workers, memories and links of a runtime. Only the meters change after the start. */
 #ifndef HD_MACHINE_H
 #define HD_MACHINE_H
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/sync.h"
 #include "driver.h"
 
 /* Where a worker works. */
@@ -43,10 +44,13 @@ typedef struct hd_machine {
     bool *reach;              /* at [to * memory_count + from], whether a copy needs no stop on the host */
     hd_route *routes;     /* in a simulation, at [from * memory_count + to], unless memories are very many */
     hd_topology topology; /* of the process's share of the host */
-    HD_ARRAY(hd_device *) devices; /* all that must be discarded */
-    size_t used_devices;           /* the first of those, which have workers */
-    hd_device host;                /* for the service worker, and for bodies that have no worker */
-    HD_ARRAY(hd_skipped) skipped;  /* for heddle_skipped_at() */
+    HD_ARRAY(hd_device *) devices;    /* all that must be discarded */
+    size_t used_devices;              /* the first of those, which have workers */
+    hd_device host;                   /* for the service worker, and for bodies that have no worker */
+    HD_ARRAY(hd_skipped) skipped;     /* for heddle_skipped_at() */
+    int processes;                    /* that share the host's cores, this one included */
+    struct hd_meters *_Atomic meters; /* of a real machine's energy, or NULL until they are asked for */
+    pthread_mutex_t meters_lock;      /* for opening them */
 } hd_machine;
 
 /* Call hd_machine_close() whatever this returns. */

@@ -1,1 +1,1 @@
-library_sources += files('devices.c', 'machine.c')
+library_sources += files('devices.c', 'energy.c', 'machine.c', 'nvml.c', 'rapl.c')

@@ -269,3 +269,10 @@ void hd_trace_named(hd_trace *trace, uint64_t datum, const char *name)
     at = hd_put_change(at, &stream->datum, datum);
     end_shared(trace, stream, hd_put_text(at, name));
 }
+
+void hd_trace_energy(hd_trace *trace, int worker, double joules)
+{
+    hd_stream *stream = lock_shared(trace);
+    uint8_t *at = hd_record_begin(&trace->streams, stream, HEDDLE_TRACE_ENERGY, 0);
+    end_shared(trace, stream, hd_put_real(hd_put_number(at, (uint64_t)worker), joules));
+}

@@ -85,6 +85,7 @@ void hd_trace_copied(hd_trace *trace, const hd_trace_copy *copy);
 void hd_trace_evicted(hd_trace *trace, double time, int memory, uint64_t datum, size_t bytes);
 void hd_trace_memory_used(hd_trace *trace, double time, int memory, size_t bytes);
 void hd_trace_named(hd_trace *trace, uint64_t datum, const char *name);
+void hd_trace_energy(hd_trace *trace, int worker, double joules);
 
 /* A full stream is written within the call that finds it so. A worker can forestall that between two tasks,
  * when nothing waits for it. */

@@ -8,6 +8,7 @@
 #include "workers/core.h"
 #include "workers/device.h"
 #include "workers/simulated.h"
+#include "workers/stopwatch.h"
 #include "workers/watch.h"
 
 /* The order in which real workers would get to a task: the one that has just released it, those that are
@@ -22,6 +23,7 @@ typedef struct hd_simulation {
     hd_list staging;       /* the workers that have staged tasks */
     unsigned store_epoch;
     hd_watchdog watch; /* one for all blocked threads, or each would take the others' looks for progress */
+    hd_stopwatch stopwatch; /* for the policy */
     hd_simulated workers[];
 } hd_simulation;
 
@@ -60,6 +62,11 @@ void hd_simulation_close(hd_runtime *rt)
     free(sim->due);
     free(sim->order);
     free(sim);
+}
+
+double hd_time_policy(hd_runtime *rt)
+{
+    return hd_stopwatch_read(&rt->simulation->stopwatch, &rt->policy);
 }
 
 static bool is_empty(const hd_worker *worker)

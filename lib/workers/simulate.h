@@ -14,4 +14,6 @@ bool hd_simulate_step(hd_runtime *rt, double until);
 /* Runs the watchdog, as the service worker does in a live run. The same threads. */
 void hd_simulate_watchdog(hd_runtime *rt);
 
+double hd_time_policy(hd_runtime *rt); /* as heddle_policy_seconds() */
+
 #endif

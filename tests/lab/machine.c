@@ -231,7 +231,9 @@ START_TEST(a_bad_machine_is_refused_with_its_line)
     static const char *const files[][2] = {
         {"", "no workers"},
         {"memory host\n", "line 1: a machine file begins"},
-        {"heddle-machine 2\n", "version 2"},
+        {"heddle-machine 3\n", "version 3"},
+        {HEAD "worker c kind=cpu flops=1 idle=5W\n", "needs busy="},
+        {HEAD "worker c kind=cpu flops=1 idle=5W busy=4W\n", "under idle"},
         {"heddle-machine 1\n" CORE, "memory host"},
         {HEAD "wroker c\n", "worker"},
         {HEAD "worker c kind=cpu\n", "line 3: this worker needs flops="},

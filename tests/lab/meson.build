@@ -2,6 +2,11 @@ lab_samples = '-DSAMPLES="@0@"'.format(meson.current_source_dir() / 'samples')
 test('lab-machine', executable('machine', 'machine.c', c_args: lab_samples,
                                dependencies: [suite_dep, heddle_internal_dep]), env: test_variables)
 
+nvml_stand_in = shared_library('nvidia-ml', 'nvml_stand_in.c', soversion: '1')
+test('lab-energy', executable('energy', 'energy.c', c_args: lab_samples, link_with: [nvml_stand_in, stand_in],
+                              link_args: '-Wl,--no-as-needed', dependencies: [suite_dep, heddle_dep, libm]),
+     env: test_variables)
+
 if is_disabler(heddle_command) or is_disabler(lab_dep)
   subdir_done()
 endif

@@ -79,6 +79,19 @@ static int widest(const json_t *summary, const json_t *rows, const char *key)
     return (int)width;
 }
 
+static void print_energy(FILE *out, json_t *summary)
+{
+    json_t *workers = json_object_get(summary, "workers");
+    size_t metered = 0;
+    for (size_t i = 0; i < json_array_size(workers); i++)
+        metered += json_is_number(json_object_get(json_array_get(workers, i), "joules"));
+    if (metered == json_array_size(workers))
+        fprintf(out, "energy         %.4g J\n", number(summary, "joules"));
+    else if (metered)
+        fprintf(out, "energy         %.4g J, for the %zu of %zu workers that have a figure\n",
+                number(summary, "joules"), metered, json_array_size(workers));
+}
+
 static void print_overview(FILE *out, json_t *summary)
 {
     double tasks = number(summary, "task_count"), makespan = number(summary, "makespan");
@@ -99,6 +112,7 @@ static void print_overview(FILE *out, json_t *summary)
     fprintf(out, "policy         %s, %s a decision; %.0f tasks issued early\n", name(summary, "policy").text,
             duration(number(summary, "policy_seconds") / fmax(tasks, 1)).text,
             number(summary, "issued_early"));
+    print_energy(out, summary);
     fputs("mean wait     ", out);
     for (int stage = STAGE_READY; stage <= STAGE_START; stage++) {
         double seconds = number(json_object_get(summary, "waits"), export_causes[stage]);

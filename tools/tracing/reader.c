@@ -347,6 +347,15 @@ static bool read_member(trace_reader *reader, trace_event *event)
     return is_whole(reader) && (member->width > 1 || damaged(reader, "a task of one core has a member"));
 }
 
+static bool read_energy(trace_reader *reader, trace_event *event)
+{
+    *event = (trace_event){.type = TRACE_DREW};
+    event->energy.worker = decode_below(&reader->cursor, reader->machine.worker_count);
+    event->energy.joules = decode_real(&reader->cursor);
+    return is_whole(reader) && ((event->energy.joules >= 0 && event->energy.joules < 1e300) ||
+                                damaged(reader, "an energy is out of range"));
+}
+
 /* Data */
 
 static bool read_data_event(trace_reader *reader, int tag, trace_event *event)
@@ -397,6 +406,8 @@ static bool read_record(trace_reader *reader, int tag, trace_event *event)
         return read_run(reader, event);
     case HEDDLE_TRACE_MEMBER:
         return read_member(reader, event);
+    case HEDDLE_TRACE_ENERGY:
+        return read_energy(reader, event);
     case HEDDLE_TRACE_COPY:
     case HEDDLE_TRACE_EVICT:
     case HEDDLE_TRACE_USED:

@@ -98,7 +98,8 @@ enum trace_event_type {
     TRACE_EVICTED,
     TRACE_MEMORY_USED,
     TRACE_NAMED,
-    TRACE_STOOD_BY /* after its task is submitted, and before or after that has ended */
+    TRACE_STOOD_BY, /* after its task is submitted, and before or after that has ended */
+    TRACE_DREW      /* a worker's energy over the whole run */
 };
 
 /* What it points to lasts until the next call. All text is valid UTF-8. */
@@ -107,6 +108,10 @@ typedef struct trace_event {
     const trace_task *task;
     trace_data_event data;
     trace_member member;
+    struct {
+        int worker;
+        double joules;
+    } energy;
 } trace_event;
 
 typedef struct trace_reader trace_reader;

@@ -307,6 +307,13 @@ static void add_datum_event(loader *load, const trace_event *event)
     spool_append(&load->rec->datum_events, 1, &item);
 }
 
+static void add_energy(loader *load, const trace_event *event)
+{
+    rec_worker *worker = &load->rec->workers.at[load->first_worker + event->energy.worker];
+    worker->metered = true;
+    worker->joules = event->energy.joules;
+}
+
 static int load_events(loader *load, trace_reader *reader)
 {
     recording *rec = load->rec;
@@ -317,6 +324,8 @@ static int load_events(loader *load, trace_reader *reader)
             end_task(load, event.task);
         if (event.type == TRACE_STOOD_BY)
             spool_append(&load->members, 1, &event.member);
+        else if (event.type == TRACE_DREW)
+            add_energy(load, &event);
         else if (!event.task)
             add_datum_event(load, &event);
     }

@@ -89,6 +89,8 @@ typedef struct rec_worker {
     int kind, lanes;
     uint64_t tasks;
     double busy, idle[CAUSES], free_at;
+    bool metered; /* so `joules` is known */
+    double joules;
 } rec_worker;
 
 typedef struct rec_memory {

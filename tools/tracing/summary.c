@@ -109,6 +109,18 @@ static json_t *ranks_of(totals *sum)
     return array;
 }
 
+/* Of those workers that have a figure; null if none has. */
+static json_t *joules_of(const rec_worker *workers, size_t number)
+{
+    double joules = 0;
+    bool metered = false;
+    for (size_t i = 0; i < number; i++) {
+        joules += workers[i].joules;
+        metered |= workers[i].metered;
+    }
+    return ratio(joules, metered);
+}
+
 static json_t *workers_of(totals *sum)
 {
     const recording *rec = sum->rec;
@@ -116,10 +128,10 @@ static json_t *workers_of(totals *sum)
     for (size_t i = 0; i < rec->workers.count; i++) {
         const rec_worker *worker = &rec->workers.at[i];
         append(sum, array,
-               json_pack("{si ss ss ss so sf so}", "rank", rec->sources.at[worker->source].rank, "name",
+               json_pack("{si ss ss ss so sf so so}", "rank", rec->sources.at[worker->source].rank, "name",
                          worker->name, "identity", worker->identity, "kind", export_kinds[worker->kind],
                          "tasks", count(worker->tasks), "busy", worker->busy, "idle",
-                         by_cause(sum, worker->idle, 0, CAUSES - 1)));
+                         by_cause(sum, worker->idle, 0, CAUSES - 1), "joules", joules_of(worker, 1)));
     }
     return array;
 }
@@ -203,7 +215,7 @@ static json_t *assemble(totals *sum)
     for (size_t i = 0; i < rec->links.count; i++)
         bytes_moved += rec->links.at[i].bytes;
     // clang-format off
-    return json_pack("{ss sb sb so so so so so sf sf sf sf so sf so so so so so so so so so so}",
+    return json_pack("{ss sb sb so so so so so sf sf sf sf so sf so so so so so so so so so so so}",
                      "policy", rec->sources.at[0].policy,
                      "simulated", rec->sources.at[0].simulated,
                      "cut", cut,
@@ -218,6 +230,7 @@ static json_t *assemble(totals *sum)
                      "critical_path", fmin(rec->critical_seconds, rec->end - rec->start), /* sums round */
                      "critical_tasks", count(rec->critical_tasks),
                      "policy_seconds", sum->deciding,
+                     "joules", joules_of(rec->workers.at, rec->workers.count),
                      "issued_early", count(sum->early),
                      "waits", by_cause(sum, sum->waits, STAGE_READY, STAGE_START),
                      "bytes_moved", count(bytes_moved),

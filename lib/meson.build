@@ -22,14 +22,14 @@ endif
 speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server',
                                         '-mtls-dialect=gnu2')
 
-library_needs = [threads, hwloc, opencl, libm, libdl]
+library_needs = [threads, hwloc, opencl.partial_dependency(compile_args: true, includes: true), libm, libdl]
 
 # Tests link this archive, so that they can add a driver and fail allocations.
 heddle_objects = static_library('heddle-objects', library_sources, include_directories: private_include,
                                 dependencies: library_needs, gnu_symbol_visibility: 'hidden', pic: true,
                                 c_args: [invariant_args, speed_args, '-fexceptions']) # see heddle_record()
 heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_directories: private_include,
-                                         dependencies: library_needs)
+                                         dependencies: [library_needs, opencl])
 
 # Its first number is the soname's, which rises whenever programs must be rebuilt.
 library_version = '1.0.0'

@@ -20,12 +20,12 @@ static int open_device(hd_device *base)
     cl_int error;
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)device->platform,
                                                 0};
-    device->context = clCreateContext(properties, 1, &device->id, NULL, NULL, &error);
+    device->context = hd_cl.CreateContext(properties, 1, &device->id, NULL, NULL, &error);
     if (!device->context)
         return hd_opencl_fail(device, error, "create a context");
-    device->service = clCreateCommandQueue(device->context, device->id, 0, &error);
+    device->service = hd_cl.CreateCommandQueue(device->context, device->id, 0, &error);
     for (int i = 0; i < lane_count(device) && !error; i++)
-        device->lanes[i].queue = clCreateCommandQueue(device->context, device->id, 0, &error);
+        device->lanes[i].queue = hd_cl.CreateCommandQueue(device->context, device->id, 0, &error);
     return error ? hd_opencl_fail(device, error, "create a queue") : 0;
 }
 
@@ -35,14 +35,14 @@ static void discard(hd_device *base)
     for (int i = 0; device->lanes && i < lane_count(device); i++) {
         hd_opencl_next_command(&device->lanes[i]);
         if (device->lanes[i].queue)
-            clReleaseCommandQueue(device->lanes[i].queue);
+            hd_cl.ReleaseCommandQueue(device->lanes[i].queue);
     }
     hd_opencl_forget_watched(device, NULL);
     hd_opencl_free_status_words(device);
     if (device->service)
-        clReleaseCommandQueue(device->service);
+        hd_cl.ReleaseCommandQueue(device->service);
     if (device->context)
-        clReleaseContext(device->context);
+        hd_cl.ReleaseContext(device->context);
     free(device->lanes);
     free(device);
 }
@@ -73,9 +73,10 @@ static int launch(hd_device *base, int index, heddle_call *const *calls, size_t 
 static int mark(hd_opencl_device *device, int index, void **event)
 {
     hd_opencl_lane *lane = &device->lanes[index];
-    cl_int error = lane->last ? CL_SUCCESS : clEnqueueMarkerWithWaitList(lane->queue, 0, NULL, &lane->last);
+    cl_int error =
+        lane->last ? CL_SUCCESS : hd_cl.EnqueueMarkerWithWaitList(lane->queue, 0, NULL, &lane->last);
     if (!error)
-        error = clFlush(lane->queue);
+        error = hd_cl.Flush(lane->queue);
     if (error)
         return hd_opencl_fail_on_lane(device, error, "record an event");
     *event = lane->last;
@@ -98,7 +99,7 @@ static int wait_for(hd_device *base, int index, void *handle)
     hd_opencl_lane *lane = &device->lanes[index];
     cl_event event = handle;
     hd_opencl_next_command(lane);
-    cl_int error = clEnqueueBarrierWithWaitList(lane->queue, 1, &event, NULL);
+    cl_int error = hd_cl.EnqueueBarrierWithWaitList(lane->queue, 1, &event, NULL);
     return error ? hd_opencl_fail_on_lane(device, error, "order two queues") : 0;
 }
 
@@ -111,7 +112,7 @@ static int serialise(hd_device *base, int index)
     int other = device->serial_lane, status = other < 0 || other == index ? 0 : mark(device, other, &event);
     if (event) {
         status = wait_for(base, index, event);
-        clReleaseEvent(event);
+        hd_cl.ReleaseEvent(event);
     }
     if (!status)
         device->serial_lane = index;
@@ -122,12 +123,12 @@ static int poll_event(hd_device *base, void *handle)
 {
     cl_event event = handle;
     cl_int state,
-        error = clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        error = hd_cl.GetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     if (!error && state > CL_COMPLETE)
         return HD_PENDING;
     /* Seeing the status does not make the work's writes visible, but waiting does. */
     if (!error)
-        error = state < 0 ? state : clWaitForEvents(1, &event);
+        error = state < 0 ? state : hd_cl.WaitForEvents(1, &event);
     if (!error)
         error = hd_opencl_watched_error((hd_opencl_device *)base, event);
     return error ? hd_opencl_fail_on_lane((hd_opencl_device *)base, error, "finish its work") : 0;
@@ -136,13 +137,13 @@ static int poll_event(hd_device *base, void *handle)
 static void forget(hd_device *device, void *event)
 {
     hd_opencl_forget_watched((hd_opencl_device *)device, event);
-    clReleaseEvent(event);
+    hd_cl.ReleaseEvent(event);
 }
 
 static void drain(hd_device *base, int index)
 {
     hd_opencl_device *device = (hd_opencl_device *)base;
-    cl_int error = clFinish(device->lanes[index].queue);
+    cl_int error = hd_cl.Finish(device->lanes[index].queue);
     if (error)
         hd_opencl_fail_on_lane(device, error, "finish its work");
 }

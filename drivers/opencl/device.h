@@ -2,8 +2,7 @@
 #ifndef HD_OPENCL_DEVICE_H
 #define HD_OPENCL_DEVICE_H
 
-#include <heddle/opencl.h>
-
+#include "api.h"
 #include "base/list.h"
 #include "driver.h"
 
@@ -72,7 +71,7 @@ void hd_opencl_forget_watched(hd_opencl_device *device, cl_event marker);
 static inline cl_event *hd_opencl_next_command(hd_opencl_lane *lane)
 {
     if (lane->last)
-        clReleaseEvent(lane->last);
+        hd_cl.ReleaseEvent(lane->last);
     lane->last = NULL;
     return &lane->last;
 }

@@ -24,11 +24,11 @@ enum {
 };
 
 /* Defines a query for a number of one type, which is 0 if the device refuses. */
-#define DEFINE_QUERY(name, type)                                                   \
-    static type name(cl_device_id id, cl_device_info query)                        \
-    {                                                                              \
-        type value = 0;                                                            \
-        return clGetDeviceInfo(id, query, sizeof value, &value, NULL) ? 0 : value; \
+#define DEFINE_QUERY(name, type)                                                       \
+    static type name(cl_device_id id, cl_device_info query)                            \
+    {                                                                                  \
+        type value = 0;                                                                \
+        return hd_cl.GetDeviceInfo(id, query, sizeof value, &value, NULL) ? 0 : value; \
     }
 DEFINE_QUERY(uint_of, cl_uint)
 DEFINE_QUERY(ulong_of, cl_ulong)
@@ -38,11 +38,11 @@ DEFINE_QUERY(size_of, size_t)
 static char *text_of(cl_device_id id, cl_device_info query)
 {
     size_t bytes = 0;
-    if (clGetDeviceInfo(id, query, 0, NULL, &bytes))
+    if (hd_cl.GetDeviceInfo(id, query, 0, NULL, &bytes))
         bytes = 0;
     char *text = calloc(1, bytes + 1);
     if (text && bytes)
-        clGetDeviceInfo(id, query, bytes, text, NULL);
+        hd_cl.GetDeviceInfo(id, query, bytes, text, NULL);
     return text;
 }
 
@@ -94,7 +94,7 @@ static bool find_amd_address(cl_device_id id, pci_address *pci)
         cl_uint type;
         cl_uchar unused[17], bus, device, function;
     } topology;
-    if (clGetDeviceInfo(id, QUERY_AMD_TOPOLOGY, sizeof topology, &topology, NULL) ||
+    if (hd_cl.GetDeviceInfo(id, QUERY_AMD_TOPOLOGY, sizeof topology, &topology, NULL) ||
         topology.type != ON_PCI_EXPRESS)
         return false;
     *pci = (pci_address){0, topology.bus, topology.device, topology.function};
@@ -104,7 +104,7 @@ static bool find_amd_address(cl_device_id id, pci_address *pci)
 static bool find_address(cl_device_id id, const char *extensions, pci_address *pci)
 {
     if (strstr(extensions, "cl_khr_pci_bus_info") &&
-        clGetDeviceInfo(id, QUERY_PCI_BUS_INFO, sizeof *pci, pci, NULL) == CL_SUCCESS)
+        hd_cl.GetDeviceInfo(id, QUERY_PCI_BUS_INFO, sizeof *pci, pci, NULL) == CL_SUCCESS)
         return true;
     if (strstr(extensions, "cl_nv_device_attribute_query")) {
         *pci = nvidia_address(id);
@@ -153,7 +153,7 @@ static void describe(hd_opencl_device *device, const hd_discovery *discovery, co
     };
     base->info.flops = nominal_flops(id, &base->info);
     size_t shape[16] = {1, 1, 1}; /* a device may have more than three dimensions */
-    clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL);
+    hd_cl.GetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof shape, shape, NULL);
     memcpy(base->info.max_group_shape, shape, sizeof base->info.max_group_shape);
 
     bool on_host = base->info.features & HEDDLE_ON_HOST_CORES;
@@ -174,7 +174,7 @@ static int name_and_describe(hd_opencl_device *device, const hd_discovery *disco
 {
     char *model = text_of(device->id, CL_DEVICE_NAME),
          *extensions = text_of(device->id, CL_DEVICE_EXTENSIONS);
-    char *languages = text_of(device->id, QUERY_IL_VERSION);
+    char *languages = hd_cl.CreateProgramWithIL ? text_of(device->id, QUERY_IL_VERSION) : strdup("");
     bool complete = model && extensions && languages;
     if (complete) {
         describe(device, discovery, extensions, languages);
@@ -191,7 +191,7 @@ static int name_and_describe(hd_opencl_device *device, const hd_discovery *disco
 static const char *why_unusable(cl_device_id id)
 {
     char version[256] = "";
-    clGetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+    hd_cl.GetDeviceInfo(id, CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
     if (strncmp(version, "OpenCL 1.0", 10) == 0 || strncmp(version, "OpenCL 1.1", 10) == 0)
         return "OpenCL 1.2 or later is needed";
     return uint_of(id, CL_DEVICE_AVAILABLE) ? NULL : "its driver says that it is not available";
@@ -218,14 +218,14 @@ static int consider(hd_discovery *discovery, cl_platform_id platform, cl_device_
 static int search_platform(hd_discovery *discovery, cl_platform_id platform, int *number)
 {
     char platform_name[256] = "platform", name[272];
-    clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name - 1, platform_name, NULL);
+    hd_cl.GetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof platform_name - 1, platform_name, NULL);
     snprintf(name, sizeof name, "OpenCL: %s", platform_name);
     /* Merely listing PoCL's devices starts a thread for each core and takes over SIGFPE. */
     if (discovery->options->opencl == HD_AUTO && strcmp(platform_name, "Portable Computing Language") == 0)
         return discovery->skip(discovery, name, POCL_IS_THE_CPU);
 
     cl_uint count = 0;
-    cl_int error = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count);
+    cl_int error = hd_cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count);
     if (error == CL_DEVICE_NOT_FOUND || (!error && count == 0))
         return discovery->skip(discovery, name, "the platform has no device");
     if (error)
@@ -233,7 +233,7 @@ static int search_platform(hd_discovery *discovery, cl_platform_id platform, int
     cl_device_id *ids = calloc(count, sizeof *ids);
     if (!ids)
         return hd_no_memory();
-    error = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids, NULL);
+    error = hd_cl.GetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids, NULL);
     int status = error ? discovery->skip(discovery, name, hd_opencl_error_name(error)) : 0;
     for (cl_uint i = 0; i < count && !error && !status; i++)
         status = consider(discovery, platform, ids[i], (*number)++);
@@ -246,15 +246,18 @@ int hd_opencl_discover(const hd_driver *driver, hd_discovery *discovery)
     (void)driver;
     if (discovery->options->opencl == 0)
         return discovery->skip(discovery, "OpenCL", "not loaded, because opencl=0");
+    const char *absent = hd_opencl_load();
+    if (absent)
+        return discovery->skip(discovery, "OpenCL", absent);
     if (discovery->options->opencl == HD_AUTO && hd_opencl_has_only_pocl())
         return discovery->skip(discovery, "OpenCL: Portable Computing Language", POCL_IS_THE_CPU);
     cl_uint count = 0;
-    if (clGetPlatformIDs(0, NULL, &count) || count == 0)
+    if (hd_cl.GetPlatformIDs(0, NULL, &count) || count == 0)
         return discovery->skip(discovery, "OpenCL", "no OpenCL platform is installed");
     cl_platform_id *platforms = calloc(count, sizeof *platforms);
     if (!platforms)
         return hd_no_memory();
-    cl_int error = clGetPlatformIDs(count, platforms, NULL);
+    cl_int error = hd_cl.GetPlatformIDs(count, platforms, NULL);
     int number = 0, status = error ? discovery->skip(discovery, "OpenCL", hd_opencl_error_name(error)) : 0;
     for (cl_uint i = 0; i < count && !error && !status; i++)
         status = search_platform(discovery, platforms[i], &number);

@@ -66,7 +66,7 @@ static bool still_answers(const hd_opencl_device *device)
     cl_int error;
     cl_mem probe = hd_opencl_resident_buffer(device, 1, &error);
     if (probe)
-        clReleaseMemObject(probe);
+        hd_cl.ReleaseMemObject(probe);
     return probe || error == CL_MEM_OBJECT_ALLOCATION_FAILURE || error == CL_OUT_OF_HOST_MEMORY;
 }
 

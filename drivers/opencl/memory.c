@@ -5,16 +5,16 @@
 
 cl_mem hd_opencl_resident_buffer(const hd_opencl_device *device, size_t bytes, cl_int *error)
 {
-    cl_mem buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, error);
+    cl_mem buffer = hd_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, error);
     if (!buffer)
         return NULL;
     const char zero = 0;
-    *error = clEnqueueWriteBuffer(device->service, buffer, CL_TRUE, 0, 1, &zero, 0, NULL, NULL);
+    *error = hd_cl.EnqueueWriteBuffer(device->service, buffer, CL_TRUE, 0, 1, &zero, 0, NULL, NULL);
     if (*error == CL_SUCCESS)
-        *error = clFinish(device->service);
+        *error = hd_cl.Finish(device->service);
     if (*error == CL_SUCCESS)
         return buffer;
-    clReleaseMemObject(buffer);
+    hd_cl.ReleaseMemObject(buffer);
     return NULL;
 }
 
@@ -25,7 +25,7 @@ int hd_opencl_allocate(hd_device *base, size_t bytes, void **buffer)
     cl_int error;
     bytes = bytes ? bytes : 1;
     if (base->info.features & HEDDLE_ON_HOST_CORES)
-        *buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
+        *buffer = hd_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &error);
     else
         *buffer = hd_opencl_resident_buffer(device, bytes, &error);
     if (*buffer)
@@ -37,7 +37,7 @@ int hd_opencl_allocate(hd_device *base, size_t bytes, void **buffer)
 void hd_opencl_release(hd_device *device, void *buffer)
 {
     (void)device;
-    clReleaseMemObject(buffer);
+    hd_cl.ReleaseMemObject(buffer);
 }
 
 /* OpenCL cannot pin the program's memory, but a mapped host buffer is pinned. */
@@ -46,14 +46,14 @@ int hd_opencl_allocate_pinned(hd_device *base, size_t bytes, void **memory, void
     const hd_opencl_device *device = (hd_opencl_device *)base;
     cl_int error;
     cl_mem buffer =
-        clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &error);
+        hd_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &error);
     if (buffer) {
-        *memory = clEnqueueMapBuffer(device->service, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
-                                     0, NULL, NULL, &error);
+        *memory = hd_cl.EnqueueMapBuffer(device->service, buffer, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                         bytes, 0, NULL, NULL, &error);
         *token = buffer;
         if (*memory)
             return 0;
-        clReleaseMemObject(buffer);
+        hd_cl.ReleaseMemObject(buffer);
     }
     return hd_opencl_fail(device, error, "allocate pinned memory");
 }
@@ -61,9 +61,9 @@ int hd_opencl_allocate_pinned(hd_device *base, size_t bytes, void **memory, void
 void hd_opencl_release_pinned(hd_device *base, void *memory, void *token)
 {
     const hd_opencl_device *device = (hd_opencl_device *)base;
-    clEnqueueUnmapMemObject(device->service, token, memory, 0, NULL, NULL);
-    clFinish(device->service);
-    clReleaseMemObject(token);
+    hd_cl.EnqueueUnmapMemObject(device->service, token, memory, 0, NULL, NULL);
+    hd_cl.Finish(device->service);
+    hd_cl.ReleaseMemObject(token);
 }
 
 static char *host_address(const hd_place *place)
@@ -76,13 +76,13 @@ static cl_int enqueue_row(hd_opencl_lane *lane, const hd_copy *copy)
     const hd_place *from = &copy->from, *to = &copy->to;
     cl_event *event = hd_opencl_next_command(lane);
     if (!from->device)
-        return clEnqueueWriteBuffer(lane->queue, to->buffer, CL_FALSE, to->offset, copy->width,
-                                    host_address(from), 0, NULL, event);
+        return hd_cl.EnqueueWriteBuffer(lane->queue, to->buffer, CL_FALSE, to->offset, copy->width,
+                                        host_address(from), 0, NULL, event);
     if (!to->device)
-        return clEnqueueReadBuffer(lane->queue, from->buffer, CL_FALSE, from->offset, copy->width,
-                                   host_address(to), 0, NULL, event);
-    return clEnqueueCopyBuffer(lane->queue, from->buffer, to->buffer, from->offset, to->offset, copy->width,
-                               0, NULL, event);
+        return hd_cl.EnqueueReadBuffer(lane->queue, from->buffer, CL_FALSE, from->offset, copy->width,
+                                       host_address(to), 0, NULL, event);
+    return hd_cl.EnqueueCopyBuffer(lane->queue, from->buffer, to->buffer, from->offset, to->offset,
+                                   copy->width, 0, NULL, event);
 }
 
 static cl_int enqueue_box(hd_opencl_lane *lane, const hd_copy *copy)
@@ -94,15 +94,15 @@ static cl_int enqueue_box(hd_opencl_lane *lane, const hd_copy *copy)
            to_slice = copy->depth > 1 ? to->slice_pitch : 0;
     cl_event *event = hd_opencl_next_command(lane);
     if (!from->device)
-        return clEnqueueWriteBufferRect(lane->queue, to->buffer, CL_FALSE, to_origin, corner, region,
-                                        to->pitch, to_slice, from->pitch, from_slice, host_address(from), 0,
-                                        NULL, event);
+        return hd_cl.EnqueueWriteBufferRect(lane->queue, to->buffer, CL_FALSE, to_origin, corner, region,
+                                            to->pitch, to_slice, from->pitch, from_slice, host_address(from),
+                                            0, NULL, event);
     if (!to->device)
-        return clEnqueueReadBufferRect(lane->queue, from->buffer, CL_FALSE, from_origin, corner, region,
-                                       from->pitch, from_slice, to->pitch, to_slice, host_address(to), 0,
-                                       NULL, event);
-    return clEnqueueCopyBufferRect(lane->queue, from->buffer, to->buffer, from_origin, to_origin, region,
-                                   from->pitch, from_slice, to->pitch, to_slice, 0, NULL, event);
+        return hd_cl.EnqueueReadBufferRect(lane->queue, from->buffer, CL_FALSE, from_origin, corner, region,
+                                           from->pitch, from_slice, to->pitch, to_slice, host_address(to), 0,
+                                           NULL, event);
+    return hd_cl.EnqueueCopyBufferRect(lane->queue, from->buffer, to->buffer, from_origin, to_origin, region,
+                                       from->pitch, from_slice, to->pitch, to_slice, 0, NULL, event);
 }
 
 /* Within one buffer, OpenCL copies a box only between equal pitches. Two commands through a dense buffer
@@ -111,7 +111,7 @@ static cl_int enqueue_box_by_detour(hd_opencl_device *device, hd_opencl_lane *la
 {
     cl_int error;
     size_t slice = copy->width * copy->height;
-    cl_mem dense = clCreateBuffer(device->context, CL_MEM_READ_WRITE, slice * copy->depth, NULL, &error);
+    cl_mem dense = hd_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE, slice * copy->depth, NULL, &error);
     if (!dense)
         return error;
     hd_copy there = *copy, back = *copy;
@@ -119,7 +119,7 @@ static cl_int enqueue_box_by_detour(hd_opencl_device *device, hd_opencl_lane *la
     error = enqueue_box(lane, &there);
     if (!error)
         error = enqueue_box(lane, &back);
-    clReleaseMemObject(dense);
+    hd_cl.ReleaseMemObject(dense);
     return error;
 }
 

@@ -59,8 +59,8 @@ cl_mem heddle_opencl_status(heddle_call *call)
     hd_opencl_status *word = device->spare_status;
     if (!word->buffer) {
         cl_int zero = 0, error;
-        word->buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, sizeof zero,
-                                      &zero, &error);
+        word->buffer = hd_cl.CreateBuffer(device->context, CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR,
+                                          sizeof zero, &zero, &error);
         if (!word->buffer) {
             hd_opencl_fail(device, error, "allocate a status word");
             return NULL;
@@ -75,8 +75,8 @@ cl_mem heddle_opencl_status(heddle_call *call)
 int hd_opencl_fetch_status(hd_opencl_device *device, hd_opencl_lane *lane, void *status)
 {
     hd_opencl_status *word = status;
-    cl_int error = clEnqueueReadBuffer(lane->queue, word->buffer, CL_FALSE, 0, sizeof(int), word->fetched, 0,
-                                       NULL, hd_opencl_next_command(lane));
+    cl_int error = hd_cl.EnqueueReadBuffer(lane->queue, word->buffer, CL_FALSE, 0, sizeof(int), word->fetched,
+                                           0, NULL, hd_opencl_next_command(lane));
     return error ? hd_opencl_fail_on_lane(device, error, "read a status word") : 0;
 }
 
@@ -86,7 +86,7 @@ int hd_opencl_take_status(hd_device *device, void *status)
     int value = *word->fetched;
     /* Failures are rare, and dropping their buffers spares every other use a command to clear it. */
     if (value) {
-        clReleaseMemObject(word->buffer);
+        hd_cl.ReleaseMemObject(word->buffer);
         word->buffer = NULL;
     }
     make_spare((hd_opencl_device *)device, word);
@@ -99,7 +99,7 @@ void hd_opencl_free_status_words(hd_opencl_device *device)
         next = page->next;
         for (int i = 0; i < WORDS_PER_PAGE; i++)
             if (page->words[i].buffer)
-                clReleaseMemObject(page->words[i].buffer);
+                hd_cl.ReleaseMemObject(page->words[i].buffer);
         hd_opencl_release_pinned(&device->base, page->memory, page->token);
         free(page);
     }

@@ -14,8 +14,9 @@ static bool loader_reads_system_list(void)
     Dl_info loader;
     if (getenv("OCL_ICD_VENDORS") || getenv("OCL_ICD_FILENAMES") || getenv("OPENCL_VENDOR_PATH"))
         return false;
-    void *function = dlsym(RTLD_DEFAULT, "clGetPlatformIDs");
-    return function && dladdr(function, &loader) &&
+    void *function;
+    memcpy(&function, &hd_cl.GetPlatformIDs, sizeof function);
+    return dladdr(function, &loader) &&
            (strncmp(loader.dli_fname, "/lib", 4) == 0 || strncmp(loader.dli_fname, "/usr/lib", 8) == 0);
 }
 

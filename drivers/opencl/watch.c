@@ -37,7 +37,7 @@ void heddle_opencl_watch(cl_command_queue queue, cl_uint count, const cl_event *
     for (cl_uint i = 0; body.lane && body.lane->queue == queue && events && i < count; i++) {
         watched *added = malloc(sizeof *added);
         body.short_of_memory |= !added;
-        if (added && clRetainEvent(events[i]) == CL_SUCCESS) {
+        if (added && hd_cl.RetainEvent(events[i]) == CL_SUCCESS) {
             *added = (watched){.event = events[i], .lane = body.lane};
             hd_list_append(&body.device->watched, &added->link);
         } else {
@@ -61,7 +61,7 @@ cl_int hd_opencl_watched_error(const hd_opencl_device *device, cl_event marker)
         const watched *one = hd_container(link, watched, link);
         cl_int state = CL_COMPLETE;
         if (one->marker == marker)
-            clGetEventInfo(one->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+            hd_cl.GetEventInfo(one->event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
         if (state < 0)
             return state;
     }
@@ -76,7 +76,7 @@ void hd_opencl_forget_watched(hd_opencl_device *device, cl_event marker)
         if (one->marker != marker)
             continue;
         hd_list_remove(&device->watched, link);
-        clReleaseEvent(one->event);
+        hd_cl.ReleaseEvent(one->event);
         free(one);
     }
 }

@@ -1,13 +1,8 @@
-/* An OpenCL device that tells its PCI address in AMD's way. The build points the driver's queries here. */
-#include <heddle/opencl.h>
-
+/* An OpenCL device that tells its PCI address in AMD's way. */
+#include "opencl/api.h"
 #include "suite.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
-cl_int __real_clGetDeviceInfo(cl_device_id id, cl_device_info query, size_t room, void *value, size_t *bytes);
-cl_int __wrap_clGetDeviceInfo(cl_device_id id, cl_device_info query, size_t room, void *value, size_t *bytes);
-
-cl_int __wrap_clGetDeviceInfo(cl_device_id id, cl_device_info query, size_t room, void *value, size_t *bytes)
+static cl_int query_like_amd(cl_device_id id, cl_device_info query, size_t room, void *value, size_t *bytes)
 {
     enum { TOPOLOGY_AMD = 0x4037 };
     static const char extensions[] = "cl_amd_device_attribute_query";
@@ -16,7 +11,7 @@ cl_int __wrap_clGetDeviceInfo(cl_device_id id, cl_device_info query, size_t room
         cl_uchar rest[20];
     } topology = {1, {[17] = 0xc3, 2, 1}};
     if (query != CL_DEVICE_EXTENSIONS && query != TOPOLOGY_AMD)
-        return __real_clGetDeviceInfo(id, query, room, value, bytes);
+        return clGetDeviceInfo(id, query, room, value, bytes);
     size_t size = query == TOPOLOGY_AMD ? sizeof topology : sizeof extensions;
     if (value && room < size)
         return CL_INVALID_VALUE;
@@ -26,11 +21,12 @@ cl_int __wrap_clGetDeviceInfo(cl_device_id id, cl_device_info query, size_t room
         *bytes = size;
     return CL_SUCCESS;
 }
-// NOLINTEND(bugprone-reserved-identifier)
 
 START_TEST(an_amd_card_has_its_pci_address)
 {
     heddle_runtime *rt;
+    hd_opencl_load();
+    hd_cl.GetDeviceInfo = query_like_amd;
     if (heddle_start(&rt, "cpus=0 cuda=0 opencl=1 models=off")) {
         skip_without("opencl", heddle_error());
         return;

@@ -19,7 +19,7 @@ foreach name : ['conformance', 'installed', 'guest']
 endforeach
 
 test('extents', executable('extents', 'extents.c', dependencies: [suite_dep, heddle_internal_dep]), suite: 'drivers')
-test('amd', executable('amd', 'amd.c', link_args: '-Wl,--wrap=clGetDeviceInfo', dependencies: [suite_dep, heddle_internal_dep]),
+test('amd', executable('amd', 'amd.c', dependencies: [suite_dep, heddle_internal_dep]),
      env: test_variables, suite: 'drivers')
 test('injection', executable('injection', 'injection.c', dependencies: driver_needs), env: test_variables,
      suite: 'drivers')

@@ -5,10 +5,10 @@ static cl_int set_parameter(cl_kernel kernel, cl_uint index, const hd_parameter 
                             const hd_value *value)
 {
     if (parameter->role == HD_GLOBAL)
-        return clSetKernelArg(kernel, index, sizeof(cl_mem), &value->global.buffer);
+        return hd_cl.SetKernelArg(kernel, index, sizeof(cl_mem), &value->global.buffer);
     if (parameter->role == HD_LOCAL)
-        return clSetKernelArg(kernel, index, value->local.bytes, NULL);
-    return clSetKernelArg(kernel, index, parameter->type.scalar_size * parameter->type.width, value);
+        return hd_cl.SetKernelArg(kernel, index, value->local.bytes, NULL);
+    return hd_cl.SetKernelArg(kernel, index, parameter->type.scalar_size * parameter->type.width, value);
 }
 
 static cl_int set_parameters(cl_kernel kernel, const hd_outline *outline, const hd_launch *launch)
@@ -18,10 +18,10 @@ static cl_int set_parameters(cl_kernel kernel, const hd_outline *outline, const 
     for (int i = 0; i < outline->parameter_count && error == CL_SUCCESS; i++)
         error = set_parameter(kernel, next++, &outline->parameters[i], &launch->values[i]);
     for (int axis = 0; axis < 3 && error == CL_SUCCESS; axis++)
-        error = clSetKernelArg(kernel, next++, sizeof(cl_ulong), &(cl_ulong){launch->range[axis]});
+        error = hd_cl.SetKernelArg(kernel, next++, sizeof(cl_ulong), &(cl_ulong){launch->range[axis]});
     for (int i = 0; i < outline->parameter_count && error == CL_SUCCESS; i++)
         if (outline->parameters[i].role == HD_GLOBAL)
-            error = clSetKernelArg(kernel, next++, sizeof(cl_ulong), &launch->values[i].global.offset);
+            error = hd_cl.SetKernelArg(kernel, next++, sizeof(cl_ulong), &launch->values[i].global.offset);
     return error;
 }
 
@@ -31,8 +31,8 @@ static cl_int enqueue(cl_command_queue queue, cl_kernel kernel, const hd_launch 
     size_t items[3];
     for (int axis = 0; axis < 3; axis++)
         items[axis] = launch->groups[axis] * launch->group[axis];
-    return clEnqueueNDRangeKernel(queue, kernel, 3, launch->origin, items, launch->group, after != NULL,
-                                  after, done);
+    return hd_cl.EnqueueNDRangeKernel(queue, kernel, 3, launch->origin, items, launch->group, after != NULL,
+                                      after, done);
 }
 
 /* Profiling slows a queue, so lanes do without. A trial takes its place in its lane by two events. */
@@ -40,19 +40,21 @@ static cl_int enqueue_timed(cl_command_queue lane, cl_command_queue timing, cl_k
                             hd_launch *launch)
 {
     cl_event before, done;
-    cl_int error = clEnqueueMarkerWithWaitList(lane, 0, NULL, &before);
+    cl_int error = hd_cl.EnqueueMarkerWithWaitList(lane, 0, NULL, &before);
     if (error != CL_SUCCESS)
         return error;
-    clFlush(lane);
+    heddle_opencl_watch(lane, 1, &before);
+    hd_cl.Flush(lane);
     error = enqueue(timing, kernel, launch, &before, &done);
-    clReleaseEvent(before);
+    hd_cl.ReleaseEvent(before);
     if (error != CL_SUCCESS)
         return error;
-    clFlush(timing);
+    hd_cl.Flush(timing);
     launch->timer = done;
-    error = clEnqueueBarrierWithWaitList(lane, 1, &done, NULL);
+    heddle_opencl_watch(lane, 1, &done);
+    error = hd_cl.EnqueueBarrierWithWaitList(lane, 1, &done, NULL);
     if (error != CL_SUCCESS) /* the task's memory must outlast the kernel all the same */
-        clFinish(timing);
+        hd_cl.Finish(timing);
     return error;
 }
 
@@ -75,17 +77,17 @@ static bool read_timer(const hd_build *build, void *timer, bool abandon, double 
 {
     (void)build;
     cl_int state = -1;
-    clGetEventInfo(timer, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+    hd_cl.GetEventInfo(timer, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
     if (state > CL_COMPLETE && !abandon)
         return false;
     cl_ulong start, end;
     bool timed =
         state == CL_COMPLETE &&
-        clGetEventProfilingInfo(timer, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) ==
+        hd_cl.GetEventProfilingInfo(timer, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL) ==
             CL_SUCCESS &&
-        clGetEventProfilingInfo(timer, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) == CL_SUCCESS;
+        hd_cl.GetEventProfilingInfo(timer, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL) == CL_SUCCESS;
     *seconds = timed && end >= start ? 1e-9 * (double)(end - start) : -1;
-    clReleaseEvent(timer);
+    hd_cl.ReleaseEvent(timer);
     return true;
 }
 

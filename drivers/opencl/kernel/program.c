@@ -1,6 +1,4 @@
 /* Builds a kernel's program from text, from the cache or from SPIR-V. */
-#define CL_TARGET_OPENCL_VERSION 210
-#define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include "program.h"
 
 #include <stdlib.h>
@@ -12,13 +10,13 @@
 static void add_device_text(hd_text *out, cl_device_id id, cl_device_info query)
 {
     size_t bytes = 0;
-    char *place = clGetDeviceInfo(id, query, 0, NULL, &bytes) == CL_SUCCESS && bytes
+    char *place = hd_cl.GetDeviceInfo(id, query, 0, NULL, &bytes) == CL_SUCCESS && bytes
                       ? hd_text_extend(out, bytes)
                       : NULL;
     if (!place)
         return;
     memset(place, ' ', bytes);
-    clGetDeviceInfo(id, query, bytes, place, NULL);
+    hd_cl.GetDeviceInfo(id, query, bytes, place, NULL);
     place[bytes - 1] = '\n';
 }
 
@@ -53,10 +51,10 @@ static int fail_with_log(const hd_opencl_kernel *kernel, cl_int error, const cha
 {
     hd_text log = {0}, placed = {0};
     size_t bytes = 0;
-    clGetProgramBuildInfo(kernel->program, kernel->device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+    hd_cl.GetProgramBuildInfo(kernel->program, kernel->device->id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
     char *place = bytes > 1 ? hd_text_extend(&log, bytes) : NULL;
-    bool told = place && clGetProgramBuildInfo(kernel->program, kernel->device->id, CL_PROGRAM_BUILD_LOG,
-                                               bytes, place, NULL) == CL_SUCCESS;
+    bool told = place && hd_cl.GetProgramBuildInfo(kernel->program, kernel->device->id, CL_PROGRAM_BUILD_LOG,
+                                                   bytes, place, NULL) == CL_SUCCESS;
     restore_places(&placed, told ? place : hd_opencl_error_name(error), text);
     int status = placed.failed ? hd_no_memory() : hd_fail_compile("the OpenCL compiler", placed.bytes);
     hd_text_free(&placed);
@@ -69,7 +67,7 @@ static int finish(hd_opencl_kernel *kernel, cl_int error, const char *options, c
 {
     if (error != CL_SUCCESS)
         return hd_fail_compile("the OpenCL driver", hd_opencl_error_name(error));
-    error = clBuildProgram(kernel->program, 1, &kernel->device->id, options, NULL, NULL);
+    error = hd_cl.BuildProgram(kernel->program, 1, &kernel->device->id, options, NULL, NULL);
     return error == CL_SUCCESS ? 0 : fail_with_log(kernel, error, text);
 }
 
@@ -81,12 +79,12 @@ static bool recall(hd_build *build, const hd_text *key, const char *options)
         return false;
     cl_int error;
     const unsigned char *bytes = (const unsigned char *)binary.bytes;
-    kernel->program = clCreateProgramWithBinary(kernel->device->context, 1, &kernel->device->id,
-                                                &binary.length, &bytes, NULL, &error);
+    kernel->program = hd_cl.CreateProgramWithBinary(kernel->device->context, 1, &kernel->device->id,
+                                                    &binary.length, &bytes, NULL, &error);
     bool recalled = finish(kernel, error, options, NULL) == 0;
     hd_text_free(&binary);
     if (!recalled && kernel->program) {
-        clReleaseProgram(kernel->program);
+        hd_cl.ReleaseProgram(kernel->program);
         kernel->program = NULL;
     }
     return recalled;
@@ -97,9 +95,9 @@ static void remember(const hd_build *build, const hd_text *key)
     cl_program program = ((hd_opencl_kernel *)build->program)->program;
     hd_text binary = {0};
     size_t bytes = 0;
-    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL);
+    hd_cl.GetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof bytes, &bytes, NULL);
     char *place = bytes ? hd_text_extend(&binary, bytes) : NULL;
-    if (place && clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof place, &place, NULL) == CL_SUCCESS)
+    if (place && hd_cl.GetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof place, &place, NULL) == CL_SUCCESS)
         hd_cache_store(hd_options_of(build->runtime), key, &binary);
     hd_text_free(&binary);
 }
@@ -108,8 +106,8 @@ static int compile(hd_opencl_kernel *kernel, const hd_text *code, bool spirv, co
 {
     cl_int error;
     const char *text = code->bytes;
-    kernel->program = spirv ? clCreateProgramWithIL(kernel->device->context, text, code->length, &error)
-                            : clCreateProgramWithSource(kernel->device->context, 1, &text, NULL, &error);
+    kernel->program = spirv ? hd_cl.CreateProgramWithIL(kernel->device->context, text, code->length, &error)
+                            : hd_cl.CreateProgramWithSource(kernel->device->context, 1, &text, NULL, &error);
     return finish(kernel, error, options, spirv ? NULL : text);
 }
 
@@ -229,7 +227,7 @@ static int make_kernels(hd_build *build, bool spirv)
         return hd_no_memory();
     cl_int error = CL_SUCCESS;
     for (int lane = 0; lane < build->device->lanes && error == CL_SUCCESS; lane++)
-        kernel->of_lane[lane] = clCreateKernel(kernel->program, entry.bytes, &error);
+        kernel->of_lane[lane] = hd_cl.CreateKernel(kernel->program, entry.bytes, &error);
     hd_text_free(&entry);
     if (error == CL_INVALID_KERNEL_NAME)
         return heddle_fail(HEDDLE_FAILED, "the built program has no kernel '%s'", name);
@@ -240,7 +238,7 @@ static int make_kernels(hd_build *build, bool spirv)
     cl_uint count = 0, wanted = (cl_uint)outline->parameter_count + 3;
     for (int i = 0; i < outline->parameter_count; i++)
         wanted += outline->parameters[i].role == HD_GLOBAL;
-    clGetKernelInfo(kernel->of_lane[0], CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
+    hd_cl.GetKernelInfo(kernel->of_lane[0], CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL);
     if (count != wanted)
         return heddle_fail(HEDDLE_FAILED,
                            "the override has %u parameters, not the kernel's %d, 3 for the range "
@@ -254,7 +252,7 @@ static size_t figure_of(const hd_opencl_kernel *kernel, cl_kernel_work_group_inf
 {
     _Static_assert(sizeof(size_t) == sizeof(cl_ulong), "one variable takes either");
     size_t figure = 0;
-    clGetKernelWorkGroupInfo(kernel->of_lane[0], kernel->device->id, query, sizeof figure, &figure, NULL);
+    hd_cl.GetKernelWorkGroupInfo(kernel->of_lane[0], kernel->device->id, query, sizeof figure, &figure, NULL);
     return figure;
 }
 
@@ -294,8 +292,8 @@ int hd_opencl_build(hd_build *build)
     if (!status)
         describe(build, spirv);
     if (!status && build->recipe->spec.launch == HEDDLE_RANGE)
-        kernel->timing = clCreateCommandQueue(kernel->device->context, kernel->device->id,
-                                              CL_QUEUE_PROFILING_ENABLE, NULL);
+        kernel->timing = hd_cl.CreateCommandQueue(kernel->device->context, kernel->device->id,
+                                                  CL_QUEUE_PROFILING_ENABLE, NULL);
     return status;
 }
 
@@ -305,10 +303,10 @@ void hd_opencl_destroy(hd_build *build)
     if (!kernel)
         return;
     if (kernel->timing)
-        clReleaseCommandQueue(kernel->timing);
+        hd_cl.ReleaseCommandQueue(kernel->timing);
     for (int lane = 0; lane < build->device->lanes && kernel->of_lane[lane]; lane++)
-        clReleaseKernel(kernel->of_lane[lane]);
+        hd_cl.ReleaseKernel(kernel->of_lane[lane]);
     if (kernel->program)
-        clReleaseProgram(kernel->program);
+        hd_cl.ReleaseProgram(kernel->program);
     free(kernel);
 }

@@ -3,6 +3,6 @@ if get_option('bench').disabled()
 endif
 
 bench_include = include_directories('.')
-foreach area : ['overhead', 'cores', 'chain', 'dense', 'plain', 'kernel', 'policy', 'trace', 'lab', 'mpi']
+foreach area : ['overhead', 'cores', 'chain', 'dense', 'sparse', 'plain', 'kernel', 'policy', 'trace', 'lab', 'mpi']
   subdir(area)
 endforeach

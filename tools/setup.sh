@@ -6,7 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # the scripts that source this file use the lists
 {
     build_packages=(build-essential meson ninja-build pkg-config libhwloc-dev ocl-icd-opencl-dev libjansson-dev
-        libopenblas-pthread-dev liblapacke-dev libclblast-dev libgraphviz-dev libexpat1-dev zlib1g-dev)
+        libopenblas-pthread-dev liblapacke-dev libmetis-dev libclblast-dev libgraphviz-dev libexpat1-dev zlib1g-dev)
     test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind libz3-dev)
     check_packages=(git clang clang-format clang-tidy shellcheck mypy chromium cmake gfortran debhelper dpkg-dev
         xz-utils abigail-tools spin libomp-dev python3-venv)

@@ -1,38 +1,13 @@
 /* `heddle run cholesky`, `gemm` and `lu`, as a user runs them. */
-#include "run_heddle.h"
+#include "kinds.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CPU_ONLY "--cuda 0 --opencl 0"
 #define GENERAL "%%MatrixMarket matrix array real general\n"
 
 static const char *const apps[] = {"cholesky", "gemm", "lu"};
-
-/* The flags for one kind of worker alone. */
-static const struct {
-    const char *flags, *tasks;
-} kinds[] = {{CPU_ONLY, "tasks.cpu"},
-             {"--cpus 0 --opencl 0 --cuda 1", "tasks.cuda"},
-             {"--cpus 0 --cuda 0 --opencl 1", "tasks.opencl"}};
-
-/* False, after saying so, if the build has no bodies for a kind or the machine has no such device. */
-static bool can_use(int kind)
-{
-    const bool built[] = {true, WITH_CUDA, WITH_CLBLAST};
-    if (!built[kind])
-        skip_without(kind == HEDDLE_CUDA ? "toolkit" : "clblast",
-                     "the applications were built without those bodies");
-    return built[kind] &&
-           (kind == HEDDLE_CPU || has_devices(kind == HEDDLE_CUDA ? "--cuda 1" : "--opencl 1"));
-}
-
-static void assert_right(outcome run)
-{
-    assert_exit(run, 0);
-    ck_assert_double_lt(number_at(run, "residual"), 1e-13);
-}
 
 /* The log-determinants are LAPACK's. */
 static const struct {
@@ -41,6 +16,8 @@ static const struct {
 } known[] = {
     {"cholesky", "matrices/bcsstk13.mtx", "--tile 128 --device-memory 2MiB", 38330.0446165},
     {"cholesky", "matrices/LFAT5.mtx", "--tile 3", 73.5327761433},
+    {"multifrontal", "matrices/bcsstk13.mtx", "--device-memory 4MiB", 38330.0446165},
+    {"multifrontal", "matrices/LFAT5.mtx", "--tile 3", 73.5327761433},
     {"lu", "matrices/bcsstk13.mtx", "--tile 128", 38330.0446165},
     {"lu", "matrices/LFAT5.mtx", "--tile 8", 73.5327761433},
     {"lu", "matrices/west0067.mtx", "--tile 8", -10.1081695801},

@@ -13,11 +13,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count)
     if (!file)
         return 0;
     sparse_matrix matrix;
-    int status =
-        matrix_market_read(file, "input", count % 2 ? MATRIX_SQUARE : MATRIX_SYMMETRIC, 1 << 30, &matrix);
+    int status = matrix_market_read(file, "input", (enum matrix_shape)(count % 3), 1 << 30, &matrix);
     for (size_t i = 0; !status && i < matrix.count; i++) {
         matrix_entry entry = matrix.entries[i];
-        if (entry.row >= matrix.order || entry.col >= matrix.order || !isfinite(entry.value) ||
+        if (entry.row >= matrix.order || entry.col >= matrix.cols || !isfinite(entry.value) ||
             sparse_matrix_seek(&matrix, entry.row, entry.col) != i)
             abort();
     }

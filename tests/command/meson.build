@@ -16,10 +16,13 @@ if not is_disabler(dense_dep)
   dense_bodies = ['-DWITH_CUDA=@0@'.format(cuda_toolkit.found().to_int()),
                   '-DWITH_CLBLAST=@0@'.format(clblast.found().to_int())]
   traces = '-DTRACES="@0@"'.format(meson.project_source_root() / 'tests' / 'trace' / 'samples')
-  foreach name : ['cli', 'dense'] + (is_disabler(lab_dep) ? [] : ['overwrite'])
+  names = ['cli'] + (is_disabler(ordering_dep) ? [] : ['dense', 'multifrontal', 'solving'])
+  foreach name : names + (is_disabler(lab_dep) ? [] : ['overwrite'])
     test(name, executable('test-' + name, name + '.c', c_args: [dense_bodies, traces], dependencies: run_heddle_dep),
          suite: 'command', env: test_variables, depends: heddle_command, timeout: 1200)
   endforeach
+  test('wide-bodies', executable('test-wide-bodies', 'wide_bodies.c', dependencies: [suite_dep, dense_dep]),
+       suite: 'command', env: test_variables)
 endif
 
 # With CC=clang: ninja tests/command/fuzz-matrix-market

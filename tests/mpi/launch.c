@@ -135,6 +135,18 @@ START_TEST(two_ranks_share_a_gpu)
 }
 END_TEST
 
+START_TEST(ranks_solve_for_several_right_hand_sides)
+{
+    write_scratch_file("a.mtx", "%%MatrixMarket matrix array real symmetric\n3 3\n4\n2\n2\n5\n3\n6\n");
+    write_scratch_file("b.mtx", "%%MatrixMarket matrix array real general\n3 2\n14\n21\n26\n2\n-1\n-4\n");
+    assert_exit(run_app(4, _i ? "cg a.mtx --tile 1 --rhs b.mtx --solution x.mtx"
+                              : "cholesky a.mtx --tile 1 --rhs b.mtx --solution x.mtx"),
+                0);
+    ck_assert_str_eq(run_shell("awk 'NR > 2 { printf \"%%.6f \", $1 + 2 }' x.mtx").out,
+                     "3.000000 4.000000 5.000000 3.000000 2.000000 1.000000 ");
+}
+END_TEST
+
 START_TEST(a_failed_run_is_reported_once)
 {
     write_scratch_file("indefinite.mtx", "%%MatrixMarket matrix coordinate real symmetric\n"
@@ -190,6 +202,7 @@ Suite *make_suite(void)
     tcase_add_test(command, cholesky_prints_the_known_determinant_once);
     tcase_add_loop_test(command, applications_pass_their_checks, 0, sizeof problems / sizeof *problems);
     tcase_add_test(command, two_ranks_share_a_gpu);
+    tcase_add_loop_test(command, ranks_solve_for_several_right_hand_sides, 0, 2);
     tcase_add_test(command, a_failed_run_is_reported_once);
     tcase_add_test(command, traces_merge_with_their_messages);
     tcase_add_test(command, a_simulated_cluster_scales);

@@ -10,7 +10,8 @@ static const char *const applications[] = {"cholesky --size 200 --tile 40",
                                            "gemm --size 120 --tile 40",
                                            "cg --size 343 --tile 128",
                                            "heat --size 16 --tile 8 --iterations 5",
-                                           "fft --size 12 --tile 2"};
+                                           "fft --size 12 --tile 2",
+                                           "multifrontal --size 512 --tile 16"};
 enum { APPLICATIONS = sizeof applications / sizeof *applications };
 
 static void check_answer(const char *policy, const char *application)

@@ -10,6 +10,8 @@
 #include "matrix_market.h"
 #include "random.h"
 
+#include <math.h>
+
 typedef struct app_run app_run;
 
 /* An application NAME defines `const app NAME_app`, and its meson.build adds NAME to `applications`. The
@@ -17,17 +19,18 @@ typedef struct app_run app_run;
  * repetition. */
 typedef struct app {
     const char *name, *summary;
-    bool takes_file, takes_iterations, takes_mpi;
-    enum matrix_shape shape; /* that the file must have */
-    bool needs_device;       /* with no other device, it gets an OpenCL one that is really the CPU */
-    size_t state_size;       /* run->state starts as this many zero bytes */
+    bool takes_file, takes_iterations, takes_mpi; /* one that takes a file takes --rhs too */
+    enum matrix_shape shape;                      /* that the file must have */
+    bool needs_device; /* with no other device, it gets an OpenCL one that is really the CPU */
+    size_t state_size; /* run->state starts as this many zero bytes */
     /* Settles run->size and run->tile, registers data. A failure here is bad input. */
     int (*prepare)(app_run *run);
     /* Gives the data their first values. Not timed. Without run->computes it must not touch them. */
     int (*fill)(app_run *run);
     /* Timed: submits the work, and returns once it has ended and the result is home. Sets run->flops. */
     int (*compute)(app_run *run);
-    /* Sets run->residual and run->tolerance. Called only if run->computes. */
+    /* Sets run->residual and run->tolerance, and run->solution if there is a run->rhs. Called only if
+     * run->computes. */
     int (*check)(app_run *run);
     /* Frees what `prepare` made, even if that failed, after the runtime has stopped. May be NULL. */
     void (*destroy)(app_run *run);
@@ -45,12 +48,17 @@ struct app_run {
     bool computes;
     int rank, ranks;
 
+    const char *rhs_file;   /* or NULL */
+    double *rhs, *solution; /* with that file: `size` rows of `sides` numbers each, row after row */
+    size_t sides;
+
     uint64_t expected_tasks; /* in one `compute`, for the progress line; 0 if that is not known */
     double flops;
     double residual, tolerance; /* a relative error, and the most that passes */
 
     /* The framework's own. */
     json_t *reported;
+    size_t rhs_repeated_line;
     const struct app_transport *transport;
     void *transport_state;
     struct app_block *blocks;
@@ -74,10 +82,22 @@ static inline double app_random(uint64_t seed, uint64_t index)
     return (double)(int64_t)(random_bits(seed, index) >> 11) * 0x1p-53 - 0.5;
 }
 
+/* NaN wins, so that it fails a check. */
+static inline double app_larger(double a, double b)
+{
+    return a > b || isnan(a) ? a : b;
+}
+
+/* ||b - Ax|| / (||A|| ||x||) for a column x of run->solution, from the first two, in the infinity norm. */
+double app_backward_error(const app_run *run, size_t side, double largest_residual, double matrix_norm);
+
 /* Calls work(user, item, thread) for each item, on threads numbered below app_thread_count(). Item i always
  * goes to thread i modulo that count. It serves filling and checking, which must work with no CPU worker. */
 void app_parallel(size_t items, void (*work)(void *user, size_t item, size_t thread), void *user);
 size_t app_thread_count(void);
+/* The same with a thread for each item, of which there may be APP_MOST_THREADS. */
+enum { APP_MOST_THREADS = 64 };
+void app_at_once(size_t items, void (*work)(void *user, size_t item, size_t thread), void *user);
 
 /* One process or several */
 

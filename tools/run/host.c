@@ -10,7 +10,7 @@
 
 #include "base/cgroup.h"
 
-enum { MOST_THREADS = 64, PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 typedef struct app_block {
     struct app_block *next;
@@ -21,8 +21,8 @@ typedef struct app_block {
 size_t app_thread_count(void)
 {
     cpu_set_t allowed;
-    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : MOST_THREADS;
-    return count < 1 ? 1 : count < MOST_THREADS ? (size_t)count : MOST_THREADS;
+    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : APP_MOST_THREADS;
+    return count < 1 ? 1 : count < APP_MOST_THREADS ? (size_t)count : APP_MOST_THREADS;
 }
 
 typedef struct share {
@@ -41,10 +41,11 @@ static void *do_share(void *argument)
     return NULL;
 }
 
-void app_parallel(size_t items, void (*work)(void *user, size_t item, size_t thread), void *user)
+static void deal_out(size_t threads, size_t items, void (*work)(void *user, size_t item, size_t thread),
+                     void *user)
 {
-    share shares[MOST_THREADS];
-    size_t threads = app_thread_count(), busy = items < threads ? items : threads;
+    share shares[APP_MOST_THREADS];
+    size_t busy = items < threads ? items : threads;
     for (size_t i = 0; i < busy; i++) {
         shares[i] = (share){.work = work, .user = user, .items = items, .thread = i, .threads = threads};
         shares[i].started = i > 0 && pthread_create(&shares[i].id, NULL, do_share, &shares[i]) == 0;
@@ -54,6 +55,16 @@ void app_parallel(size_t items, void (*work)(void *user, size_t item, size_t thr
             pthread_join(shares[i].id, NULL);
         else
             do_share(&shares[i]);
+}
+
+void app_parallel(size_t items, void (*work)(void *user, size_t item, size_t thread), void *user)
+{
+    deal_out(app_thread_count(), items, work, user);
+}
+
+void app_at_once(size_t items, void (*work)(void *user, size_t item, size_t thread), void *user)
+{
+    deal_out(APP_MOST_THREADS, items, work, user);
 }
 
 /* SIZE_MAX if the system does not say. */
@@ -146,16 +157,14 @@ void app_free_blocks(app_run *run)
     }
 }
 
-int app_read_matrix(app_run *run)
+int app_read_matrix(const char *path, enum matrix_shape shape, sparse_matrix *matrix)
 {
-    sparse_matrix *matrix = &run->matrix;
-    FILE *file = command_open_input(strcmp(run->file, "-") == 0 ? NULL : run->file);
+    FILE *file = command_open_input(strcmp(path, "-") == 0 ? NULL : path);
     if (!file)
-        return heddle_fail(HEDDLE_IO_ERROR, "cannot open %s: %s", run->file, strerror(errno));
-    int status = matrix_market_read(file, run->file, run->app->shape, app_free_memory(), matrix);
+        return heddle_fail(HEDDLE_IO_ERROR, "cannot open %s: %s", path, strerror(errno));
+    int status = matrix_market_read(file, path, shape, app_free_memory(), matrix);
     if (ferror(file))
-        status = heddle_fail(HEDDLE_IO_ERROR, "cannot read %s: %s", run->file, command_input_error());
+        status = heddle_fail(HEDDLE_IO_ERROR, "cannot read %s: %s", path, command_input_error());
     fclose(file);
-    run->size = matrix->order;
     return status;
 }

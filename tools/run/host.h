@@ -11,8 +11,8 @@ size_t app_free_memory(void);
  */
 size_t app_cgroup_memory(const char *root, const char *membership);
 
-/* Reads run->file into run->matrix, and sets run->size. */
-int app_read_matrix(app_run *run);
+/* Reads a file, or standard input for "-". Free the matrix whatever this returns. */
+int app_read_matrix(const char *path, enum matrix_shape shape, sparse_matrix *matrix);
 
 /* Frees all that app_allocate() gave. */
 void app_free_blocks(app_run *run);

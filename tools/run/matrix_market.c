@@ -167,7 +167,7 @@ static int parse_whole(const reader *in, size_t index, const char *what, double 
     return status;
 }
 
-static int read_size(reader *in, size_t memory)
+static int read_size(reader *in, enum matrix_shape shape, size_t memory)
 {
     int status = read_fields(in, false);
     if (status)
@@ -184,17 +184,18 @@ static int read_size(reader *in, size_t memory)
     double order = sizes[0], count = sizes[2];
     if (order < 1 || sizes[1] < 1 || count < 0)
         return reject(in, in->line, "the matrix is empty, or a size is negative");
-    if (order != sizes[1])
+    if (order != sizes[1] && (shape != MATRIX_RECTANGULAR || in->symmetry != GENERAL))
         return reject(in, in->line, "the matrix is %.15g by %.15g, not square", order, sizes[1]);
     if (in->is_array)
-        count =
-            in->symmetry == GENERAL ? order * order : order * (order + (in->symmetry == SKEW ? -1 : 1)) / 2;
+        count = in->symmetry == GENERAL ? order * sizes[1]
+                                        : order * (order + (in->symmetry == SKEW ? -1 : 1)) / 2;
     /* Sorting takes a second copy. */
     double bytes = count * (in->symmetry == GENERAL ? 2 : 4) * sizeof(matrix_entry);
-    if (order > LARGEST_ORDER || bytes >= (double)memory)
+    if (fmax(order, sizes[1]) > LARGEST_ORDER || bytes >= (double)memory)
         return reject(in, in->line, "a matrix of order %.15g with %.15g entries is too large for memory",
-                      order, count);
+                      fmax(order, sizes[1]), count);
     in->matrix->order = (size_t)order;
+    in->matrix->cols = (size_t)sizes[1];
     in->matrix->size_line = in->line;
     in->declared = (size_t)count;
     return 0;
@@ -211,15 +212,15 @@ static int append(reader *in, size_t row, size_t col, double value, size_t line)
     return 0;
 }
 
-static int parse_index(const reader *in, size_t index, const char *what, size_t *place)
+static int parse_index(const reader *in, size_t index, const char *what, size_t most, size_t *place)
 {
     double number;
     int status = parse_whole(in, index, what, &number);
     if (status)
         return status;
-    if (number < 1 || number > (double)in->matrix->order)
+    if (number < 1 || number > (double)most)
         return reject(in, in->line, "the %s %.15g is out of range; indices run from 1 to %zu", what, number,
-                      in->matrix->order);
+                      most);
     *place = (size_t)number - 1;
     return 0;
 }
@@ -233,9 +234,9 @@ static int parse_entry(reader *in, size_t row, size_t col)
             in, in->line, "%s: expected '%s', but found %zu field%s",
             feof(in->file) && in->field_count < wanted ? "the file is truncated" : "malformed entry",
             in->is_array ? "VALUE" : "ROW COLUMN VALUE", in->field_count, in->field_count == 1 ? "" : "s");
-    int status = in->is_array ? 0 : parse_index(in, 0, "row index", &row);
+    int status = in->is_array ? 0 : parse_index(in, 0, "row index", in->matrix->order, &row);
     if (!status && !in->is_array)
-        status = parse_index(in, 1, "column index", &col);
+        status = parse_index(in, 1, "column index", in->matrix->cols, &col);
     double value = 0;
     if (!status)
         status = parse_number(in, wanted - 1, &value);
@@ -381,7 +382,7 @@ int matrix_market_read(FILE *file, const char *name, enum matrix_shape shape, si
     reader in = {.file = file, .name = name, .matrix = matrix};
     int status = read_banner(&in);
     if (!status)
-        status = read_size(&in, memory);
+        status = read_size(&in, shape, memory);
     if (!status)
         status = read_entries(&in);
     if (!status)

@@ -1,4 +1,4 @@
-/* Reads a square matrix from a Matrix Market file: coordinate or array, real or integer, in any symmetry. */
+/* Reads a matrix from a Matrix Market file: coordinate or array, real or integer, in any symmetry. */
 #ifndef TOOLS_RUN_MATRIX_MARKET_H
 #define TOOLS_RUN_MATRIX_MARKET_H
 
@@ -13,13 +13,14 @@ typedef struct matrix_entry {
 
 /* The entries that are not zero, of both triangles, each once, sorted by column and then by row. */
 typedef struct sparse_matrix {
-    size_t order, count;
+    size_t order, cols; /* the first counts the rows */
+    size_t count;
     matrix_entry *entries;
     size_t size_line;     /* where the file gives the order, for messages */
     size_t repeated_line; /* the first that repeats an entry, which is added to the earlier one; or 0 */
 } sparse_matrix;
 
-enum matrix_shape { MATRIX_SQUARE, MATRIX_SYMMETRIC };
+enum matrix_shape { MATRIX_SQUARE, MATRIX_SYMMETRIC, MATRIX_RECTANGULAR };
 
 /* Returns 0, or heddle_fail() with `name`, the line and the cause. A file whose entries would take more than
  * `memory` bytes is refused at its size line. Free the matrix whatever this returns. */

@@ -1,5 +1,6 @@
 #include "measure.h"
 #include "host.h"
+#include "sides.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -75,9 +76,24 @@ static int refuse_input(app_run *run, const char *options, int status)
     return started ? started : app_agree(run, heddle_fail(status, "%s", cause));
 }
 
+static int read_input(app_run *run)
+{
+    int status = run->file ? app_read_matrix(run->file, run->app->shape, &run->matrix) : 0;
+    if (run->file)
+        run->size = run->matrix.order;
+    return status || !run->rhs_file ? status : app_read_rhs(run);
+}
+
+static void warn_of_repeats(const char *file, size_t line)
+{
+    if (line)
+        command_warn("%s, line %zu: an entry is given again; repeated entries are added together", file,
+                     line);
+}
+
 int app_open(app_run *run, const char *options)
 {
-    int status = run->file ? app_read_matrix(run) : 0;
+    int status = read_input(run);
     if (status)
         return refuse_input(run, options, status);
     bool started = run->app->needs_device && lacks_device(run, options) &&
@@ -85,10 +101,12 @@ int app_open(app_run *run, const char *options)
     status = started ? 0 : start(run, "require=fp64", options);
     if (status)
         return status;
-    if (run->matrix.repeated_line)
-        command_warn("%s, line %zu: an entry is given again; repeated entries are added together", run->file,
-                     run->matrix.repeated_line);
+    warn_of_repeats(run->file, run->matrix.repeated_line);
+    warn_of_repeats(run->rhs_file, run->rhs_repeated_line);
     run->computes = runs_bodies(run->rt);
+    if (run->rhs && !run->computes)
+        return app_agree(
+            run, heddle_fail(HEDDLE_BAD_ARGUMENT, "a simulation solves for --rhs only with --bodies"));
     run->state = calloc(1, run->app->state_size + 1);
     status = run->state ? run->app->prepare(run) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     return app_agree(run, status);
@@ -101,6 +119,9 @@ int app_close(app_run *run)
         run->app->destroy(run);
     free(run->state);
     sparse_matrix_free(&run->matrix);
+    free(run->rhs);
+    free(run->solution);
+    run->rhs = run->solution = NULL;
     app_free_blocks(run);
     run->rt = NULL;
     run->state = NULL;

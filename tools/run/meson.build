@@ -1,6 +1,6 @@
 app_include = include_directories('.')
-app_framework = static_library('app', 'host.c', 'matrix_market.c', 'measure.c', 'transport.c',
-                               dependencies: cli_dep)
+app_framework = static_library('app', 'host.c', 'matrix_market.c', 'measure.c', 'sides.c', 'system.c',
+                               'transport.c', dependencies: cli_dep)
 app_dep = declare_dependency(link_with: app_framework, include_directories: app_include, dependencies: cli_dep)
 matrix_market_sources = files('matrix_market.c')
 
@@ -8,7 +8,7 @@ matrix_market_sources = files('matrix_market.c')
 applications = []
 other_sources = command_sources
 command_sources = []
-foreach folder : ['dense', 'csr', 'cg', 'heat', 'fft', 'mpi']
+foreach folder : ['dense', 'csr', 'cg', 'multifrontal', 'heat', 'fft', 'mpi']
   subdir(folder)
 endforeach
 application_sources = command_sources # the benchmark of policies links them too

@@ -1,5 +1,6 @@
 /* `heddle run`. The build defines APPLICATIONS as X(name) for each, and APPLICATION_NAMES as their list. */
 #include "measure.h"
+#include "sides.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -30,13 +31,36 @@ static const app *find_app(const char *name)
     }
     char list[2048] = "";
     for (const app *const *each = apps; *each; each++)
-        snprintf(list + strlen(list), sizeof list - strlen(list), "\n  %-9s %s", (*each)->name,
+        snprintf(list + strlen(list), sizeof list - strlen(list), "\n  %-12s %s", (*each)->name,
                  (*each)->summary);
     if (name)
         command_fail(EXIT_BAD_INPUT, "unknown application '%s'; there are:%s", name, list);
     else
         command_fail(EXIT_BAD_INPUT, "name an application to run:%s", list);
     return NULL;
+}
+
+static int read_solving_flags(const command_line *line, app_run *run)
+{
+    const char *rhs = run->rhs_file = command_value(line, "rhs"), *solution = command_value(line, "solution");
+    if (!rhs && !solution)
+        return EXIT_OK;
+    if (!run->app->takes_file)
+        return command_fail(EXIT_BAD_INPUT, "%s solves no system, so it takes no --%s", run->app->name,
+                            rhs ? "rhs" : "solution");
+    if (!rhs)
+        return command_fail(EXIT_BAD_INPUT, "--solution needs a right-hand side; give one with --rhs");
+    if (command_value_at(line, "rhs", 1))
+        return command_fail(EXIT_BAD_INPUT, "give --rhs once, with a column for each right-hand side");
+    if (!run->file && !run->size)
+        return command_fail(EXIT_BAD_INPUT,
+                            "--rhs needs a matrix; give its file, or --size for a generated one");
+    if (run->file && strcmp(run->file, "-") == 0 && strcmp(rhs, "-") == 0)
+        return command_fail(EXIT_BAD_INPUT, "the matrix and --rhs cannot both come from standard input");
+    if (solution && strcmp(solution, "-") == 0)
+        return command_fail(EXIT_BAD_INPUT,
+                            "--solution needs a file, since the report goes to standard output");
+    return command_may_read(rhs) ? EXIT_OK : EXIT_BAD_INPUT;
 }
 
 static int read_arguments(const command_line *line, app_run *run, int64_t *repeats)
@@ -61,6 +85,8 @@ static int read_arguments(const command_line *line, app_run *run, int64_t *repea
         return command_fail(EXIT_BAD_INPUT, "give a file or --size, not both");
     if (iterations && !run->app->takes_iterations)
         return command_fail(EXIT_BAD_INPUT, "%s does not iterate, so it takes no --iterations", name);
+    if (read_solving_flags(line, run))
+        return EXIT_BAD_INPUT;
     if (!command_value(line, "mpi"))
         return EXIT_OK;
     if (!run->app->takes_mpi)
@@ -204,12 +230,18 @@ static int run_app(const command_line *line)
         return EXIT_BAD_INPUT;
 
     json_t *result = NULL;
+    const char *solution = command_value(line, "solution");
     int exit_status, status = app_open(&run, command_options(line));
+    if (!status && solution)
+        status = app_agree(&run, run.rank == 0 ? app_may_write(solution) : 0);
     if (status)
         exit_status = command_fail(status == HEDDLE_DEVICE_FAULT ? EXIT_RUN_FAILED : EXIT_BAD_INPUT, "%s",
                                    heddle_error());
     else
         exit_status = repeat(&run, (size_t)repeats, &result);
+    if (exit_status == EXIT_OK && solution && is_right(&run) &&
+        app_agree(&run, run.rank == 0 ? app_write_solution(&run, solution) : 0))
+        exit_status = command_fail(EXIT_RUN_FAILED, "%s", heddle_error());
     /* Under mpirun, the first rank to exit with an error ends the others. */
     fflush(stdout);
     if (app_close(&run) && exit_status == EXIT_OK)
@@ -226,6 +258,8 @@ static const command_flag flags[] = {
     {"size", "N", "the size of a generated problem, such as the order of a matrix", 0},
     {"tile", "B", "the edge of a tile; the default suits the size and the workers", 0},
     {"iterations", "N", "the steps of an application that iterates, or the most that it may take", 0},
+    {"rhs", "B.mtx", "solve for the right-hand sides in the columns of this Matrix Market file", 0},
+    {"solution", "FILE.mtx", "write their solutions there, if they pass the check", 0},
     {"repeat", "N", "run N times on fresh input, and report the median", 0},
     {"mpi", NULL, "spread the work over the ranks that mpirun started", 0},
     {0}};

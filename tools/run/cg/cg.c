@@ -3,8 +3,8 @@
 #include "../app.h"
 #include "../csr/csr.h"
 #include "../host.h"
+#include "../system.h"
 #include "kernels.h"
-#include "system.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -37,11 +37,12 @@ typedef struct band {
 
 typedef struct solver {
     app_run *run;
-    cg_system system;
+    sparse_system system;
     band *bands;
     size_t band_count;
     heddle_data sums, folded, rz, next_rz, pq;
-    double goal; /* for rz */
+    double goal;  /* for rz */
+    int exponent; /* of the power of two that the present b was multiplied by */
     heddle_codelet *multiply, *kernels[CG_KERNELS];
     heddle_region *iteration;
 } solver;
@@ -106,9 +107,53 @@ static int bring_home(const solver *s)
     return status;
 }
 
-static int compute(app_run *run)
+/* The goal assumes that x is not small. So a user's b is scaled, exactly, to about the norm of A. */
+static int exponent_for(const solver *s, size_t side)
 {
-    solver *s = run->state;
+    double largest = 0;
+    for (size_t i = 0; i < s->run->size && s->run->rhs; i++)
+        largest = fmax(largest, fabs(system_rhs(&s->system, i, side)));
+    return largest > 0 && isfinite(s->system.norm) ? ilogb(s->system.norm) - ilogb(largest) : 0;
+}
+
+static int load_side(solver *s, size_t side)
+{
+    app_run *run = s->run;
+    s->exponent = exponent_for(s, side);
+    for (const band *v = s->bands; v < s->bands + s->band_count; v++) {
+        if (!v->home)
+            continue;
+        int status = heddle_acquire(run->rt, heddle_write(v->b), NULL);
+        if (status || (status = heddle_acquire(run->rt, heddle_write(v->d), NULL)))
+            return status;
+        for (size_t i = 0; i < v->rows && run->computes; i++) {
+            v->home[i] = ldexp(system_rhs(&s->system, v->first + i, side), s->exponent);
+            v->home[v->rows + i] = 1 / system_diagonal(&s->system, v->first + i);
+        }
+        heddle_release(run->rt, v->b);
+        heddle_release(run->rt, v->d);
+    }
+    return 0;
+}
+
+static int store_side(const solver *s, size_t side)
+{
+    app_run *run = s->run;
+    double *x = calloc(run->tile, sizeof *x);
+    int status = app_agree(run, x ? 0 : heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the solution"));
+    for (const band *v = s->bands; v < s->bands + s->band_count && x && !status; v++) {
+        status = app_read(run, v->x, x, v->rows * sizeof *x);
+        for (size_t i = 0; i < v->rows; i++)
+            run->solution[(v->first + i) * run->sides + side] = ldexp(x[i], -s->exponent);
+    }
+    free(x);
+    return status;
+}
+
+/* Adds the iterations that it takes to *total. */
+static int solve_side(solver *s, size_t *total)
+{
+    app_run *run = s->run;
     size_t most = run->iterations ? run->iterations
                   : run->computes ? 100 + 10 * run->size
                                   : UNTESTED_ITERATIONS;
@@ -123,6 +168,7 @@ static int compute(app_run *run)
         if (!status)
             status = app_read(run, s->rz, &rz, sizeof rz);
     }
+    *total += done;
     int cause = bring_home(s); /* a wait names the task that failed first */
     status = cause ? cause : status;
     if (!status && isnan(rz))
@@ -130,6 +176,18 @@ static int compute(app_run *run)
                            "the matrix is not positive definite, or its products overflow: "
                            "conjugate gradients broke down within %zu iterations",
                            done);
+    return status;
+}
+
+/* `fill` loads the first side and `check` stores the last, so that a single one is timed without either. */
+static int compute(app_run *run)
+{
+    solver *s = run->state;
+    size_t done = 0;
+    int status = solve_side(s, &done);
+    for (size_t side = 1; side < run->sides && !status; side++)
+        if (!(status = store_side(s, side - 1)) && !(status = app_agree(run, load_side(s, side))))
+            status = solve_side(s, &done);
     run->flops = (double)done * (2 * (double)s->system.entries + 12 * (double)run->size);
     app_report(run, "iterations", json_integer((json_int_t)done));
     return status;
@@ -162,8 +220,8 @@ static int build_blocks(solver *s, size_t index)
     const size_t tile = s->run->tile;
     bool room = add_block(s, index, index, 0);
     for (size_t i = 0; i < v->rows && room; i++) {
-        cg_row row;
-        cg_system_row(&s->system, v->first + i, &row);
+        system_row row;
+        system_get_row(&s->system, v->first + i, &row);
         for (const matrix_entry *e = row.entries; e < row.entries + row.count && room; e++) {
             block *a = s->bands[e->row / tile].latest_reader;
             if (!a || a->row_band != index)
@@ -215,6 +273,12 @@ static int build_bands(solver *s)
     return status;
 }
 
+/* The vectors, and a row of the Laplacian in arrays that grow by doubling. */
+static double least_bytes(const app_run *run)
+{
+    return (double)run->size / run->ranks * (BYTES_A_ROW + 2 * (7 * BYTES_AN_ENTRY + 4));
+}
+
 static int prepare(app_run *run)
 {
     solver *s = run->state;
@@ -222,8 +286,8 @@ static int prepare(app_run *run)
     app_census census;
     int status = app_take_census(run, &census);
     if (!status)
-        status = cg_system_open(&s->system, run);
-    if (status || s->system.bad_row) /* that is a failed run, not bad input */
+        status = system_open(&s->system, run, least_bytes);
+    if (status || s->system.bad_row)
         return status;
     /* Then no element of the residual is above 1e-13 of the norm. */
     s->goal = 1e-26 * s->system.norm;
@@ -248,44 +312,16 @@ static int prepare(app_run *run)
 
 static int fill(app_run *run)
 {
-    const solver *s = run->state;
-    if (s->system.bad_row)
-        return heddle_fail(HEDDLE_FAILED, "the matrix is not positive definite: diagonal entry %zu is %g",
-                           s->system.bad_row, cg_system_diagonal(&s->system, s->system.bad_row - 1));
-    for (const band *v = s->bands; v < s->bands + s->band_count; v++) {
-        if (!v->home)
-            continue;
-        int status = heddle_acquire(run->rt, heddle_write(v->b), NULL);
-        if (status || (status = heddle_acquire(run->rt, heddle_write(v->d), NULL)))
-            return status;
-        for (size_t i = 0; i < v->rows && run->computes; i++) {
-            v->home[i] = cg_system_residual(&s->system, v->first + i, NULL);
-            v->home[v->rows + i] = 1 / cg_system_diagonal(&s->system, v->first + i);
-        }
-        heddle_release(run->rt, v->b);
-        heddle_release(run->rt, v->d);
-    }
-    return 0;
+    solver *s = run->state;
+    int status = system_check_diagonal(&s->system);
+    return status ? status : load_side(s, 0);
 }
 
-/* The residual is |b - Ax| / (|A| |x|) in the infinity norm, from the original rows. */
 static int check(app_run *run)
 {
     const solver *s = run->state;
-    double *x = calloc(run->size, sizeof *x), error = 0, norm = 0;
-    int status = app_agree(run, x ? 0 : heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the check"));
-    if (!x)
-        return status;
-    for (const band *v = s->bands; v < s->bands + s->band_count; v++)
-        if (!status)
-            status = app_read(run, v->x, x + v->first, v->rows * sizeof *x);
-    for (size_t i = 0; i < run->size && !status; i++) {
-        double left = fabs(cg_system_residual(&s->system, i, x));
-        error = isnan(left) ? INFINITY : fmax(error, left);
-        norm = fmax(norm, fabs(x[i]));
-    }
-    free(x);
-    run->residual = error / (s->system.norm * norm);
+    int status = store_side(s, run->sides - 1);
+    run->residual = system_residual(&s->system);
     run->tolerance = 1e-11;
     return status;
 }

@@ -1,2 +1,2 @@
 applications += 'cg'
-command_sources += files('cg.c', 'kernels.c', 'system.c')
+command_sources += files('cg.c', 'kernels.c')

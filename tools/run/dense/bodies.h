@@ -4,7 +4,7 @@
 
 #include "codelets.h"
 
-/* The `user` of a gemm codelet: C = alpha A op(B) + beta C. */
+/* The `user` of a gemm codelet: C = alpha A op(B) + beta C. That of a syrk codelet has A for B. */
 typedef struct gemm_form {
     bool transposed;
     double alpha, beta;

@@ -1,8 +1,11 @@
 /* A = L L' for a symmetric positive definite matrix, by the right-looking algorithm on tiles. */
 #include "codelets.h"
-#include "tiles.h"
+#include "substitute.h"
 
 #include <math.h>
+#include <string.h>
+
+enum { SEED = 1 };
 
 typedef struct cholesky {
     tiled_matrix a;
@@ -25,7 +28,7 @@ static int prepare(app_run *run)
 static int fill(app_run *run)
 {
     cholesky *self = run->state;
-    int status = app_agree(run, tiled_fill(&self->a, &run->matrix, 1));
+    int status = app_agree(run, tiled_fill(&self->a, &run->matrix, SEED));
     if (status || !run->computes || (status = tiled_norm(&self->a, SYMMETRIC, &self->check.norm)))
         return status;
     return tiled_multiply(&self->a, SYMMETRIC, self->check.x, self->check.expected);
@@ -106,6 +109,15 @@ static int compute(app_run *run)
     return status == HEDDLE_FAILED ? app_explain(status, "the matrix is not positive definite") : status;
 }
 
+static int solve(app_run *run, cholesky *self)
+{
+    memcpy(run->solution, run->rhs, run->size * run->sides * sizeof *run->rhs);
+    int status = tiled_substitute(&self->a, LOWER);
+    if (status || (status = tiled_substitute(&self->a, LOWER_TRANSPOSED)))
+        return status;
+    return tiled_check_solution(&self->a, SYMMETRIC, SEED, &self->check);
+}
+
 static int check(app_run *run)
 {
     cholesky *self = run->state;
@@ -118,7 +130,7 @@ static int check(app_run *run)
         (status = tiled_multiply(&self->a, LOWER, y, y)))
         return status;
     probe_conclude(&self->check, run);
-    return 0;
+    return run->rhs ? solve(run, self) : 0;
 }
 
 static void destroy(app_run *run)

@@ -86,15 +86,21 @@ static double laswp_flops(const heddle_call *call)
 const heddle_codelet potrf_codelet =
     HEDDLE_CODELET(.name = "potrf", BODIES(potrf), .flops = potrf_flops, .flags = HEDDLE_SPECULATIVE);
 const heddle_codelet trsm_codelet = HEDDLE_CODELET(.name = "trsm", BATCHED_BODIES(trsm), .flops = trsm_flops);
-const heddle_codelet syrk_codelet = HEDDLE_CODELET(.name = "syrk", BATCHED_BODIES(syrk), .flops = syrk_flops);
 const heddle_codelet getrf_codelet = HEDDLE_CODELET(.name = "getrf", BODIES(getrf), .flops = getrf_flops);
 const heddle_codelet laswp_codelet = HEDDLE_CODELET(.name = "laswp", BODIES(laswp), .flops = laswp_flops);
 const heddle_codelet trsm_unit_codelet =
     HEDDLE_CODELET(.name = "trsm_unit", BODIES(trsm_unit), .flops = trsm_flops);
 
+#define SYRK(text, beta)                                                    \
+    HEDDLE_CODELET(.name = text, BATCHED_BODIES(syrk), .flops = syrk_flops, \
+                   .user = &(gemm_form){true, -1, beta})
+const heddle_codelet syrk_codelet = SYRK("syrk", 1);
+const heddle_codelet syrk_negate_codelet = SYRK("syrk_negate", 0);
+
 #define GEMM(text, ...) \
     HEDDLE_CODELET(.name = text, BATCHED_BODIES(gemm), .flops = gemm_flops, .user = &(gemm_form){__VA_ARGS__})
 const heddle_codelet gemm_subtract_transposed_codelet = GEMM("gemm", true, -1, 1);
+const heddle_codelet gemm_negate_transposed_codelet = GEMM("gemm_negate", true, -1, 0);
 const heddle_codelet gemm_subtract_codelet = GEMM("gemm_subtract", false, -1, 1);
 const heddle_codelet gemm_add_codelet = GEMM("gemm_add", false, 1, 1);
 const heddle_codelet gemm_set_codelet = GEMM("gemm_set", false, 1, 0);

@@ -209,15 +209,15 @@ static int solve(lane *on, int count, int rows, int cols, const tile_list *l, co
 }
 
 /* cuBLAS has no batched syrk, and for small tiles one gemm call beats many at half the flops. */
-static int update_diagonal(lane *on, int count, int n, int k, const tile_list *a, const tile_list *c)
+static int update_diagonal(lane *on, const gemm_form *form, int count, int n, int k, const tile_list *a,
+                           const tile_list *c)
 {
     if (count > 1 && !is_large(n, n, k))
-        return multiply(on, &(products){&subtract_transposed, count, n, n, k, a, a, c});
+        return multiply(on, &(products){form, count, n, n, k, a, a, c});
     int status = 0;
     for (int i = 0; i < count && !status; i++)
-        status =
-            CALL(vendor.cublasDsyrk, on->blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, n, k,
-                 &subtract_transposed.alpha, a->at[i], a->ld, &subtract_transposed.beta, c->at[i], c->ld);
+        status = CALL(vendor.cublasDsyrk, on->blas, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_N, n, k, &form->alpha,
+                      a->at[i], a->ld, &form->beta, c->at[i], c->ld);
     return status;
 }
 
@@ -297,8 +297,7 @@ static int launch_trsm(lane *on, const group *some, const gemm_form *form)
 
 static int launch_syrk(lane *on, const group *some, const gemm_form *form)
 {
-    (void)form;
-    return update_diagonal(on, some->count, (int)some->shapes[0].rows, (int)some->shapes[0].cols,
+    return update_diagonal(on, form, some->count, (int)some->shapes[0].rows, (int)some->shapes[0].cols,
                            &some->tiles[0], &some->tiles[1]);
 }
 
@@ -385,7 +384,7 @@ static int warm_up_lane(lane *on, heddle_view tile, enum dense_family family, in
         return HEDDLE_DEVICE_FAULT;
     if (family == CHOLESKY_FAMILY)
         return factorise(on, tile, spare) || solve(on, count, n, n, &same, &same) ||
-               update_diagonal(on, count, n, n, &same, &same);
+               update_diagonal(on, &subtract_transposed, count, n, n, &same, &same);
     return family == LU_FAMILY &&
            (factorise_panel(on, tile, 0, spare + 1, spare) || solve_unit(on, tile, tile));
 }

@@ -1,11 +1,12 @@
 /* P A = L U with partial pivoting. Each block of columns is one datum, cut into tiles: choosing pivots and
  * exchanging rows use the whole block, and the updates use its tiles, with no call in between. */
 #include "codelets.h"
-#include "tiles.h"
+#include "substitute.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct lu {
     tiled_matrix a;
@@ -13,11 +14,7 @@ typedef struct lu {
     probe check;
 } lu;
 
-static size_t width_of(const app_run *run, size_t k)
-{
-    size_t rest = run->size - k * run->tile;
-    return rest < run->tile ? rest : run->tile;
-}
+enum { SEED = 1 };
 
 static int prepare(app_run *run)
 {
@@ -30,7 +27,7 @@ static int prepare(app_run *run)
     if (!(self->pivots = calloc(across, sizeof *self->pivots)))
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     for (size_t k = 0; k < across && !status; k++) {
-        self->pivots[k] = heddle_vector(run->rt, NULL, width_of(run, k), sizeof(int));
+        self->pivots[k] = heddle_vector(run->rt, NULL, tile_width(run, k), sizeof(int));
         status = heddle_partition(run->rt, tile_at(&self->a, 0, k), run->tile, 0, 0);
     }
     run->expected_tasks = across * across + (across - 1) * across * (across + 1) / 3;
@@ -41,7 +38,7 @@ static int prepare(app_run *run)
 static int fill(app_run *run)
 {
     lu *self = run->state;
-    int status = tiled_fill(&self->a, &run->matrix, 1);
+    int status = tiled_fill(&self->a, &run->matrix, SEED);
     if (status || !run->computes || (status = tiled_norm(&self->a, WHOLE, &self->check.norm)))
         return status;
     return tiled_multiply(&self->a, WHOLE, self->check.x, self->check.expected);
@@ -89,18 +86,22 @@ static int compute(app_run *run)
     return status == HEDDLE_FAILED ? app_explain(status, "the matrix is singular") : status;
 }
 
-static int permute(app_run *run, const lu *self, double *vector)
+/* Exchanges the rows of a matrix that is stored by rows, `sides` numbers to each. */
+static int permute(app_run *run, const lu *self, double *rows, size_t sides)
 {
-    for (size_t k = 0; k < self->a.cols; k++, vector += run->tile) {
+    for (size_t k = 0; k < self->a.cols; k++, rows += run->tile * sides) {
         heddle_view view;
         int status = heddle_acquire(run->rt, heddle_read(self->pivots[k]), &view);
         if (status)
             return status;
         const int *pivots = view.ptr;
         for (size_t i = 0; i < view.rows; i++) {
-            double kept = vector[i];
-            vector[i] = vector[pivots[i] - 1];
-            vector[pivots[i] - 1] = kept;
+            double *one = rows + i * sides, *other = rows + (size_t)(pivots[i] - 1) * sides;
+            for (size_t side = 0; side < sides; side++) {
+                double kept = one[side];
+                one[side] = other[side];
+                other[side] = kept;
+            }
         }
         heddle_release(run->rt, self->pivots[k]);
     }
@@ -130,6 +131,16 @@ static int check_pivot(const lu *self, size_t order, size_t j)
     return status;
 }
 
+static int solve(app_run *run, lu *self)
+{
+    memcpy(run->solution, run->rhs, run->size * run->sides * sizeof *run->rhs);
+    int status = permute(run, self, run->solution, run->sides);
+    if (status || (status = tiled_substitute(&self->a, UNIT_LOWER)) ||
+        (status = tiled_substitute(&self->a, UPPER)))
+        return status;
+    return tiled_check_solution(&self->a, WHOLE, SEED, &self->check);
+}
+
 /* The residual is ||P A x - L (U x)|| / (||A|| ||x||). */
 static int check(app_run *run)
 {
@@ -143,12 +154,12 @@ static int check(app_run *run)
     }
     app_report(run, "logdet", command_json_number(logdet));
     if (status || (status = check_pivot(self, run->size, smallest)) ||
-        (status = permute(run, self, self->check.expected)) ||
+        (status = permute(run, self, self->check.expected, 1)) ||
         (status = tiled_multiply(&self->a, UPPER, self->check.x, y)) ||
         (status = tiled_multiply(&self->a, UNIT_LOWER, y, y)))
         return status;
     probe_conclude(&self->check, run);
-    return 0;
+    return run->rhs ? solve(run, self) : 0;
 }
 
 static void destroy(app_run *run)

@@ -122,12 +122,12 @@ static int multiply(heddle_call *call, gemm_form form, block a, block b, block c
                         b.offset, b.ld, form.beta, c.buffer, c.offset, c.ld, &queue, NULL);
 }
 
-static int update_diagonal(heddle_call *call, block a, block c)
+static int update_diagonal(heddle_call *call, gemm_form form, block a, block c)
 {
     cl_command_queue queue = heddle_opencl_queue(call);
     return CALL_CLBLAST(CLBlastDsyrk, CLBlastLayoutColMajor, CLBlastTriangleLower, CLBlastTransposeNo,
-                        (size_t)c.rows, (size_t)a.cols, -1, a.buffer, a.offset, a.ld, 1, c.buffer, c.offset,
-                        c.ld, &queue, NULL);
+                        (size_t)c.rows, (size_t)a.cols, form.alpha, a.buffer, a.offset, a.ld, form.beta,
+                        c.buffer, c.offset, c.ld, &queue, NULL);
 }
 
 static const gemm_form subtract = {false, -1, 1}, subtract_transposed = {true, -1, 1};
@@ -197,7 +197,8 @@ int trsm_opencl(heddle_call *call)
 
 int syrk_opencl(heddle_call *call)
 {
-    return update_diagonal(call, block_of(call, 0), block_of(call, 1));
+    const gemm_form *form = heddle_codelet_of(call)->user;
+    return update_diagonal(call, *form, block_of(call, 0), block_of(call, 1));
 }
 
 int gemm_opencl(heddle_call *call)
@@ -241,7 +242,7 @@ int warm_up_opencl(heddle_call *call)
     bool cholesky = family == CHOLESKY_FAMILY;
     if (multiply(call, cholesky ? subtract_transposed : subtract, tile, tile, tile) ||
         (family != GEMM_FAMILY && solve(call, !cholesky, tile, tile)) ||
-        (cholesky && update_diagonal(call, tile, tile)))
+        (cholesky && update_diagonal(call, subtract_transposed, tile, tile)))
         return HEDDLE_DEVICE_FAULT;
     return 0;
 }

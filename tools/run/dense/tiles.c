@@ -266,12 +266,6 @@ int tiled_multiply(const tiled_matrix *matrix, enum matrix_part part, const doub
     return sum_over_ranks(matrix->run, status, y, order);
 }
 
-/* NaN wins, so that it fails a check. */
-static double larger(double a, double b)
-{
-    return a > b || isnan(a) ? a : b;
-}
-
 int tiled_norm(const tiled_matrix *matrix, enum matrix_part part, double *infinity_norm)
 {
     double *sums = calloc(matrix->run->size, sizeof *sums);
@@ -280,7 +274,7 @@ int tiled_norm(const tiled_matrix *matrix, enum matrix_part part, double *infini
     int status = tiled_multiply(matrix, part, NULL, sums);
     *infinity_norm = 0;
     for (size_t i = 0; i < matrix->run->size; i++)
-        *infinity_norm = larger(*infinity_norm, sums[i]);
+        *infinity_norm = app_larger(*infinity_norm, sums[i]);
     free(sums);
     return status;
 }
@@ -325,8 +319,8 @@ void probe_conclude(const probe *check, app_run *run)
 {
     double error = 0, x_norm = 0;
     for (size_t i = 0; i < run->size; i++) {
-        error = larger(error, fabs(check->expected[i] - check->computed[i]));
-        x_norm = larger(x_norm, fabs(check->x[i]));
+        error = app_larger(error, fabs(check->expected[i] - check->computed[i]));
+        x_norm = app_larger(x_norm, fabs(check->x[i]));
     }
     run->residual = isfinite(check->norm) ? error / check->norm / x_norm : NAN;
     run->tolerance = ((double)run->size + 100) * DBL_EPSILON;

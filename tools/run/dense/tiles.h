@@ -26,6 +26,13 @@ static inline heddle_data tile_at(const tiled_matrix *matrix, size_t i, size_t j
     return matrix->tiles[i + j * matrix->rows];
 }
 
+/* The columns in block k. */
+static inline size_t tile_width(const app_run *run, size_t k)
+{
+    size_t rest = run->size - k * run->tile;
+    return rest < run->tile ? rest : run->tile;
+}
+
 /* Copies `file` in if it has an order. Otherwise the entries are random, and with LOWER_TILES symmetric and
  * positive definite. Copies on devices become stale. */
 int tiled_fill(const tiled_matrix *matrix, const sparse_matrix *file, uint64_t seed);

@@ -5,18 +5,36 @@
 enum { BLOCK_ALIGNMENT = 256, LEAST_SLAB = 64 << 10 };
 
 struct hd_size_class {
-    hd_size_class *next;
+    hd_size_class *below[2];
     size_t size, stride, blocks;
     int node;
     hd_list slabs;
 };
 
+/* Each bucket is a tree that branches on the further bits of the hash, since every datum may have a size of
+ * its own. */
 static hd_size_class **find_class(hd_pool *pool, size_t size, int node)
 {
-    hd_size_class **entry = &pool->classes[hd_mix(size) % HD_POOL_BUCKETS];
-    while (*entry && ((*entry)->size != size || (*entry)->node != node))
-        entry = &(*entry)->next;
+    uint64_t hash = hd_mix(size);
+    hd_size_class **entry = &pool->classes[hash % HD_POOL_BUCKETS];
+    for (hash /= HD_POOL_BUCKETS; *entry && ((*entry)->size != size || (*entry)->node != node); hash /= 2)
+        entry = &(*entry)->below[hash % 2];
     return entry;
+}
+
+/* Any leaf below a class may take its place. */
+static void remove_class(hd_size_class **entry)
+{
+    hd_size_class *removed = *entry, **leaf = entry;
+    while ((*leaf)->below[0] || (*leaf)->below[1])
+        leaf = &(*leaf)->below[!(*leaf)->below[0]];
+    hd_size_class *heir = *leaf;
+    *leaf = NULL;
+    if (heir != removed) {
+        memcpy(heir->below, removed->below, sizeof heir->below);
+        *entry = heir;
+    }
+    free(removed);
 }
 
 static void stop_idling(hd_pool *pool, hd_slab *slab)
@@ -107,9 +125,7 @@ void hd_pool_retire(hd_pool *pool, hd_slab *slab)
     hd_size_class *size_class = slab->size_class;
     pool->held -= slab->bytes;
     size_class->blocks -= slab->blocks;
-    if (!size_class->blocks) {
-        *find_class(pool, size_class->size, size_class->node) = size_class->next;
-        free(size_class);
-    }
+    if (!size_class->blocks)
+        remove_class(find_class(pool, size_class->size, size_class->node));
     free(slab);
 }

@@ -7,7 +7,8 @@
 // clang-format off
 #define HD_BUILTIN_POLICIES(X)                                                            \
     X(auto) X(eager) X(prio) X(random) X(ws) X(lws) X(dm) X(dmda) X(dmdar) X(dmdas)       \
-    X(heteroprio) X(darts) X(heft) X(cpop) X(peft) X(fixed) X(shuffle)
+    X(heteroprio) X(darts) X(heft) X(cpop) X(peft) X(lookahead) X(minmin) X(maxmin)       \
+    X(sufferage) X(etf) X(dls) X(fixed) X(shuffle)
 // clang-format on
 
 #define HD_DECLARE_POLICY(name) extern const heddle_policy hd_policy_##name;

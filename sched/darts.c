@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/heap.h"
-#include "support/costs.h"
+#include "plan/costs.h"
 
 /* What loading a datum would bring to the device in hand. */
 typedef struct offer {
@@ -64,7 +64,7 @@ static int start(heddle_sched *s)
     for (int worker = 0; worker < self->costs.workers; worker++)
         self->device_count += is_device(self, worker);
     self->devices = calloc((size_t)self->costs.workers, sizeof *self->devices);
-    return self->devices ? 0 : hd_policy_cannot_start();
+    return self->devices ? 0 : hd_policy_no_memory();
 }
 
 static void stop(heddle_sched *s)

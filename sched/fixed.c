@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "support/follower.h"
+#include "plan/follower.h"
 #include "support/schedule_file.h"
 
 typedef struct fixed {
@@ -28,7 +28,7 @@ static int start(heddle_sched *s)
         return heddle_fail(HEDDLE_BAD_OPTION, "unlisted is '%s', but must be fail or share", unlisted);
     self->tasks = -1;
     int status = *heddle_sched_option(s, "tasks") ? heddle_sched_number(s, "tasks", &self->tasks) : 0;
-    status = status ? status : hd_follower_start(s);
+    status = status ? status : hd_follower_start(&self->follower, s);
     return status ? status : hd_schedule_read(&self->schedule, path, self->follower.costs.workers);
 }
 
@@ -36,7 +36,7 @@ static void stop(heddle_sched *s)
 {
     fixed *self = heddle_sched_state(s);
     hd_schedule_free(&self->schedule);
-    hd_follower_stop(s);
+    hd_follower_stop(&self->follower);
 }
 
 static const hd_schedule_row *claim_row(fixed *self, const heddle_job_info *info, uint64_t number)
@@ -111,14 +111,14 @@ static void submitted(heddle_sched *s, heddle_job *job)
     if (row) {
         *(hd_step *)heddle_job_state(job) =
             (hd_step){.start = row->start, .turn = row->turn, .worker = row->worker};
-        hd_follower_add(s, job);
+        hd_follower_add(&self->follower, s, job);
     } else if (!self->share_unlisted) {
         refuse(s, "has no row for task %" PRIu64 ", '%.200s'; unlisted=share would run it", number,
                name_of(&info));
         return;
     }
     if (!arrange_deliveries(&self->follower, s, job, info.uses))
-        hd_follower_give_up(s);
+        hd_follower_give_up(&self->follower, s);
     else if ((double)self->submissions == self->tasks)
         refuse_spare_rows(s);
 }
@@ -127,12 +127,12 @@ static void submitted(heddle_sched *s, heddle_job *job)
  * wrong. */
 static void blocked(heddle_sched *s)
 {
-    const fixed *self = heddle_sched_state(s);
+    fixed *self = heddle_sched_state(s);
     if (self->tasks < 0) {
-        hd_follower_blocked(s);
+        hd_follower_blocked(&self->follower, s);
         return;
     }
-    const hd_track *track = hd_follower_stuck(s);
+    const hd_track *track = hd_follower_stuck(&self->follower, s);
     for (size_t i = 0; track && i < self->schedule.rows.count; i++) {
         const hd_schedule_row *row = &self->schedule.rows.at[i];
         if (row->worker != track - self->follower.tracks || row->turn != track->next_turn)
@@ -148,12 +148,29 @@ static void blocked(heddle_sched *s)
 
 static void ready(heddle_sched *s, heddle_job *job)
 {
-    const fixed *self = heddle_sched_state(s);
+    fixed *self = heddle_sched_state(s);
     const hd_step *step = heddle_job_state(job);
     if (step->scheduled)
-        hd_follower_ready(s, job);
+        hd_follower_ready(&self->follower, s, job);
     else if (!self->follower.failed)
         heddle_place(s, job, HEDDLE_SHARED, 0);
+}
+
+static void early(heddle_sched *s, heddle_job *job, int worker)
+{
+    hd_follower_early(&((fixed *)heddle_sched_state(s))->follower, s, job, worker);
+}
+
+static void started(heddle_sched *s, heddle_job *job, int worker)
+{
+    (void)worker;
+    hd_follower_started(&((fixed *)heddle_sched_state(s))->follower, s, job);
+}
+
+static void ended(heddle_sched *s, heddle_job *job, int worker)
+{
+    (void)worker;
+    hd_follower_ended(&((fixed *)heddle_sched_state(s))->follower, s, job);
 }
 
 static const heddle_option options[] = {
@@ -164,5 +181,6 @@ static const heddle_option options[] = {
 
 const heddle_policy hd_policy_fixed =
     HEDDLE_POLICY(.name = "fixed", .summary = "follows a schedule from a file", .options = options,
-                  .state_size = sizeof(fixed), .start = start, .stop = stop, .submitted = submitted,
-                  .ready = ready, .blocked = blocked, HD_FOLLOWER_CALLBACKS);
+                  .state_size = sizeof(fixed), .job_size = sizeof(hd_step), .start = start, .stop = stop,
+                  .submitted = submitted, .ready = ready, .early = early, .started = started, .ended = ended,
+                  .blocked = blocked);

@@ -1,19 +1,18 @@
 /* Heterogeneous Earliest Finish Time (Topcuoglu, Hariri and Wu, 2002). */
 #include "builtin.h"
-#include "support/planner.h"
 
-static bool plan_heft(hd_planner *plan, heddle_sched *s)
-{
-    hd_plan_rank_upward(plan);
-    return hd_plan_nodes(plan, s, NULL, NULL);
-}
+#include <heddle/plan.h>
 
-static void blocked(heddle_sched *s)
+static int plan_heft(heddle_sched *s, heddle_plan *plan)
 {
-    hd_planner_blocked(s, plan_heft);
+    (void)s;
+    const size_t *order = heddle_plan_order(plan, NULL);
+    for (size_t i = 0; i < plan->count; i++)
+        heddle_plan_book(plan, order[i], HEDDLE_EARLIEST_END, 0);
+    return 0;
 }
 
 const heddle_policy hd_policy_heft =
     HEDDLE_POLICY(.name = "heft",
                   .summary = "plans the whole graph: by upward rank, each at its earliest finish",
-                  .blocked = blocked, HD_PLANNER_CALLBACKS);
+                  .plan = plan_heft);

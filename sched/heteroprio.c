@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/heap.h"
-#include "support/costs.h"
+#include "plan/costs.h"
 
 /* How a bucket looks to one worker. */
 typedef struct appeal {
@@ -38,7 +38,7 @@ static int start(heddle_sched *s)
     if (status)
         return status;
     self->borrowed = calloc((size_t)self->costs.workers, sizeof *self->borrowed);
-    return self->borrowed ? 0 : hd_policy_cannot_start();
+    return self->borrowed ? 0 : hd_policy_no_memory();
 }
 
 static void stop(heddle_sched *s)
@@ -86,12 +86,12 @@ static void ready(heddle_sched *s, heddle_job *job)
         home->judged = false;
 }
 
-static appeal appeal_to(const hd_costs *costs, const hd_seat *seat)
+static appeal appeal_to(const hd_costs *costs, const hd_price *seat)
 {
     if (seat->seconds == INFINITY)
         return (appeal){0};
     double own = fmax(seat->seconds, 1e-12), rival = INFINITY, backlog = 0;
-    for (const hd_seat *other = costs->on; other < costs->on + costs->workers; other++) {
+    for (const hd_price *other = costs->on; other < costs->on + costs->workers; other++) {
         if (other->seconds != seat->seconds || other->twin != seat->twin)
             rival = fmin(rival, fmax(other->seconds, 1e-12));
         if (other->seconds < seat->seconds)
@@ -104,7 +104,7 @@ static void judge(heteroprio *self, const heddle_sched *s, bucket *which)
 {
     hd_costs_price(&self->costs, s, which->jobs.at[0].item);
     for (int worker = 0; worker < self->costs.workers; worker++) {
-        const hd_seat *seat = &self->costs.on[worker];
+        const hd_price *seat = &self->costs.on[worker];
         bool same = seat->twin < worker && self->costs.on[seat->twin].seconds == seat->seconds;
         which->appeals[worker] = same ? which->appeals[seat->twin] : appeal_to(&self->costs, seat);
     }

@@ -1,11 +1,5 @@
 library_sources += files(
-  'builtin.c', 'cpop.c', 'darts.c', 'dm.c', 'dmda.c', 'dmdar.c', 'dmdas.c', 'fixed.c', 'heft.c', 'heteroprio.c',
-  'peft.c', 'prio.c', 'random.c', 'ws.c',
-  'support/costs.c', 'support/deque_model.c', 'support/follower.c', 'support/gaps.c',
-  'support/list_schedule.c', 'support/planner.c', 'support/schedule_file.c')
-
-foreach name : ['auto.c', 'auto_reuse.c', 'eager.c', 'lws.c', 'shuffle.c']
-  if fs.exists(name)
-    library_sources += files(name)
-  endif
-endforeach
+  'auto.c', 'auto_reuse.c', 'builtin.c', 'cpop.c', 'darts.c', 'dls.c', 'dm.c', 'dmda.c', 'dmdar.c', 'dmdas.c', 'eager.c',
+  'etf.c', 'fixed.c', 'heft.c', 'heteroprio.c', 'lookahead.c', 'lws.c', 'maxmin.c', 'minmin.c', 'peft.c', 'prio.c',
+  'random.c', 'shuffle.c', 'sufferage.c', 'ws.c',
+  'support/deque_model.c', 'support/pairing.c', 'support/schedule_file.c')

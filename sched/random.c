@@ -1,23 +1,16 @@
 #include "builtin.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "support/costs.h"
+#include "plan/costs.h"
 
 static int start(heddle_sched *s)
 {
     return hd_costs_start(heddle_sched_state(s), s);
 }
 
-static void stop(heddle_sched *s)
-{
-    hd_costs *costs = heddle_sched_state(s);
-    free(costs->on);
-}
-
 /* 0 where the job cannot run. */
-static double speed(const hd_seat *seat)
+static double speed(const hd_price *seat)
 {
     return 1 / fmax(seat->seconds, 1e-12);
 }
@@ -40,4 +33,5 @@ static void ready(heddle_sched *s, heddle_job *job)
 
 const heddle_policy hd_policy_random =
     HEDDLE_POLICY(.name = "random", .summary = "a capable worker at random, weighted by its speed",
-                  .state_size = sizeof(hd_costs), .start = start, .stop = stop, .ready = ready);
+                  .state_size = sizeof(hd_costs), .start = start, .stop = hd_costs_stop_policy,
+                  .ready = ready);

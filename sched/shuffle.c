@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/heap.h"
-#include "support/costs.h"
+#include "plan/costs.h"
 
 typedef struct shuffle {
     hd_heap held;

@@ -26,7 +26,9 @@ foreach name, example : examples
 endforeach
 
 if not is_disabler(heddle_command)
-  test('example-nearest', heddle_command,
-       args: ['policy', 'check', shared_module('nearest', 'nearest.c', dependencies: heddle_dep), '--seeds', '20'],
-       env: example_variables, suite: 'manual', timeout: 300)
+  foreach name : ['nearest', 'planner']
+    test('example-' + name, heddle_command,
+         args: ['policy', 'check', shared_module(name, name + '.c', dependencies: heddle_dep), '--seeds', '20'],
+         env: example_variables, suite: 'manual', timeout: 300)
+  endforeach
 endif

@@ -16,6 +16,7 @@ extern "C" {
 #define HEDDLE_POLICY_INTERFACE 2
 
 typedef struct heddle_sched heddle_sched;
+typedef struct heddle_plan heddle_plan; /* see heddle/plan.h */
 
 /* A task as a policy sees it, valid from `submitted` until `ended` returns. Every job goes through
  * `ready` or `early` and a queue, even one that is skipped or cancelled. Children are part of their
@@ -29,7 +30,10 @@ enum heddle_policy_flag {
     HEDDLE_STEAL_NEAREST = 1 << 1,
     /* Children are jobs too. One that is placed where cores would take it ignores its key, and waits among
      * the other children, so that its waiting parent can find it. */
-    HEDDLE_PLACES_CHILDREN = 1 << 2
+    HEDDLE_PLACES_CHILDREN = 1 << 2,
+    /* Makes the queues in-order ones: a worker takes no job while the last that it took waits for its inputs
+     * or for memory. Only a job that must wait for a commuting one can still be overtaken. */
+    HEDDLE_IN_ORDER = 1 << 3
 };
 
 /* One datum of a job, or a candidate for eviction. */
@@ -70,6 +74,10 @@ typedef struct heddle_policy {
     /* The program blocks, or is still blocked and nothing runs. Jobs held past that fail. It is also called
      * when the program has been silent for a while and nothing runs, as it may be blocked elsewhere. */
     void (*blocked)(heddle_sched *s);
+
+    /* In place of `ready`, this makes the policy a planner: see heddle/plan.h. It returns 0, or
+     * heddle_fail(). A planner may also have options, `state_size`, `start`, `stop` and `victim`. */
+    int (*plan)(heddle_sched *s, heddle_plan *plan);
 } heddle_policy;
 
 /* A plug-in defines `const heddle_policy heddle_plugin = HEDDLE_POLICY(.name = ..., .ready = ...);` */
@@ -101,6 +109,8 @@ enum heddle_queue {
 #define HEDDLE_DEQUE(worker) (-64 - (worker)) /* a given worker's deque */
 
 /* Puts a ready job in a queue, once. Workers take the lowest key first, and equal keys in order of arrival.
+ * They do not always start in that order: while a job that a worker has taken waits for its inputs, the
+ * worker takes further ones, which overtake it if theirs are there first. HEDDLE_IN_ORDER prevents that.
  * Placing on a device's own queue prefetches the job's inputs. A device issues a key below 0 that is lower
  * than all it has in flight on its high-priority lane. */
 HEDDLE_API void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key);
@@ -168,6 +178,18 @@ HEDDLE_API double heddle_job_joules(const heddle_sched *s, heddle_job *job, int 
  * NULL, and gets their size. */
 HEDDLE_API double heddle_job_fetch_seconds(const heddle_sched *s, const heddle_job *job, int worker,
                                            size_t *bytes);
+
+/* What placing a job in a worker's own queue would give, in seconds from now. */
+typedef struct heddle_forecast {
+    double seconds, fetch_seconds; /* as the two functions above give them */
+    double start, end;             /* once its inputs are there and the jobs in that queue have ended */
+} heddle_forecast;
+
+/* Forecasts for `count` jobs on all workers in one call. `table` gets a row of workers for each job, and
+ * `best` the first worker that would end each job soonest; either may be NULL. A worker counts as busy with
+ * the jobs placed in its own queue since the first call, and its forecast is corrected as those end. */
+HEDDLE_API void heddle_jobs_forecast(heddle_sched *s, heddle_job *const *jobs, size_t count,
+                                     heddle_forecast *table, int *best);
 
 /* Store up to `room` of the unfinished jobs that a job waits for, or that wait for it, and return how many
  * there are. A concurrent policy may ask only for successors, and only of a job that it has not placed. */

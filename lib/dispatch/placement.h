@@ -23,6 +23,8 @@ typedef struct hd_placement {
     int width;                     /* of a wide task: how many cores it gets, or 0 until that is chosen */
     bool counted_wide;             /* it is among the runtime's `wide_tasks` */
     uint8_t team_kinds;            /* as its `kinds`, among the members of its team */
+    int backlog_of;                /* 1 + the worker whose backlog counts it, or 0 */
+    double backlog_seconds;        /* that it added there */
 } hd_placement;
 
 _Static_assert(sizeof(hd_placement) <= HD_PLACEMENT_ROOM, "a task's placement fits behind it");

@@ -3,6 +3,7 @@
 #include "base/values.h"
 #include "dispatch/failure.h"
 #include "dispatch/place.h"
+#include "dispatch/planner.h"
 #include "dispatch/wake.h"
 
 #include <ctype.h>
@@ -46,11 +47,12 @@ static int check_table(const heddle_policy *table, const char *origin)
                            "rebuild it, with HEDDLE_POLICY()",
                            origin, (unsigned long long)table->interface_version, table->size,
                            HEDDLE_POLICY_INTERFACE, sizeof *table);
-    if (table->flags & ~(uint64_t)(HEDDLE_CONCURRENT | HEDDLE_STEAL_NEAREST | HEDDLE_PLACES_CHILDREN))
+    if (table->flags &
+        ~(uint64_t)(HEDDLE_CONCURRENT | HEDDLE_STEAL_NEAREST | HEDDLE_PLACES_CHILDREN | HEDDLE_IN_ORDER))
         return heddle_fail(HEDDLE_POLICY_FAULT, "%s has flags that Heddle " HEDDLE_VERSION " does not know",
                            origin);
-    if (!table->name || !table->ready)
-        return heddle_fail(HEDDLE_POLICY_FAULT, "%s needs a name and a `ready` callback", origin);
+    if (!table->name || !(table->ready || table->plan))
+        return heddle_fail(HEDDLE_POLICY_FAULT, "%s needs a name and a `ready` callback, or `plan`", origin);
     if (table->job_size > HD_MAX_JOB_SIZE)
         return heddle_fail(HEDDLE_POLICY_FAULT, "%s asks for more than 64 KiB for each job", origin);
     return 0;
@@ -96,7 +98,7 @@ int hd_policy_load(hd_runtime *rt, const heddle_policy *own)
         return hd_no_memory();
     char *option = cut_at_option(policy->text);
     int status = find_table(policy, policy->text, own, rt->options.given[HD_OPTION_policy]), count = 0;
-    if (status)
+    if (status || (policy->table->plan && (status = hd_adopt_planner(policy))))
         return status;
     while (option_name(policy->table->options, count))
         count++;
@@ -149,6 +151,7 @@ void hd_policy_close(hd_runtime *rt)
     free(policy->text);
     free(policy->values);
     free(policy->state);
+    free(policy->planning);
 }
 
 const char *heddle_sched_option(const heddle_sched *s, const char *name)

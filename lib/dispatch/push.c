@@ -2,6 +2,7 @@
 
 #include "dispatch/children.h"
 #include "dispatch/cost.h"
+#include "dispatch/forecast.h"
 #include "dispatch/sources.h"
 #include "dispatch/wake.h"
 
@@ -236,6 +237,8 @@ void hd_push(heddle_sched *s, hd_task *task, int queue, double key)
         push_common(s, task, queue);
         return;
     }
+    if (hd_forecasts(rt))
+        hd_forecast_placed(s, task, &rt->workers[queue]);
     if (!hd_load(task->skip_status, relaxed))
         prefetch_inputs(rt, task, rt->workers[queue].info.memory);
     hd_send_to(s, task, &rt->workers[queue]);

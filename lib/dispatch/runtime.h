@@ -95,6 +95,14 @@ typedef struct hd_gang {
     double formed_at;  /* for the trace; only the leader uses it */
 } hd_gang;
 
+/* What was placed in a worker's own queue and has not ended; see forecast.h. */
+typedef struct hd_backlog {
+    hd_lock lock;              /* for changing the rest */
+    size_t jobs;               /* how many */
+    double seconds;            /* predicted, with the waits for their inputs */
+    _Atomic double drained_at; /* when the last should end */
+} hd_backlog;
+
 enum { HD_SOURCES = 5, HD_SAMPLERS = 16 };
 
 struct hd_worker {
@@ -115,6 +123,7 @@ struct hd_worker {
     HD_APART hd_lock children_lock;
     atomic_uint child_count; /* written under that lock */
     hd_list children;        /* ready ones, oldest first */
+    hd_backlog backlog;      /* zeros unless the policy asks for forecasts */
 
     /* Only its own thread touches these. */
     HD_APART heddle_sched sched;        /* for all that it does outside a submission */
@@ -158,13 +167,15 @@ struct hd_worker {
 };
 
 typedef struct hd_policy {
-    const heddle_policy *table; /* its callbacks */
-    void *library;              /* the plug-in's, or NULL */
-    char *text;                 /* the option's value, cut into the strings below */
-    const char **values;        /* for each of table->options */
-    void *state;                /* for heddle_sched_state() */
-    bool serial, started;       /* its callbacks run under the lock; `stop` is owed */
-    atomic_bool broken;         /* it is called no more */
+    const heddle_policy *table;   /* its callbacks */
+    void *library;                /* the plug-in's, or NULL */
+    char *text;                   /* the option's value, cut into the strings below */
+    const char **values;          /* for each of table->options */
+    void *state;                  /* for heddle_sched_state() */
+    struct hd_planning *planning; /* of a planner, or NULL */
+    atomic_bool forecasts;        /* it has asked for one, so the workers' backlogs are kept */
+    bool serial, started;         /* its callbacks run under the lock; `stop` is owed */
+    atomic_bool broken;           /* it is called no more */
 
     HD_APART hd_lock lock;     /* used only if it is `serial` */
     uint64_t visits;           /* walks of the graph so far */

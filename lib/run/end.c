@@ -1,6 +1,7 @@
 #include "run/end.h"
 
 #include "dispatch/failure.h"
+#include "dispatch/forecast.h"
 #include "dispatch/place.h"
 #include "dispatch/push.h"
 #include "dispatch/wake.h"
@@ -155,6 +156,8 @@ void hd_end(heddle_sched *s, hd_task *task, int status)
     if (hd_unlikely(rt->trace))
         trace_end(s, task, status);
 
+    if (hd_forecasts(rt))
+        hd_forecast_ended(rt, task);
     if (rt->policy.serial && !rt->machine.clock.simulated)
         prefetch_successors(task);
     hd_policy_lock(rt);

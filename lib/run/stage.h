@@ -31,10 +31,18 @@ static inline bool hd_staged_may_move(hd_worker *worker)
     return worker->staged.first && hd_load(worker->rt->store.epoch, seq_cst) != worker->store_epoch;
 }
 
+/* Whether it must take nothing that could overtake a task that waits for its data. */
+static inline bool hd_keeps_order(const hd_worker *worker)
+{
+    return worker->staged_count > 0 && worker->rt->policy.table->flags & HEDDLE_IN_ORDER;
+}
+
 /* A core with no room still takes children, since their parents may hold the memory that it waits for. */
 static inline bool hd_core_has_room(const hd_worker *worker)
 {
     enum { MOST_STAGED = 4 };
+    if (hd_keeps_order(worker))
+        return false;
     return worker->staged_count - worker->starved_count < MOST_STAGED && worker->starved_count < MOST_STAGED;
 }
 

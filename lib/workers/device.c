@@ -34,6 +34,8 @@ static bool can_stage(hd_worker *worker)
     hd_memory *memory = &worker->rt->store.memories[worker->info.memory];
     if (worker->starved_count && hd_queue_best(&worker->own, worker->info.kind) == HD_CHILD_KEY)
         return true;
+    if (hd_keeps_order(worker))
+        return false;
     size_t arriving = hd_load(memory->arriving_bytes, relaxed);
     return worker->staged_count < LEAST_LAUNCHES ||
            (worker->staged_count < MOST_STAGED && worker->starved_count < MOST_STARVED &&

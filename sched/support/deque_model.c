@@ -18,7 +18,7 @@ int hd_dm_start(heddle_sched *s)
     dm->alpha = 1;
     dm->queues = calloc((size_t)dm->costs.workers, sizeof *dm->queues);
     dm->fetch_seconds = calloc((size_t)dm->costs.memories, sizeof *dm->fetch_seconds);
-    return dm->queues && dm->fetch_seconds ? 0 : hd_policy_cannot_start();
+    return dm->queues && dm->fetch_seconds ? 0 : hd_policy_no_memory();
 }
 
 static int read_weight(const heddle_sched *s, const char *name, double *weight)
@@ -57,7 +57,7 @@ static hd_dm_job choose(hd_dm *dm, heddle_sched *s, heddle_job *job, double now,
     for (int memory = 0; dm->data_aware && memory < dm->costs.memories; memory++)
         dm->fetch_seconds[memory] = -1;
     for (int worker = 0; worker < dm->costs.workers; worker++) {
-        const hd_seat *seat = &dm->costs.on[worker];
+        const hd_price *seat = &dm->costs.on[worker];
         const hd_dm_queue *queue = &dm->queues[worker];
         double drained = queue->waiting + (queue->busy_until > now ? queue->busy_until - now : 0);
         if (!(dm->alpha * (drained + seat->seconds) <= best_score))

@@ -3,7 +3,7 @@
 #ifndef HD_SCHED_DEQUE_MODEL_H
 #define HD_SCHED_DEQUE_MODEL_H
 
-#include "costs.h"
+#include "plan/costs.h"
 
 typedef struct hd_dm_queue {
     double waiting;    /* seconds of the jobs assigned and not started */

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "costs.h"
+#include "plan/costs.h"
 
 #define LARGEST_FILE ((size_t)4 << 30)
 
@@ -189,7 +189,7 @@ static int read_row(reader *in, hd_schedule *schedule, int workers)
     if (worker < 0 || worker >= workers || worker != floor(worker))
         return REFUSE(in, "there is no worker %g; this machine has 0 to %d", worker, workers - 1);
     row.worker = (int)worker;
-    return hd_array_append(schedule->rows, row) ? 0 : hd_policy_cannot_start();
+    return hd_array_append(schedule->rows, row) ? 0 : hd_policy_no_memory();
 }
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -224,7 +224,7 @@ static void number_turns(hd_schedule *schedule)
 int hd_schedule_parse(hd_schedule *schedule, const char *path, int workers)
 {
     if (!hd_array_append(schedule->text, 0))
-        return hd_policy_cannot_start();
+        return hd_policy_no_memory();
     reader in = {.path = path, .next = schedule->text.at, .line = 1, .record_line = 1};
     if (strlen(in.next) + 1 != schedule->text.count)
         return heddle_fail(HEDDLE_BAD_OPTION, "%s is not text in UTF-8; save it as such", path);
@@ -232,7 +232,7 @@ int hd_schedule_parse(hd_schedule *schedule, const char *path, int workers)
         in.next += 3;
     in.numbers = newlocale(LC_NUMERIC_MASK, "C", (locale_t)0);
     if (!in.numbers)
-        return hd_policy_cannot_start();
+        return hd_policy_no_memory();
     int status = read_header(&in);
     while (!status && find_record(&in))
         status = read_row(&in, schedule, workers);
@@ -253,7 +253,7 @@ int hd_schedule_read(hd_schedule *schedule, const char *path, int workers)
         if (schedule->text.count >= LARGEST_FILE)
             status = heddle_fail(HEDDLE_BAD_OPTION, "the schedule %s is past the limit of 4 GiB", path);
         else if (!hd_array_reserve(schedule->text, CHUNK))
-            status = hd_policy_cannot_start();
+            status = hd_policy_no_memory();
         if (status)
             break;
         char *chunk = schedule->text.at + schedule->text.count;

@@ -66,12 +66,12 @@ static void place(heddle_sched *s, heddle_job *job)
 
 START_TEST(a_later_policy_is_refused)
 {
-    static const char *const reasons[] = {"(152 bytes)", "interface version 3", UNKNOWN_FLAGS};
+    static const char *const reasons[] = {"(160 bytes)", "interface version 3", UNKNOWN_FLAGS};
     heddle_runtime *rt;
     heddle_policy later = HEDDLE_POLICY(.name = "later", .ready = place);
     later.size += _i == 0 ? GROWTH : 0;
     later.interface_version += _i == 1;
-    later.flags = _i == 2 ? HEDDLE_PLACES_CHILDREN << 1 : 0;
+    later.flags = _i == 2 ? HEDDLE_IN_ORDER << 1 : 0;
     const heddle_setup setup = HEDDLE_SETUP(.options = OPTIONS, .policy = &later);
     assert_fails(heddle_start_with(&rt, &setup), HEDDLE_POLICY_FAULT, reasons[_i]);
 }

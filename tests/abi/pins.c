@@ -4,7 +4,7 @@
 
 #include <heddle/kernel.h>
 #include <heddle/model.h>
-#include <heddle/policy.h>
+#include <heddle/plan.h>
 #include <heddle/sim.h>
 #include <heddle/trace.h>
 #ifdef WITH_MPI
@@ -71,10 +71,27 @@ static const pin structs[] = {
     SIZE(32), AT(data, 0), AT(bytes, 16), AT(reads, 24), AT(writes, 25), AT(reserved, 26),
 #undef STRUCT
 #define STRUCT heddle_policy
-    SIZE(144), AT(size, 0), AT(interface_version, 8), AT(name, 16), AT(summary, 24), AT(options, 32),
+    SIZE(152), AT(size, 0), AT(interface_version, 8), AT(name, 16), AT(summary, 24), AT(options, 32),
     AT(flags, 40), AT(state_size, 48), AT(job_size, 56), AT(ready, 64), AT(start, 72), AT(stop, 80),
     AT(submitted, 88), AT(early, 96), AT(idle, 104), AT(started, 112), AT(ended, 120), AT(victim, 128),
-    AT(blocked, 136),
+    AT(blocked, 136), AT(plan, 144),
+#undef STRUCT
+#define STRUCT heddle_forecast
+    SIZE(32), AT(seconds, 0), AT(fetch_seconds, 8), AT(start, 16), AT(end, 24),
+#undef STRUCT
+#define STRUCT heddle_plan
+    SIZE(32), AT(tasks, 0), AT(count, 8), AT(free_at, 16), AT(workers, 24),
+#undef STRUCT
+#define STRUCT heddle_plan_task
+    SIZE(96), AT(job, 0), AT(inputs, 8), AT(outputs, 16), AT(input_count, 24), AT(output_count, 32),
+    AT(unbooked_inputs, 40), AT(seconds, 48), AT(upward, 56), AT(downward, 64), AT(start, 72), AT(end, 80),
+    AT(worker, 88),
+#undef STRUCT
+#define STRUCT heddle_plan_edge
+    SIZE(24), AT(task, 0), AT(bytes, 8), AT(seconds, 16),
+#undef STRUCT
+#define STRUCT heddle_plan_slot
+    SIZE(32), AT(seconds, 0), AT(ready, 8), AT(start, 16), AT(end, 24),
 #undef STRUCT
 #define STRUCT heddle_job_info
     SIZE(56), AT(serial, 0), AT(codelet, 8), AT(label, 16), AT(priority, 24), AT(uses, 28), AT(kinds, 32),
@@ -135,6 +152,7 @@ static const pin constants[] = {
     IS(HEDDLE_RESTART, 0), IS(HEDDLE_ACCUMULATE, 1),
     IS(HEDDLE_POLICY_INTERFACE, 2),
     IS(HEDDLE_CONCURRENT, 1), IS(HEDDLE_STEAL_NEAREST, 2), IS(HEDDLE_PLACES_CHILDREN, 4),
+    IS(HEDDLE_IN_ORDER, 8), IS(HEDDLE_EARLIEST_END, -1),
     IS(HEDDLE_SHARED, -1), IS(HEDDLE_LOCAL, -2), IS(HEDDLE_HERE, -3),
     IS(HEDDLE_RANGE, 0), IS(HEDDLE_SINGLE, 1), IS(HEDDLE_GROUPS, 2),
     IS(HEDDLE_TIMING_TASK, 0), IS(HEDDLE_TIMING_TO_DEVICE, 1), IS(HEDDLE_TIMING_TO_HOST, 2),
@@ -181,7 +199,7 @@ START_TEST(a_struct_with_a_size_ends_with_its_last_field)
     ASSERT_ENDS(heddle_layout, unpack);
     ASSERT_ENDS(heddle_codelet, flags);
     ASSERT_ENDS(heddle_state, destroy);
-    ASSERT_ENDS(heddle_policy, blocked);
+    ASSERT_ENDS(heddle_policy, plan);
     ASSERT_ENDS(heddle_kernel, opencl); // NOLINT(bugprone-sizeof-expression): the pointer's size is meant
     ASSERT_ENDS(heddle_kernel_info, compiled);
 }

@@ -222,7 +222,8 @@ static const struct {
               {loads_what_unlocks_most, "darts", "dmda"},
               {ranks_upward_and_fills_gaps, "heft", "dmda"},
               {keeps_the_critical_path_on_one_worker, "cpop", "heft"},
-              {looks_ahead, "peft", "heft"}};
+              {looks_ahead, "peft", "heft"},
+              {looks_ahead, "lookahead", "heft"}};
 
 START_TEST(a_policy_shows_its_trait_and_eager_does_not)
 {
@@ -284,9 +285,10 @@ END_TEST
 START_TEST(wrong_options_are_refused_by_name)
 {
     static const char *const cases[][2] = {
-        {"policy=dmda:alpha=-1", "alpha"}, {"policy=dmdas:beta=much", "beta"},
-        {"policy=dmdar:gamma=1", "gamma"}, {"policy=darts:horizon=0", "horizon"},
-        {"policy=fixed", "file="},         {"policy=fixed:file=x:unlisted=y", "share"}};
+        {"policy=dmda:alpha=-1", "alpha"},          {"policy=dmdas:beta=much", "beta"},
+        {"policy=dmdar:gamma=1", "gamma"},          {"policy=darts:horizon=0", "horizon"},
+        {"policy=etf:horizon=0", "horizon"},        {"policy=fixed", "file="},
+        {"policy=fixed:file=x:unlisted=y", "share"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         heddle_runtime *rt;
         const heddle_setup setup =

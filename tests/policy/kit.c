@@ -35,6 +35,20 @@ START_TEST(a_new_policy_builds_passes_and_runs)
 }
 END_TEST
 
+START_TEST(the_manuals_planner_builds_and_changes_what_heft_would_do)
+{
+    ck_assert_int_le(strtol(run_shell("wc -l < '" SOURCES "/doc/examples/planner.c'").out, NULL, 10), 30);
+    outcome run = run_shell(COMPILER " -std=c11 -Wall -Wextra -Wpedantic -Werror -shared -fPIC -I'" SOURCES
+                                     "/include' '" SOURCES "/doc/examples/planner.c' -o planner.so");
+    assert_exit(run, 0);
+    write_scratch_file("join.dot", "digraph { node [cost=\"1 1\"]; edge [comm=8]; a -> c; b -> c }");
+    ck_assert_double_eq(number_at(run_heddle("simulate join.dot --policy ./planner.so --json"), "makespan"),
+                        3);
+    ck_assert_double_eq(number_at(run_heddle("simulate join.dot --policy heft --json"), "makespan"), 10);
+    assert_exit(run_heddle("run cholesky --size 200 --tile 32 --policy ./planner.so"), 0);
+}
+END_TEST
+
 START_TEST(new_overwrites_nothing_and_takes_only_plain_names)
 {
     write_scratch_file("mine.c", "precious");
@@ -90,6 +104,7 @@ END_TEST
 
 DEFINE_SUITE("kit", ONCE(the_list_has_every_policy_and_its_options),
              ONCE(a_new_policy_builds_passes_and_runs),
+             ONCE(the_manuals_planner_builds_and_changes_what_heft_would_do),
              ONCE(new_overwrites_nothing_and_takes_only_plain_names),
              TIMES(check_names_each_fault_and_a_seed_that_reproduces_it, sizeof wrongs / sizeof *wrongs),
              ONCE(check_tells_bad_input_from_a_bad_policy),

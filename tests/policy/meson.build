@@ -7,7 +7,8 @@ policy_paths = ['-DPLUGINS="@0@"'.format(meson.current_build_dir()),
                 '-DSOURCES="@0@"'.format(meson.project_source_root()),
                 '-DCOMPILER="@0@"'.format(' '.join(cc.cmd_array()))]
 
-foreach name, needs : {'behaviour': heddle_dep, 'faults': test_device_dep, 'structures': heddle_internal_dep}
+foreach name, needs : {'behaviour': heddle_dep, 'planners': heddle_dep,
+                       'faults': test_device_dep, 'structures': heddle_internal_dep}
   test('policy-' + name,
        executable(name, name + '.c', 'stage.c', c_args: policy_paths,
                   export_dynamic: true, dependencies: [suite_dep, needs]),
@@ -22,7 +23,7 @@ foreach name : ['applications', 'fixed', 'kit']
 endforeach
 
 if cc.get_id() == 'clang'
-  executable('fuzz-schedule', 'fuzz.c', '../../sched/support/schedule_file.c', '../../sched/support/costs.c',
+  executable('fuzz-schedule', 'fuzz.c', '../../sched/support/schedule_file.c', '../../lib/plan/costs.c',
              include_directories: client_include, dependencies: [heddle_dep, libm],
              c_args: '-fsanitize=fuzzer,address,undefined', link_args: '-fsanitize=fuzzer,address,undefined',
              build_by_default: false)

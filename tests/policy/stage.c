@@ -32,14 +32,25 @@ static void note(const heddle_call *call, double start, double seconds, void *us
     which->start = start;
 }
 
-heddle_runtime *open_stage(const char *policy, const char *options)
+static heddle_runtime *open_named(const char *name, const heddle_policy *own, const char *options)
 {
     char all[1024];
-    snprintf(all, sizeof all, "env=off models=off policy='%s' simulate=%s", policy, options);
+    snprintf(all, sizeof all, "env=off models=off policy='%s' simulate=%s", name, options);
+    const heddle_setup setup = HEDDLE_SETUP(.options = all, .policy = own);
     heddle_runtime *rt;
-    assert_ok(heddle_start(&rt, all));
+    assert_ok(heddle_start_with(&rt, &setup));
     assert_ok(heddle_watch(rt, note, NULL));
     return rt;
+}
+
+heddle_runtime *open_stage(const char *policy, const char *options)
+{
+    return open_named(policy, NULL, options);
+}
+
+heddle_runtime *open_stage_with(const heddle_policy *own, const char *options)
+{
+    return open_named(own->name, own, options);
 }
 
 double close_stage(heddle_runtime *rt)

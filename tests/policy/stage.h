@@ -16,6 +16,7 @@ typedef struct role {
 extern const heddle_codelet act, other_act;
 
 heddle_runtime *open_stage(const char *policy, const char *options);
+heddle_runtime *open_stage_with(const struct heddle_policy *own, const char *options);
 /* Waits, stops, and returns the makespan. */
 double close_stage(heddle_runtime *rt);
 /* A datum with no home. In the classic model, it takes `delay` to reach another processor. */

@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
-#include "../../sched/support/gaps.h"
 #include "base/heap.h"
 #include "base/random.h"
 #include "base/words.h"
+#include "plan/gaps.h"
 
 START_TEST(the_first_gap_that_fits_is_found)
 {
@@ -24,10 +24,14 @@ START_TEST(the_first_gap_that_fits_is_found)
             if (busy[time])
                 start = time + 1;
         ck_assert_double_eq(hd_gaps_find(&gaps, ready, length), start);
-        ck_assert(hd_gaps_take(&gaps, start, length));
+        hd_gaps_mark mark = hd_gaps_save(&gaps);
+        for (int tried = 1; tried <= job % 4; tried++) /* which must leave no trace */
+            ck_assert(hd_gaps_take(&gaps, hd_gaps_find(&gaps, ready + 5 * tried, tried), tried, true));
+        hd_gaps_restore(&gaps, mark);
+        ck_assert(hd_gaps_take(&gaps, start, length, false));
         memset(busy + start, true, (size_t)length);
     }
-    free(gaps.nodes.at);
+    hd_gaps_free(&gaps);
 }
 END_TEST
 

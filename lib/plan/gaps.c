@@ -4,9 +4,16 @@
 
 #include "costs.h"
 
+void hd_gaps_free(hd_gaps *gaps)
+{
+    free(gaps->nodes.at);
+    free(gaps->journal.at);
+}
+
 void hd_gaps_reset(hd_gaps *gaps, double end)
 {
     gaps->nodes.count = 1;
+    gaps->journal.count = 0;
     gaps->root = 0;
     gaps->end = end;
     gaps->last_gap = -INFINITY;
@@ -97,11 +104,41 @@ static bool add(hd_gaps *gaps, double from, double to)
     return true;
 }
 
-bool hd_gaps_take(hd_gaps *gaps, double start, double seconds)
+/* Cutting or inserting at a time changes only the nodes on the way to it. */
+static bool journal_path(hd_gaps *gaps, double time)
 {
+    const hd_gap *nodes = gaps->nodes.at;
+    for (uint32_t index = gaps->root; index; index = nodes[index].child[nodes[index].from <= time])
+        if (!hd_array_append(gaps->journal, (hd_old_gap){index, nodes[index]}))
+            return false;
+    return true;
+}
+
+bool hd_gaps_take(hd_gaps *gaps, double start, double seconds, bool revocable)
+{
+    if (revocable && !(journal_path(gaps, fmin(start, gaps->end)) &&
+                       (start >= gaps->end || journal_path(gaps, start + seconds))))
+        return false;
     if (start < gaps->end)
         return add(gaps, start + seconds, cut(gaps->nodes.at, gaps->root, start));
     double idle_from = gaps->end;
     gaps->end = start + seconds;
     return add(gaps, idle_from, start);
+}
+
+hd_gaps_mark hd_gaps_save(const hd_gaps *gaps)
+{
+    return (hd_gaps_mark){gaps->nodes.count, gaps->journal.count, gaps->root, gaps->end, gaps->last_gap};
+}
+
+void hd_gaps_restore(hd_gaps *gaps, hd_gaps_mark mark)
+{
+    while (gaps->journal.count > mark.journal) {
+        const hd_old_gap *old = &gaps->journal.at[--gaps->journal.count];
+        gaps->nodes.at[old->index] = old->was;
+    }
+    gaps->nodes.count = mark.nodes;
+    gaps->root = mark.root;
+    gaps->end = mark.end;
+    gaps->last_gap = mark.last_gap;
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-int hd_policy_cannot_start(void)
+int hd_policy_no_memory(void)
 {
     heddle_fail(HEDDLE_NO_MEMORY, "out of host memory");
     return HEDDLE_NO_MEMORY;
@@ -20,7 +20,7 @@ int hd_costs_start(hd_costs *costs, const heddle_sched *s)
     int workers = heddle_worker_count(costs->runtime);
     costs->on = calloc((size_t)workers, sizeof *costs->on);
     if (!costs->on)
-        return hd_policy_cannot_start();
+        return hd_policy_no_memory();
     costs->workers = workers;
     costs->memories = heddle_memory_count(costs->runtime);
     for (int worker = 0; worker < workers; worker++) {
@@ -30,9 +30,15 @@ int hd_costs_start(hd_costs *costs, const heddle_sched *s)
                (costs->on[twin].kind != info->kind ||
                 strcmp(heddle_worker_at(costs->runtime, twin)->identity, info->identity) != 0))
             twin++;
-        costs->on[worker] = (hd_seat){.kind = info->kind, .memory = info->memory, .twin = twin};
+        costs->on[worker] = (hd_price){.kind = info->kind, .memory = info->memory, .twin = twin};
     }
     return 0;
+}
+
+void hd_costs_stop_policy(heddle_sched *s)
+{
+    hd_costs *costs = heddle_sched_state(s);
+    free(costs->on);
 }
 
 /* Whether the codelet could tell two workers of one identity apart. */
@@ -50,7 +56,7 @@ int hd_costs_price(hd_costs *costs, const heddle_sched *s, heddle_job *job)
     unsigned alike = info.worker >= 0 || knows_workers(info.codelet) ? 0 : info.kinds;
     int fastest = 0;
     for (int worker = 0; worker < costs->workers; worker++) {
-        hd_seat *seat = &costs->on[worker];
+        hd_price *seat = &costs->on[worker];
         bool priced = seat->twin < worker && (alike >> seat->kind & 1);
         seat->seconds = priced ? costs->on[seat->twin].seconds : heddle_job_seconds(s, job, worker, NULL);
         if (seat->seconds < costs->on[fastest].seconds)

@@ -1,30 +1,32 @@
 /* A job's predicted duration on every worker, asking only once for workers that are alike. */
-#ifndef HD_SCHED_COSTS_H
-#define HD_SCHED_COSTS_H
+#ifndef HD_PLAN_COSTS_H
+#define HD_PLAN_COSTS_H
 
 #include <heddle/policy.h>
 
 #include "base/heap.h"
 
-typedef struct hd_seat {
+typedef struct hd_price {
     int kind, memory;
     int twin;       /* the first worker with its kind and identity */
     double seconds; /* of the job last priced; INFINITY if it cannot run there */
-} hd_seat;
+} hd_price;
 
 typedef struct hd_costs {
     heddle_runtime *runtime;
     int workers, memories;
-    hd_seat *on; /* by worker; free() it */
+    hd_price *on; /* by worker; free() it */
 } hd_costs;
 
 /* Returns 0, or fails with HEDDLE_NO_MEMORY. */
 int hd_costs_start(hd_costs *costs, const heddle_sched *s);
+/* The `stop` of a policy whose state is just its costs. */
+void hd_costs_stop_policy(heddle_sched *s);
 /* Fills in `seconds` for every worker, and returns the fastest. */
 int hd_costs_price(hd_costs *costs, const heddle_sched *s, heddle_job *job);
 
-/* The ways to give up when an allocation fails, in `start` and later. */
-int hd_policy_cannot_start(void);
+/* The ways to give up when an allocation fails, in a callback that returns a status and in any other. */
+int hd_policy_no_memory(void);
 void hd_policy_give_up(heddle_sched *s);
 
 /* Whether a time is less than another by more than rounding explains. */

@@ -1,7 +1,7 @@
 /* Makes the workers follow a schedule: each runs its jobs in turn, and a job's outputs set off for their
  * readers as soon as it ends. The whole-graph planners and `fixed` decide the schedule. */
-#ifndef HD_SCHED_FOLLOWER_H
-#define HD_SCHED_FOLLOWER_H
+#ifndef HD_PLAN_FOLLOWER_H
+#define HD_PLAN_FOLLOWER_H
 
 #include "costs.h"
 
@@ -11,7 +11,7 @@ typedef struct hd_step {
     uint64_t turn;     /* its place among its worker's jobs, from 0 */
     int worker;
     uint32_t deliveries; /* the first of a list, or 0 */
-    uint32_t node, mark; /* for a planner's own use */
+    uint32_t task;       /* its number in the plan that is being made */
     bool scheduled, ready;
 } hd_step;
 
@@ -33,7 +33,6 @@ typedef struct hd_track {
     heddle_job *starting; /* placed, and not yet started */
 } hd_track;
 
-/* The state of the policy begins with this. */
 typedef struct hd_follower {
     hd_costs costs;
     hd_track *tracks;                /* by worker */
@@ -45,25 +44,21 @@ typedef struct hd_follower {
     bool failed;
 } hd_follower;
 
-/* Callbacks. */
-int hd_follower_start(heddle_sched *s);
-void hd_follower_stop(heddle_sched *s);
-void hd_follower_ready(heddle_sched *s, heddle_job *job);
-void hd_follower_early(heddle_sched *s, heddle_job *job, int worker);
-void hd_follower_started(heddle_sched *s, heddle_job *job, int worker);
-void hd_follower_ended(heddle_sched *s, heddle_job *job, int worker);
+/* These stand for the policy's callbacks of the same names. */
+int hd_follower_start(hd_follower *self, heddle_sched *s);
+void hd_follower_stop(hd_follower *self);
+void hd_follower_ready(hd_follower *self, heddle_sched *s, heddle_job *job);
+void hd_follower_early(hd_follower *self, heddle_sched *s, heddle_job *job, int worker);
+void hd_follower_started(hd_follower *self, heddle_sched *s, heddle_job *job);
+void hd_follower_ended(hd_follower *self, heddle_sched *s, heddle_job *job);
 /* If every worker awaits a job that cannot come, such as one behind an acquire, skips the earliest turn. */
-void hd_follower_blocked(heddle_sched *s);
-
-#define HD_FOLLOWER_CALLBACKS                                                                \
-    .job_size = sizeof(hd_step), .early = hd_follower_early, .started = hd_follower_started, \
-    .ended = hd_follower_ended
+void hd_follower_blocked(hd_follower *self, heddle_sched *s);
 
 /* If nothing runs, the track with the earliest job that is ready but out of turn; otherwise NULL. */
-hd_track *hd_follower_stuck(heddle_sched *s);
+hd_track *hd_follower_stuck(hd_follower *self, heddle_sched *s);
 
 /* Adds a job whose times, worker and turn are set. */
-void hd_follower_add(heddle_sched *s, heddle_job *job);
+void hd_follower_add(hd_follower *self, heddle_sched *s, heddle_job *job);
 
 /* For each job in submission order, ask for the producers of what it reads, then note what it writes. */
 hd_producer hd_follower_producer(const hd_follower *self, heddle_data data);
@@ -72,6 +67,6 @@ bool hd_follower_note_write(hd_follower *self, heddle_data data, hd_producer pro
 bool hd_follower_deliver(hd_follower *self, hd_producer from, int worker);
 
 /* Fails the run for lack of memory. No callback does anything afterwards. */
-void hd_follower_give_up(heddle_sched *s);
+void hd_follower_give_up(hd_follower *self, heddle_sched *s);
 
 #endif

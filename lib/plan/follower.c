@@ -3,19 +3,17 @@
 #include <math.h>
 #include <stdlib.h>
 
-int hd_follower_start(heddle_sched *s)
+int hd_follower_start(hd_follower *self, heddle_sched *s)
 {
-    hd_follower *self = heddle_sched_state(s);
     int status = hd_costs_start(&self->costs, s);
     if (status)
         return status;
     self->tracks = calloc((size_t)self->costs.workers, sizeof *self->tracks);
-    return self->tracks && hd_array_append(self->deliveries, (hd_delivery){0}) ? 0 : hd_policy_cannot_start();
+    return self->tracks && hd_array_append(self->deliveries, (hd_delivery){0}) ? 0 : hd_policy_no_memory();
 }
 
-void hd_follower_stop(heddle_sched *s)
+void hd_follower_stop(hd_follower *self)
 {
-    hd_follower *self = heddle_sched_state(s);
     for (int worker = 0; self->tracks && worker < self->costs.workers; worker++)
         free(self->tracks[worker].ready.at);
     free(self->tracks);
@@ -24,9 +22,8 @@ void hd_follower_stop(heddle_sched *s)
     free(self->costs.on);
 }
 
-void hd_follower_give_up(heddle_sched *s)
+void hd_follower_give_up(hd_follower *self, heddle_sched *s)
 {
-    hd_follower *self = heddle_sched_state(s);
     self->failed = true;
     hd_policy_give_up(s);
 }
@@ -85,16 +82,15 @@ static void advance(heddle_sched *s, hd_track *track)
         release(s, track, hd_heap_take(&track->ready, 0).item);
 }
 
-void hd_follower_ready(heddle_sched *s, heddle_job *job)
+void hd_follower_ready(hd_follower *self, heddle_sched *s, heddle_job *job)
 {
-    hd_follower *self = heddle_sched_state(s);
     hd_step *step = heddle_job_state(job);
     step->ready = true;
     if (self->failed || !step->scheduled)
         return;
     hd_track *track = &self->tracks[step->worker];
     if (!hd_heap_push(&track->ready, (hd_heap_entry){0, step->turn, job})) {
-        hd_follower_give_up(s);
+        hd_follower_give_up(self, s);
         return;
     }
     if (!heddle_sched_scarce(s, self->costs.on[step->worker].memory))
@@ -102,19 +98,17 @@ void hd_follower_ready(heddle_sched *s, heddle_job *job)
     advance(s, track);
 }
 
-void hd_follower_add(heddle_sched *s, heddle_job *job)
+void hd_follower_add(hd_follower *self, heddle_sched *s, heddle_job *job)
 {
-    hd_follower *self = heddle_sched_state(s);
     hd_step *step = heddle_job_state(job);
     step->scheduled = true;
     self->unfinished++;
     if (step->ready)
-        hd_follower_ready(s, job);
+        hd_follower_ready(self, s, job);
 }
 
-void hd_follower_early(heddle_sched *s, heddle_job *job, int worker)
+void hd_follower_early(hd_follower *self, heddle_sched *s, heddle_job *job, int worker)
 {
-    hd_follower *self = heddle_sched_state(s);
     const hd_step *step = heddle_job_state(job);
     hd_track *track = &self->tracks[worker];
     if (!self->failed && step->scheduled && step->worker == worker && !track->starting &&
@@ -122,10 +116,8 @@ void hd_follower_early(heddle_sched *s, heddle_job *job, int worker)
         release(s, track, job);
 }
 
-void hd_follower_started(heddle_sched *s, heddle_job *job, int worker)
+void hd_follower_started(hd_follower *self, heddle_sched *s, heddle_job *job)
 {
-    (void)worker;
-    hd_follower *self = heddle_sched_state(s);
     const hd_step *step = heddle_job_state(job);
     hd_track *track = &self->tracks[step->worker];
     if (self->failed || track->starting != job)
@@ -159,22 +151,20 @@ static void send_outputs(hd_follower *self, heddle_sched *s, heddle_job *job)
     }
 }
 
-void hd_follower_ended(heddle_sched *s, heddle_job *job, int worker)
+void hd_follower_ended(hd_follower *self, heddle_sched *s, heddle_job *job)
 {
-    hd_follower *self = heddle_sched_state(s);
     const hd_step *step = heddle_job_state(job);
     if (self->failed || !step->scheduled)
         return;
     send_outputs(self, s, job);
-    hd_follower_started(s, job, worker); /* a skipped job never was */
+    hd_follower_started(self, s, job); /* a skipped job never was */
 
     self->unfinished--;
     self->clock = fmax(self->clock, step->end);
 }
 
-hd_track *hd_follower_stuck(heddle_sched *s)
+hd_track *hd_follower_stuck(hd_follower *self, heddle_sched *s)
 {
-    hd_follower *self = heddle_sched_state(s);
     hd_track *earliest = NULL;
     double soonest = INFINITY;
     if (self->failed || !heddle_sched_stalled(s))
@@ -191,9 +181,9 @@ hd_track *hd_follower_stuck(heddle_sched *s)
     return earliest;
 }
 
-void hd_follower_blocked(heddle_sched *s)
+void hd_follower_blocked(hd_follower *self, heddle_sched *s)
 {
-    hd_track *earliest = hd_follower_stuck(s);
+    hd_track *earliest = hd_follower_stuck(self, s);
     if (earliest)
         release(s, earliest, hd_heap_take(&earliest->ready, 0).item);
 }

@@ -1,0 +1,1 @@
+library_sources += files('book.c', 'costs.c', 'follower.c', 'gaps.c', 'graph.c', 'planner.c')

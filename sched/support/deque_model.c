@@ -5,9 +5,11 @@
 
 enum { LOOKAHEAD = 128 }; /* held jobs compared for one choice, so that long queues cost no more */
 
-const heddle_option hd_dmda_options[] = {{"alpha", "1", "the weight of the predicted end"},
-                                         {"beta", "1", "the weight of the time spent copying"},
-                                         {0}};
+const heddle_option hd_dmda_options[] = {
+    {"alpha", "1", "the weight of the predicted end"},
+    {"beta", "1", "the weight of the time spent copying"},
+    {"gamma", "0", "the weight of the predicted energy, in seconds for a joule"},
+    {0}};
 
 int hd_dm_start(heddle_sched *s)
 {
@@ -36,7 +38,9 @@ int hd_dmda_start(heddle_sched *s)
     dm->data_aware = dm->costs.memories > 1;
     if (!status)
         status = read_weight(s, "alpha", &dm->alpha);
-    return status ? status : read_weight(s, "beta", &dm->beta);
+    if (!status)
+        status = read_weight(s, "beta", &dm->beta);
+    return status ? status : read_weight(s, "gamma", &dm->gamma);
 }
 
 void hd_dm_stop(heddle_sched *s)
@@ -67,6 +71,8 @@ static hd_dm_job choose(hd_dm *dm, heddle_sched *s, heddle_job *job, double now,
             *fetch = heddle_job_fetch_seconds(s, job, worker, NULL);
         double begin = drained > lead + *fetch ? drained : lead + *fetch;
         double score = dm->alpha * (begin + seat->seconds) + dm->beta * *fetch;
+        if (dm->gamma > 0)
+            score += dm->gamma * heddle_job_joules(s, job, worker);
         /* A worker that is overdue looks as free as an idle one, so ties go to the shorter queue. */
         if (hd_clearly_less(score, best_score) || (score < INFINITY && !hd_clearly_less(best_score, score) &&
                                                    queue->assigned < dm->queues[best.worker].assigned)) {

@@ -19,7 +19,7 @@ typedef struct hd_dm {
     hd_dm_queue *queues;
     double *fetch_seconds; /* by memory, for the job in hand */
     bool data_aware;
-    double alpha, beta;
+    double alpha, beta, gamma;
     uint64_t arrivals;
 } hd_dm;
 

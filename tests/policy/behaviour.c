@@ -2,6 +2,7 @@
 #include "stage.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MIB = 1 << 20 };
@@ -116,6 +117,26 @@ static bool weighs_copies_against_waiting(const char *policy)
     return reader_goes_to(policy, 7) == 1 && reader_goes_to(policy, 9) == 0;
 }
 
+/* The faster worker saves 1 s, and takes 80 J more. */
+static bool spares_energy(const char *policy)
+{
+    const char *folder = make_folder();
+    char path[512];
+    snprintf(path, sizeof path, "%s/two.machine", folder);
+    FILE *file = fopen(path, "w");
+    ck_assert(file);
+    fputs("heddle-machine 2\nmemory host\nworker hot kind=cpu flops=1G idle=5W busy=105W\n"
+          "worker cool kind=cpu flops=1G idle=5W busy=15W\n",
+          file);
+    fclose(file);
+    heddle_runtime *rt = open_stage(policy, path);
+    remove_folder(folder);
+    role task = {.seconds = {1, 2}};
+    PLAY(rt, &task, heddle_priority(0));
+    close_stage(rt);
+    return task.worker == 1;
+}
+
 /* What is copied in for a grid of tasks that read a datum for their column, and perhaps one for their row. */
 static uint64_t mebibytes_loaded(const char *policy, int rows, int columns, bool reads_row)
 {
@@ -215,6 +236,8 @@ static const struct {
               {weighs_copies_against_waiting, "dmda", "dm"},
               {weighs_copies_against_waiting, "dmdar", "dmdar:beta=0"},
               {weighs_copies_against_waiting, "dmdas", "dmdas:alpha=0"},
+              {spares_energy, "dmda:gamma=0.013", "dmda:gamma=0.012"},
+              {spares_energy, "dmdas:gamma=1", "dmdas"},
               {runs_first_what_lacks_least, "dmdar", "dmda"},
               {runs_first_what_lacks_least, "dmdas", NULL},
               {runs_by_priority_on_a_device, "dmdas", "dmdar"},
@@ -286,7 +309,7 @@ START_TEST(wrong_options_are_refused_by_name)
 {
     static const char *const cases[][2] = {
         {"policy=dmda:alpha=-1", "alpha"},          {"policy=dmdas:beta=much", "beta"},
-        {"policy=dmdar:gamma=1", "gamma"},          {"policy=darts:horizon=0", "horizon"},
+        {"policy=dmdar:delta=1", "delta"},          {"policy=darts:horizon=0", "horizon"},
         {"policy=etf:horizon=0", "horizon"},        {"policy=fixed", "file="},
         {"policy=fixed:file=x:unlisted=y", "share"}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

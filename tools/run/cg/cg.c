@@ -13,7 +13,10 @@ enum {
     ITERATIONS_A_LOOK = 8, /* the host's look at the residual drains the pipeline */
     UNTESTED_ITERATIONS = 96,
     LEAST_DEFAULT_TILE = 8192,
-    MOST_SUMS = 16384,
+    MOST_SUMS = 1 << 18, /* about as many items as a large GPU runs at once */
+    ROWS_A_SUM = 8,      /* at least, or the sums would cost as much as the vectors */
+    FOLDED = 64,         /* how many sums each item of a fold adds up */
+    MOST_FOLDS = 3,
     BYTES_AN_ENTRY = 12,
     BYTES_A_ROW = 56,    /* six vectors, and where its entries start */
     BYTES_A_BAND = 16384 /* a rough cost of its data and blocks */
@@ -40,7 +43,9 @@ typedef struct solver {
     sparse_system system;
     band *bands;
     size_t band_count;
-    heddle_data sums, folded, rz, next_rz, pq;
+    heddle_data sums[MOST_FOLDS]; /* the partial sums, and then ever fewer */
+    size_t folds;
+    heddle_data rz, next_rz, pq;
     double goal;  /* for rz */
     int exponent; /* of the power of two that the present b was multiplied by */
     heddle_codelet *multiply, *kernels[CG_KERNELS];
@@ -51,21 +56,22 @@ typedef struct solver {
 
 static void begin_sum(const solver *s)
 {
-    app_begin_reduction(s->run, s->sums, HEDDLE_RESTART, s->kernels[CG_ZERO], s->kernels[CG_ADD]);
+    app_begin_reduction(s->run, s->sums[0], HEDDLE_RESTART, s->kernels[CG_ZERO], s->kernels[CG_ADD]);
 }
 
 static void end_sum(const solver *s, heddle_data total)
 {
-    APP_SUBMIT(s->run, s->kernels[CG_FOLD], heddle_read(s->sums), heddle_write(s->folded));
-    APP_SUBMIT(s->run, s->kernels[CG_FOLD], heddle_read(s->folded), heddle_write(total));
+    for (size_t i = 0; i < s->folds; i++)
+        APP_SUBMIT(s->run, s->kernels[CG_FOLD], heddle_read(s->sums[i]),
+                   heddle_write(i + 1 < s->folds ? s->sums[i + 1] : total));
 }
 
 static void submit_start(const solver *s)
 {
     begin_sum(s);
     for (const band *v = s->bands; v < s->bands + s->band_count; v++)
-        APP_SUBMIT(s->run, s->kernels[CG_BEGIN], heddle_reduce(s->sums), heddle_read(v->b), heddle_read(v->d),
-                   heddle_write(v->x), heddle_write(v->r), heddle_write(v->p));
+        APP_SUBMIT(s->run, s->kernels[CG_BEGIN], heddle_reduce(s->sums[0]), heddle_read(v->b),
+                   heddle_read(v->d), heddle_write(v->x), heddle_write(v->r), heddle_write(v->p));
     end_sum(s, s->rz);
 }
 
@@ -80,20 +86,22 @@ static int submit_iteration(void *state)
                        a == v->blocks ? heddle_write(v->q) : heddle_update(v->q),
                        heddle_int((int64_t)a->first), heddle_int((int64_t)a->rows),
                        heddle_int(a != v->blocks));
-        APP_SUBMIT(s->run, s->kernels[CG_DOT], heddle_reduce(s->sums), heddle_read(v->p), heddle_read(v->q));
+        APP_SUBMIT(s->run, s->kernels[CG_DOT], heddle_reduce(s->sums[0]), heddle_read(v->p),
+                   heddle_read(v->q));
     }
     end_sum(s, s->pq);
 
     begin_sum(s);
     for (const band *v = s->bands; v < s->bands + s->band_count; v++)
-        APP_SUBMIT(s->run, s->kernels[CG_ADVANCE], heddle_reduce(s->sums), heddle_update(v->x),
-                   heddle_update(v->r), heddle_read(v->p), heddle_read(v->q), heddle_read(v->d),
-                   heddle_read(s->rz), heddle_read(s->pq), heddle_double(s->goal));
+        APP_SUBMIT(s->run, s->kernels[CG_ADVANCE], heddle_reduce(s->sums[0]), heddle_update(v->r),
+                   heddle_read(v->q), heddle_read(v->d), heddle_read(s->rz), heddle_read(s->pq),
+                   heddle_double(s->goal));
     end_sum(s, s->next_rz);
 
     for (const band *v = s->bands; v < s->bands + s->band_count; v++)
-        APP_SUBMIT(s->run, s->kernels[CG_REDIRECT], heddle_update(v->p), heddle_read(v->r), heddle_read(v->d),
-                   heddle_read(s->rz), heddle_read(s->next_rz), heddle_double(s->goal));
+        APP_SUBMIT(s->run, s->kernels[CG_REDIRECT], heddle_update(v->p), heddle_update(v->x),
+                   heddle_read(v->r), heddle_read(v->d), heddle_read(s->rz), heddle_read(s->pq),
+                   heddle_read(s->next_rz), heddle_double(s->goal));
     APP_SUBMIT(s->run, s->kernels[CG_FOLD], heddle_read(s->next_rz), heddle_write(s->rz));
     return 0;
 }
@@ -202,6 +210,15 @@ static heddle_data placed_vector(app_run *run, double *home, size_t length, size
     return app_place(run, data, place, APP_1D);
 }
 
+static void register_sums(solver *s, size_t wanted)
+{
+    size_t count = wanted < MOST_SUMS ? wanted : MOST_SUMS;
+    do {
+        s->sums[s->folds++] = placed_vector(s->run, NULL, count, 0, "sums");
+        count = (count + FOLDED - 1) / FOLDED;
+    } while (count > 1 && s->folds < MOST_FOLDS);
+}
+
 static block *add_block(solver *s, size_t row_band, size_t column_band, size_t first)
 {
     block *a = calloc(1, sizeof *a), *diagonal = s->bands[row_band].blocks;
@@ -294,14 +311,11 @@ static int prepare(app_run *run)
 
     double bytes = BYTES_AN_ENTRY * (double)s->system.entries + BYTES_A_ROW * (double)run->size;
     double bands = app_suits_gpus(run, &census, bytes) ? census.gpus : census.workers;
-    size_t share = (size_t)ceil((double)run->size / bands), sums = 1;
+    size_t share = (size_t)ceil((double)run->size / bands);
     if (!run->tile)
         run->tile = share > LEAST_DEFAULT_TILE ? share : LEAST_DEFAULT_TILE;
     run->tile = run->tile < run->size ? run->tile : run->size;
-    if (census.gpus > 0)
-        sums = run->tile < MOST_SUMS ? run->tile : MOST_SUMS;
-    s->sums = placed_vector(run, NULL, sums, 0, "sums");
-    s->folded = placed_vector(run, NULL, (size_t)sqrt((double)sums), 0, "folded sums");
+    register_sums(s, census.gpus > 0 ? (run->tile + ROWS_A_SUM - 1) / ROWS_A_SUM : 1);
     s->rz = placed_vector(run, NULL, 1, 0, "rz");
     s->next_rz = placed_vector(run, NULL, 1, 0, "next rz");
     s->pq = placed_vector(run, NULL, 1, 0, "pq");

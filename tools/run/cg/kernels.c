@@ -28,23 +28,27 @@ HEDDLE_KERNEL(cg_dot, (__global double *sums, __global const double *p, ulong p_
 
 /* Once rz has met its goal, further iterations change nothing. A direction of no or negative curvature shows
  * that the matrix is not positive definite, and the NaN carries that news to the host. */
-HEDDLE_KERNEL(cg_advance, (__global double *sums, __global double *x, ulong x_rows, __global double *r,
-                           __global const double *p, __global const double *q, __global const double *d,
-                           __global const double *rz, __global const double *pq, double goal), {
+HEDDLE_KERNEL(cg_advance, (__global double *sums, __global double *r, ulong r_rows, __global const double *q,
+                           __global const double *d, __global const double *rz, __global const double *pq,
+                           double goal), {
     double sum = 0, alpha = *rz <= goal ? 0 : *pq > 0 ? *rz / *pq : NAN;
-    for (ulong i = get_global_id(0); i < x_rows; i += get_global_size(0)) {
+    for (ulong i = get_global_id(0); i < r_rows; i += get_global_size(0)) {
         double left = r[i] - alpha * q[i];
-        x[i] += alpha * p[i];
         r[i] = left;
         sum += d[i] * left * left;
     }
     sums[get_global_id(0)] += sum;
 })
 
-HEDDLE_KERNEL(cg_redirect, (__global double *p, __global const double *r, __global const double *d,
-                            __global const double *rz, __global const double *next_rz, double goal), {
+/* x takes its step here, where p is read anyway. */
+HEDDLE_KERNEL(cg_redirect, (__global double *p, __global double *x, __global const double *r,
+                            __global const double *d, __global const double *rz, __global const double *pq,
+                            __global const double *next_rz, double goal), {
     size_t i = get_global_id(0);
-    p[i] = d[i] * r[i] + (*rz <= goal ? 0 : *next_rz / *rz) * p[i];
+    int moves = !(*rz <= goal);
+    double along = p[i];
+    x[i] += (moves ? *rz / *pq : 0) * along;
+    p[i] = d[i] * r[i] + (moves ? *next_rz / *rz : 0) * along;
 })
 
 HEDDLE_KERNEL(cg_zero, (__global double *sums), {

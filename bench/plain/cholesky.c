@@ -1,4 +1,5 @@
-/* The right-looking factorisation of one matrix in LAPACK's layout, with one library call in each body. */
+/* The right-looking factorisation of one matrix in LAPACK's layout, with one library call in each body. It
+ * is timed from registering to unregistering. */
 #include "plain.h"
 
 #include "../dense/yardsticks.h"
@@ -192,21 +193,22 @@ static double form_of_factor(const double *l, size_t order)
     return form;
 }
 
-int run_cholesky(heddle_runtime *rt, size_t order, size_t tile, bool pin, bool prioritise, outcome *result)
+int run_cholesky(heddle_runtime *rt, const request *asked, outcome *result)
 {
+    size_t order = asked->size;
     static double *a; /* it stays pinned until the stop */
     if (!(a = malloc(order * order * sizeof *a)))
         return heddle_fail(HEDDLE_NO_MEMORY, "there is no room for the matrix");
     openblas_set_num_threads(1);
-    int status = pin ? heddle_pin(rt, a, order * order * sizeof *a) : 0;
+    int status = asked->pin ? heddle_pin(rt, a, order * order * sizeof *a) : 0;
     for (int round = 0; round < ROUNDS && !status; round++) {
         double form = fill(a, order), start = bench_now();
-        status = factorise(rt, a, order, tile, prioritise ? -1 : 0);
-        result->rates[round] = pow((double)order, 3) / 3 / (bench_now() - start);
+        status = factorise(rt, a, order, asked->tile, asked->prioritise ? -1 : 0);
+        result->figures[round] = pow((double)order, 3) / 3e9 / (bench_now() - start);
         double error = fabs(form_of_factor(a, order) / form - 1);
         if (!status && !(error < 1e-12))
             status = heddle_fail(HEDDLE_FAILED, "the factor is wrong by %g", error);
     }
-    result->yardstick = status ? 0 : resident_potrf((int)order);
+    result->yardstick = status ? 0 : resident_potrf((int)order) / 1e9;
     return status;
 }

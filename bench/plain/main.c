@@ -1,15 +1,31 @@
 #include "plain.h"
 
-#include "timing.h"
-
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char usage[] =
     "Usage: plain stream GIB TILE_MIB\n"
     "       plain cholesky ORDER TILE [pin] [prio]\n"
+    "       plain mlp WIDTH\n"
+    "       plain ragged | turns | acquire | small\n"
     "  The tile must divide the order. pin calls heddle_pin(), and prio gives priorities.\n"
-    "  Examples: plain stream 4 16; plain cholesky 32768 2048\n";
+    "  Examples: plain stream 4 16; plain cholesky 32768 2048; plain mlp 256\n";
+
+static const char one_stream[] = "the time of one CUDA stream";
+
+static const struct choice {
+    const char *name;
+    int numbers; /* that follow the name */
+    workload *run;
+    const char *unit, *yardstick;
+} choices[] = {{"stream", 2, run_stream, "GB/s each way", "the rate of staging both ways with CUDA alone"},
+               {"cholesky", 2, run_cholesky, "GFLOP/s", "the rate of resident cuSOLVER"},
+               {"ragged", 0, run_ragged, "ms", "the time of one CUDA stream with cudaMallocAsync"},
+               {"mlp", 1, run_mlp, "us a layer", one_stream},
+               {"turns", 0, run_turns, "us a step", one_stream},
+               {"acquire", 0, run_acquire, "us a step", one_stream},
+               {"small", 0, run_small, "us a task", one_stream}};
 
 /* 0 if it is no number from 1 to a million. */
 static size_t parse_count(const char *text)
@@ -19,48 +35,59 @@ static size_t parse_count(const char *text)
     return *rest || count < 1 || count > 1000000 ? 0 : (size_t)count;
 }
 
-/* The first round also loads libraries, allocates and learns, so the median leaves it out. */
-static void report(outcome *result, double unit, const char *unit_name, const char *yardstick)
+/* NULL if the command line is wrong. */
+static const struct choice *parse(int argc, char **argv, request *asked)
+{
+    const struct choice *chosen = NULL;
+    for (size_t i = 0; i < sizeof choices / sizeof *choices; i++)
+        if (argc >= 2 + choices[i].numbers && strcmp(argv[1], choices[i].name) == 0)
+            chosen = &choices[i];
+    if (!chosen)
+        return NULL;
+    *asked = (request){.size = chosen->numbers > 0 ? parse_count(argv[2]) : 1,
+                       .tile = chosen->numbers > 1 ? parse_count(argv[3]) : 1};
+    bool factorises = chosen->run == run_cholesky;
+    for (int i = 2 + chosen->numbers; i < argc; i++) {
+        bool *flag = strcmp(argv[i], "pin") == 0    ? &asked->pin
+                     : strcmp(argv[i], "prio") == 0 ? &asked->prioritise
+                                                    : NULL;
+        if (!flag || !factorises)
+            return NULL;
+        *flag = true;
+    }
+    return asked->size && asked->tile && !(factorises && asked->size % asked->tile) ? chosen : NULL;
+}
+
+static void report(const struct choice *chosen, outcome *result)
 {
     for (int round = 0; round < ROUNDS; round++)
-        printf(" %.1f", result->rates[round] / unit);
-    double median = bench_median(result->rates + 1, ROUNDS - 1);
-    printf(", median after the first %.1f %s\n", median / unit, unit_name);
+        printf(" %.2f", result->figures[round]);
+    double median = settled(result->figures);
+    printf(", median after the first %.2f %s\n", median, chosen->unit);
     if (result->yardstick > 0)
-        printf("  %.3f of %s (%.1f)\n", median / result->yardstick, yardstick, result->yardstick / unit);
+        printf("  %.3f times %s (%.2f)\n", median / result->yardstick, chosen->yardstick, result->yardstick);
+    else
+        printf("  could not measure %s\n", chosen->yardstick);
+    if (result->bytes_held)
+        printf("  %.0f MiB held on the device\n", (double)result->bytes_held / 0x1p20);
 }
 
 int main(int argc, char **argv)
 {
-    bool streams = argc == 4 && strcmp(argv[1], "stream") == 0, pin = false, prioritise = false;
-    bool understood = streams || (argc >= 4 && strcmp(argv[1], "cholesky") == 0);
-    size_t size = understood ? parse_count(argv[2]) : 0, tile = understood ? parse_count(argv[3]) : 0;
-    for (int i = 4; i < argc; i++) {
-        bool *flag = strcmp(argv[i], "pin") == 0 ? &pin : strcmp(argv[i], "prio") == 0 ? &prioritise : NULL;
-        if (flag)
-            *flag = true;
-        understood &= flag != NULL;
-    }
-    if (!understood || !size || !tile || (!streams && size % tile)) {
+    request asked;
+    const struct choice *chosen = parse(argc, argv, &asked);
+    if (!chosen) {
         fputs(usage, stderr);
         return 2;
     }
-
     heddle_runtime *rt = NULL;
     outcome result = {0};
-    int status = heddle_start(&rt, NULL);
-    if (!status)
-        status = streams ? run_stream(rt, size << 30, tile << 20, &result)
-                         : run_cholesky(rt, size, tile, pin, prioritise, &result);
-    if (status) {
+    if (heddle_start(&rt, NULL) || chosen->run(rt, &asked, &result)) {
         fprintf(stderr, "plain: %s\n", heddle_error());
         return 1;
     }
     for (int i = 1; i < argc; i++)
         printf("%s%s", argv[i], i + 1 < argc ? " " : ":");
-    if (streams)
-        report(&result, 1e9, "GB/s each way", "staging both ways with CUDA alone");
-    else
-        report(&result, 1e9, "GFLOP/s", "resident cuSOLVER");
+    report(chosen, &result);
     return heddle_stop(rt) != 0;
 }

@@ -1,16 +1,7 @@
+/* One pass of a kernel over a large array, timed from registering to unregistering. */
 #include "plain.h"
 
 #include "timing.h"
-
-#include <heddle/cuda.h>
-
-static int increment_on_gpu(heddle_call *call)
-{
-    heddle_view x = heddle_view_of(call, 0);
-    return launch_increment(x.ptr, x.rows, heddle_cuda_stream(call)) ? HEDDLE_FAILED : 0;
-}
-
-static const heddle_codelet increment = HEDDLE_CODELET(.name = "increment", .cuda = increment_on_gpu);
 
 static int pass(heddle_runtime *rt, double *x, size_t count, size_t tile)
 {
@@ -22,8 +13,9 @@ static int pass(heddle_runtime *rt, double *x, size_t count, size_t tile)
     return status ? status : heddle_wait_in_place(rt); /* which reports any call that was refused */
 }
 
-int run_stream(heddle_runtime *rt, size_t bytes, size_t tile_bytes, outcome *result)
+int run_stream(heddle_runtime *rt, const request *asked, outcome *result)
 {
+    size_t bytes = asked->size << 30, tile_bytes = asked->tile << 20;
     size_t count = bytes / sizeof(double), wrong = 0;
     double *x = malloc(bytes);
     if (!x)
@@ -35,14 +27,14 @@ int run_stream(heddle_runtime *rt, size_t bytes, size_t tile_bytes, outcome *res
     for (int round = 0; round < ROUNDS && !status; round++) {
         double start = bench_now();
         status = pass(rt, x, count, tile_bytes / sizeof *x);
-        result->rates[round] = (double)bytes / (bench_now() - start);
+        result->figures[round] = (double)bytes / 1e9 / (bench_now() - start);
     }
 #pragma omp parallel for reduction(+ : wrong)
     for (size_t i = 0; i < count; i++)
         wrong += x[i] != (double)(i + ROUNDS);
     if (!status && wrong)
         status = heddle_fail(HEDDLE_FAILED, "%zu elements are wrong", wrong);
-    result->yardstick = status ? 0 : staged_two_way_rate(x, bytes);
+    result->yardstick = status ? 0 : staged_two_way_rate(x, bytes) / 1e9;
     free(x);
     return status;
 }

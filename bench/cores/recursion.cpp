@@ -2,6 +2,7 @@
  * Times three recursive programs on Heddle, oneTBB and OpenMP tasks. Each program is written once, as a
  * template over the runtime's fork and join, so all have the same tasks and the same cut-offs. */
 #include "cores.h"
+#include "workers.h"
 
 #include <algorithm>
 #include <array>
@@ -10,6 +11,7 @@
 #include <utility>
 #include <vector>
 #ifdef HAVE_TBB
+#include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 #endif
 
@@ -244,18 +246,21 @@ int main(int argc, char **argv)
     std::sort(asked.sorted.begin(), asked.sorted.end());
 
     with_heddle::runtime = start_on_cores();
+    int cores = heddle_worker_count(with_heddle::runtime);
     printf("Milliseconds on %d cores for fib(%d), with %ld tasks, %d queens, and a sort of 2^%ld; "
            "ratios are to Heddle.\n",
-           heddle_worker_count(with_heddle::runtime), asked.fibonacci,
-           fibonacci_by_loop(asked.fibonacci + 1) - 1, asked.queens, log2_integers);
+           cores, asked.fibonacci, fibonacci_by_loop(asked.fibonacci + 1) - 1, asked.queens, log2_integers);
     timings heddle = measure<with_heddle>(asked);
     require(heddle_stop(with_heddle::runtime));
     print_row("Heddle", heddle, heddle);
 #ifdef HAVE_TBB
+    bench_require_workers("oneTBB", tbb::this_task_arena::max_concurrency(), cores);
     print_row("oneTBB", measure<with_tbb>(asked), heddle);
 #endif
 #ifdef _OPENMP
     /* Last, because its idle threads go on spinning. */
+    omp_set_num_threads(cores);
+    bench_require_openmp_team(cores);
     print_row("OpenMP", measure<with_openmp>(asked), heddle);
 #endif
     return 0;

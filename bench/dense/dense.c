@@ -5,6 +5,7 @@
 #include "timing.h"
 
 #include <string.h>
+#include <unistd.h>
 
 extern const app cholesky_app, gemm_app, lu_app;
 
@@ -59,10 +60,10 @@ static void compare_on_gpu(trial one, double rate)
 #ifdef HAVE_CUDA
     static trial last;
     static double resident;
-    if (one.app == &lu_app)
-        return;
     if (one.app != last.app || one.size != last.size)
-        resident = one.app == &gemm_app ? resident_gemm((int)one.size) : resident_potrf((int)one.size);
+        resident = one.app == &gemm_app ? resident_gemm((int)one.size)
+                   : one.app == &lu_app ? resident_getrf((int)one.size)
+                                        : resident_potrf((int)one.size);
     last = one;
     print_ratio(rate, one.app == &gemm_app ? "resident DGEMM" : "resident cuSOLVER", resident);
     if (one.app == &gemm_app)
@@ -75,8 +76,10 @@ static void compare_on_gpu(trial one, double rate)
 static void compare_on_cores(trial one, double rate, int threads, int repeats)
 {
     print_ratio(rate, "the ceiling", cpu_ceiling((int)one.tile, threads));
-    if (one.app == &cholesky_app)
-        print_ratio(rate, "OpenMP tasks", openmp_cholesky((int)one.size, (int)one.tile, threads, repeats));
+    /* Priorities can slow an OpenMP runtime down, so it is tried both ways. */
+    for (int with = 1; with >= 0 && one.app == &cholesky_app; with--)
+        print_ratio(rate, with ? "OpenMP tasks with the same priorities" : "OpenMP tasks with none",
+                    openmp_cholesky((int)one.size, (int)one.tile, threads, repeats, with));
 }
 
 /* Prints each run and gives the median rate, or 0 after a failure. */
@@ -133,8 +136,20 @@ static bool run_trial(trial one, int repeats, void *pinned, size_t pinned_bytes)
     return true;
 }
 
+/* OpenMP ignores priorities unless a variable allows them, and it reads that as it loads. */
+static void allow_openmp_priorities(char **argv)
+{
+    if (getenv("OMP_MAX_TASK_PRIORITY"))
+        return;
+    setenv("OMP_MAX_TASK_PRIORITY", "1000000", 1);
+    execv("/proc/self/exe", argv);
+    perror("dense: cannot start again with OMP_MAX_TASK_PRIORITY");
+    exit(EXIT_RUN_FAILED);
+}
+
 int main(int argc, char **argv)
 {
+    allow_openmp_priorities(argv);
     bool has_repeats = argc > 2 && strcmp(argv[1], "--repeat") == 0;
     int first = has_repeats ? 3 : 1;
     long repeats = has_repeats ? strtol(argv[2], NULL, 10) : 3;

@@ -67,21 +67,26 @@ static double synchronised_now(void)
     return cudaDeviceSynchronize() ? NAN : bench_now();
 }
 
-double resident_potrf(int order)
+/* The shortest time, or 0. The workspace ends with a word for the verdict, and then the pivots. */
+static double time_factorisation(int order, bool pivots)
 {
     size_t n = (size_t)order;
     double *a = NULL, *workspace = NULL, best = INFINITY;
     int words = 0, info = 0;
     cusolverDnHandle_t solver = NULL;
-    bool failed = cudaMalloc((void **)&a, n * n * sizeof *a) || cusolverDnCreate(&solver) ||
-                  cusolverDnDpotrf_bufferSize(solver, CUBLAS_FILL_MODE_LOWER, order, a, order, &words) ||
-                  cudaMalloc((void **)&workspace, ((size_t)words + 1) * sizeof *a);
+    bool failed =
+        cudaMalloc((void **)&a, n * n * sizeof *a) || cusolverDnCreate(&solver) ||
+        (pivots ? cusolverDnDgetrf_bufferSize(solver, order, order, a, order, &words)
+                : cusolverDnDpotrf_bufferSize(solver, CUBLAS_FILL_MODE_LOWER, order, a, order, &words)) ||
+        cudaMalloc((void **)&workspace, ((size_t)words + 1 + n) * sizeof *a);
     for (int run = 0; run < 3 && !failed; run++) {
         int *device_info = (int *)(workspace + words);
-        failed = !fill_definite(a, n);
+        failed = !(pivots ? fill_random(a, n * n) : fill_definite(a, n));
         double start = synchronised_now();
-        failed = failed || cusolverDnDpotrf(solver, CUBLAS_FILL_MODE_LOWER, order, a, order, workspace, words,
-                                            device_info);
+        failed = failed || (pivots ? cusolverDnDgetrf(solver, order, order, a, order, workspace,
+                                                      device_info + 1, device_info)
+                                   : cusolverDnDpotrf(solver, CUBLAS_FILL_MODE_LOWER, order, a, order,
+                                                      workspace, words, device_info));
         best = fmin(best, synchronised_now() - start);
         failed = failed || cudaMemcpy(&info, device_info, sizeof info, cudaMemcpyDeviceToHost) || info;
     }
@@ -89,7 +94,19 @@ double resident_potrf(int order)
         cusolverDnDestroy(solver);
     cudaFree(workspace);
     cudaFree(a);
-    return failed ? 0 : pow(order, 3) / 3 / best;
+    return failed ? 0 : best;
+}
+
+double resident_potrf(int order)
+{
+    double seconds = time_factorisation(order, false);
+    return seconds > 0 ? pow(order, 3) / 3 / seconds : 0;
+}
+
+double resident_getrf(int order)
+{
+    double seconds = time_factorisation(order, true);
+    return seconds > 0 ? 2 * pow(order, 3) / 3 / seconds : 0;
 }
 
 double resident_gemm(int order)

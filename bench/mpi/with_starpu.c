@@ -1,6 +1,7 @@
 /* with-starpu cholesky ORDER TILE, or with-starpu pingpong: the two workloads on StarPU-MPI. */
 #include "peer.h"
 #include "pingpong.h"
+#include "workers.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -78,8 +79,9 @@ static double *register_tile(starpu_data_handle_t *handle, int i, int j, int acr
 }
 
 #define A(i, j) handles[(i)*across + (j)]
-#define UPDATE(codelet, i, j, ...)                                                                         \
-    starpu_mpi_task_insert(MPI_COMM_WORLD, &(codelet), STARPU_PRIORITY, 2 * across - (i) - (j), STARPU_RW, \
+/* In step k, with the priorities of Heddle's application. */
+#define UPDATE(codelet, i, j, ...)                                                                           \
+    starpu_mpi_task_insert(MPI_COMM_WORLD, &(codelet), STARPU_PRIORITY, 3 * across - (i) - (j)-k, STARPU_RW, \
                            A(i, j), __VA_ARGS__)
 
 static int cholesky(int across)
@@ -160,6 +162,8 @@ int main(int argc, char **argv)
     openblas_set_num_threads(1);
     if (starpu_mpi_init_conf(NULL, NULL, 0, MPI_COMM_WORLD, NULL))
         return 1;
+    const char *asked = getenv("STARPU_NCPU");
+    bench_require_workers("StarPU", starpu_cpu_worker_get_count(), strtol(asked ? asked : workers, NULL, 10));
     side = is_cholesky ? (int)strtol(argv[3], NULL, 10) : 0;
     int status = side ? cholesky((int)strtol(argv[2], NULL, 10) / side) : pingpong();
     starpu_mpi_shutdown();

@@ -26,13 +26,13 @@ typedef struct runtime {
     const char *left_out; /* a measurement that does not suit it */
 } runtime;
 
-/* StarPU and Taskflow would hold gigabytes for ten million tasks. OpenMP keeps its threads between regions,
- * and PaRSEC is started only once. */
+/* Taskflow has no window, and would hold gigabytes for ten million tasks. OpenMP keeps its threads between
+ * regions, and PaRSEC is started only once. */
 static const runtime runtimes[] = {{"heddle", "overhead-heddle", NULL, ""},
                                    {"heddle-labels", "overhead-heddle-labels", NULL, "metg,start,scale"},
                                    {"heddle-devices", "overhead-heddle-devices", NULL, "metg,start,scale"},
                                    {"heddle-plugin", "overhead-heddle", "serial-policy.so", ""},
-                                   {"starpu", "overhead-starpu", NULL, "scale"},
+                                   {"starpu", "overhead-starpu", NULL, ""},
                                    {"taskflow", "overhead-taskflow", NULL, "scale"},
                                    {"parsec", "overhead-parsec", NULL, "start,scale"},
                                    {"gcc-openmp", "overhead-gcc-openmp", NULL, "start,scale"},

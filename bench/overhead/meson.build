@@ -40,7 +40,7 @@ if cc.get_id() == 'gcc' and overhead_clang.found()
                                 meson.current_build_dir() / 'libomp-probe.so', check: false)
   if overhead_libomp.returncode() == 0
     custom_target(input: [overhead_sources, 'with_openmp.c'], output: 'overhead-llvm-openmp',
-                  depend_files: ['graphs.h', 'runtime.h', '../timing.h'], build_by_default: true,
+                  depend_files: ['graphs.h', 'runtime.h', '../timing.h', '../workers.h'], build_by_default: true,
                   command: [overhead_clang, '-O2', '-fopenmp', '-I', meson.current_source_dir() / '..', '@INPUT@',
                             '-lm', '-o', '@OUTPUT@'])
   endif

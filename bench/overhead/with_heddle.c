@@ -1,5 +1,6 @@
 /* WITH_LABELS gives every task a label. WITH_DEVICES leaves the devices on, though no task can use one. */
 #include "runtime.h"
+#include "workers.h"
 
 #include <heddle.h>
 #include <stdio.h>
@@ -33,6 +34,7 @@ void runtime_run(int threads, int cell_count, void (*program)(void))
     char options[32];
     snprintf(options, sizeof options, "cpus=%d cuda=0 opencl=0", threads);
     require(heddle_start(&rt, options));
+    bench_require_workers("Heddle", heddle_worker_count(rt), threads);
 #endif
     for (int i = 0; i < cell_count; i++)
         data[i] = heddle_vector(rt, &cells[i].value, 1, sizeof cells[i].value);

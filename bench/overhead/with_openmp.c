@@ -1,9 +1,11 @@
 #include "runtime.h"
+#include "workers.h"
 
 /* The submitting thread is one of the team, and OpenMP needs no registration. */
 void runtime_run(int threads, int cell_count, void (*program)(void))
 {
     (void)cell_count;
+    bench_require_openmp_team(threads);
 #pragma omp parallel num_threads(threads)
 #pragma omp single
     program();

@@ -1,5 +1,6 @@
 /* PaRSEC through its interface for dynamic task discovery. Each cell is one tile of a tall matrix. */
 #include "runtime.h"
+#include "workers.h"
 
 #include <parsec.h>
 #include <parsec/data_dist/matrix/two_dim_rectangle_cyclic.h>
@@ -30,6 +31,7 @@ void runtime_run(int threads, int cell_count, void (*program)(void))
     static parsec_matrix_block_cyclic_t column;
     const int rows = CELL_DOUBLES * CELL_COUNT;
     parsec_context_t *context = parsec_init(threads, NULL, NULL);
+    bench_require_workers("PaRSEC", parsec_context_query(context, PARSEC_CONTEXT_QUERY_CORES), threads);
     parsec_data_collection_t *collection = &column.super.super;
     taskpool = parsec_dtd_taskpool_new();
     parsec_dtd_attach_arena_datatype(

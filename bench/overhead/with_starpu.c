@@ -1,4 +1,5 @@
 #include "runtime.h"
+#include "workers.h"
 
 #include <starpu.h>
 #include <stdio.h>
@@ -28,12 +29,16 @@ void runtime_run(int threads, int cell_count, void (*program)(void))
     /* Otherwise it binds its workers to cores outside the process's share. */
     setenv("STARPU_WORKERS_GETBIND", "1", 0);
     setenv("STARPU_SILENT", "1", 0);
+    /* The window that Heddle has on cores: once full, it lets half drain. */
+    setenv("STARPU_LIMIT_MAX_SUBMITTED_TASKS", "12288", 0);
+    setenv("STARPU_LIMIT_MIN_SUBMITTED_TASKS", "6144", 0);
 
     struct starpu_conf settings;
     require(starpu_conf_init(&settings));
     settings.ncpus = threads;
     settings.ncuda = settings.nopencl = 0;
     require(starpu_init(&settings));
+    bench_require_workers("StarPU", starpu_cpu_worker_get_count(), threads);
     for (int i = 0; i < cell_count; i++)
         starpu_variable_data_register(&handles[i], STARPU_MAIN_RAM, (uintptr_t)&cells[i].value,
                                       sizeof cells[i].value);

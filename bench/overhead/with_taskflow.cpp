@@ -1,4 +1,6 @@
 /* Taskflow takes explicit predecessors, so this infers them as the other runtimes do. */
+#include "workers.h"
+
 #include <taskflow/taskflow.hpp>
 
 extern "C" {
@@ -20,6 +22,7 @@ std::vector<cell_users> users;
 void runtime_run(int threads, int cell_count, void (*program)(void))
 {
     tf::Executor executor(static_cast<size_t>(threads));
+    bench_require_workers("Taskflow", static_cast<long>(executor.num_workers()), threads);
     running = &executor;
     users.resize(static_cast<size_t>(cell_count));
     program();

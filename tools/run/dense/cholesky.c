@@ -49,8 +49,8 @@ static heddle_arg priority(const app_run *run, size_t i, size_t j, size_t k)
 {
     enum { LARGE_TILE = 1024, FEW_TILES = 8 };
     bool copies = heddle_memory_count(run->rt) > 1;
-    if (panel_width(run) > 1)
-        return heddle_priority(1);
+    if (!copies && run->ranks == 1)
+        return heddle_priority(priority_on_cores(run->tile, i, j, k));
     if (copies && run->tile < LARGE_TILE)
         return heddle_priority(-(int)(j + k));
     if (copies && run->size > FEW_TILES * run->tile)

@@ -70,4 +70,10 @@ static inline size_t tiles_per_panel(size_t tile)
     return tile > CACHED_WIDTH / 4 ? 1 : tile > CACHED_WIDTH / MOST ? CACHED_WIDTH / tile : MOST;
 }
 
+/* Cholesky's priority for the update of tile (i, j) by column k of its own panel. Other updates have 0. */
+static inline int priority_on_cores(size_t tile, size_t i, size_t j, size_t k)
+{
+    return tiles_per_panel(tile) > 1 ? 1 : -(int)(i + j + k);
+}
+
 #endif

@@ -48,4 +48,6 @@ meson.override_dependency('heddle', heddle_dep)
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(libheddle, description: 'A task-graph runtime for CPUs and GPUs')
 
+subdir('formats')
+subdir('lab')
 subdir('mpi')

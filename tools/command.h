@@ -6,6 +6,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "formats/input.h"
+
 enum { EXIT_OK, EXIT_RUN_FAILED, EXIT_BAD_INPUT };
 
 /* `--name VALUE` or `--name=VALUE`, or a bare `--name` if `value` is NULL. A `value` in brackets is a number
@@ -47,11 +49,6 @@ bool command_may_read(const char *path);
 const char *command_options(const command_line *line);
 /* The whole command line, quoted for a POSIX shell. */
 const char *command_text(const command_line *line);
-
-/* Opens a file, or with NULL standard input, and unpacks it if gzip made it. NULL with errno. It cannot seek
- * from the end. The second is strerror(errno) for a read that failed. */
-FILE *command_open_input(const char *path);
-const char *command_input_error(void);
 
 /* Finds the name that a misspelt word most likely meant. Start from {.word = word} and offer each name. */
 typedef struct command_guess {

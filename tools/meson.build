@@ -1,7 +1,5 @@
-jansson = dependency('jansson', required: get_option('tools'))
-zlib = dependency('zlib', required: get_option('tools'))
 heddle_command = disabler()
-if not jansson.found() or not zlib.found()
+if not formats_dep.found()
   subdir_done()
 endif
 

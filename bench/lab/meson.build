@@ -5,3 +5,6 @@ endif
 foreach name : ['prediction', 'speed']
   executable(name, name + '.c', 'shell.c', include_directories: bench_include, dependencies: [jansson, libm])
 endforeach
+if not is_disabler(dense_dep)
+  executable('kernels', 'kernels.c', include_directories: bench_include, dependencies: [openblas, lapacke, libm])
+endif

@@ -9,6 +9,9 @@ foreach name : ['first', 'tiles', 'kernel', 'solve', 'replay', 'transpose', 'rec
                 'mistakes']
   examples += {name: executable(name, name + '.c', dependencies: [heddle_dep, libm])}
 endforeach
+if not is_disabler(heddle_lab_dep)
+  examples += {'study': executable('study', 'study.c', dependencies: heddle_lab_dep)}
+endif
 # The OpenMP runtimes are not built for the sanitizers.
 example_openmp = dependency('openmp', required: false)
 if example_openmp.found() and get_option('b_sanitize') == 'none'

@@ -17,7 +17,7 @@ if not is_disabler(dense_dep)
                   '-DWITH_CLBLAST=@0@'.format(clblast.found().to_int())]
   traces = '-DTRACES="@0@"'.format(meson.project_source_root() / 'tests' / 'trace' / 'samples')
   names = ['cli'] + (is_disabler(ordering_dep) ? [] : ['dense', 'multifrontal', 'solving'])
-  foreach name : names + (is_disabler(lab_dep) ? [] : ['overwrite'])
+  foreach name : names + (is_disabler(heddle_lab_dep) ? [] : ['overwrite'])
     test(name, executable('test-' + name, name + '.c', c_args: [dense_bodies, traces], dependencies: run_heddle_dep),
          suite: 'command', env: test_variables, depends: heddle_command, timeout: 1200)
   endforeach

@@ -139,7 +139,7 @@ int load_graph(graph *g, const char *source)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", scratch_folder(), source);
-    *g = (graph){.quiet = true};
+    *g = (graph){0};
     return graph_load(g, *source == '/' || graph_is_generator(source) ? source : path, 1);
 }
 

@@ -61,7 +61,7 @@ START_TEST(a_plugin_takes_part_and_its_crash_costs_only_its_own_runs)
     ck_assert_double_eq(number_at(run, "results.1.makespan"), 6);
     assert_mentions(text_at(run, "results.2.error"), "ended early");
     assert_mentions(run_shell("cat r.csv").out,
-                    "forkjoin:width=4:steps=1:spread=0,cpu=4,eager,1,6,3,3,0,,0,1,2\n");
+                    "forkjoin:width=4:steps=1:spread=0,cpu=4,eager,1,6,3,3,0,,0,0,1,2,5242880,72,\n");
     run = run_shell("cat r.html");
     assert_mentions(run.out, ">1:0<");
     assert_mentions(run.out, "failed: it ended early");
@@ -101,7 +101,7 @@ START_TEST(a_browser_offers_every_plot_as_svg)
         "\"$HEDDLE\" compare lu:tiles=3 --policies eager,heft --report r.html >/dev/null && "
         "chromium --headless --no-sandbox --disable-gpu --disable-background-networking "
         "--user-data-dir=profile --dump-dom r.html | grep -o 'download=\"plot-[0-9]*.svg\"' | wc -l");
-    ck_assert_str_eq(run.out, "6\n");
+    ck_assert_str_eq(run.out, "7\n");
 }
 END_TEST
 
@@ -114,6 +114,9 @@ START_TEST(bad_input_is_found_before_any_run)
         {"lu absent.dot", "absent.dot"},
         {"lu --seeds 0", "seeds"},
         {"lu --noise 0,-1", "'0,-1'"},
+        {"lu --estimates 1,nothing", "'1,nothing'"},
+        {"lu --metric speed", "speedup"},
+        {"lu --durations absent.csv", "absent.csv"},
         {"lu:tiles=2,x", "tiles needs"},
         {"lu --policies a=heft,a=peft", "two policies are called 'a'"},
         {"layered:tasks=1,2,3,4,5,6,7,8,9:seed=1,2,3,4,5,6,7,8,9 --seeds 9999", "81 graphs"},
@@ -167,6 +170,19 @@ START_TEST(a_sweep_runs_every_combination_under_short_names)
 }
 END_TEST
 
+START_TEST(any_figure_can_be_plotted_against_the_sweeps)
+{
+    outcome run =
+        run_heddle("compare --json lu:tiles=2,3 --estimates 0,none --policies heft --metric Policy_seconds "
+                   "--report r.svg");
+    assert_exit(run, 0);
+    ck_assert(json_is_null(value_at(run, "results.1.estimates")) &&
+              number_at(run, "results.1.policy_seconds") >= 0);
+    ck_assert_str_eq(run_shell("grep -o 'policy (s) against [a-z]*' r.svg").out,
+                     "policy (s) against estimates\npolicy (s) against tiles\n");
+}
+END_TEST
+
 /* With three seeds, Student's t has two degrees of freedom and a distribution in closed form. */
 START_TEST(a_pair_is_judged_by_its_differences)
 {
@@ -201,7 +217,7 @@ START_TEST(only_a_lead_that_chance_cannot_explain_is_called_best)
 END_TEST
 
 DEFINE_SUITE("compare", ONCE(a_sweep_runs_every_combination_under_short_names),
-             ONCE(a_pair_is_judged_by_its_differences),
+             ONCE(any_figure_can_be_plotted_against_the_sweeps), ONCE(a_pair_is_judged_by_its_differences),
              ONCE(only_a_lead_that_chance_cannot_explain_is_called_best),
              ONCE(ratios_of_several_cases_have_their_geometric_mean),
              ONCE(a_report_named_svg_is_one_plot_that_names_its_case), ONCE(each_result_is_that_of_simulate),

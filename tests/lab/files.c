@@ -58,7 +58,10 @@ static const struct {
     {"digraph { node [cost=\"1e-6\"]; a -> b [comm=\"2e-7\"] }", NULL, "", 2e-6, "delays are off"},
     {"digraph { a [size=\"2e10\"]; root -> a -> end }", NULL, "", 1, NULL},
     {"digraph { a [cost=\"2 3\"]; Entry -> a -> Exit }", NULL, "", 2, NULL},
-    {"<adag><job id='a' runtime='3' cores='4'/></adag>", NULL, "", 3, "several cores"},
+    {"<adag><job id='a' runtime='3' cores='4'/><job id='b' runtime='3' cores='2.5'/></adag>", NULL, "", 6,
+     NULL},
+    {"<adag><job id='a' runtime='3' cores='4'/></adag>", NULL, "-m cpu=2", 6, "more cores than the 2"},
+    {"digraph { a [cost=\"3 4\", cores=2] }", NULL, "", 3, "only one of its processors"},
     {"<adag><job id='a' runtime='3'/><job id='b' runtime='-0.2'/>" AFTER("b", "a") "</adag>", NULL, "", 3,
      "1 runtimes are negative"},
     {"<adag><job id='a' name='p' version='2'/><job id='b' name='p'/><job id='c' name='p' runtime='4'/>"
@@ -74,7 +77,7 @@ static const struct {
      "each takes 1 second"},
     {"{'workflow': {'specification': {'tasks': [{'id': 'a'}]}, 'execution': {'tasks': [{'id': 'a', "
      "'runtimeInSeconds': 3, 'coreCount': 2}]}}}",
-     NULL, "", 3, "several cores"},
+     NULL, "-m cpu=1", 6, "more cores than the 1"},
     {SAGA(NODE("x", 4), ""), NULL, "", 6, NULL},
     {SAGA(NODE("x", 1) ", " NODE("y", 2), LINK("y", "x", 4)), "task,worker\na,0\nb,1\n", "", 8 + 3 + 8, NULL},
     {UNEQUAL, "task,worker\na,0\nb,2\n", "", 8 + 4 + 4, NULL},

@@ -1,8 +1,8 @@
 /* What the recorder writes is what the reader reads, whole, cut off or damaged. */
 #include "base/random.h"
+#include "formats/reader.h"
 #include "run_heddle.h"
 #include "story.h"
-#include "tracing/reader.h"
 
 #include <heddle/trace.h>
 

@@ -1,7 +1,7 @@
 /* What a running program's trace holds. */
+#include "formats/reader.h"
 #include "run_heddle.h"
 #include "test_device.h"
-#include "tracing/reader.h"
 
 #include <stdio.h>
 #include <unistd.h>

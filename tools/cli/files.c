@@ -115,9 +115,9 @@ bool command_check_files(const command *chosen, const command_line *line)
     const char *text;
     for (int i = 0; sound && (text = command_word(line, i)); i++)
         sound = i < chosen->plain_words || command_may_read(text);
-    static const char *const names[] = {"machine", "simulate", "policy", "policies"};
+    static const char *const names[] = {"machine", "simulate", "durations", "policy", "policies"};
     for (size_t n = 0; n < sizeof names / sizeof *names; n++) {
-        bool (*may_read)(const char *) = n < 2 ? command_may_read : may_read_parts;
+        bool (*may_read)(const char *) = n < 3 ? command_may_read : may_read_parts;
         for (int i = 0; sound && (text = command_value_at(line, names[n], i)); i++)
             sound = may_read(text);
         if (sound && chosen->takes_options && (text = command_option(line, names[n])))

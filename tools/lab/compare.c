@@ -7,10 +7,10 @@
 #include <strings.h>
 
 #include "command.h"
+#include "output.h"
 #include "plot.h"
 #include "study.h"
 #include "sweep.h"
-#include "text.h"
 
 /* Setting up */
 
@@ -65,22 +65,50 @@ static int choose_policies(study *s, const command_line *line)
     return status;
 }
 
-static int choose_noises(study *s, const command_line *line)
+/* One number of a list, or for the estimates "none"; NAN if it is neither. */
+static double parse_value(const char *text, int option)
 {
-    const char *list;
-    for (int i = 0; (list = command_value_at(line, "noise", i)); i++)
+    char *end;
+    double value = strtod(text += strspn(text, " "), &end);
+    bool none = option == STUDY_ESTIMATES && strncasecmp(text, "none", strlen("none")) == 0;
+    const char *rest = none ? text + strlen("none") : end;
+    if (rest == text || !strchr(",", rest[strspn(rest, " ")]))
+        return NAN;
+    return none ? INFINITY : value >= 0 && value < INFINITY ? value : NAN;
+}
+
+static int choose_values(study *s, const command_line *line, int option)
+{
+    const char *name = study_options[option], *list;
+    for (int i = 0; (list = command_value_at(line, name, i)); i++)
         for (const char *text = list; text; text = strchr(text, ',') ? strchr(text, ',') + 1 : NULL) {
-            char *end;
-            double noise = strtod(text, &end);
-            if (end == text || !strchr(",", end[strspn(end, " ")]) || !(noise >= 0 && noise < INFINITY))
+            double value = parse_value(text, option);
+            if (isnan(value))
                 return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                                   "--noise takes numbers, 0 or more, between commas, not '%s'", list);
-            if (LIST_PUSH(s->noises, noise))
+                                   "--%s takes numbers, 0 or more, %sbetween commas, not '%s'", name,
+                                   option == STUDY_ESTIMATES ? "or none, " : "", list);
+            if (LIST_PUSH(s->values[option], value))
                 return HEDDLE_NO_MEMORY;
         }
-    if (s->noises.count > 1 && !trace_names_add(&s->swept, "noise", &(uint32_t){0}))
+    if (s->values[option].count > 1 && !trace_names_add(&s->swept, name, &(uint32_t){0}))
         return HEDDLE_NO_MEMORY;
-    return s->noises.count ? 0 : LIST_PUSH(s->noises, 0);
+    return s->values[option].count ? 0 : LIST_PUSH(s->values[option], 0);
+}
+
+static int choose_metric(study *s, const command_line *line)
+{
+    const char *name = command_value(line, "metric");
+    for (s->metric = 0; s->metric < MEASURES; s->metric++)
+        if (strcasecmp(name ? name : "slr", figures[s->metric].key) == 0)
+            break;
+    if (s->metric == MEASURE_POLICY)
+        s->setup.flags |= HEDDLE_TIME_POLICY;
+    return s->metric < MEASURES
+               ? 0
+               : heddle_fail(HEDDLE_BAD_ARGUMENT,
+                             "--metric takes slr, speedup, makespan, lower_bound, ratio, bytes_moved, "
+                             "peak_bytes, joules or policy_seconds, not '%s'",
+                             name);
 }
 
 static const char *machine_at(const command_line *line, int index)
@@ -88,23 +116,38 @@ static const char *machine_at(const command_line *line, int index)
     return command_value_at(line, command_value(line, "machine") ? "machine" : "simulate", index);
 }
 
-static int add_cases(study *s, const command_line *line, const graph *g)
+/* The check gives the case's warnings now, so that the runs do not each repeat them. */
+static int add_cases(study *s, const heddle_graph *g, const char *asked)
 {
-    for (int i = 0; i == 0 || (machine_at(line, i) && !g->processors); i++) {
-        network_warn(g, machine_at(line, i));
-        for (size_t n = 0; n < s->noises.count; n++) {
-            char buffer[32];
-            study_case *c = LIST_ADD(s->cases);
-            if (!c || !(c->machine = strdup(network_name(g, machine_at(line, i), buffer))))
-                return trace_no_memory();
-            c->graph = g;
-            c->noise = s->noises.at[n];
-        }
+    heddle_lab_setup setup = s->setup;
+    setup.machine = asked;
+    setup.policy = "eager";
+    size_t noises = s->values[STUDY_NOISE].count, errors = s->values[STUDY_ESTIMATES].count;
+    int status = heddle_lab_check(g, &setup);
+    for (size_t i = 0; i < noises * errors && !status; i++) {
+        study_case c = {g,
+                        heddle_graph_describe(g),
+                        heddle_graph_machine(g, asked),
+                        {s->values[STUDY_NOISE].at[i / errors], s->values[STUDY_ESTIMATES].at[i % errors]},
+                        NULL};
+        status = LIST_PUSH(s->cases, c);
+        if (!status && study_run_count(s) > STUDY_MAX_RUNS)
+            status = heddle_fail(HEDDLE_BAD_ARGUMENT, "%zu runs are past the limit of %d", study_run_count(s),
+                                 STUDY_MAX_RUNS);
     }
-    if (study_run_count(s) > STUDY_MAX_RUNS)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "%zu runs are past the limit of %d", study_run_count(s),
-                           STUDY_MAX_RUNS);
-    return 0;
+    return status;
+}
+
+static int add_graph(study *s, const command_line *line, const char *source)
+{
+    heddle_graph **g = LIST_ADD(s->graphs);
+    if (!g)
+        return HEDDLE_NO_MEMORY;
+    int status = heddle_graph_load(g, source, &s->setup);
+    for (int i = 0; !status && (i == 0 || (machine_at(line, i) && !heddle_graph_describe(*g)->processors));
+         i++)
+        status = add_cases(s, *g, machine_at(line, i));
+    return status;
 }
 
 static int add_graphs(study *s, const command_line *line)
@@ -114,12 +157,8 @@ static int add_graphs(study *s, const command_line *line)
     int status = 0;
     for (int i = 0; command_word(line, i) && !status; i++)
         status = sweep_expand(command_word(line, i), most, &sources, &s->swept);
-    if (!status && !LIST_REACH(s->graphs, sources.texts.count))
-        status = HEDDLE_NO_MEMORY;
-    for (size_t i = 0; i < sources.texts.count && !status; i++) {
-        status = graph_load(&s->graphs.at[i], sources.texts.at[i], s->first_seed);
-        status = status ? status : add_cases(s, line, &s->graphs.at[i]);
-    }
+    for (size_t i = 0; i < sources.texts.count && !status; i++)
+        status = add_graph(s, line, sources.texts.at[i]);
     trace_names_free(&sources);
     return status;
 }
@@ -127,15 +166,18 @@ static int add_graphs(study *s, const command_line *line)
 static int set_up(study *s, const command_line *line)
 {
     int status = choose_policies(s, line);
-    for (int i = 0; machine_at(line, i) && !status; i++)
-        status = trial_check(
-            NULL, &(trial_setup){.machine = machine_at(line, i), .policy = "eager", .options = s->options});
-    status = status ? status : choose_noises(s, line);
+    status = status ? status : choose_metric(s, line);
+    heddle_lab_setup setup = s->setup;
+    for (int i = 0; (setup.machine = machine_at(line, i)) && !status; i++)
+        status = lab_check_machine(setup);
+    for (int option = 0; option < STUDY_OPTIONS && !status; option++)
+        status = choose_values(s, line, option);
     status = status ? status : add_graphs(s, line);
-    for (size_t p = 0; p < s->choices.count && !status; p++)
-        status = trial_check(s->cases.at[0].graph, &(trial_setup){.machine = s->cases.at[0].machine,
-                                                                  .policy = s->choices.at[p],
-                                                                  .options = s->options});
+    for (size_t p = 0; p < s->choices.count && !status; p++) {
+        setup.machine = s->cases.at[0].machine;
+        setup.policy = s->choices.at[p];
+        status = heddle_lab_check(s->cases.at[0].graph, &setup);
+    }
     return status;
 }
 
@@ -149,9 +191,12 @@ static bool write_file(const study *s, const char *path, void (*write)(const stu
     return !path || (out && lab_close(out, path));
 }
 
-static void write_first_plot(const study *s, FILE *out)
+static void write_main_plot(const study *s, FILE *out)
 {
-    plot_bars(out, s, STUDY_ALL_CASES, MEASURE_RATIO);
+    if (s->swept.texts.count)
+        plot_sweeps(out, s);
+    else
+        plot_bars(out, s, STUDY_ALL_CASES, MEASURE_RATIO);
 }
 
 static int run_study(study *s, const command_line *line, int jobs)
@@ -169,7 +214,7 @@ static int run_study(study *s, const command_line *line, int jobs)
         return command_fail_with(status);
     size_t failures = study_warn_of_failures(s);
     if (!write_file(s, csv, study_write_csv) ||
-        !write_file(s, report, only_plot ? write_first_plot : study_write_report))
+        !write_file(s, report, only_plot ? write_main_plot : study_write_report))
         return EXIT_RUN_FAILED;
     if (!command_wants_json(line))
         study_print_table(s);
@@ -192,14 +237,14 @@ static int compare(const command_line *line)
     if (command_value(line, "trace"))
         return command_fail(EXIT_BAD_INPUT, "compare records no traces; use heddle simulate --trace");
 
+    study s = {.seeds = (size_t)seeds, .command = command_text(line)};
+    s.setup = lab_set_up(line, &s.warnings);
     /* The environment is shut out, so that the command line alone reproduces the results. */
     char *options = NULL;
-    if (asprintf(&options, "env=off %s", command_options(line)) < 0)
+    if (asprintf(&options, "env=off %s", s.setup.options) < 0)
         return command_fail_with(trace_no_memory());
-    study s = {.seeds = (size_t)seeds,
-               .first_seed = (uint64_t)seed,
-               .options = options,
-               .command = command_text(line)};
+    s.setup.options = options;
+    s.setup.seed = (uint64_t)seed;
     int status = set_up(&s, line);
     int exit_status = status ? command_fail_with(status) : run_study(&s, line, (int)jobs);
     study_free(&s);
@@ -217,10 +262,15 @@ const command compare_command = {
              "names and plug-ins between commas, each after any NAME=; by default the built-in ones", 0},
             {"machine", "M", "a file, a preset, or counts; may be repeated; by default as for simulate", 'm'},
             {"noise", "LIST", "relative spreads of durations, between commas; by default 0", 0},
+            {"estimates", "LIST",
+             "relative errors in what policies are told, or none, between commas; by default 0", 0},
+            LAB_FLAGS,
+            {"metric", "NAME", "the figure to plot against swept parameters; by default slr", 0},
             {"seeds", "N", "how many seeds to run; by default 1", 0},
             {"seed", "N", "the first of them; by default 1", 0},
             {"jobs", "N", "simulations at a time; by default one a CPU", 'j'},
-            {"report", "FILE.html", "write a report with plots; as FILE.svg, only its first plot", 0},
+            {"report", "FILE.html",
+             "write a report with plots; as FILE.svg, only its sweeps or its first plot", 0},
             {"csv", "FILE", "write a row for each run", 0},
             {0}},
     .takes_options = true,

@@ -3,6 +3,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <heddle/lab.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -12,8 +13,8 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "text.h"
-#include "trial.h"
+#include "formats/support.h"
+#include "formats/text.h"
 
 /* Two nodes, so that a program with only CPU bodies has its data moved too. */
 #define EXPLORE_MACHINE "nodes=2,cpu=2,gpu=1"
@@ -343,7 +344,8 @@ static int explore(const command_line *line)
     const char *machine = command_value(line, "machine");
     exploration e = {.machine = machine && *machine ? machine : EXPLORE_MACHINE,
                      .compare_output = !command_value(line, "ignore-output")};
-    int status = trial_check(NULL, &(trial_setup){.machine = e.machine, .policy = "shuffle", .options = ""});
+    int status = heddle_lab_check(
+        NULL, &(heddle_lab_setup)HEDDLE_LAB_SETUP(.machine = e.machine, .policy = "shuffle"));
     if (status)
         return command_fail_with(status);
     e.argv = calloc((size_t)words + 1, sizeof *e.argv);

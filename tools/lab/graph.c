@@ -1,204 +1,69 @@
-/* Collects what readers and generators find, and refuses what no graph may hold. */
-#include "graph.h"
-
-#include <math.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
+/* heddle graph: writes any graph with its costs, as DOT or as SAGA's JSON, for other tools to take. */
+#include <heddle/lab.h>
+#include <limits.h>
+#include <strings.h>
 
 #include "command.h"
+#include "setup.h"
 
-void graph_free(graph *g)
+/* The file has the hidden tasks too, and an edge wherever data passes. */
+static int print_counts(const heddle_graph *g, const char *path)
 {
-    free(g->source);
-    trace_names_free(&g->names);
-    trace_names_free(&g->kinds);
-    free(g->tasks.at);
-    free(g->edges.at);
-    free(g->data.at);
-    free(g->uses.at);
-    free(g->file_uses.at);
-    free(g->costs.at);
-    free(g->links);
-    free(g->defined_order.at);
-    free(g->order);
-}
-
-void graph_warn(const graph *g, const char *format, ...)
-{
-    char message[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    if (!g->quiet)
-        command_warn("%s: %s", g->source, message);
-}
-
-bool graph_parse_number(const char *text, double *number)
-{
-    char *end;
-    *number = strtod(text, &end);
-    return end != text && !end[strspn(end, " \t\r\n")] && !isnan(*number);
-}
-
-int graph_admit(double tasks, double edges)
-{
-    if (tasks > GRAPH_MAX_TASKS)
-        return GRAPH_ERROR("%.15g tasks are past the limit of %d", tasks, GRAPH_MAX_TASKS);
-    if (edges > GRAPH_MAX_EDGES)
-        return GRAPH_ERROR("%.15g edges are past the limit of %d", edges, GRAPH_MAX_EDGES);
-    return 0;
-}
-
-static bool is_utf8(const char *text)
-{
-    const char *c = text;
-    while (*c && !(*c & 0x80))
-        c++;
-    if (!*c)
-        return true;
-    json_t *string = json_string(text);
-    bool valid = string != NULL;
-    json_decref(string);
-    return valid;
-}
-
-int graph_mention(graph *g, const char *name, uint32_t *task)
-{
-    if (!trace_names_add(&g->names, name, task))
-        return HEDDLE_NO_MEMORY;
-    if (*task < g->tasks.count)
-        return 0;
-    if (!is_utf8(name))
-        return GRAPH_ERROR("the name of task number %u is not UTF-8", *task + 1);
-    /* Two to spare, for the dummies of a Standard Task Graph. */
-    if (*task >= GRAPH_MAX_TASKS + 2)
-        return graph_admit(*task + 1, 0);
-    return LIST_PUSH(g->tasks, (graph_task){0});
-}
-
-static int check_cost(const char *name, const char *what, double cost)
-{
-    if (cost < 0)
-        return GRAPH_ERROR("task '%s' has a negative %s, %g", name, what, cost);
-    if (!(cost <= GRAPH_MAX_COST))
-        return GRAPH_ERROR("task '%s' has a %s of %g, past the limit of %g", name, what, cost,
-                           GRAPH_MAX_COST);
-    return 0;
-}
-
-int graph_define(graph *g, const char *name, const char *kind, double seconds, double flops, uint32_t *task)
-{
-    int status = graph_mention(g, name, task);
-    status = status ? status : check_cost(name, "duration", seconds);
-    status = status ? status : check_cost(name, "count of flops", flops);
+    heddle_graph_parts *parts;
+    int status = heddle_graph_split(g, &parts);
     if (status)
-        return status;
-    graph_task *t = &g->tasks.at[*task];
-    if (t->defined)
-        return GRAPH_ERROR("task '%s' is defined twice", name);
-    *t = (graph_task){.seconds = seconds, .flops = flops, .defined = true};
-    if (!trace_names_add(&g->kinds, kind && *kind && is_utf8(kind) ? kind : "task", &t->kind))
-        return HEDDLE_NO_MEMORY;
-    return LIST_PUSH(g->defined_order, *task);
+        return command_fail_with(status);
+    json_t *counts = json_pack("{so sI sI}", "file", command_json_text(path), "task_count",
+                               (json_int_t)parts->task_count, "edge_count", (json_int_t)parts->edge_count);
+    heddle_lab_free(parts);
+    return command_print_json(counts);
 }
 
-int graph_define_measured(graph *g, const char *name, const char *kind, double seconds, double cores,
-                          uint32_t *task)
+static int write_graph(const command_line *line)
 {
-    g->negative_runtimes += seconds < 0;
-    g->wide_tasks += cores > 1;
-    return graph_define(g, name, kind, fmax(seconds, 0), 0, task);
+    int64_t seed = 1, processors = 0;
+    if (!command_word(line, 0) || command_word(line, 1))
+        return command_fail(EXIT_BAD_INPUT,
+                            "graph takes one graph: a file, or a generator such as cholesky:tiles=8");
+    if (!command_number(line, "seed", 0, INT64_MAX, &seed) ||
+        !command_number(line, "processors", 1, INT_MAX, &processors))
+        return EXIT_BAD_INPUT;
+    const char *path = command_value(line, "output"), *format = command_value(line, "to");
+    path = path && strcmp(path, "-") != 0 ? path : NULL;
+    bool only_json = !path && command_wants_json(line);
+    if (!format)
+        format = !path ? (only_json ? "json" : "dot") : strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
+    bool as_dot = !strcasecmp(format, "dot") || !strcasecmp(format, "gv");
+    if (!as_dot && strcasecmp(format, "json") != 0 && strcasecmp(format, "saga") != 0)
+        return command_fail(EXIT_BAD_INPUT,
+                            "say what to write: a file that ends in .dot or .json, or --to dot or saga");
+    if (as_dot && only_json)
+        return command_fail(EXIT_BAD_INPUT, "with --json, standard output is JSON; give -o FILE for the DOT");
+
+    trace_names shown = {0};
+    heddle_lab_setup setup = HEDDLE_LAB_SETUP(.seed = (uint64_t)seed, .warn = lab_warn_once, .user = &shown);
+    heddle_graph *g;
+    int status = heddle_graph_load(&g, command_word(line, 0), &setup);
+    status = status ? status
+                    : heddle_graph_write(g, path, as_dot ? HEDDLE_GRAPH_DOT : HEDDLE_GRAPH_SAGA,
+                                         (int)processors, &setup);
+    int exit_status = status                             ? command_fail_with(status)
+                      : path && command_wants_json(line) ? print_counts(g, path)
+                                                         : EXIT_OK;
+    heddle_graph_free(g);
+    trace_names_free(&shown);
+    return exit_status;
 }
 
-int graph_set_costs(graph *g, uint32_t task, const double *costs)
-{
-    size_t row = (size_t)g->processors;
-    bool can_run = false;
-    for (size_t i = 0; i < row; i++) {
-        if (costs[i] != INFINITY && check_cost(graph_name(g, task), "duration", costs[i]))
-            return HEDDLE_BAD_ARGUMENT;
-        can_run |= costs[i] != INFINITY;
-    }
-    if (!can_run)
-        return GRAPH_ERROR("task '%s' cannot run on any processor", graph_name(g, task));
-    if (!LIST_REACH(g->costs, (task + (size_t)1) * row))
-        return HEDDLE_NO_MEMORY;
-    memcpy(g->costs.at + task * row, costs, row * sizeof *costs);
-    return 0;
-}
-
-int graph_spread(graph *g, int processors)
-{
-    size_t count = g->names.texts.count * (size_t)processors;
-    if (count > GRAPH_MAX_EDGES)
-        return GRAPH_ERROR("tasks times processors is past the limit of %d", GRAPH_MAX_EDGES);
-    if (!LIST_REACH(g->costs, count))
-        return HEDDLE_NO_MEMORY;
-    g->processors = processors;
-    for (size_t i = 0; i < count; i++) {
-        const graph_task *task = &g->tasks.at[i / (size_t)processors];
-        g->costs.at[i] = task->seconds + task->flops / GRAPH_CORE_FLOPS;
-    }
-    return 0;
-}
-
-static uint64_t sound_size(graph *g, double bytes)
-{
-    if (bytes >= 0 && bytes <= GRAPH_MAX_BYTES)
-        return (uint64_t)llround(bytes);
-    g->bad_sizes++;
-    return 0;
-}
-
-int graph_add_edge(graph *g, uint32_t from, uint32_t to, double bytes)
-{
-    if (graph_admit(0, (double)g->edges.count + 1))
-        return HEDDLE_BAD_ARGUMENT;
-    return LIST_PUSH(g->edges, (graph_edge){.from = from, .to = to, .bytes = sound_size(g, bytes)});
-}
-
-int graph_add_delay(graph *g, uint32_t from, uint32_t to, double delay)
-{
-    if (delay < 0)
-        return GRAPH_ERROR("the edge from '%s' to '%s' has a negative duration, %g", graph_name(g, from),
-                           graph_name(g, to), delay);
-    if (delay * GRAPH_BYTES_PER_DELAY > GRAPH_MAX_BYTES)
-        return GRAPH_ERROR("the edge from '%s' to '%s' has a delay of %g, past the limit of %g",
-                           graph_name(g, from), graph_name(g, to), delay,
-                           GRAPH_MAX_BYTES / GRAPH_BYTES_PER_DELAY);
-    double bytes = delay * GRAPH_BYTES_PER_DELAY;
-    g->has_delays |= delay > 0;
-    g->lost_delay = fmax(g->lost_delay, fabs(bytes - round(bytes)) / GRAPH_BYTES_PER_DELAY);
-    return graph_add_edge(g, from, to, bytes);
-}
-
-int graph_add_input(graph *g, uint32_t task, double bytes)
-{
-    uint32_t datum;
-    int status = graph_add_datum(g, sound_size(g, bytes), true, &datum);
-    return status ? status : graph_add_use(g, (graph_use){task, datum, true, false});
-}
-
-int graph_add_file_use(graph *g, uint32_t task, uint32_t file, double bytes, bool writes)
-{
-    if (g->file_uses.count >= GRAPH_MAX_EDGES)
-        return GRAPH_ERROR("tasks use files more than %d times, which is the limit", GRAPH_MAX_EDGES);
-    return LIST_PUSH(
-        g->file_uses,
-        (graph_file_use){.task = task, .file = file, .bytes = sound_size(g, bytes), .writes = writes});
-}
-
-int graph_add_datum(graph *g, uint64_t bytes, bool initial, uint32_t *datum)
-{
-    *datum = (uint32_t)g->data.count;
-    return LIST_PUSH(g->data, (graph_datum){.bytes = bytes, .initial = initial});
-}
-
-int graph_add_use(graph *g, graph_use use)
-{
-    if (g->uses.count >= 4 * (size_t)GRAPH_MAX_EDGES)
-        return GRAPH_ERROR("tasks use data more than %zu times, which is the limit", g->uses.count);
-    return LIST_PUSH(g->uses, use);
-}
+const command graph_command = {
+    .name = "graph",
+    .usage = "GRAPH [-o FILE] [--to FORMAT]",
+    .summary = "Write a graph from a file or a generator, with its costs, as DOT or SAGA's JSON",
+    .flags =
+        (const command_flag[]){
+            {"output", "FILE", "write there, not to standard output", 'o'},
+            {"to", "FORMAT", "dot or saga; by default what the output's name ends in", 0},
+            {"processors", "N", "give a graph with no machine N equal processors; for SAGA by default 4", 0},
+            {"seed", "N", "of generators; by default 1", 0},
+            {0}},
+    .run = write_graph};

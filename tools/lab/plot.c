@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "text.h"
-
 enum { WIDTH = 560, TOP = 48, ROW = 22, AXIS = 42, LETTER = 7, MAX_LABEL = 26 };
 
 /* Okabe and Ito's colours, which readers with any common colour blindness can tell apart. */
@@ -53,12 +51,11 @@ static void draw_subject(FILE *out, const study *s, size_t which_case)
         fprintf(out, "over %zu cases", s->cases.count);
     } else {
         const study_case *c = &s->cases.at[which_case == STUDY_ALL_CASES ? 0 : which_case];
-        const char *slash = strrchr(c->graph->source, '/');
-        lab_write_html(out, end_of(slash ? slash + 1 : c->graph->source, MOST));
+        const char *slash = strrchr(c->about->name, '/');
+        lab_write_html(out, end_of(slash ? slash + 1 : c->about->name, MOST));
         fputs(" on ", out);
         lab_write_html(out, end_of(c->machine, MOST));
-        if (c->noise > 0)
-            fprintf(out, ", noise %g", c->noise);
+        study_write_options(out, c);
     }
     fputs("</text>\n", out);
 }
@@ -151,16 +148,18 @@ void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure 
     }
     open_svg(out, WIDTH, (int)a.bottom + AXIS);
     draw_title(out,
-               a.bytes                    ? "Bytes moved"
-               : measure == MEASURE_RATIO ? "Makespan over the lower bound"
-                                          : "Makespan",
+               a.bytes                     ? "Bytes moved"
+               : measure == MEASURE_JOULES ? "Energy"
+               : measure == MEASURE_RATIO  ? "Makespan over the lower bound"
+                                           : "Makespan",
                which_case == STUDY_ALL_CASES && s->cases.count > 1 ? ", geometric mean" : "");
     draw_subject(out, s, which_case);
     char caption[96];
     snprintf(caption, sizeof caption, "%s; green: best, or tied%s",
-             a.bytes                    ? "between memories"
-             : measure == MEASURE_RATIO ? "ratio; dashed: the lower bound"
-                                        : "seconds; dashed: the lower bound",
+             a.bytes                     ? "between memories"
+             : measure == MEASURE_JOULES ? "joules"
+             : measure == MEASURE_RATIO  ? "ratio; dashed: the lower bound"
+                                         : "seconds; dashed: the lower bound",
              s->seeds > 1 ? "; whiskers: 95%" : "");
     draw_axis(out, &a, caption);
     for (size_t p = 0; p < s->policies.count; p++) {
@@ -209,7 +208,7 @@ void plot_duels(FILE *out, const study *s)
 
 /* Line charts, with the legend on the right */
 
-enum { CHART_LEFT = 52, CHART_HEIGHT = 220 };
+enum { CHART_LEFT = 64, CHART_HEIGHT = 220 };
 
 typedef struct chart {
     double right, bottom;
@@ -229,11 +228,16 @@ static void open_path(FILE *out, size_t policy)
             policy / COLOURS % 2 ? " stroke-dasharray=\"5 3\"" : "");
 }
 
+static double chart_bottom(const study *s)
+{
+    return TOP + fmax(CHART_HEIGHT, 16 * (double)s->policies.count);
+}
+
 static chart open_chart(FILE *out, const study *s, const char *title, const char *caption, double least,
-                        double most)
+                        double most, bool bytes)
 {
     double step = tick_step(most - least);
-    chart c = {WIDTH - label_width(s) - 36, TOP + fmax(CHART_HEIGHT, 16 * (double)s->policies.count), least,
+    chart c = {WIDTH - label_width(s) - 36, chart_bottom(s), least,
                least + step * fmax(ceil((most - least) / step), 1)};
     open_svg(out, WIDTH, (int)c.bottom + AXIS);
     draw_title(out, title, "");
@@ -242,7 +246,8 @@ static chart open_chart(FILE *out, const study *s, const char *title, const char
     for (int tick = 0; least + tick * step <= c.most + step / 2; tick++) {
         double y = height_of(&c, least + tick * step);
         draw_line(out, CHART_LEFT - 4, y, c.right, y, tick ? "#ddd" : "#888", "");
-        draw_text(out, CHART_LEFT - 8, y + 4, "end", format_value(&(axis){0}, least + tick * step).text);
+        draw_text(out, CHART_LEFT - 8, y + 4, "end",
+                  format_value(&(axis){.bytes = bytes}, least + tick * step).text);
     }
     for (size_t p = 0; p < s->policies.count; p++) {
         open_path(out, p);
@@ -271,20 +276,20 @@ static double next_value(const study *s, const char *parameter, double value)
 void plot_sweep(FILE *out, const study *s, const char *parameter)
 {
     enum { MOST_VALUES = 64, MOST_TICKS = 10 };
-    double values[MOST_VALUES], most = 1;
+    double least = s->metric == MEASURE_SLR || s->metric == MEASURE_RATIO, most = least, values[MOST_VALUES];
     int count = 0;
     for (double value = -1; count < MOST_VALUES && (value = next_value(s, parameter, value)) < INFINITY;) {
         values[count++] = value;
         for (size_t p = 0; p < s->policies.count; p++) {
-            estimate e = study_estimate_at(s, parameter, value, p, MEASURE_SLR);
+            estimate e = study_estimate_at(s, parameter, value, p, s->metric);
             most = isfinite(e.mean) ? fmax(most, e.mean + e.margin) : most;
         }
     }
     char title[80], caption[96];
-    snprintf(title, sizeof title, "Mean schedule length ratio against %s", parameter);
+    snprintf(title, sizeof title, "Mean %s against %s", figures[s->metric].title, parameter);
     snprintf(caption, sizeof caption, "%s%s%s", parameter,
              count == MOST_VALUES ? ", its 64 least values" : "", s->seeds > 1 ? "; whiskers: 95%" : "");
-    chart c = open_chart(out, s, title, caption, 1, most);
+    chart c = open_chart(out, s, title, caption, least, most, figures[s->metric].bytes);
     /* The values are evenly spaced, as sweeps often go by factors. */
     double pitch = (c.right - CHART_LEFT) / count;
     for (int i = 0; i < count; i += 1 + (count - 1) / MOST_TICKS)
@@ -293,7 +298,7 @@ void plot_sweep(FILE *out, const study *s, const char *parameter)
         open_path(out, p);
         bool joined = false;
         for (int i = 0; i < count; i++) {
-            estimate e = study_estimate_at(s, parameter, values[i], p, MEASURE_SLR);
+            estimate e = study_estimate_at(s, parameter, values[i], p, s->metric);
             double x = CHART_LEFT + pitch * (i + 0.5), y = height_of(&c, e.mean);
             if (e.samples)
                 fprintf(out, "%c%.1f %.1fm-3 0h6M%.1f %.1fV%.1fM%.1f %.1f", joined ? 'L' : 'M', x, y, x,
@@ -303,6 +308,17 @@ void plot_sweep(FILE *out, const study *s, const char *parameter)
         fputs("\"/>\n", out);
     }
     fputs("</svg>", out);
+}
+
+void plot_sweeps(FILE *out, const study *s)
+{
+    open_svg(out, WIDTH * (int)s->swept.texts.count, (int)chart_bottom(s) + AXIS);
+    for (size_t i = 0; i < s->swept.texts.count; i++) {
+        fprintf(out, "<g transform=\"translate(%zu)\">", WIDTH * i);
+        plot_sweep(out, s, s->swept.texts.at[i]);
+        fputs("</g>\n", out);
+    }
+    fputs("</svg>\n", out);
 }
 
 void plot_profile(FILE *out, const study *s)
@@ -315,7 +331,7 @@ void plot_profile(FILE *out, const study *s)
         most = factor < INFINITY ? fmax(most, factor) : most;
     }
     chart c = open_chart(out, s, "Performance profile: % of runs within a factor of the best",
-                         "makespan over the best policy's, on a logarithmic scale", 0, 100);
+                         "makespan over the best policy's, on a logarithmic scale", 0, 100, false);
     for (int tick = 0; tick <= 4; tick++)
         draw_tick(out, &c, CHART_LEFT + (c.right - CHART_LEFT) * tick / 4, pow(most, tick / 4.0));
     for (size_t p = 0; p < s->policies.count; p++) {
@@ -338,43 +354,46 @@ void plot_profile(FILE *out, const study *s)
 
 /* Gantt charts */
 
-static void draw_task(FILE *out, const axis *a, const graph *g, uint32_t task, trial_slot slot, double pitch)
+static void draw_task(FILE *out, const axis *a, heddle_slot slot, size_t shade, double pitch)
 {
     double x = place(a, slot.start), width = place(a, slot.end) - x, y = TOP + pitch * slot.worker;
-    uint32_t shade = g->kinds.texts.count > 1 ? g->tasks.at[task].kind : task;
     fprintf(
         out,
         "<rect x=\"%.2f\" y=\"%.2f\" width=\"%.2f\" height=\"%.2f\" fill=\"%s\" fill-opacity=\".75\"><title>",
         x, y, width > 2 ? width - 0.5 : fmax(width, 0.2), 0.88 * pitch, colours[shade % COLOURS]);
-    lab_write_html(out, graph_name(g, task));
+    lab_write_html(out, slot.task);
     fprintf(out, ": %.6g to %.6g</title></rect>\n", slot.start, slot.end);
-    if (pitch >= 14 && width > (double)strlen(graph_name(g, task)) * LETTER + 2)
-        draw_text(out, x + width / 2, y + 0.44 * pitch + 4, "middle", graph_name(g, task));
+    if (pitch >= 14 && width > (double)strlen(slot.task) * LETTER + 2)
+        draw_text(out, x + width / 2, y + 0.44 * pitch + 4, "middle", slot.task);
 }
 
 void plot_gantt(FILE *out, const study *s, size_t which_case, size_t policy, double horizon)
 {
     const study_case *c = &s->cases.at[which_case];
-    const trial_figures *f = &study_run_at(s, which_case, policy, 0)->figures;
+    const heddle_result *f = &study_run_at(s, which_case, policy, 0)->figures;
     double pitch = fmin(ROW, 360.0 / f->workers);
     axis a = {40, WIDTH - 24, TOP + pitch * f->workers, horizon, false};
+    const heddle_slot *slots = c->schedules + policy * f->task_count;
+    trace_names kinds = {0};
+    uint32_t kind = 0;
+    for (size_t i = 0; i < f->task_count; i++)
+        trace_names_add(&kinds, slots[i].kind, &kind); /* without memory, only the colours suffer */
     char more[48];
     snprintf(more, sizeof more, ": %.6g s", f->makespan);
     open_svg(out, WIDTH, (int)a.bottom + AXIS);
     draw_title(out, label_of(s, policy), more);
     draw_subject(out, s, which_case);
     draw_axis(out, &a,
-              c->graph->kinds.texts.count > 1
-                  ? "seconds, on each worker; colour: kind of task; dashed: the lower bound"
-                  : "seconds, on each worker; dashed: the lower bound");
+              kinds.texts.count > 1 ? "seconds, on each worker; colour: kind of task; dashed: the lower bound"
+                                    : "seconds, on each worker; dashed: the lower bound");
     for (int worker = 0; worker < f->workers; worker += (int)ceil(13 / pitch)) {
         snprintf(more, sizeof more, "%d", worker);
         draw_text(out, a.left - 6, TOP + pitch * (worker + 0.44) + 4, "end", more);
     }
-    const graph *g = c->graph;
-    for (size_t i = 0; i < g->order_count; i++)
-        if (!g->tasks.at[g->order[i]].hidden)
-            draw_task(out, &a, g, g->order[i], c->schedules[policy * g->tasks.count + g->order[i]], pitch);
+    for (size_t i = 0; i < f->task_count; i++)
+        draw_task(out, &a, slots[i],
+                  kinds.texts.count > 1 && trace_names_find(&kinds, slots[i].kind, &kind) ? kind : i, pitch);
+    trace_names_free(&kinds);
     draw_bound(out, place(&a, f->lower_bound), a.bottom);
     fputs("</svg>", out);
 }

@@ -7,8 +7,9 @@
 /* A bar for each policy with its confidence interval, and the lower bound where the measure has one. */
 void plot_bars(FILE *out, const study *s, size_t which_case, enum study_measure measure);
 void plot_duels(FILE *out, const study *s);
-/* A line for each policy: the schedule length ratio against a swept parameter. */
+/* A line for each policy: the study's metric against a swept parameter; and all of those, side by side. */
 void plot_sweep(FILE *out, const study *s, const char *parameter);
+void plot_sweeps(FILE *out, const study *s);
 /* Dolan and More's performance profile: the share of runs in which a policy is within a factor of the best.
  */
 void plot_profile(FILE *out, const study *s);

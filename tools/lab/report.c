@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "plot.h"
-#include "text.h"
 
 static const char head[] =
     "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
@@ -52,7 +51,7 @@ static void write_row(FILE *out, const study *s, size_t c, size_t p)
     lab_write_html(out, s->policies.at[p]);
     estimate makespan = study_estimate(s, c, p, MEASURE_MAKESPAN);
     if (!makespan.samples) {
-        fputs("<td colspan=\"9\">failed: ", out);
+        fputs("<td colspan=\"12\">failed: ", out);
         lab_write_html(out, study_run_at(s, c, p, 0)->error);
         return;
     }
@@ -62,8 +61,13 @@ static void write_row(FILE *out, const study *s, size_t c, size_t p)
             study_estimate(s, c, p, MEASURE_RATIO).mean,
             lab_bytes(study_estimate(s, c, p, MEASURE_BYTES).mean).text);
     double chance = study_stand(s, c, p, MEASURE_MAKESPAN).p;
-    fprintf(out, "<td>%.3f<td>%.3f<td>", study_estimate(s, c, p, MEASURE_SLR).mean,
-            study_estimate(s, c, p, MEASURE_SPEEDUP).mean);
+    fprintf(out, "<td>%.3f<td>%.3f<td>%s", study_estimate(s, c, p, MEASURE_SLR).mean,
+            study_estimate(s, c, p, MEASURE_SPEEDUP).mean,
+            lab_bytes(study_estimate(s, c, p, MEASURE_PEAK).mean).text);
+    for (enum study_measure m = MEASURE_JOULES; m <= MEASURE_POLICY; m++)
+        if (study_has(s, c, m))
+            fprintf(out, "<td>%.4g", study_estimate(s, c, p, m).mean);
+    fputs("<td>", out);
     if (!isnan(chance))
         fprintf(out, "%.2g ", chance);
     fprintf(out, "%s\n", study_verdict(s, c, p));
@@ -83,7 +87,7 @@ static void write_gantts(FILE *out, const study *s, size_t c)
     for (size_t p = 0; p < s->policies.count; p++)
         horizon = fmax(horizon, study_run_at(s, c, p, 0)->figures.makespan);
     fprintf(out, "<details%s><summary>Schedules under seed %" PRIu64 "</summary><div class=\"plots\">\n",
-            c == 0 ? " open" : "", s->first_seed);
+            c == 0 ? " open" : "", s->setup.seed);
     for (size_t p = 0; p < s->policies.count; p++) {
         if (!study_run_at(s, c, p, 0)->done)
             continue;
@@ -97,22 +101,26 @@ static void write_gantts(FILE *out, const study *s, size_t c)
 static void write_case(FILE *out, const study *s, size_t c)
 {
     fputs("<h2>", out);
-    lab_write_html(out, s->cases.at[c].graph->source);
+    lab_write_html(out, s->cases.at[c].about->name);
     fputs(" <small>on</small> ", out);
     lab_write_html(out, s->cases.at[c].machine);
-    if (s->cases.at[c].noise > 0)
-        fprintf(out, " <small>with noise</small> %g", s->cases.at[c].noise);
-    fprintf(out, " <small>%zu tasks</small></h2>\n", s->cases.at[c].graph->task_count);
+    study_write_options(out, &s->cases.at[c]);
+    fprintf(out, " <small>%zu tasks</small></h2>\n", s->cases.at[c].about->task_count);
     if (c < STUDY_MAX_DRAWN_CASES) {
         fputs("<div class=\"plots\">\n", out);
         write_bars(out, s, c, MEASURE_MAKESPAN);
         write_bars(out, s, c, MEASURE_BYTES);
+        if (study_has(s, c, MEASURE_JOULES))
+            write_bars(out, s, c, MEASURE_JOULES);
         fputs("</div>\n", out);
         write_gantts(out, s, c);
     }
     fputs("<table><tr><th>Policy<th>Runs<th>Makespan (s)<th>95% interval<th>Lower bound (s)<th>Ratio"
-          "<th>Bytes moved<th>SLR<th>Speed-up<th>Paired p against the best\n",
+          "<th>Bytes moved<th>SLR<th>Speed-up<th>Peak memory",
           out);
+    fputs(study_has(s, c, MEASURE_JOULES) ? "<th>Energy (J)" : "", out);
+    fputs(study_has(s, c, MEASURE_POLICY) ? "<th>In the policy (s)" : "", out);
+    fputs("<th>Paired p against the best\n", out);
     for (size_t p = 0; p < s->policies.count; p++)
         write_row(out, s, c, p);
     fputs("</table>\n", out);

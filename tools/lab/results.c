@@ -15,7 +15,7 @@ static run_place place_of(const study *s, size_t index)
 {
     return (run_place){&s->cases.at[index / s->seeds / s->policies.count],
                        s->policies.at[index / s->seeds % s->policies.count],
-                       s->first_seed + index % s->seeds};
+                       s->setup.seed + index % s->seeds};
 }
 
 static void print_standing(const study *s, size_t c, size_t p, enum study_measure measure)
@@ -29,14 +29,26 @@ static void print_standing(const study *s, size_t c, size_t p, enum study_measur
     printf("%s%s\n", *verdict ? "  " : "", verdict);
 }
 
+/* For the figures that a run may lack. */
+static void print_column(const study *s, size_t c, size_t p, enum study_measure measure, const char *head)
+{
+    estimate e = study_estimate(s, c, p, measure);
+    if (study_has(s, c, measure) && head)
+        printf(" %10s", head);
+    else if (study_has(s, c, measure))
+        printf(" %10.*g", measure == MEASURE_POLICY ? 3 : 5, e.mean);
+}
+
 static void print_case(const study *s, size_t c, int width)
 {
     const study_case *which = &s->cases.at[c];
-    printf("%s%s on %s", c ? "\n" : "", which->graph->source, which->machine);
-    if (s->noises.count > 1)
-        printf(" with noise %g", which->noise);
-    printf(", %zu tasks\n  %-*s %12s %10s %12s %7s %10s %8s\n", which->graph->task_count, width, "policy",
-           "makespan", "95% +/-", "lower bound", "ratio", "moved", "p");
+    printf("%s%s on %s", c ? "\n" : "", which->about->name, which->machine);
+    study_write_options(stdout, which);
+    printf(", %zu tasks\n  %-*s %12s %10s %12s %7s %10s %10s", which->about->task_count, width, "policy",
+           "makespan", "95% +/-", "lower bound", "ratio", "moved", "peak");
+    print_column(s, c, 0, MEASURE_JOULES, "joules");
+    print_column(s, c, 0, MEASURE_POLICY, "policy (s)");
+    printf(" %8s\n", "p");
     for (size_t p = 0; p < s->policies.count; p++) {
         estimate makespan = study_estimate(s, c, p, MEASURE_MAKESPAN);
         char margin[16] = "-";
@@ -46,9 +58,12 @@ static void print_case(const study *s, size_t c, int width)
             printf("  %-*s %12s\n", width, s->policies.at[p], "failed");
             continue;
         }
-        printf("  %-*s %12.6g %10s %12.6g %7.3f %10s", width, s->policies.at[p], makespan.mean, margin,
+        printf("  %-*s %12.6g %10s %12.6g %7.3f %10s %10s", width, s->policies.at[p], makespan.mean, margin,
                study_estimate(s, c, p, MEASURE_BOUND).mean, study_estimate(s, c, p, MEASURE_RATIO).mean,
-               lab_bytes(study_estimate(s, c, p, MEASURE_BYTES).mean).text);
+               lab_bytes(study_estimate(s, c, p, MEASURE_BYTES).mean).text,
+               lab_bytes(study_estimate(s, c, p, MEASURE_PEAK).mean).text);
+        print_column(s, c, p, MEASURE_JOULES, NULL);
+        print_column(s, c, p, MEASURE_POLICY, NULL);
         print_standing(s, c, p, MEASURE_MAKESPAN);
     }
 }
@@ -84,34 +99,39 @@ static lab_word if_finite(double number)
 
 void study_write_csv(const study *s, FILE *out)
 {
-    fputs("graph,machine,policy,seed,task_count,makespan,lower_bound,bytes_moved,error,noise,slr,speedup\n",
-          out);
+    fputs("graph,machine,policy,seed,task_count,makespan,lower_bound,bytes_moved,error,noise,estimates", out);
+    for (enum study_measure m = MEASURE_SLR; m < MEASURE_RATIO; m++)
+        fprintf(out, ",%s", figures[m].key);
+    fputc('\n', out);
     for (size_t i = 0; i < study_run_count(s); i++) {
         run_place place = place_of(s, i);
-        const trial_figures *f = &s->runs[i].figures;
-        const char *const texts[] = {place.c->graph->source, place.c->machine, place.policy};
+        const heddle_result *f = &s->runs[i].figures;
+        const char *const texts[] = {place.c->about->name, place.c->machine, place.policy};
         for (size_t t = 0; t < 3; t++) {
             lab_write_csv(out, texts[t]);
             fputc(',', out);
         }
-        fprintf(out, "%" PRIu64 ",%zu,", place.seed, place.c->graph->task_count);
+        fprintf(out, "%" PRIu64 ",%zu,", place.seed, place.c->about->task_count);
         if (s->runs[i].done)
             fprintf(out, "%s,%s,%" PRIu64 ",", lab_exact(f->makespan).text, lab_exact(f->lower_bound).text,
                     f->bytes_moved);
         else
             fputs(",,,", out);
         lab_write_csv(out, s->runs[i].error);
-        fprintf(out, ",%s,%s,%s\n", lab_exact(place.c->noise).text,
-                if_finite(s->runs[i].done ? f->slr : NAN).text,
-                if_finite(s->runs[i].done ? f->speedup : NAN).text);
+        for (int option = 0; option < STUDY_OPTIONS; option++)
+            fprintf(out, ",%s", study_option_text(place.c->options[option]).text);
+        for (enum study_measure m = MEASURE_SLR; m < MEASURE_RATIO; m++)
+            fprintf(out, ",%s", if_finite(s->runs[i].done ? figure_of(f, m) : NAN).text);
+        fputc('\n', out);
     }
 }
 
 /* Takes `more`, and gives false if either is NULL for want of memory. */
 static bool add_row(json_t *rows, const study_case *c, json_t *more)
 {
-    json_t *row = c ? json_pack("{so so sf}", "graph", command_json_text(c->graph->source), "machine",
-                                command_json_text(c->machine), "noise", c->noise)
+    json_t *row = c ? json_pack("{so so sf so}", "graph", command_json_text(c->about->name), "machine",
+                                command_json_text(c->machine), "noise", c->options[STUDY_NOISE], "estimates",
+                                command_json_number(c->options[STUDY_ESTIMATES]))
                     : json_object();
     bool filled = json_object_update_new(row, more) == 0;
     return json_array_append_new(rows, row) == 0 && filled;
@@ -121,14 +141,10 @@ static json_t *run_as_json(const study *s, size_t index)
 {
     run_place place = place_of(s, index);
     const study_run *run = &s->runs[index];
-    const trial_figures *f = &run->figures;
     json_t *row = json_pack("{so sI sI}", "policy", command_json_text(place.policy), "seed",
-                            (json_int_t)place.seed, "task_count", (json_int_t)place.c->graph->task_count);
-    json_t *outcome = run->done
-                          ? json_pack("{sf sf sI so so}", "makespan", f->makespan, "lower_bound",
-                                      f->lower_bound, "bytes_moved", (json_int_t)f->bytes_moved, "slr",
-                                      command_json_number(f->slr), "speedup", command_json_number(f->speedup))
-                          : json_pack("{so}", "error", command_json_text(run->error));
+                            (json_int_t)place.seed, "task_count", (json_int_t)place.c->about->task_count);
+    json_t *outcome = run->done ? figures_as_json(&run->figures)
+                                : json_pack("{so}", "error", command_json_text(run->error));
     if (json_object_update_new(row, outcome) == 0)
         return row;
     json_decref(row);
@@ -182,7 +198,7 @@ size_t study_warn_of_failures(const study *s)
     for (size_t i = 0; i < study_run_count(s); i++) {
         run_place place = place_of(s, i);
         if (!s->runs[i].done && failures++ < SHOWN)
-            command_warn("%s on %s under %s with seed %" PRIu64 " failed: %s", place.c->graph->source,
+            command_warn("%s on %s under %s with seed %" PRIu64 " failed: %s", place.c->about->name,
                          place.c->machine, place.policy, place.seed, s->runs[i].error);
     }
     if (failures > SHOWN)

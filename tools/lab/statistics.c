@@ -73,31 +73,13 @@ static estimate estimate_of(tally t)
     return (estimate){t.mean, t.count > 1 ? t_quantile(t.count - 1) * standard_error(t) : 0, t.count};
 }
 
-double study_measure_of(const trial_figures *f, enum study_measure measure)
-{
-    switch (measure) {
-    case MEASURE_MAKESPAN:
-        return f->makespan;
-    case MEASURE_BOUND:
-        return f->lower_bound;
-    case MEASURE_RATIO:
-        return f->lower_bound > 0 ? f->makespan / f->lower_bound : 1;
-    case MEASURE_SLR:
-        return f->slr;
-    case MEASURE_SPEEDUP:
-        return f->speedup;
-    default:
-        return (double)f->bytes_moved;
-    }
-}
-
 /* NAN if a run failed. All cases have a geometric mean, so that one extreme case does not hide the rest. */
 static double sample_of(const study *s, size_t which_case, size_t policy, size_t seed,
                         enum study_measure measure)
 {
     if (which_case != STUDY_ALL_CASES) {
         const study_run *run = study_run_at(s, which_case, policy, seed);
-        return run->done ? study_measure_of(&run->figures, measure) : NAN;
+        return run->done ? figure_of(&run->figures, measure) : NAN;
     }
     double product = 1;
     for (size_t c = 0; c < s->cases.count; c++)
@@ -111,6 +93,14 @@ estimate study_estimate(const study *s, size_t which_case, size_t policy, enum s
     for (size_t seed = 0; seed < s->seeds; seed++)
         add_sample(&t, sample_of(s, which_case, policy, seed, measure));
     return estimate_of(t);
+}
+
+bool study_has(const study *s, size_t which_case, enum study_measure measure)
+{
+    for (size_t i = 0; i < s->policies.count * s->seeds; i++)
+        if (!isnan(sample_of(s, which_case, i / s->seeds, i % s->seeds, measure)))
+            return true;
+    return false;
 }
 
 estimate study_estimate_at(const study *s, const char *parameter, double value, size_t policy,

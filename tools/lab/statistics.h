@@ -11,21 +11,13 @@ typedef struct estimate {
     size_t samples;
 } estimate;
 
-enum study_measure {
-    MEASURE_MAKESPAN,
-    MEASURE_BOUND,
-    MEASURE_RATIO,
-    MEASURE_BYTES,
-    MEASURE_SLR,
-    MEASURE_SPEEDUP
-};
 #define STUDY_ALL_CASES SIZE_MAX
-
-double study_measure_of(const trial_figures *f, enum study_measure measure);
 
 /* Over the seeds. For all cases, each seed's sample is the geometric mean over the cases. */
 estimate study_estimate(const study *s, size_t which_case, size_t policy, enum study_measure measure);
-/* Likewise, with the arithmetic mean over the cases in which a swept parameter has a value. */
+/* Whether any run of a case has that figure. */
+bool study_has(const study *s, size_t which_case, enum study_measure measure);
+/* As study_estimate(), with the arithmetic mean over the cases in which a swept parameter has a value. */
 estimate study_estimate_at(const study *s, const char *parameter, double value, size_t policy,
                            enum study_measure measure);
 

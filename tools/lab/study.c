@@ -1,6 +1,8 @@
 #include "study.h"
 
 #include <errno.h>
+#include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,11 +12,13 @@
 #include "command.h"
 #include "sweep.h"
 
+const char *const study_options[STUDY_OPTIONS] = {"noise", "estimates"};
+
 static size_t drawn_slots(const study *s, size_t which_case, bool wanted)
 {
-    const graph *g = s->cases.at[which_case].graph;
-    bool drawn = wanted && which_case < STUDY_MAX_DRAWN_CASES && g->order_count <= STUDY_MAX_DRAWN_TASKS;
-    return drawn ? g->tasks.count * s->policies.count : 0;
+    size_t tasks = s->cases.at[which_case].about->task_count;
+    bool drawn = wanted && which_case < STUDY_MAX_DRAWN_CASES && tasks <= STUDY_MAX_DRAWN_TASKS;
+    return drawn ? tasks * s->policies.count : 0;
 }
 
 static int share_results(study *s, bool keep_schedules)
@@ -22,12 +26,12 @@ static int share_results(study *s, bool keep_schedules)
     size_t slots = 0;
     for (size_t c = 0; c < s->cases.count; c++)
         slots += drawn_slots(s, c, keep_schedules);
-    s->shared_size = study_run_count(s) * sizeof(study_run) + slots * sizeof(trial_slot);
+    s->shared_size = study_run_count(s) * sizeof(study_run) + slots * sizeof(heddle_slot);
     void *shared = mmap(NULL, s->shared_size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for the results");
     s->runs = s->shared = shared;
-    trial_slot *next = (trial_slot *)(s->runs + study_run_count(s));
+    heddle_slot *next = (heddle_slot *)(s->runs + study_run_count(s));
     for (size_t c = 0; c < s->cases.count; c++) {
         s->cases.at[c].schedules = drawn_slots(s, c, keep_schedules) ? next : NULL;
         next += drawn_slots(s, c, keep_schedules);
@@ -35,31 +39,50 @@ static int share_results(study *s, bool keep_schedules)
     return 0;
 }
 
+static void ignore(const char *message, void *user)
+{
+    (void)message, (void)user;
+}
+
+static int simulate_case(const study *s, const study_case *c, size_t policy, size_t seed,
+                         heddle_result **result)
+{
+    heddle_lab_setup setup = s->setup, quiet = HEDDLE_LAB_SETUP(.seed = s->setup.seed + seed, .warn = ignore);
+    char *options;
+    if (asprintf(&options, "%s noise=%s estimates=%s", s->setup.options,
+                 study_option_text(c->options[STUDY_NOISE]).text,
+                 study_option_text(c->options[STUDY_ESTIMATES]).text) < 0)
+        return trace_no_memory();
+    setup.options = options;
+    setup.machine = c->machine;
+    setup.policy = s->choices.at[policy];
+    setup.seed = quiet.seed;
+    heddle_graph *regenerated = NULL;
+    int status = seed > 0 && c->about->seeded ? heddle_graph_load(&regenerated, c->about->name, &quiet) : 0;
+    status = status ? status : heddle_simulate(regenerated ? regenerated : c->graph, &setup, result);
+    heddle_graph_free(regenerated);
+    free(options);
+    return status;
+}
+
+/* A schedule that is kept points into its case's graph, which is at the same address in the parent. */
 static void perform_run(const study *s, size_t index)
 {
     size_t seed = index % s->seeds, policy = index / s->seeds % s->policies.count;
     const study_case *c = &s->cases.at[index / s->seeds / s->policies.count];
-    trial_setup setup = {.machine = c->machine,
-                         .policy = s->choices.at[policy],
-                         .seed = s->first_seed + seed,
-                         .options = s->options,
-                         .noise = c->noise};
-    graph regenerated = {.quiet = true};
-    const graph *g = seed > 0 && c->graph->seeded ? &regenerated : c->graph;
-    int status = g == c->graph ? 0 : graph_load(&regenerated, c->graph->source, setup.seed);
-
-    bool kept = seed == 0 && c->schedules;
-    trial_slot *slots =
-        kept ? c->schedules + policy * g->tasks.count : calloc(g->tasks.count + 1, sizeof *slots);
     study_run *run = &s->runs[index];
-    if (!status)
-        status = slots ? trial_simulate(g, &setup, slots, &run->figures) : trace_no_memory();
-    run->done = status == 0;
-    if (status)
+    heddle_result *result = NULL;
+    if (simulate_case(s, c, policy, seed, &result)) {
         snprintf(run->error, sizeof run->error, "%s", heddle_error());
-    if (!kept)
-        free(slots);
-    graph_free(&regenerated);
+        return;
+    }
+    if (seed == 0 && c->schedules)
+        memcpy(c->schedules + policy * result->task_count, result->schedule,
+               result->task_count * sizeof(heddle_slot));
+    run->figures = *result;
+    run->figures.schedule = NULL;
+    run->done = true;
+    heddle_lab_free(result);
 }
 
 /* Waits for one process. `running` maps each process to its run, plus 1. */
@@ -110,17 +133,17 @@ int study_perform(study *s, int jobs, bool keep_schedules)
 
 void study_free(study *s)
 {
-    for (size_t c = 0; c < s->cases.count; c++)
-        free(s->cases.at[c].machine);
     for (size_t p = 0; p < s->policies.count; p++)
         free(s->policies.at[p]);
     for (size_t p = 0; p < s->choices.count; p++)
         free(s->choices.at[p]);
     for (size_t g = 0; g < s->graphs.count; g++)
-        graph_free(&s->graphs.at[g]);
+        heddle_graph_free(s->graphs.at[g]);
     free(s->graphs.at);
     free(s->choices.at);
-    free(s->noises.at);
+    for (int option = 0; option < STUDY_OPTIONS; option++)
+        free(s->values[option].at);
+    trace_names_free(&s->warnings);
     trace_names_free(&s->swept);
     free(s->cases.at);
     free(s->policies.at);
@@ -131,5 +154,20 @@ void study_free(study *s)
 double study_parameter(const study *s, size_t which_case, const char *parameter)
 {
     const study_case *c = &s->cases.at[which_case];
-    return strcmp(parameter, "noise") == 0 ? c->noise : sweep_value(c->graph->source, parameter);
+    for (int option = 0; option < STUDY_OPTIONS; option++)
+        if (strcmp(parameter, study_options[option]) == 0)
+            return c->options[option];
+    return sweep_value(c->about->name, parameter);
+}
+
+lab_word study_option_text(double value)
+{
+    return value < INFINITY ? lab_exact(value) : (lab_word){"none"};
+}
+
+void study_write_options(FILE *out, const study_case *c)
+{
+    for (int option = 0; option < STUDY_OPTIONS; option++)
+        if (c->options[option] > 0)
+            fprintf(out, ", %s %s", study_options[option], study_option_text(c->options[option]).text);
 }

@@ -1,7 +1,9 @@
 #include "sweep.h"
 
 #include <ctype.h>
+#include <heddle/lab.h>
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 
 /* Parameters may be parted by commas too, so a list goes on only while no `=` follows. */
@@ -66,11 +68,12 @@ static int expand(const char *source, trace_names *sources, trace_names *swept)
 
 int sweep_expand(const char *source, size_t most, trace_names *sources, trace_names *swept)
 {
-    if (!graph_is_generator(source) || graph_is_file(source))
+    if (!heddle_graph_is_generated(source))
         return trace_names_add(sources, source, &(uint32_t){0}) ? 0 : HEDDLE_NO_MEMORY;
     double count = count_combinations(source);
     if (count + (double)sources->texts.count > (double)most)
-        return GRAPH_ERROR("%.200s: %.15g graphs take the runs past the limit", source, count);
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "%.200s: %.15g graphs take the runs past the limit", source,
+                           count);
     return expand(source, sources, swept);
 }
 
@@ -78,8 +81,8 @@ double sweep_value(const char *source, const char *parameter)
 {
     double value = NAN;
     size_t length = strlen(parameter);
-    for (const char *at = source; graph_is_generator(source) && (at = strpbrk(at, ":,"));)
+    for (const char *at = source; (at = strpbrk(at, ":,"));)
         if (strncasecmp(++at, parameter, length) == 0 && at[length] == '=')
             value = strtod(at + length + 1, NULL);
-    return value;
+    return isnan(value) || heddle_graph_is_generated(source) ? value : NAN;
 }

@@ -2,7 +2,7 @@
 #ifndef LAB_SWEEP_H
 #define LAB_SWEEP_H
 
-#include "graph.h"
+#include "formats/support.h"
 
 /* Adds each combination of values to `sources`, the last parameter changing fastest, and each parameter that
  * has several to `swept`. Anything but a generator is added as it is. Fails if `sources` would exceed `most`.

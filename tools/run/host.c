@@ -159,12 +159,12 @@ void app_free_blocks(app_run *run)
 
 int app_read_matrix(const char *path, enum matrix_shape shape, sparse_matrix *matrix)
 {
-    FILE *file = command_open_input(strcmp(path, "-") == 0 ? NULL : path);
+    FILE *file = input_open(strcmp(path, "-") == 0 ? NULL : path);
     if (!file)
         return heddle_fail(HEDDLE_IO_ERROR, "cannot open %s: %s", path, strerror(errno));
     int status = matrix_market_read(file, path, shape, app_free_memory(), matrix);
     if (ferror(file))
-        status = heddle_fail(HEDDLE_IO_ERROR, "cannot read %s: %s", path, command_input_error());
+        status = heddle_fail(HEDDLE_IO_ERROR, "cannot read %s: %s", path, input_error());
     fclose(file);
     return status;
 }

@@ -1,5 +1,3 @@
-trace_reader_sources = files('decode.c', 'reader.c', 'support.c')
-
 page_script = ''
 foreach part : ['text', 'data', 'spans', 'painter', 'chart', 'details', 'panels', 'main']
   page_script += fs.read('page' / part + '.js')
@@ -11,7 +9,7 @@ page_halves = page_text.split('<!-- data -->')
 page_source = configure_file(input: 'page.c.in', output: 'page.c',
                              configuration: {'BEFORE_DATA': page_halves[0], 'AFTER_DATA': page_halves[1]})
 
-trace_export_sources = [trace_reader_sources, page_source] + files(
+trace_export_sources = [page_source] + files(
   'critical.c', 'csv.c', 'dot.c', 'export.c', 'html.c', 'layout.c', 'paje.c', 'perfetto.c', 'print.c', 'ranks.c',
   'recording.c', 'spool.c', 'summary.c', 'waits.c')
 command_sources += [trace_export_sources, files('subcommand.c')]

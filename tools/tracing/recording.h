@@ -3,9 +3,9 @@
 #ifndef TRACING_RECORDING_H
 #define TRACING_RECORDING_H
 
-#include "reader.h"
+#include "formats/reader.h"
+#include "formats/support.h"
 #include "spool.h"
-#include "support.h"
 
 #include <heddle/trace.h>
 

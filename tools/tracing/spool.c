@@ -1,6 +1,6 @@
 #include "spool.h"
 
-#include "support.h"
+#include "formats/support.h"
 
 #include <errno.h>
 #include <limits.h>

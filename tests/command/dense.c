@@ -67,7 +67,7 @@ END_TEST
 
 START_TEST(generated_problems_with_ragged_tiles_are_right)
 {
-    static const double tasks[] = {20, 64, 36};
+    static const double tasks[] = {20, 64, 33};
     int kind = _i / 3, app = _i % 3;
     if (!can_use(kind))
         return;
@@ -120,6 +120,20 @@ START_TEST(a_matrix_with_no_factors_exits_with_1)
         assert_exit(run, 1);
         assert_mentions(text_at(run, "error"), "singular");
     }
+}
+END_TEST
+
+/* Each pivot is in the next row, so a panel's exchanges make one long cycle. */
+START_TEST(rows_that_move_in_a_cycle_are_followed)
+{
+    if (!can_use(_i))
+        return;
+    assert_right(
+        run_shell("awk 'BEGIN { n = 70; print \"%%%%MatrixMarket matrix array real general\"; print n, n;"
+                  "for (j = 1; j <= n; j++) for (i = 1; i <= n; i++) print (i == j + 1 ? 50 : i <= j ? 1 + i "
+                  "* j %% 3 : 0) }'"
+                  "| \"$HEDDLE\" run lu - --tile 16 %s --json",
+                  kinds[_i].flags));
 }
 END_TEST
 
@@ -195,6 +209,7 @@ DEFINE_SUITE("dense", TIMES(published_matrices_give_their_log_determinants, HEDD
              TIMES(generated_problems_with_ragged_tiles_are_right, HEDDLE_KINDS * 3),
              TIMES(two_opencl_devices_and_the_cpu_share_the_work, 3), TIMES(a_small_device_memory_evicts, 3),
              TIMES(a_matrix_with_no_factors_exits_with_1, HEDDLE_KINDS),
+             TIMES(rows_that_move_in_a_cycle_are_followed, HEDDLE_KINDS),
              ONCE(bad_scaling_is_not_taken_for_singularity), ONCE(a_wrong_answer_fails_the_check),
              ONCE(an_unfit_file_exits_with_2_and_names_the_line), TIMES(a_host_cap_bounds_the_memory, 3),
              ONCE(more_workers_than_openblas_has_buffers),

@@ -25,7 +25,6 @@ int trsm_cuda(heddle_call *call);
 int syrk_cuda(heddle_call *call);
 int gemm_cuda(heddle_call *call);
 int getrf_cuda(heddle_call *call);
-int laswp_cuda(heddle_call *call);
 int trsm_unit_cuda(heddle_call *call);
 int trsm_cuda_batch(heddle_call *const *calls, size_t count);
 int syrk_cuda_batch(heddle_call *const *calls, size_t count);
@@ -37,7 +36,6 @@ int trsm_opencl(heddle_call *call);
 int syrk_opencl(heddle_call *call);
 int gemm_opencl(heddle_call *call);
 int getrf_opencl(heddle_call *call);
-int laswp_opencl(heddle_call *call);
 int trsm_unit_opencl(heddle_call *call);
 
 #endif

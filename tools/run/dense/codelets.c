@@ -77,17 +77,10 @@ static double getrf_flops(const heddle_call *call)
     return width * width * (rows(call, 0) - (double)heddle_int_of(call, 2) - width / 3);
 }
 
-/* It computes nothing, but an exchange of two distant elements takes about as long as a hundred flops. */
-static double laswp_flops(const heddle_call *call)
-{
-    return 100 * rows(call, 0) * (double)heddle_view_of(call, 1).cols;
-}
-
 const heddle_codelet potrf_codelet =
     HEDDLE_CODELET(.name = "potrf", BODIES(potrf), .flops = potrf_flops, .flags = HEDDLE_SPECULATIVE);
 const heddle_codelet trsm_codelet = HEDDLE_CODELET(.name = "trsm", BATCHED_BODIES(trsm), .flops = trsm_flops);
 const heddle_codelet getrf_codelet = HEDDLE_CODELET(.name = "getrf", BODIES(getrf), .flops = getrf_flops);
-const heddle_codelet laswp_codelet = HEDDLE_CODELET(.name = "laswp", BODIES(laswp), .flops = laswp_flops);
 const heddle_codelet trsm_unit_codelet =
     HEDDLE_CODELET(.name = "trsm_unit", BODIES(trsm_unit), .flops = trsm_flops);
 

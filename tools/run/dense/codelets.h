@@ -17,8 +17,6 @@ extern const heddle_codelet gemm_subtract_transposed_codelet, gemm_negate_transp
 /* panel, pivots, first row: factorises the panel from that row down. The pivots are ints that count from 1
  * there. Fails with HEDDLE_FAILED at a zero pivot. */
 extern const heddle_codelet getrf_codelet;
-/* pivots, panel, first row: makes the same exchanges of rows in another panel */
-extern const heddle_codelet laswp_codelet;
 /* L, B: B = inv(L) B, where L has ones on its diagonal */
 extern const heddle_codelet trsm_unit_codelet;
 

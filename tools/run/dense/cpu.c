@@ -208,8 +208,8 @@ int getrf_cpu(heddle_call *call)
 
 int laswp_cpu(heddle_call *call)
 {
-    heddle_view pivots = heddle_view_of(call, 0), a = heddle_view_of(call, 1);
-    return LAPACKE_dlaswp_work(LAPACK_COL_MAJOR, (int)a.cols, (double *)a.ptr + heddle_int_of(call, 2),
+    heddle_view a = heddle_view_of(call, 0), pivots = heddle_view_of(call, 3);
+    return LAPACKE_dlaswp_work(LAPACK_COL_MAJOR, (int)a.cols, (double *)a.ptr + heddle_int_of(call, 1),
                                (int)a.ld, 1, (int)pivots.rows, pivots.ptr, 1);
 }
 

@@ -353,16 +353,6 @@ int getrf_cuda(heddle_call *call)
                            heddle_view_of(call, 1).ptr, heddle_cuda_status(call));
 }
 
-int laswp_cuda(heddle_call *call)
-{
-    heddle_view pivots = heddle_view_of(call, 0), a = heddle_view_of(call, 1);
-    lane *on = lane_of(call);
-    if (!on)
-        return HEDDLE_DEVICE_FAULT;
-    return CALL(vendor.cusolverDnDlaswp, on->solver, (int)a.cols, (double *)a.ptr + heddle_int_of(call, 2),
-                (int)a.ld, 1, (int)pivots.rows, pivots.ptr, 1);
-}
-
 int trsm_unit_cuda(heddle_call *call)
 {
     lane *on = lane_of(call);

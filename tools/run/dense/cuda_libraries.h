@@ -14,7 +14,7 @@
 #define SOLVER_FUNCTIONS(X) \
     X(cusolverDnCreate) X(cusolverDnDestroy) X(cusolverDnSetStream) \
     X(cusolverDnDpotrf_bufferSize) X(cusolverDnDpotrf) X(cusolverDnDgetrf_bufferSize) \
-    X(cusolverDnDgetrf) X(cusolverDnDlaswp)
+    X(cusolverDnDgetrf)
 // clang-format on
 
 #define FUNCTION_POINTER(name) __typeof__(name) *name;

@@ -1,6 +1,8 @@
 /* P A = L U with partial pivoting. Each block of columns is one datum, cut into tiles: choosing pivots and
  * exchanging rows use the whole block, and the updates use its tiles, with no call in between. */
 #include "codelets.h"
+#include "exchanges.h"
+#include "lu_factors.h"
 #include "substitute.h"
 
 #include <float.h>
@@ -11,6 +13,7 @@
 typedef struct lu {
     tiled_matrix a;
     heddle_data *pivots; /* one vector for each block of columns */
+    exchange_codelets exchanges;
     probe check;
 } lu;
 
@@ -30,8 +33,10 @@ static int prepare(app_run *run)
         self->pivots[k] = heddle_vector(run->rt, NULL, tile_width(run, k), sizeof(int));
         status = heddle_partition(run->rt, tile_at(&self->a, 0, k), run->tile, 0, 0);
     }
-    run->expected_tasks = across * across + (across - 1) * across * (across + 1) / 3;
+    run->expected_tasks = across * across + across - 1 + (across - 1) * across * (2 * across - 1) / 6;
     run->flops = 2 * pow((double)run->size, 3) / 3;
+    if (!status)
+        status = exchanges_create(run->rt, &self->exchanges);
     return status ? status : dense_warm_up(run, LU_FAMILY);
 }
 
@@ -52,27 +57,23 @@ static void submit_step(const app_run *run, const lu *self, size_t k)
     heddle_arg first_row = heddle_int((int64_t)(k * run->tile));
     HEDDLE_SUBMIT(rt, &getrf_codelet, heddle_update(panel), heddle_write(pivots), first_row,
                   heddle_priority(-(int)k));
-
+    if (k + 1 == across)
+        return;
+    heddle_data sources = heddle_vector(rt, NULL, run->size - k * run->tile, sizeof(int));
+    HEDDLE_SUBMIT(rt, self->exchanges.trace, heddle_write(sources), heddle_read(pivots),
+                  heddle_priority(-(int)k));
     for (size_t j = k + 1; j < across; j++) {
         heddle_data block = tile_at(&self->a, 0, j), u = heddle_tile(rt, block, k, 0, 0);
         heddle_arg priority = heddle_priority(-(int)j);
-        HEDDLE_SUBMIT(rt, &laswp_codelet, heddle_read(pivots), heddle_update(block), first_row, priority);
+        HEDDLE_SUBMIT(rt, self->exchanges.apply, heddle_update(block), first_row, heddle_read(sources),
+                      heddle_read(pivots), priority);
         HEDDLE_SUBMIT(rt, &trsm_unit_codelet, heddle_read(heddle_tile(rt, panel, k, 0, 0)), heddle_update(u),
                       priority);
         for (size_t i = k + 1; i < across; i++)
             HEDDLE_SUBMIT(rt, &gemm_subtract_codelet, heddle_read(heddle_tile(rt, panel, i, 0, 0)),
                           heddle_read(u), heddle_update(heddle_tile(rt, block, i, 0, 0)), priority);
     }
-}
-
-/* Later exchanges reach the finished columns of L last, one block at a time, since nothing waits for them. */
-static void submit_late_exchanges(const app_run *run, const lu *self, size_t j)
-{
-    for (size_t k = j + 1; k < self->a.cols; k++)
-        HEDDLE_SUBMIT(run->rt, &laswp_codelet, heddle_read(self->pivots[k]),
-                      heddle_update(tile_at(&self->a, 0, j)), heddle_int((int64_t)(k * run->tile)),
-                      heddle_priority(-(int)(self->a.cols + j)));
-    tiled_send_home(&self->a, 0, j);
+    heddle_unregister_async(rt, sources);
 }
 
 static int compute(app_run *run)
@@ -80,32 +81,8 @@ static int compute(app_run *run)
     const lu *self = run->state;
     for (size_t k = 0; k < self->a.cols; k++)
         submit_step(run, self, k);
-    for (size_t j = 0; j < self->a.cols; j++)
-        submit_late_exchanges(run, self, j);
     int status = tiled_bring_home(&self->a);
     return status == HEDDLE_FAILED ? app_explain(status, "the matrix is singular") : status;
-}
-
-/* Exchanges the rows of a matrix that is stored by rows, `sides` numbers to each. */
-static int permute(app_run *run, const lu *self, double *rows, size_t sides)
-{
-    for (size_t k = 0; k < self->a.cols; k++, rows += run->tile * sides) {
-        heddle_view view;
-        int status = heddle_acquire(run->rt, heddle_read(self->pivots[k]), &view);
-        if (status)
-            return status;
-        const int *pivots = view.ptr;
-        for (size_t i = 0; i < view.rows; i++) {
-            double *one = rows + i * sides, *other = rows + (size_t)(pivots[i] - 1) * sides;
-            for (size_t side = 0; side < sides; side++) {
-                double kept = one[side];
-                one[side] = other[side];
-                other[side] = kept;
-            }
-        }
-        heddle_release(run->rt, self->pivots[k]);
-    }
-    return 0;
 }
 
 /* Rounding seldom leaves the pivot of a singular matrix at exactly zero. This refuses pivot j if it is within
@@ -116,8 +93,8 @@ static int check_pivot(const lu *self, size_t order, size_t j)
     if (!row)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     double *column = row + order;
-    row[j] = column[j] = 1;
-    int status = tiled_multiply(&self->a, UNIT_LOWER_TRANSPOSED, row, row);
+    column[j] = 1;
+    int status = lu_row_of_lower(&self->a, self->pivots, j, row);
     if (!status)
         status = tiled_multiply(&self->a, UPPER, column, column);
     for (size_t k = 0; k < j; k++)
@@ -134,14 +111,13 @@ static int check_pivot(const lu *self, size_t order, size_t j)
 static int solve(app_run *run, lu *self)
 {
     memcpy(run->solution, run->rhs, run->size * run->sides * sizeof *run->rhs);
-    int status = permute(run, self, run->solution, run->sides);
-    if (status || (status = tiled_substitute(&self->a, UNIT_LOWER)) ||
-        (status = tiled_substitute(&self->a, UPPER)))
+    int status = lu_solve_lower(&self->a, self->pivots);
+    if (status || (status = tiled_substitute(&self->a, UPPER)))
         return status;
     return tiled_check_solution(&self->a, WHOLE, SEED, &self->check);
 }
 
-/* The residual is ||P A x - L (U x)|| / (||A|| ||x||). */
+/* The residual is ||A x - P' L (U x)|| / (||A|| ||x||). */
 static int check(app_run *run)
 {
     lu *self = run->state;
@@ -154,9 +130,8 @@ static int check(app_run *run)
     }
     app_report(run, "logdet", command_json_number(logdet));
     if (status || (status = check_pivot(self, run->size, smallest)) ||
-        (status = permute(run, self, self->check.expected, 1)) ||
         (status = tiled_multiply(&self->a, UPPER, self->check.x, y)) ||
-        (status = tiled_multiply(&self->a, UNIT_LOWER, y, y)))
+        (status = lu_multiply_lower(&self->a, self->pivots, y)))
         return status;
     probe_conclude(&self->check, run);
     return run->rhs ? solve(run, self) : 0;

@@ -5,7 +5,8 @@ if not openblas.found() or not lapacke.found()
   subdir_done()
 endif
 
-dense_sources = files('cholesky.c', 'codelets.c', 'cpu.c', 'gemm.c', 'lu.c', 'plan.c', 'substitute.c', 'tiles.c')
+dense_sources = files('cholesky.c', 'codelets.c', 'cpu.c', 'exchanges.c', 'gemm.c', 'lu.c', 'lu_factors.c',
+                      'plan.c', 'substitute.c', 'tiles.c')
 dense_needs = [app_dep, openblas, lapacke]
 dense_args = []
 

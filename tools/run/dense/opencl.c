@@ -217,14 +217,6 @@ int getrf_opencl(heddle_call *call)
     return factorise_panel(call, part(a, first, 0, a.rows - first, a.cols), block_of(call, 1), info);
 }
 
-int laswp_opencl(heddle_call *call)
-{
-    block pivots = block_of(call, 0), a = block_of(call, 1);
-    a.offset += (cl_ulong)heddle_int_of(call, 2);
-    return LAUNCH(call, "exchange_rows", a.cols, MATRIX(a), VALUE(a.cols), VALUE(pivots.buffer),
-                  VALUE(pivots.offset), VALUE(pivots.rows));
-}
-
 int trsm_unit_opencl(heddle_call *call)
 {
     return solve(call, true, block_of(call, 0), block_of(call, 1));

@@ -81,16 +81,3 @@ __kernel void factorise_strip(__global double *a, ulong offset, ulong ld, int ro
         barrier(CLK_GLOBAL_MEM_FENCE);
     }
 }
-
-/* Each item makes the exchanges in one column. */
-__kernel void exchange_rows(__global double *a, ulong offset, ulong ld, int cols, __global const int *pivots,
-                            ulong pivots_offset, int count)
-{
-    size_t j = get_global_id(0);
-    for (int i = 0; i < count && j < (size_t)cols; i++) {
-        int other = pivots[pivots_offset + i] - 1;
-        double kept = A(i, j);
-        A(i, j) = A(other, j);
-        A(other, j) = kept;
-    }
-}

@@ -13,12 +13,21 @@ heddle_view rows_of(heddle_view view, size_t first, size_t count)
 }
 
 /* To the BLAS, sides that are stored by rows are transposed, so each operation is transposed too. */
-void substitute(heddle_view block, enum matrix_part part, double *x, size_t sides)
+static void solve_rows(heddle_view block, enum matrix_part part, CBLAS_DIAG diagonal, double *x, size_t sides)
 {
     cblas_dtrsm(CblasColMajor, CblasRight, part == UPPER ? CblasUpper : CblasLower,
-                part == LOWER_TRANSPOSED ? CblasNoTrans : CblasTrans,
-                part == UNIT_LOWER ? CblasUnit : CblasNonUnit, (int)sides, (int)block.cols, 1, block.ptr,
-                (int)block.ld, x, (int)sides);
+                part == LOWER_TRANSPOSED ? CblasNoTrans : CblasTrans, diagonal, (int)sides, (int)block.cols,
+                1, block.ptr, (int)block.ld, x, (int)sides);
+}
+
+void substitute(heddle_view block, enum matrix_part part, double *x, size_t sides)
+{
+    solve_rows(block, part, CblasNonUnit, x, sides);
+}
+
+void substitute_unit(heddle_view block, double *x, size_t sides)
+{
+    solve_rows(block, LOWER, CblasUnit, x, sides);
 }
 
 void subtract_product(heddle_view block, bool transposed, const double *x, double *y, size_t sides)

@@ -8,8 +8,11 @@
 /* Rows [first, first + count) of a view. */
 heddle_view rows_of(heddle_view view, size_t first, size_t count);
 
-/* X = inv(T) X, where T is that part of a square block: LOWER, LOWER_TRANSPOSED, UNIT_LOWER or UPPER. */
+/* X = inv(T) X, where T is that part of a square block: LOWER, LOWER_TRANSPOSED or UPPER. */
 void substitute(heddle_view block, enum matrix_part part, double *x, size_t sides);
+
+/* The same for the lower triangle with ones on its diagonal. */
+void substitute_unit(heddle_view block, double *x, size_t sides);
 
 /* Y -= op(block) X */
 void subtract_product(heddle_view block, bool transposed, const double *x, double *y, size_t sides);

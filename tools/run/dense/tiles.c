@@ -237,16 +237,12 @@ static void add_tile(const pass *self, heddle_view tile, size_t thread)
         size_t col = tile.first_col + j;
         size_t on = col < tile.first_row ? 0 : least(col - tile.first_row, tile.rows);
         size_t below = col < tile.first_row ? 0 : least(on + 1, tile.rows);
-        bool unit = part == UNIT_LOWER || part == UNIT_LOWER_TRANSPOSED;
         if (part == WHOLE || part == UPPER)
             add_column(wanted->x, y, tile, j, 0, part == UPPER ? below : tile.rows, false);
         else
-            add_column(wanted->x, y, tile, j, unit ? below : on, tile.rows,
-                       part == LOWER_TRANSPOSED || part == UNIT_LOWER_TRANSPOSED);
+            add_column(wanted->x, y, tile, j, on, tile.rows, part == LOWER_TRANSPOSED);
         if (part == SYMMETRIC)
             add_column(wanted->x, y, tile, j, below, tile.rows, true);
-        if (unit && on < below)
-            y[col] += wanted->x ? wanted->x[col] : 1;
     }
 }
 

@@ -44,7 +44,7 @@ void tiled_send_home(const tiled_matrix *matrix, size_t i, size_t j);
 int tiled_bring_home(const tiled_matrix *matrix);
 
 /* Which entries count as the matrix. SYMMETRIC mirrors the lower triangle. */
-enum matrix_part { WHOLE, SYMMETRIC, LOWER, LOWER_TRANSPOSED, UNIT_LOWER, UNIT_LOWER_TRANSPOSED, UPPER };
+enum matrix_part { WHOLE, SYMMETRIC, LOWER, LOWER_TRANSPOSED, UPPER };
 
 /* These give the same result on every rank. Vectors have run->size elements, and `x` may be `y`. */
 int tiled_multiply(const tiled_matrix *matrix, enum matrix_part part, const double *x, double *y);

@@ -43,11 +43,11 @@ HEDDLE_KERNEL(extend_add, (__global double *tile, long tile_ld, long top, long l
                            __global const double *update, long update_ld, long update_top, long update_left,
                            __global const int *places, long row, long col, long height, long width), {
     long i = row + (long)get_global_id(0), j = col + (long)get_global_id(1);
+    long to = (places[j] - left) * tile_ld - top, from = (j - update_left) * update_ld - update_top;
     (void)height;
     (void)width;
     if (i >= j)
-        tile[places[i] - top + (places[j] - left) * tile_ld] +=
-            update[i - update_top + (j - update_left) * update_ld];
+        tile[to + places[i]] += update[from + i];
 })
 // clang-format on
 

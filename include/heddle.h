@@ -551,6 +551,15 @@ HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
  * runtime's own do. Returns `status`, and does nothing if that is 0. Anywhere. */
 HEDDLE_API int heddle_refuse(heddle_runtime *rt, int status);
 
+/* Calls `function` now, as if it were an end callback: what it submits or registers is the program's even
+ * from a body, and no window blocks it. The prompt bodies and grants that it makes ready run after it has
+ * returned, so it may hold a lock that they take. Anywhere. */
+HEDDLE_API int heddle_as_callback(heddle_runtime *rt, void (*function)(void *user), void *user);
+
+/* As heddle_unregister_async(), and `ended` runs once the datum is gone, unless the call is refused. */
+HEDDLE_API int heddle_unregister_then(heddle_runtime *rt, heddle_data data, heddle_end_callback ended,
+                                      void *user);
+
 /* Gives the same number as the last call for this datum, unless a change to it, its tiles or its parent has
  * been submitted or refused since, or the program has altered the home that a wait handed back. To tell the
  * last, it reads the home. With `takes_back` the program's right to alter it ends, as when a task is

@@ -252,3 +252,10 @@ int heddle_cuda_device(const heddle_runtime *rt, int worker)
     const hd_cuda_device *device = hd_cuda_device_of(hd_device_at(rt, worker));
     return device ? device->ordinal : -1;
 }
+
+struct CUstream_st *heddle_cuda_lane(const heddle_runtime *rt, int worker, int lane)
+{
+    const hd_cuda_device *device = hd_cuda_device_of(hd_device_at(rt, worker));
+    return device && lane >= 0 && lane < device->base.info.lanes ? device->streams[HD_LANE_COMPUTE + lane]
+                                                                 : NULL;
+}

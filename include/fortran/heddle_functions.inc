@@ -85,6 +85,17 @@ interface
         type(c_ptr), value :: rt
         integer(c_int), value :: status
     end function
+    integer(c_int) function heddle_as_callback(rt, callee, user) bind(c)
+        import
+        type(c_ptr), value :: rt, user
+        type(c_funptr), value :: callee
+    end function
+    integer(c_int) function heddle_unregister_then(rt, data, ended, user) bind(c)
+        import
+        type(c_ptr), value :: rt, user
+        type(heddle_data), value :: data
+        type(c_funptr), value :: ended
+    end function
     integer(c_int) function heddle_data_version(rt, data, takes_back, version) bind(c)
         import
         type(c_ptr), value :: rt

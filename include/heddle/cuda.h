@@ -22,6 +22,9 @@ HEDDLE_API int *heddle_cuda_status(heddle_call *call);
 HEDDLE_API struct CUctx_st *heddle_cuda_context(const heddle_runtime *rt, int worker);
 HEDDLE_API int heddle_cuda_device(const heddle_runtime *rt, int worker);
 
+/* What heddle_cuda_stream() gives on a lane of a worker; NULL if there is no such CUDA lane. Anywhere. */
+HEDDLE_API struct CUstream_st *heddle_cuda_lane(const heddle_runtime *rt, int worker, int lane);
+
 #ifdef __cplusplus
 }
 #endif

@@ -71,6 +71,22 @@ int heddle_finish(heddle_runtime *handle, heddle_task deferred, int status)
                                           (unsigned long long)deferred.serial));
 }
 
+int heddle_as_callback(heddle_runtime *handle, void (*function)(void *user), void *user)
+{
+    hd_caller caller;
+    hd_frame frame;
+    int status = hd_caller_of(&caller, handle, HD_ANYWHERE & ~HD_OR_RECORDING, __func__);
+    if (status || !function)
+        return hd_refuse(
+            &caller, status ? status : heddle_fail(HEDDLE_BAD_ARGUMENT, "%s() needs a function", __func__));
+    heddle_sched s = {.rt = caller.rt, .thread = caller.self};
+    hd_enter(&s, &frame, HD_IN_CALLBACK, NULL, caller.frame ? caller.frame->thread : HD_NO_THREAD);
+    function(user);
+    hd_leave(&s, &frame);
+    hd_flush_within(&s, caller.frame);
+    return 0;
+}
+
 void hd_cancel_events(hd_runtime *rt)
 {
     hd_task_walk walk = {0};

@@ -192,6 +192,16 @@ int heddle_unregister_async(heddle_runtime *handle, heddle_data data)
     return status ? hd_refuse(&caller, status) : unregister(&caller, data, &hd_no_extras);
 }
 
+int heddle_unregister_then(heddle_runtime *handle, heddle_data data, heddle_end_callback ended, void *user)
+{
+    hd_caller caller;
+    hd_extras extras = hd_no_extras;
+    extras.on_end = ended;
+    extras.user = user;
+    int status = hd_caller_of(&caller, handle, HD_OR_BODY | HD_OR_CALLBACK, __func__);
+    return status ? hd_refuse(&caller, status) : unregister(&caller, data, &extras);
+}
+
 int heddle_discard(heddle_runtime *handle, heddle_data data)
 {
     hd_caller caller;

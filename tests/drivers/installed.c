@@ -222,7 +222,8 @@ static int check_handles(heddle_call *call)
 {
     int worker = heddle_worker_of(call), kind = heddle_worker_at(rt, worker)->kind;
     bool cuda = kind == HEDDLE_CUDA, opencl = kind == HEDDLE_OPENCL;
-    bool right = !!heddle_cuda_stream(call) == cuda && !!heddle_cuda_context(rt, worker) == cuda &&
+    bool right = heddle_cuda_lane(rt, worker, heddle_lane_of(call)) == heddle_cuda_stream(call) &&
+                 !!heddle_cuda_stream(call) == cuda && !!heddle_cuda_context(rt, worker) == cuda &&
                  (heddle_cuda_device(rt, worker) >= 0) == cuda && !!heddle_cuda_status(call) == cuda &&
                  !!heddle_opencl_queue(call) == opencl && !!heddle_opencl_context(rt, worker) == opencl &&
                  !!heddle_opencl_device(rt, worker) == opencl && !!heddle_opencl_status(call) == opencl;

@@ -332,7 +332,38 @@ START_TEST(hooks_run_on_each_workers_thread_and_can_fail_the_start)
 }
 END_TEST
 
-DEFINE_SUITE("control", TIMES(a_wait_gives_up_at_its_limit_and_can_be_made_again, 2),
+static ending unregistered;
+
+static void use_a_datum_of_the_programs(void *datum)
+{
+    heddle_arg then = watch(&unregistered);
+    SUBMIT(&add, heddle_update(*(heddle_data *)datum), heddle_int(2));
+    assert_ok(heddle_unregister_then(rt, *(heddle_data *)datum, then.as.end.callback, then.as.end.user));
+}
+
+BODY(acts_as_a_callback)
+{
+    return heddle_as_callback(rt, use_a_datum_of_the_programs, heddle_pointer_of(call, 0));
+}
+
+START_TEST(a_body_may_act_as_a_callback_on_data_that_it_did_not_declare)
+{
+    start_either(_i, 1, 0, "");
+    int64_t home = 1;
+    heddle_data x = scalar(&home);
+    heddle_task parent;
+    SUBMIT(&acts_as_a_callback, heddle_pointer(&x), heddle_handle(&parent));
+    assert_ok(heddle_wait_task(rt, parent));
+    assert_ok(heddle_wait(rt));
+    assert_ended(unregistered, 0);
+    ck_assert_int_eq(home, 3);
+    assert_fails(heddle_as_callback(rt, NULL, NULL), HEDDLE_BAD_ARGUMENT, "needs a function");
+    stop_with(HEDDLE_BAD_ARGUMENT);
+}
+END_TEST
+
+DEFINE_SUITE("control", TIMES(a_body_may_act_as_a_callback_on_data_that_it_did_not_declare, 2),
+             TIMES(a_wait_gives_up_at_its_limit_and_can_be_made_again, 2),
              ONCE(a_simulated_limit_is_on_the_virtual_clock),
              TIMES(an_acquire_that_times_out_has_no_effect, 12),
              TIMES(polls_that_time_out_do_not_fill_the_window, 2),

@@ -132,12 +132,16 @@ static choice best_device(heddle_sched *s, state *self, heddle_job *job)
 {
     choice best = {.worker = -1, .end = INFINITY};
     bool several = self->workers - self->cpus > 1;
+    int priced = -1; /* the memory that `fetch` is for, which a whole node's workers share */
+    double fetch = -1;
     for (int w = self->cpus; w < self->workers; w++) {
         choice next = {.worker = w};
         next.seconds = heddle_job_seconds(s, job, w, &next.known);
         if (next.seconds == INFINITY)
             continue;
-        next.fetch = several ? heddle_job_fetch_seconds(s, job, w, NULL) : -1;
+        int memory = several ? heddle_worker_at(heddle_sched_runtime(s), w)->memory : -1;
+        next.fetch = fetch = memory == priced ? fetch : heddle_job_fetch_seconds(s, job, w, NULL);
+        priced = memory;
         next.end = fmax(peek(&self->backlogs[w]), next.fetch) + next.seconds + fmax(next.fetch, 0);
         if (next.fetch > 0) /* an input is copied once for several tasks, but an output goes to and fro */
             next.end += USES_PER_LOAD * uprooting_seconds(s, job, w);

@@ -12,7 +12,7 @@ int hd_store_open(hd_store *store, const hd_machine *machine)
         return hd_no_memory();
     store->memory_count = machine->memory_count;
     store->disk = machine->disk;
-    store->reach = machine->reach;
+    store->machine = machine;
     store->topology = &machine->topology;
     store->clock = &machine->clock;
     size_t least = SIZE_MAX;

@@ -91,12 +91,13 @@ typedef struct hd_store_hooks {
 } hd_store_hooks;
 
 typedef struct hd_store {
+    const hd_machine *machine; /* for its links */
+
     hd_memory *memories;
     int memory_count;
     int disk;           /* the memory that the host spills to, or -1 */
     bool hollow;        /* a simulation with no bodies: nothing is allocated or touched */
     hd_device *pinner;  /* the first device that wants pinned memory */
-    const bool *reach;  /* the machine's */
     bool watches_homes; /* check mode: it notices a home that changes behind its back */
     bool lends_homes;   /* tasks can leave a home out of date, or it is watched */
     hd_store_hooks hooks;
@@ -170,7 +171,7 @@ static inline heddle_view hd_store_view(const hd_store *store, const hd_replica 
 /* Whether a copy needs no stop on the host. */
 static inline bool hd_store_reaches(const hd_store *store, int to, int from)
 {
-    return store->reach[to * store->memory_count + from];
+    return hd_reaches(store->machine, to, from);
 }
 
 static inline bool hd_store_scarce(hd_store *store, int memory)

@@ -131,7 +131,7 @@ struct hd_worker {
     double next_key;                    /* that `next` was placed with */
     bool next_is_shared;                /* it was placed in the shared queue, which was empty */
     hd_queue *sources[HD_SOURCES];      /* the locked queues that it takes from, but for teams' */
-    int *victims;                       /* the other workers, nearest first; or NULL */
+    struct hd_victims *victims;         /* from hd_rank_victims(), or NULL */
     uint64_t random;                    /* for choosing whom to steal from */
     hd_list staged;                     /* taken, and waiting for room or for copies */
     int staged_count, starved_count;    /* the second have no room yet */

@@ -144,15 +144,15 @@ static hd_task *steal(hd_worker *worker)
     int others = rt->machine.worker_count - 1;
     if (!others || (!keyed && (worker->role != HD_CPU_WORKER || worker->simulated)))
         return NULL;
-    int first = worker->victims ? 0 : (int)(hd_random(&worker->random) % (unsigned)others);
-    for (int step = 0; step < others; step++) {
-        int victim = worker->victims
-                         ? worker->victims[step]
-                         : (worker->index + 1 + (first + step) % others) % rt->machine.worker_count;
-        hd_task *task = steal_from(worker, &rt->workers[victim], keyed);
-        if (task)
-            return task;
-    }
+    const hd_victims *nearest = hd_rank_victims(worker);
+    int first = nearest ? 0 : (int)(hd_random(&worker->random) % (unsigned)others);
+    const hd_victims at_random[] = {{1 + first, 1 + others}, {1, 1 + first}, {0, 0}};
+    for (const hd_victims *run = nearest ? nearest : at_random; run->from; run++)
+        for (int step = run->from; step < run->to; step++) {
+            hd_task *task = steal_from(worker, hd_worker_after(worker, step), keyed);
+            if (task)
+                return task;
+        }
     return NULL;
 }
 
@@ -237,21 +237,28 @@ static int distance(const hd_worker *from, const hd_worker *to)
 }
 
 /* Ties go round the workers from the thief onwards, so that thieves do not all start at one victim. */
-void hd_rank_victims(hd_worker *worker)
+const hd_victims *hd_rank_victims(hd_worker *worker)
 {
     int count = worker->rt->machine.worker_count;
-    if (!(worker->rt->policy.table->flags & HEDDLE_STEAL_NEAREST) ||
-        !(worker->victims = malloc((size_t)count * sizeof(int))))
-        return;
+    if (worker->victims || !(worker->rt->policy.table->flags & HEDDLE_STEAL_NEAREST))
+        return worker->victims;
+    HD_ARRAY(hd_victims) runs = {0};
+    bool whole = true;
     /* There are only a few distances, so a pass for each is far cheaper than a sort. */
-    for (int ranked = 0, wanted = 0, next; ranked < count - 1; wanted = next) {
+    for (int wanted = 0, next; wanted < INT_MAX && whole; wanted = next) {
         next = INT_MAX;
-        for (int i = 1; i < count; i++) {
-            int other = (worker->index + i) % count, far = distance(worker, &worker->rt->workers[other]);
-            if (far == wanted)
-                worker->victims[ranked++] = other;
+        for (int step = 1; step < count && whole; step++) {
+            int far = distance(worker, hd_worker_after(worker, step));
+            if (far == wanted && runs.count && runs.at[runs.count - 1].to == step)
+                runs.at[runs.count - 1].to++;
+            else if (far == wanted)
+                whole = hd_array_append(runs, (hd_victims){step, step + 1});
             else if (far > wanted && far < next)
                 next = far;
         }
     }
+    if (whole && hd_array_append(runs, (hd_victims){0, 0}))
+        return worker->victims = runs.at;
+    free(runs.at);
+    return NULL;
 }

@@ -12,6 +12,20 @@ bool hd_work_visible(hd_worker *worker);
 bool hd_work_offered(hd_worker *worker); /* likewise, without stealing */
 /* Whether hd_take_child() might, in the same way. */
 bool hd_child_work_visible(hd_worker *worker, const hd_scope *awaited);
-void hd_rank_victims(hd_worker *worker);
+
+/* The workers from `from` up to `to` places after some worker, going round. A list of these ends with zeros.
+ */
+typedef struct hd_victims {
+    int from, to;
+} hd_victims;
+
+static inline hd_worker *hd_worker_after(const hd_worker *worker, int places)
+{
+    int index = worker->index + places, count = worker->rt->machine.worker_count;
+    return &worker->rt->workers[index < count ? index : index - count];
+}
+
+/* The other workers, nearest first, if the policy steals that way; else, or without memory, NULL. */
+const hd_victims *hd_rank_victims(hd_worker *worker);
 
 #endif

@@ -105,10 +105,10 @@ static int lay_out_memories(hd_machine *machine)
     return 0;
 }
 
-static bool reaches(hd_device *to, hd_device *from)
+bool hd_ask_for_reach(const hd_machine *machine, int to, int from)
 {
-    return !to || !from ||
-           (to != from && to->driver == from->driver && to->driver->reaches && to->driver->reaches(to, from));
+    hd_device *a = machine->memories[to].device, *b = machine->memories[from].device;
+    return !a || !b || (a != b && a->driver == b->driver && a->driver->reaches && a->driver->reaches(a, b));
 }
 
 hd_route hd_ask_for_route(const hd_machine *machine, int from, int to)
@@ -117,19 +117,22 @@ hd_route hd_ask_for_route(const hd_machine *machine, int from, int to)
     return any->driver->route(any, machine->memories[from].device, machine->memories[to].device);
 }
 
-/* Policies ask about dozens of links for each task, and a driver's answer may be dear. */
+/* Policies ask about dozens of links for each task, and a driver's answer may be dear. A simulated driver is
+ * asked each time if memories are so many that a table would take longer to fill. */
 static int tabulate_links(hd_machine *machine)
 {
     enum { MOST_ROUTED = 128 };
     size_t count = (size_t)machine->memory_count;
-    bool routed = machine->clock.simulated && count <= MOST_ROUTED;
+    bool routed = machine->clock.simulated;
+    if (routed && count > MOST_ROUTED)
+        return 0;
     machine->reach = calloc(count * count, sizeof *machine->reach);
     machine->routes = routed ? calloc(count * count, sizeof *machine->routes) : NULL;
     if (!machine->reach || (routed && !machine->routes))
         return hd_no_memory();
     for (size_t link = 0; link < count * count; link++) {
         int row = (int)(link / count), column = (int)(link % count);
-        machine->reach[link] = reaches(machine->memories[row].device, machine->memories[column].device);
+        machine->reach[link] = hd_ask_for_reach(machine, row, column);
         if (routed && row != machine->disk && column != machine->disk)
             machine->routes[link] = hd_ask_for_route(machine, row, column);
     }

@@ -41,7 +41,7 @@ typedef struct hd_machine {
     hd_memory_site *memories; /* the host's first */
     int memory_count;         /* with the disk */
     int disk;                 /* the memory that the host spills to, or -1 */
-    bool *reach;              /* at [to * memory_count + from], whether a copy needs no stop on the host */
+    bool *reach;              /* at [to * memory_count + from], for hd_reaches(); or NULL, as the next is */
     hd_route *routes;     /* in a simulation, at [from * memory_count + to], unless memories are very many */
     hd_topology topology; /* of the process's share of the host */
     HD_ARRAY(hd_device *) devices;    /* all that must be discarded */
@@ -65,6 +65,14 @@ static inline hd_route hd_simulated_route(const hd_machine *machine, int from, i
 {
     return machine->routes ? machine->routes[from * machine->memory_count + to]
                            : hd_ask_for_route(machine, from, to);
+}
+
+/* Whether a copy needs no stop on the host; and the same, from the table if there is one. */
+bool hd_ask_for_reach(const hd_machine *machine, int to, int from);
+static inline bool hd_reaches(const hd_machine *machine, int to, int from)
+{
+    return machine->reach ? machine->reach[to * machine->memory_count + from]
+                          : hd_ask_for_reach(machine, to, from);
 }
 
 /* Opens the devices that the options select, CPU ones first. */

@@ -101,15 +101,16 @@ static void recruit(hd_worker *leader)
     int count = rt->machine.worker_count, missing = hd_width(leader->gang.task) - 1;
     rt->recruiter = leader;
     leader->gang.next = NULL;
-    for (int i = 0; i < count - 1 && (missing || leader->simulated); i++) {
-        hd_worker *other =
-            &rt->workers[leader->victims ? leader->victims[i] : (leader->index + 1 + i) % count];
-        if (other->role == HD_CPU_WORKER && may_join(other, leader, leader->gang.task) &&
-            !other->gang.leader && !other->gang.task && hd_load(other->state, seq_cst) != HD_AWAKE) {
-            hd_wake_later(&leader->sched, other);
-            missing--;
+    const hd_victims *nearest = hd_rank_victims(leader), in_order[] = {{1, count}, {0, 0}};
+    for (const hd_victims *run = nearest ? nearest : in_order; run->from; run++)
+        for (int step = run->from; step < run->to && (missing || leader->simulated); step++) {
+            hd_worker *other = hd_worker_after(leader, step);
+            if (other->role == HD_CPU_WORKER && may_join(other, leader, leader->gang.task) &&
+                !other->gang.leader && !other->gang.task && hd_load(other->state, seq_cst) != HD_AWAKE) {
+                hd_wake_later(&leader->sched, other);
+                missing--;
+            }
         }
-    }
 }
 
 static void join(hd_worker *worker)

@@ -181,7 +181,8 @@ int hd_start_workers(hd_runtime *rt)
     bool simulated = rt->machine.clock.simulated;
     int status = 0;
     for (hd_worker *worker = rt->workers; worker->role != HD_SERVICE_WORKER && !status; worker++) {
-        hd_rank_victims(worker);
+        if (!simulated) /* or many thousands would cost the square of their number, though few may steal */
+            hd_rank_victims(worker);
         status = worker->role == HD_DEVICE_WORKER ? hd_lanes_open(worker) : 0;
         if (simulated)
             attach(worker);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/random.h"
@@ -186,6 +187,22 @@ START_TEST(every_preset_starts_and_says_where_it_comes_from)
 }
 END_TEST
 
+/* Anything that grew with the square of the workers or the memories would take more than this. */
+START_TEST(a_machine_of_26000_cores_takes_little_memory)
+{
+    struct rusage before, after;
+    getrusage(RUSAGE_SELF, &before);
+    heddle_runtime *rt = start(_i ? "classic=26000" : "nodes=500,cpu=52", "policy=lws bodies=off");
+    heddle_data x = heddle_vector(rt, NULL, 1 << 20, 1);
+    assert_ok(HEDDLE_SUBMIT(rt, &increment, heddle_write(x), heddle_on_worker(25999)));
+    for (int i = 0; i < 3; i++)
+        assert_ok(HEDDLE_SUBMIT(rt, &increment, heddle_read(x)));
+    assert_ok(heddle_stop(rt));
+    getrusage(RUSAGE_SELF, &after);
+    ck_assert(SANITIZED || after.ru_maxrss - before.ru_maxrss < 640L * 1024);
+}
+END_TEST
+
 START_TEST(a_saved_machine_has_the_same_workers_and_links)
 {
     char path[] = "/tmp/heddle-machine-XXXXXX";
@@ -271,5 +288,6 @@ DEFINE_SUITE("machine", ONCE(the_sample_of_version_1_still_loads),
              TIMES(bookings_agree_with_a_calendar, 5), ONCE(a_prediction_touches_no_data),
              TIMES(bodies_give_the_sequential_result, 4), ONCE(noise_has_the_spread_asked_for),
              ONCE(every_preset_starts_and_says_where_it_comes_from),
+             TIMES(a_machine_of_26000_cores_takes_little_memory, 2),
              TIMES(a_saved_machine_has_the_same_workers_and_links, 2),
              ONCE(a_file_may_be_saved_in_any_usual_way), ONCE(a_bad_machine_is_refused_with_its_line))

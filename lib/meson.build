@@ -20,8 +20,9 @@ else
 endif
 
 # None of these limits where the library runs. The tuning keeps GCC from clearing small structs with `rep stos`.
+# TLS descriptors would be nearly as fast, but under dlopen() a glibc before 2.40 lets them clobber vector registers.
 speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server',
-                                        '-mtls-dialect=gnu2')
+                                        '-ftls-model=initial-exec')
 
 library_needs = [threads, hwloc, opencl.partial_dependency(compile_args: true, includes: true), libm, libdl]
 

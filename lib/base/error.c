@@ -2,16 +2,46 @@
 
 #include "base/words.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-static _Thread_local char message[HD_MESSAGE_SIZE];
+/* The library's thread-local storage is static, and dlopen() has only about a kilobyte of that for all
+ * libraries. So a thread gets room on the heap at its first long message. */
+static _Thread_local char short_room[160], *long_room;
 static _Thread_local int latest_status;
+static pthread_key_t long_room_key;
+static bool has_key;
+
+static void free_long_room(void *room)
+{
+    long_room = NULL;
+    free(room);
+}
+
+static void create_key(void)
+{
+    has_key = pthread_key_create(&long_room_key, free_long_room) == 0;
+}
+
+static void make_long_room(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_key);
+    if (has_key && (long_room = malloc(HD_MESSAGE_SIZE)) && pthread_setspecific(long_room_key, long_room))
+        free_long_room(long_room);
+}
+
+static char *message(void)
+{
+    return long_room ? long_room : short_room;
+}
 
 const char *heddle_error(void)
 {
-    return message;
+    return message();
 }
 
 const char *heddle_status_text(int status)
@@ -28,7 +58,11 @@ int heddle_fail(int status, const char *format, ...)
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    memcpy(message, text, strlen(text) + 1);
+    if (!long_room && strlen(text) >= sizeof short_room)
+        make_long_room();
+    if (!long_room)
+        text[sizeof short_room - 1] = '\0';
+    memcpy(message(), text, strlen(text) + 1);
     return latest_status = status;
 }
 
@@ -39,7 +73,7 @@ int hd_fail_within(int status, const char *format, ...)
     va_start(args, format);
     vsnprintf(prefix, sizeof prefix, format, args);
     va_end(args);
-    return heddle_fail(status, "%s: %s", prefix, message);
+    return heddle_fail(status, "%s: %s", prefix, message());
 }
 
 int hd_adopt_status(int given, const char *deed)
@@ -51,7 +85,7 @@ int hd_adopt_status(int given, const char *deed)
 
 void hd_error_clear(void)
 {
-    message[0] = '\0';
+    *message() = '\0';
     latest_status = 0;
 }
 

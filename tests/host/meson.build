@@ -7,6 +7,12 @@ test('host-facts', executable('facts', 'facts.c', dependencies: [run_heddle_dep,
 test('host-setup', executable('setup', 'setup.c', c_args: '-DSOURCES="@0@"'.format(meson.project_source_root()),
                               dependencies: run_heddle_dep), suite: 'host', env: test_variables)
 
+if get_option('default_library') == 'shared'
+  test('host-loaded', executable('loaded', 'loaded.c', c_args: '-DLIBRARY="@0@"'.format(libheddle.full_path()),
+                                 include_directories: public_include, dependencies: [suite_dep, libdl, threads]),
+       suite: 'host', env: test_variables, depends: libheddle)
+endif
+
 # The OpenMP runtimes are not built for the sanitizers.
 host_openmp = dependency('openmp', required: false)
 if host_openmp.found() and get_option('b_sanitize') == 'none' and get_option('default_library') != 'static'

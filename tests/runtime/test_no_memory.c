@@ -176,6 +176,7 @@ static bool run_with_fault(int which, long nth, bool lasting)
 START_TEST(a_failed_request_gives_an_error_and_no_leak_or_hang)
 {
     long nth = test_setting("TEST_SEED", 1);
+    heddle_fail(0, "%999s", ""); /* a thread keeps its room for long messages, which is no leak */
     while (run_with_fault(_i / 2, nth, _i % 2))
         nth += test_size(SANITIZED ? 7 : 1, 1);
     ck_assert_int_gt(nth, 20);

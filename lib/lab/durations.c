@@ -36,25 +36,21 @@ static double on_one_worker(const durations *d, uint32_t task, int worker)
            end = d->rules.count && !own->hidden ? d->rows[own->kind].end : 0;
     const duration_rule *rule =
         end ? &d->rules.at[end - d->classes.count + class] : &(const duration_rule){0};
-    double rate = d->classes.at[class].rate;
     switch (rule->type) {
     case RULE_SECONDS:
         return rule->value;
     case RULE_SHARE:
-        return own->flops / (rule->value * rate);
+        return own->flops / (rule->value * d->rates[worker]);
     case RULE_TIMINGS:
         return nearest_timing(d, rule, size_of(d->g, task));
     default:
-        if (d->g->processors)
-            return graph_costs(d->g, task)[worker];
-        return own->flops > 0 ? own->flops / rate : own->seconds * (d->cpu_rate / rate);
+        return durations_own(d, task, worker);
     }
 }
 
-double durations_of(const durations *d, uint32_t task, int worker)
+double durations_in_general(const durations *d, uint32_t task, int worker)
 {
-    double alone = on_one_worker(d, task, worker);
-    return d->g->tasks.at[task].cores > 1 ? alone / durations_width_on(d, task, worker) : alone;
+    return on_one_worker(d, task, worker) / durations_width_on(d, task, worker);
 }
 
 static bool joins_class(const durations *d, const heddle_runtime *rt, const int *column_of, int worker)
@@ -69,8 +65,9 @@ static int survey_workers(durations *d, const heddle_runtime *rt, const int *col
 {
     int *cores_in = calloc((size_t)heddle_memory_count(rt), sizeof *cores_in);
     d->class_of = calloc((size_t)d->workers, sizeof *d->class_of);
+    d->rates = calloc((size_t)d->workers, sizeof *d->rates);
     d->rows = calloc(d->g->kinds.texts.count + 1, sizeof *d->rows);
-    int status = cores_in && d->class_of && d->rows ? 0 : trace_no_memory();
+    int status = cores_in && d->class_of && d->rates && d->rows ? 0 : trace_no_memory();
     for (int worker = 0; worker < d->workers && !status; worker++) {
         const heddle_worker_info *info = heddle_worker_at(rt, worker);
         if (!joins_class(d, rt, column_of, worker) &&
@@ -78,6 +75,7 @@ static int survey_workers(durations *d, const heddle_runtime *rt, const int *col
             break;
         d->class_of[worker] = (int)d->classes.count - 1;
         d->classes.at[d->classes.count - 1].count++;
+        d->rates[worker] = info->flops;
         d->kinds |= 1U << info->kind;
         if (info->kind == HEDDLE_CPU && ++cores_in[info->memory] > d->widest)
             d->widest = cores_in[info->memory];
@@ -88,17 +86,19 @@ static int survey_workers(durations *d, const heddle_runtime *rt, const int *col
     return status;
 }
 
-static void warn_of_misfits(const durations *d, const heddle_lab_setup *setup)
+static void survey_tasks(durations *d, const heddle_lab_setup *setup)
 {
     const graph *g = d->g;
     size_t narrowed = 0;
     const char *bodiless = NULL;
     for (size_t i = 0; i < g->order_count; i++) {
         const graph_task *task = &g->tasks.at[g->order[i]];
+        d->wide |= task->cores > 1 && d->widest > 1;
         narrowed += task->cores > d->widest;
         if (!bodiless && !(d->kinds & (~task->barred | d->rows[task->kind].able)))
             bodiless = graph_name(g, g->order[i]);
     }
+    d->plain = !d->wide && !d->rules.count;
     if (narrowed && g->processors)
         lab_warn(setup, g, "%zu tasks ask for several cores, but each takes only one of its processors",
                  narrowed);
@@ -129,12 +129,13 @@ int durations_open(durations *d, const graph *g, const heddle_runtime *rt, const
         status = stored ? durations_from_models(d, rt, setup) : durations_from_table(d, &table, setup);
     duration_table_free(&table);
     if (!status)
-        warn_of_misfits(d, setup);
+        survey_tasks(d, setup);
     return status;
 }
 
 void durations_free(durations *d)
 {
+    free(d->rates);
     free(d->class_of);
     free(d->classes.at);
     free(d->rules.at);

@@ -33,6 +33,9 @@ typedef struct durations {
     int widest;      /* the most cores that a task can have */
     double cpu_rate; /* at which the graph's seconds hold */
     bool choosy;     /* some task cannot run on some worker */
+    bool wide;       /* some task has several cores here */
+    bool plain;      /* none has, and there are no rules */
+    double *rates;   /* of each worker */
     int *class_of;   /* each worker */
     HD_ARRAY(worker_class) classes;
     HD_ARRAY(duration_rule) rules; /* rows, with a rule for each class */
@@ -47,12 +50,27 @@ typedef struct durations {
 int durations_open(durations *d, const graph *g, const heddle_runtime *rt, const heddle_lab_setup *setup);
 void durations_free(durations *d);
 
-double durations_of(const durations *d, uint32_t task, int worker);
+/* On one worker, by the graph alone. */
+static inline double durations_own(const durations *d, uint32_t task, int worker)
+{
+    if (d->g->processors)
+        return graph_costs(d->g, task)[worker];
+    const graph_task *own = &d->g->tasks.at[task];
+    return own->flops > 0 ? own->flops / d->rates[worker] : own->seconds * (d->cpu_rate / d->rates[worker]);
+}
+
+double durations_in_general(const durations *d, uint32_t task, int worker);
+
+/* Policies ask this a dozen times for each task. */
+static inline double durations_of(const durations *d, uint32_t task, int worker)
+{
+    return d->plain ? durations_own(d, task, worker) : durations_in_general(d, task, worker);
+}
 
 /* A machine with fewer cores than a task asks for gives it all that it has. */
 static inline int durations_width(const durations *d, uint32_t task)
 {
-    int cores = d->g->tasks.at[task].cores;
+    int cores = d->wide ? d->g->tasks.at[task].cores : 1;
     return cores <= 1 ? 1 : cores < d->widest ? cores : d->widest;
 }
 

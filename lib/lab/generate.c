@@ -64,7 +64,7 @@ enum { NAME_SIZE = 64 };
 static uint32_t add_named(recipe *r, const char *name, const char *kind, double seconds, double flops)
 {
     uint32_t task = 0;
-    r->status = r->status ? r->status : graph_define(r->g, name, kind, seconds, flops, &task);
+    r->status = r->status ? r->status : graph_define_new(r->g, name, kind, seconds, flops, &task);
     return task;
 }
 

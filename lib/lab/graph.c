@@ -123,6 +123,15 @@ static int check_cost(const char *name, const char *what, double cost)
     return 0;
 }
 
+static int set_cost(graph *g, uint32_t task, const char *kind, double seconds, double flops)
+{
+    graph_task *t = &g->tasks.at[task];
+    *t = (graph_task){.seconds = seconds, .flops = flops, .defined = true};
+    if (!trace_names_add(&g->kinds, kind && *kind ? kind : "task", &t->kind))
+        return HEDDLE_NO_MEMORY;
+    return LIST_PUSH(g->defined_order, task);
+}
+
 int graph_define(graph *g, const char *name, const char *kind, double seconds, double flops, uint32_t *task)
 {
     int status = graph_mention(g, name, task);
@@ -130,13 +139,19 @@ int graph_define(graph *g, const char *name, const char *kind, double seconds, d
     status = status ? status : check_cost(name, "count of flops", flops);
     if (status)
         return status;
-    graph_task *t = &g->tasks.at[*task];
-    if (t->defined)
+    if (g->tasks.at[*task].defined)
         return GRAPH_ERROR("task '%s' is defined twice", name);
-    *t = (graph_task){.seconds = seconds, .flops = flops, .defined = true};
-    if (!trace_names_add(&g->kinds, kind && *kind && is_utf8(kind) ? kind : "task", &t->kind))
-        return HEDDLE_NO_MEMORY;
-    return LIST_PUSH(g->defined_order, *task);
+    return set_cost(g, *task, kind && is_utf8(kind) ? kind : NULL, seconds, flops);
+}
+
+int graph_define_new(graph *g, const char *name, const char *kind, double seconds, double flops,
+                     uint32_t *task)
+{
+    *task = (uint32_t)g->tasks.count;
+    char **copy = LIST_ADD(g->names.texts);
+    if (!copy || !(*copy = strdup(name)) || LIST_PUSH(g->tasks, (graph_task){0}))
+        return trace_no_memory();
+    return set_cost(g, *task, kind, seconds, flops);
 }
 
 int graph_define_measured(graph *g, const char *name, const char *kind, double seconds, double cores,

@@ -145,6 +145,9 @@ int graph_admit_costs(double tasks, double processors);
 /* Gives the number of a task, which may be defined later. */
 int graph_mention(graph *g, const char *name, uint32_t *task);
 int graph_define(graph *g, const char *name, const char *kind, double seconds, double flops, uint32_t *task);
+/* Likewise, for a generator, whose names are sound and all differ. That spares it a cache miss for each. */
+int graph_define_new(graph *g, const char *name, const char *kind, double seconds, double flops,
+                     uint32_t *task);
 /* For a runtime that was measured, where clocks that disagree can make it negative. It then counts as 0.
  * `cores` may be NAN, or hold a fraction of one, which takes a whole one. */
 int graph_define_measured(graph *g, const char *name, const char *kind, double seconds, double cores,

@@ -132,8 +132,7 @@ static int prepare(trial *t)
     if (!outcome->slots || !outcome->luck || !t->codelets || !t->tasks || !t->data)
         return trace_no_memory();
     t->frees = heddle_memory_count(t->rt) > 1 || *heddle_option_value(t->rt, "trace");
-    for (uint32_t task = 0; task < g->tasks.count; task++) /* the papers' tasks have one core each */
-        outcome->has_classic_links &= durations_width(t->d, task) == 1;
+    outcome->has_classic_links &= !t->d->wide; /* the papers' tasks have one core each */
     outcome->is_classic =
         outcome->has_classic_links && strtod(heddle_option_value(t->rt, "noise"), NULL) == 0;
     for (int memory = 0; memory < heddle_memory_count(t->rt); memory++)

@@ -186,7 +186,7 @@ static int vet_for_workers(hd_runtime *rt, hd_task *task)
         task->flags |= HD_IRREGULAR;
         hd_placement_of(task)->team_kinds = 0;
         able = objection(rt, task, &rt->workers[pinned]) ? 0 : 1U << rt->workers[pinned].info.kind;
-    } else if ((able = find_kinds(rt, task)) > 1 << HEDDLE_CPU) {
+    } else if ((able = find_kinds(rt, task)) > 1 << HEDDLE_CPU && !rt->machine.clock.simulated) {
         hd_model_of(rt, task,
                     task->codelet); /* a device's thread has less time to spare than the submitter */
     }

@@ -4,7 +4,7 @@
 
 #include "area.h"
 
-int classic_of(classic *c, const durations *d, bool shared, const double *luck)
+int classic_of(classic *c, const durations *d, bool shared, const trial_slot *drawn)
 {
     const graph *g = d->g;
     *c = (classic){.g = g,
@@ -17,7 +17,7 @@ int classic_of(classic *c, const durations *d, bool shared, const double *luck)
     for (size_t i = 0; i < c->tasks * c->processors; i++) {
         uint32_t task = g->order[i / c->processors];
         double seconds = durations_of(d, task, (int)(i % c->processors));
-        c->seconds[i] = luck && seconds < INFINITY ? seconds * luck[task] : seconds;
+        c->seconds[i] = drawn && seconds < INFINITY ? seconds * drawn[task].luck : seconds;
     }
     return flow_of(&c->flow, g);
 }

@@ -3,7 +3,7 @@
 #ifndef LAB_CLASSIC_H
 #define LAB_CLASSIC_H
 
-#include "durations.h"
+#include "figures.h"
 #include "flow.h"
 
 typedef struct classic {
@@ -15,9 +15,9 @@ typedef struct classic {
     graph_flow flow;
 } classic;
 
-/* `luck` has a factor for the durations of each of g->tasks, or is NULL. Call classic_free() whatever this
+/* `drawn` has the luck of each of the graph's tasks, or is NULL. Call classic_free() whatever this
  * returns. */
-int classic_of(classic *c, const durations *d, bool shared, const double *luck);
+int classic_of(classic *c, const durations *d, bool shared, const trial_slot *drawn);
 void classic_free(classic *c);
 
 static inline double classic_seconds(const classic *c, size_t task, size_t processor)

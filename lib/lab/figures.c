@@ -47,11 +47,11 @@ static int add_task(tally *t, trial_outcome *outcome, uint32_t task)
     const graph *g = t->d->g;
     heddle_result *f = &outcome->figures;
     trial_slot slot = outcome->slots[task];
-    double shortest = price_task(t, task, outcome->luck[task]), ready = 0;
+    double shortest = price_task(t, task, slot.luck), ready = 0;
     for (uint32_t e = g->tasks.at[task].first_edge; e < g->tasks.at[task + 1].first_edge; e++)
         ready = fmax(ready, t->finish[g->edges.at[e].from]);
     t->finish[task] = ready + shortest;
-    double on_first = durations_of(t->d, task, 0) * (outcome->luck[task] > 0 ? outcome->luck[task] : 1);
+    double on_first = durations_of(t->d, task, 0) * (slot.luck > 0 ? slot.luck : 1);
     f->work += on_first < INFINITY ? on_first * durations_width_on(t->d, task, 0) : shortest;
     f->busy += (slot.end - slot.start) * slot.cores;
     f->critical_path = fmax(f->critical_path, t->finish[task]);
@@ -78,7 +78,7 @@ static int bound_classic(const trial_outcome *outcome, double *bound)
         return 0;
     classic c;
     classic_bounds bounds = {0};
-    int status = classic_of(&c, d, outcome->shares_memory, outcome->luck);
+    int status = classic_of(&c, d, outcome->shares_memory, outcome->slots);
     status = status ? status : classic_bound(&c, &bounds);
     *bound = fmax(*bound, bounds.makespan);
     classic_bounds_free(&bounds);

@@ -7,12 +7,12 @@
 typedef struct trial_slot {
     double start, end;
     int worker, cores;
+    double luck; /* the factor that noise put on its duration */
 } trial_slot;
 
 typedef struct trial_outcome {
     durations durations;
     trial_slot *slots;      /* for each of the graph's tasks */
-    double *luck;           /* likewise: the factor that noise put on its duration */
     bool has_classic_links; /* so the bounds of classic.h hold, */
     bool is_classic;        /* and it describes the run exactly */
     bool shares_memory;     /* as its `shared` */

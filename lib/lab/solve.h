@@ -3,7 +3,6 @@
 #define LAB_SOLVE_H
 
 #include "classic.h"
-#include "figures.h"
 
 enum { SOLVE_MAX_TASKS = 128, SOLVE_MAX_PROCESSORS = 32 };
 #define SOLVE_TOLERANCE 1e-6 /* a schedule that is shorter by less than this share may be missed */

@@ -51,8 +51,8 @@ static void note_launch(const heddle_call *call, double start, double seconds, v
     int worker = heddle_worker_of(call);
     double planned = durations_of(t->d, task, worker);
     t->outcome->slots[task] =
-        (trial_slot){start, start + seconds, worker, durations_width_on(t->d, task, worker)};
-    t->outcome->luck[task] = planned > 0 ? seconds / planned : 0;
+        (trial_slot){start, start + seconds, worker, durations_width_on(t->d, task, worker),
+                     planned > 0 ? seconds / planned : 0};
 }
 
 /* Submission */
@@ -125,12 +125,12 @@ static int prepare(trial *t)
     const graph *g = t->g;
     trial_outcome *outcome = t->outcome;
     outcome->slots = calloc(g->tasks.count, sizeof *outcome->slots);
-    outcome->luck = calloc(g->tasks.count, sizeof *outcome->luck);
     t->codelets = calloc((g->kinds.texts.count << HEDDLE_KINDS) + 1, sizeof *t->codelets);
     t->tasks = calloc(g->tasks.count, sizeof *t->tasks);
     t->data = calloc(g->data.count + 1, sizeof *t->data);
-    if (!outcome->slots || !outcome->luck || !t->codelets || !t->tasks || !t->data)
+    if (!outcome->slots || !t->codelets || !t->tasks || !t->data)
         return trace_no_memory();
+    trace_prefer_huge_pages(outcome->slots, g->tasks.count * sizeof *outcome->slots);
     t->frees = heddle_memory_count(t->rt) > 1 || *heddle_option_value(t->rt, "trace");
     outcome->has_classic_links &= !t->d->wide; /* the papers' tasks have one core each */
     outcome->is_classic =
@@ -273,6 +273,5 @@ void trial_outcome_free(trial_outcome *outcome)
 {
     durations_free(&outcome->durations);
     free(outcome->slots);
-    free(outcome->luck);
     *outcome = (trial_outcome){0};
 }

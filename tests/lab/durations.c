@@ -84,9 +84,8 @@ END_TEST
 START_TEST(no_policy_beats_the_bound_or_runs_a_task_where_it_cannot)
 {
     write_scratch_file("t.csv", HEAD "potrf,0.02,inf\ntrsm,0.05,0.004\nsyrk,0.05,\ngemm,inf,0.002\n");
-    outcome run =
-        run_heddle("compare cholesky:tiles=6 -m cpu=3,gpu=2 -m h100 --durations t.csv --noise 0,0.5 "
-                   "--estimates 0,1,none --csv r.csv");
+    outcome run = run_heddle("compare cholesky:tiles=6 -m cpu=3,gpu=2 -m h100 --durations t.csv --noise 0.5 "
+                             "--estimates 0,1,none --csv r.csv");
     assert_exit(run, 0);
     ck_assert_str_eq(run.err, "");
     assert_mentions(run.out, "h100, noise 0.5, estimates none");
@@ -148,8 +147,18 @@ START_TEST(a_trace_has_the_joules_of_its_result)
 }
 END_TEST
 
+START_TEST(an_application_gives_the_joules_of_each_kind_of_worker)
+{
+    outcome run = run_heddle("run heat --size 16 --json --simulate cpu=1");
+    assert_exit(run, 0);
+    ck_assert_double_eq_tol(number_at(run, "joules.cpu") / number_at(run, "seconds"), 10, 1e-3);
+    ck_assert(json_is_null(value_at(run, "joules.cuda")));
+}
+END_TEST
+
 DEFINE_SUITE("durations", ROWS(a_table_gives_the_durations, tables),
              ONCE(a_bad_table_is_refused_with_its_line), ONCE(the_bound_knows_that_kinds_gain_unequally),
              ONCE(no_policy_beats_the_bound_or_runs_a_task_where_it_cannot),
              ONCE(stored_models_give_the_durations), ONCE(each_kernel_has_its_own_rate_on_h100),
-             ONCE(a_trace_has_the_joules_of_its_result))
+             ONCE(a_trace_has_the_joules_of_its_result),
+             ONCE(an_application_gives_the_joules_of_each_kind_of_worker))

@@ -34,7 +34,7 @@ snapshot() {
 # Enters a new folder with a user's projects: tests/package/user, the README's program and the examples.
 enter_user_folder() {
     cd "$(mktemp -d -p "$work")"
-    cp "$source"/tests/package/user/* "$source"/doc/examples/{norm.f90,scan.cpp} .
+    cp "$source"/tests/package/user/* "$source"/doc/examples/{norm.f90,scan.cpp,study.c} .
     awk '/^```/ { if (inside) exit; inside = $0 == "```c"; next } inside' "$source/README.md" >readme.c
     quietly grep 'main(' readme.c
 }
@@ -49,6 +49,10 @@ with_pkg_config() (
     quietly grep -x 'x = -11 -22 -33' printed
     quietly gfortran "$1/include/heddle/heddle.f90" norm.f90 -o norm "${flags[@]}"
     LD_LIBRARY_PATH=$folder/.. quietly ./norm
+    [[ -f $folder/heddle-lab.pc ]] || return 0
+    read -ra flags <<<"$(PKG_CONFIG_PATH=$folder pkg-config --define-variable=prefix="$1" --cflags --libs heddle-lab)"
+    quietly cc study.c -o study "${flags[@]}"
+    LD_LIBRARY_PATH=$folder/.. quietly ./study
 )
 
 # with_cmake PREFIX [OPTION...]

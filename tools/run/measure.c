@@ -2,6 +2,7 @@
 #include "host.h"
 #include "sides.h"
 
+#include <heddle/sim.h>
 #include <math.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -173,12 +174,14 @@ static int time_compute(app_run *run, double *seconds)
     return status;
 }
 
-enum { LAUNCHES = HEDDLE_KINDS, BYTES_MOVED, EVICTIONS, COUNTS };
+enum { LAUNCHES = HEDDLE_KINDS, BYTES_MOVED, EVICTIONS, JOULES, COUNTS = JOULES + HEDDLE_KINDS };
 
 static void add_counts(heddle_runtime *rt, double sign, double counts[COUNTS])
 {
-    for (int i = 0; i < heddle_worker_count(rt); i++)
+    for (int i = 0; i < heddle_worker_count(rt); i++) {
         counts[heddle_worker_at(rt, i)->kind] += sign * (double)heddle_count(rt, HEDDLE_TASKS_RUN, i);
+        counts[JOULES + heddle_worker_at(rt, i)->kind] += sign * heddle_joules(rt, i);
+    }
     counts[LAUNCHES] += sign * (double)heddle_count(rt, HEDDLE_LAUNCHES, HEDDLE_ALL);
     counts[BYTES_MOVED] += sign * (double)heddle_count(rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL);
     counts[EVICTIONS] += sign * (double)heddle_count(rt, HEDDLE_EVICTIONS, HEDDLE_ALL);
@@ -197,8 +200,10 @@ int app_measure(app_run *run, app_sample *sample)
     add_counts(run->rt, 1, counts);
     if ((status = app_sum(run, counts, COUNTS)))
         return status;
-    for (int kind = 0; kind < HEDDLE_KINDS; kind++)
+    for (int kind = 0; kind < HEDDLE_KINDS; kind++) {
         sample->tasks[kind] = counts[kind];
+        sample->joules[kind] = counts[JOULES + kind] > 0 ? counts[JOULES + kind] : NAN;
+    }
     sample->launches = counts[LAUNCHES];
     sample->bytes_moved = counts[BYTES_MOVED];
     sample->evictions = counts[EVICTIONS];

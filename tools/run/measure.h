@@ -8,6 +8,7 @@
 typedef struct app_sample {
     double seconds, residual;
     double tasks[HEDDLE_KINDS], launches, bytes_moved, evictions;
+    double joules[HEDDLE_KINDS]; /* NAN where they are not known */
 } app_sample;
 
 /* Starts the runtime and prepares the application. The caller has set run->app, transport and the inputs, and

@@ -137,6 +137,10 @@ static json_t *summarise(const app_run *run, app_sample *samples, size_t count)
     set_count(result, "launches", median->launches);
     set_count(result, "bytes_moved", median->bytes_moved);
     set_count(result, "evictions", median->evictions);
+    json_object_set_new(result, "joules",
+                        json_pack("{so so so}", "cpu", command_json_number(median->joules[HEDDLE_CPU]),
+                                  "cuda", command_json_number(median->joules[HEDDLE_CUDA]), "opencl",
+                                  command_json_number(median->joules[HEDDLE_OPENCL])));
     json_object_set_new(result, "runs", runs);
     return result;
 }
@@ -184,6 +188,13 @@ static void print_result(const app_run *run, const json_t *result)
     printf("  %-16s %.0f on cpu, %.0f on cuda, %.0f on opencl\n", "tasks", number_at(tasks, "cpu"),
            number_at(tasks, "cuda"), number_at(tasks, "opencl"));
     printf("  %-16s %.1f MiB\n", "moved", number_at(result, "bytes_moved") / 0x1p20);
+    const char *kind;
+    json_t *joules;
+    json_object_foreach(json_object_get(result, "joules"), kind, joules)
+    {
+        if (json_is_number(joules))
+            printf("  energy on %-6s %.4g J\n", kind, json_number_value(joules));
+    }
 }
 
 static bool is_right(const app_run *run)

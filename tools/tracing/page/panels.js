@@ -17,6 +17,7 @@ function showHeading({ summary: s, head }) {
     ["work", secondsText(s.work)], ["tasks", countText(s.task_count)],
     s.ranks.length > 1 && ["ranks", countText(s.ranks.length)],
     ["workers", countText(s.workers.length)], ["busy", percentText(busy, s.makespan * s.workers.length)],
+    s.joules !== null && ["energy", `${s.joules.toPrecision(4)} J`],
     ["policy", s.policy], ["cost of a decision", secondsText(s.policy_seconds / Math.max(s.task_count, 1))],
     ["copied", sizeText(s.bytes_moved)],
     s.messages.count && ["messages", `${countText(s.messages.count)} (${sizeText(s.messages.bytes)})`],

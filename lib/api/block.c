@@ -26,10 +26,19 @@ static bool spin_for(hd_runtime *rt, const hd_goal *goal, unsigned heard)
     return goal->reached(rt, goal, true);
 }
 
+/* A thread that waits again soon after a time limit is blocked all the same, so its stall goes on. Otherwise
+ * short limits would never show one, and a task that the policy has lost would be awaited for ever. */
+static _Thread_local struct {
+    const hd_runtime *rt;
+    double until; /* on the real clock */
+    hd_stall stall;
+} polling;
+
 static bool block_live(hd_runtime *rt, const hd_goal *goal)
 {
     const hd_machine *machine = &rt->machine;
-    hd_stall stall = {0};
+    hd_stall stall = polling.rt == rt && hd_real_time() < polling.until ? polling.stall : (hd_stall){0};
+    polling.rt = NULL;
     double timeout = FIRST_TIMEOUT,
            deadline = isinf(goal->seconds) ? INFINITY : hd_real_time() + goal->seconds;
     for (bool patient = true;;) {
@@ -41,8 +50,12 @@ static bool block_live(hd_runtime *rt, const hd_goal *goal)
         if (hd_check_for_stall(rt, &stall, goal->what))
             continue;
         double left = isinf(deadline) ? INFINITY : deadline - hd_real_time();
-        if (left <= 0)
+        if (left <= 0) {
+            polling.rt = rt;
+            polling.until = deadline + goal->seconds;
+            polling.stall = stall;
             return patient && goal->reached(rt, goal, false);
+        }
         bool has_core = !machine->crowded || hd_load(rt->sleepers, relaxed) == machine->cpu_count;
         if (!has_core || machine->oversubscribed || !patient || !spin_for(rt, goal, heard))
             patient = hd_bell_wait(&rt->bell, heard, fmin(timeout, left));

@@ -86,6 +86,8 @@ START_TEST(every_blocking_call_notices_a_lost_task)
         ck_assert_int_ne(heddle_unregister(rt, x), 0);
     for (int i = 0; _i == 3 && i < 20; i++)
         SUBMIT(&nothing, heddle_read(x));
+    while (_i == 5 && heddle_wait_task_for(rt, task, 0.02) == HEDDLE_TIMED_OUT)
+        continue;
     assert_fails(heddle_stop(rt), HEDDLE_POLICY_FAULT, "losing");
 }
 END_TEST
@@ -246,7 +248,7 @@ START_TEST(an_unfit_policy_is_refused_at_the_start)
 END_TEST
 
 DEFINE_SUITE("wrong policies", TIMES(a_wrong_decision_names_the_policy_and_the_task, LENGTH(mistakes)),
-             TIMES(every_blocking_call_notices_a_lost_task, 5),
+             TIMES(every_blocking_call_notices_a_lost_task, 6),
              TIMES(a_policy_may_hold_a_chain_until_the_program_blocks, 2),
              ONCE(a_task_placed_before_it_is_ready_does_not_run_early),
              ONCE(callbacks_come_one_at_a_time_and_once_for_each_task), ONCE(a_policy_can_give_up),

@@ -106,21 +106,24 @@ static int read_lines(duration_table *table, char *text)
 
 static int read_file(duration_table *table)
 {
+    enum { PIECE = 1 << 16 };
     FILE *file = input_open(table->path);
     if (!file)
         return heddle_fail(HEDDLE_IO_ERROR, "%s", strerror(errno));
-    char *text = malloc(MOST_BYTES + 1);
-    size_t length = text ? fread(text, 1, MOST_BYTES + 1, file) : 0;
-    int status = !text                     ? trace_no_memory()
-                 : ferror(file)            ? heddle_fail(HEDDLE_IO_ERROR, "%s", input_error())
-                 : length > MOST_BYTES     ? GRAPH_ERROR("it is past the limit of %d bytes", MOST_BYTES)
-                 : memchr(text, 0, length) ? GRAPH_ERROR("it is not UTF-8 text")
-                                           : 0;
-    if (!status && text) {
-        text[length] = 0;
-        status = read_lines(table, text);
-    }
-    free(text);
+    HD_ARRAY(char) text = {0};
+    size_t length = 0;
+    int status = 0;
+    do {
+        if (!LIST_REACH(text, length + PIECE + 1)) /* which leaves a zero at the end */
+            status = HEDDLE_NO_MEMORY;
+        else if ((length += fread(text.at + length, 1, PIECE, file)) > MOST_BYTES)
+            status = GRAPH_ERROR("it is past the limit of %d bytes", MOST_BYTES);
+        else if (ferror(file))
+            status = heddle_fail(HEDDLE_IO_ERROR, "%s", input_error());
+    } while (!status && !feof(file));
+    if (!status)
+        status = strlen(text.at) < length ? GRAPH_ERROR("it is not UTF-8 text") : read_lines(table, text.at);
+    free(text.at);
     fclose(file);
     return status;
 }

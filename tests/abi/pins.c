@@ -3,6 +3,7 @@
 #include "suite.h"
 
 #include <heddle/kernel.h>
+#include <heddle/lab.h>
 #include <heddle/model.h>
 #include <heddle/plan.h>
 #include <heddle/sim.h>
@@ -119,6 +120,32 @@ static const pin structs[] = {
 #define STRUCT heddle_preset
     SIZE(32), AT(name, 0), AT(summary, 8), AT(source, 16), AT(text, 24),
 #undef STRUCT
+#define STRUCT heddle_lab_setup
+    SIZE(80), AT(size, 0), AT(seed, 8), AT(machine, 16), AT(policy, 24), AT(own_policy, 32), AT(options, 40),
+    AT(durations, 48), AT(flags, 56), AT(warn, 64), AT(user, 72),
+#undef STRUCT
+#define STRUCT heddle_graph_task
+    SIZE(56), AT(name, 0), AT(kind, 8), AT(seconds, 16), AT(flops, 24), AT(costs, 32), AT(input_bytes, 40),
+    AT(cores, 48), AT(hidden, 52),
+#undef STRUCT
+#define STRUCT heddle_graph_edge
+    SIZE(32), AT(from, 0), AT(to, 8), AT(bytes, 16), AT(delay, 24),
+#undef STRUCT
+#define STRUCT heddle_graph_parts
+    SIZE(64), AT(size, 0), AT(name, 8), AT(tasks, 16), AT(edges, 24), AT(task_count, 32), AT(edge_count, 40),
+    AT(processors, 48), AT(links, 56),
+#undef STRUCT
+#define STRUCT heddle_graph_info
+    SIZE(32), AT(name, 0), AT(task_count, 8), AT(edge_count, 16), AT(processors, 24), AT(seeded, 28),
+#undef STRUCT
+#define STRUCT heddle_slot
+    SIZE(40), AT(task, 0), AT(kind, 8), AT(start, 16), AT(end, 24), AT(worker, 32), AT(cores, 36),
+#undef STRUCT
+#define STRUCT heddle_result
+    SIZE(120), AT(makespan, 0), AT(lower_bound, 8), AT(optimum, 16), AT(critical_path, 24), AT(work, 32),
+    AT(slr, 40), AT(speedup, 48), AT(busy, 56), AT(joules, 64), AT(policy_seconds, 72), AT(bytes_moved, 80),
+    AT(peak_bytes, 88), AT(workers, 96), AT(task_count, 104), AT(schedule, 112),
+#undef STRUCT
 #ifdef WITH_MPI
 #define STRUCT heddle_mpi_info
     SIZE(72), AT(rank, 0), AT(ranks, 4), AT(messages_sent, 8), AT(messages_received, 16), AT(bytes_sent, 24),
@@ -165,6 +192,7 @@ static const pin constants[] = {
     IS(HEDDLE_TRACE_MEMBER, 14), IS(HEDDLE_TRACE_ENERGY, 15),
     IS(HEDDLE_KIND_QUEUE(0), -8), IS(HEDDLE_KIND_QUEUE(1), -9), IS(HEDDLE_DEQUE(0), -64),
     IS(HEDDLE_DEQUE(1), -65),
+    IS(HEDDLE_TIME_POLICY, 1), IS(HEDDLE_GRAPH_DOT, 0), IS(HEDDLE_GRAPH_SAGA, 1),
 #ifdef WITH_MPI
     IS(HEDDLE_MPI_ALL, -1), IS(HEDDLE_MPI_OWNER, -2),
 #endif
@@ -196,6 +224,8 @@ START_TEST(a_struct_with_a_size_ends_with_its_last_field)
 #define ASSERT_ENDS(type, last) \
     ck_assert_uint_eq(offsetof(type, last) + sizeof(((type *)0)->last), sizeof(type))
     ASSERT_ENDS(heddle_setup, worker_stop);
+    ASSERT_ENDS(heddle_lab_setup, user);
+    ASSERT_ENDS(heddle_graph_parts, links);
     ASSERT_ENDS(heddle_layout, unpack);
     ASSERT_ENDS(heddle_codelet, flags);
     ASSERT_ENDS(heddle_state, destroy);

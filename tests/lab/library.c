@@ -215,6 +215,63 @@ START_TEST(tasks_of_several_cores_never_take_more_than_there_are)
 }
 END_TEST
 
+static void write_random_table(const char *path, uint64_t *random)
+{
+    FILE *out = fopen(path, "we");
+    ck_assert(out && fputs("kind,cpu,cpu0,gpu,p,p1\n", out) >= 0);
+    for (int kind = 0; kind < 3; kind++) {
+        fprintf(out, "k%d", kind);
+        for (int column = 0; column < 5; column++) {
+            unsigned draw = hd_random(random) % 8;
+            fprintf(out, draw == 0 ? "," : draw == 1 && column % 3 ? ",inf" : ",%u", draw * draw - 1);
+        }
+        fputc('\n', out);
+    }
+    ck_assert_int_eq(fclose(out), 0);
+}
+
+/* A simulation fails if it beats its own bound. Small graphs with few edges come near that. */
+START_TEST(bounds_hold_under_any_table)
+{
+    enum { TASKS = 9 };
+    static const char *const machines[] = {"cpu=3,gpu=1", "cpu=2,gpu=2", "nodes=2,cpu=2", "cpu=3",
+                                           "classic=3"};
+    static const char *const policies[] = {"heft", "sufferage", "dmda", "eager"}, *const kinds[] = {
+                                                                                      "k0", "k1", "k2"};
+    char path[1024];
+    const char *folder = make_folder();
+    snprintf(path, sizeof path, "%s/t.csv", folder);
+    for (uint64_t seed = 0; seed < (uint64_t)test_size(100, 5000); seed++) {
+        uint64_t random = seed;
+        heddle_graph_task tasks[TASKS];
+        for (size_t i = 0; i < TASKS; i++)
+            tasks[i] = (heddle_graph_task){.kind = kinds[hd_random(&random) % 3],
+                                           .seconds = 20 * hd_random_unit(&random),
+                                           .cores = seed % 3 ? 1 : 1 + (int)(hd_random(&random) % 3)};
+        heddle_graph_edge edge = {.from = 0, .to = 1 + hd_random(&random) % (TASKS - 1), .bytes = 1 << 20};
+        heddle_graph *g;
+        heddle_graph_parts parts =
+            HEDDLE_GRAPH_PARTS(.tasks = tasks, .task_count = TASKS, .edges = &edge, .edge_count = 1);
+        assert_ok(heddle_graph_build(&g, &parts, NULL));
+        write_random_table(path, &random);
+        heddle_lab_setup *setup = SETUP(.seed = seed, .machine = machines[seed % COUNT(machines)],
+                                        .durations = path, .options = seed % 4 ? "" : "noise=0.5");
+        double least = INFINITY;
+        for (size_t p = 0; p < COUNT(policies); p++) {
+            setup->policy = policies[p];
+            least = fmin(least, figures_of(g, setup).makespan);
+        }
+        heddle_result *best = NULL;
+        if (seed % 20 == 19 && heddle_find_optimum(g, setup, 600, &best) != HEDDLE_UNSUPPORTED)
+            ck_assert_msg(best && best->optimum <= least * (1 + 1e-6), "seed %d: %s", (int)seed,
+                          heddle_error());
+        heddle_lab_free(best);
+        heddle_graph_free(g);
+    }
+    remove_folder(folder);
+}
+END_TEST
+
 static void *load_and_simulate(void *path)
 {
     heddle_graph *g;
@@ -251,5 +308,5 @@ DEFINE_SUITE("library", ONCE(a_built_graph_runs_on_its_own_network),
              TIMES(a_graph_that_is_split_and_built_again_gives_the_same_schedule, 2),
              ONCE(what_no_graph_may_hold_is_refused), ONCE(the_programs_own_policy_runs_and_is_timed),
              TIMES(the_peak_is_the_most_data_alive_at_any_start, 8),
-             ONCE(tasks_of_several_cores_never_take_more_than_there_are),
+             ONCE(tasks_of_several_cores_never_take_more_than_there_are), ONCE(bounds_hold_under_any_table),
              ONCE(threads_may_read_and_simulate_side_by_side))

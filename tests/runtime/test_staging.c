@@ -275,7 +275,7 @@ START_TEST(a_parent_comes_home_around_a_tile_that_is_being_read)
     enum { SIDE = 64 };
     static const heddle_codelet reader = HEDDLE_CODELET(.name = "reader", .cpu = sum_until_told);
     static int64_t home[SIDE][SIDE];
-    start_devices((test_config){.wants_pinned = _i}, "cpus=2");
+    start_devices((test_config){.wants_pinned = _i}, "cpus=2 lanes=1"); /* so that the gate holds them all */
     test_stage_in(rt, PIECE, CHUNK);
     heddle_data whole = heddle_matrix(rt, home, SIDE, SIDE, 0, 8);
     assert_ok(heddle_partition(rt, whole, SIDE / 2, SIDE / 2, 0));

@@ -78,7 +78,9 @@ static bool block_simulated(hd_runtime *rt, const hd_goal *goal)
             return false;
         if ((patient = hd_simulate_step(rt, until)))
             continue;
-        if (hd_clock_now(&rt->machine.clock) >= until || idle >= goal->seconds)
+        if (hd_clock_now(&rt->machine.clock) >= until) /* tasks are still running, so this is no stall */
+            return goal->reached(rt, goal, false);
+        if (idle >= goal->seconds)
             return hd_check_for_stall(rt, &stall, goal->what), goal->reached(rt, goal, false);
         if (hd_check_for_stall(rt, &stall, goal->what) || goal->reached(rt, goal, false))
             continue;

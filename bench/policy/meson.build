@@ -1,3 +1,5 @@
+executable('order', 'order.c', dependencies: [heddle_dep, libm])
+
 if not is_variable('application_sources') or is_disabler(heddle_command)
   subdir_done()
 endif

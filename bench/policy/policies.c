@@ -263,8 +263,8 @@ static bool run_part(const char *part)
 {
     if (strcmp(part, "simulated") == 0) {
         for (int gpus = 1; gpus <= 8; gpus *= 2) {
-            char machine[32];
-            snprintf(machine, sizeof machine, "simulate=cpu=8+gpu=%d", gpus);
+            char machine[64];
+            snprintf(machine, sizeof machine, "simulate=cpu=8+gpu=%d bodies=off", gpus);
             compare_all(SIMULATED, machine);
         }
     } else if (strcmp(part, "cpu") == 0) {

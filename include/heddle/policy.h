@@ -116,7 +116,8 @@ enum heddle_queue {
 HEDDLE_API void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key);
 
 /* Starts copying a job's datum `use`, or HEDDLE_ALL that it reads, towards a worker, if there is room.
- * The job must be ready and held, or be the one that `early` or `ended` is about. */
+ * The job must be one that is not placed yet, or the one that `ended` is about. Before a job is ready, its
+ * predecessors may make such a copy useless. */
 HEDDLE_API void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker);
 
 /* Gives up on the run, such as when memory runs out: the jobs held and all later ones fail. */
@@ -192,7 +193,8 @@ HEDDLE_API void heddle_jobs_forecast(heddle_sched *s, heddle_job *const *jobs, s
                                      heddle_forecast *table, int *best);
 
 /* Store up to `room` of the unfinished jobs that a job waits for, or that wait for it, and return how many
- * there are. A concurrent policy may ask only for successors, and only of a job that it has not placed. */
+ * there are. A concurrent policy may ask only for successors, and only of a job that it has not placed or
+ * that `ended` is about. It may be given one twice, and not all that follow an acquire or a partition. */
 HEDDLE_API size_t heddle_job_predecessors(const heddle_sched *s, const heddle_job *job, heddle_job **jobs,
                                           size_t room);
 HEDDLE_API size_t heddle_job_successors(const heddle_sched *s, const heddle_job *job, heddle_job **jobs,

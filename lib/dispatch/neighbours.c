@@ -2,25 +2,33 @@
  * under a serialised policy's lock, so one that is alive during a callback stays so. */
 #include "dispatch/runtime.h"
 
+enum {
+    DEEPEST = 256,
+    DEEPEST_UNMARKED = 2
+}; /* a long chain of discards or acquires is no guide to scheduling */
+
 typedef struct gathering {
     heddle_job **jobs;
     size_t room, count;
     uint64_t visit; /* 0 for a concurrent policy, which may then see a job twice */
     bool forwards;
+    int indirect; /* tasks met beyond the runtime's own */
 } gathering;
 
 static void gather_around(gathering *found, const hd_task *task, int depth);
 
 static void gather(gathering *found, hd_task *task, int depth)
 {
-    enum { DEEPEST = 256 }; /* a long chain of discards or acquires is no guide to scheduling */
     if (!task || hd_load(task->state, acquire) == HD_BUILDING ||
         (found->visit && hd_placement_of(task)->visit == found->visit))
+        return;
+    /* With no marks, a mesh of the runtime's own tasks would be walked once for each way through it. */
+    if (!found->visit && depth > 0 && ++found->indirect > DEEPEST)
         return;
     if (found->visit)
         hd_placement_of(task)->visit = found->visit;
     if (hd_task_role(task) != HD_JOB) {
-        if (depth < DEEPEST)
+        if (depth < (found->visit ? DEEPEST : DEEPEST_UNMARKED))
             gather_around(found, task, depth + 1);
     } else if (found->count++ < found->room) {
         found->jobs[found->count - 1] = task;
@@ -30,8 +38,8 @@ static void gather(gathering *found, hd_task *task, int depth)
 static void gather_around(gathering *found, const hd_task *task, int depth)
 {
     if (found->forwards) {
-        for (hd_edge *edge = hd_first_edge(hd_load(((hd_task *)task)->successors, acquire)); edge;
-             edge = edge->next)
+        for (hd_edge *edge = hd_first_edge(hd_load(((hd_task *)task)->successors, acquire));
+             edge && (depth == 0 || found->indirect <= DEEPEST); edge = edge->next)
             gather(found, edge->to, depth);
         return;
     }
@@ -43,7 +51,7 @@ static size_t neighbours(const heddle_sched *s, const hd_task *job, heddle_job *
                          bool forwards)
 {
     hd_policy *policy = &s->rt->policy;
-    gathering found = {jobs, room, 0, policy->serial ? ++policy->visits : 0, forwards};
+    gathering found = {jobs, room, 0, policy->serial ? ++policy->visits : 0, forwards, 0};
     if (policy->serial || forwards)
         gather_around(&found, job, 0);
     return found.count;

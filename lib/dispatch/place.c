@@ -152,6 +152,14 @@ static void count_if_wide(hd_runtime *rt, hd_task *task)
     }
 }
 
+/* Moving a value between a datum and its tiles is short and holds jobs up, so it has the key of a raised
+ * priority. Where memory is scarce, it must not take room ahead of its turn. */
+static void send_retile(heddle_sched *s, hd_task *task, hd_worker *worker)
+{
+    hd_placement_of(task)->key = hd_store_scarce(&s->rt->store, worker->info.memory) ? 0 : -1;
+    hd_send_to(s, task, worker);
+}
+
 static void place_unoffered(heddle_sched *s, hd_task *task)
 {
     hd_runtime *rt = s->rt;
@@ -163,8 +171,7 @@ static void place_unoffered(heddle_sched *s, hd_task *task)
         count_if_wide(rt, task);
         hd_push_child(s, task);
     } else if (worker) {
-        hd_placement_of(task)->key = 0;
-        hd_send_to(s, task, worker);
+        send_retile(s, task, worker);
     } else if (role != HD_EVENT) {
         hd_placement_of(task)->key = 0;
         hd_list_append(&s->to_run, &task->claim.link);
@@ -204,8 +211,7 @@ static bool commit_early(heddle_sched *s, hd_task *task)
         HD_TRACE_TIME(rt, task, ready);
         hd_set(task->state, HD_PLACED, relaxed);
         task->early = true;
-        hd_placement_of(task)->key = 0;
-        hd_send_to(s, task, worker);
+        send_retile(s, task, worker);
         return true;
     }
     if (hd_task_role(task) != HD_JOB || !rt->policy.table->early || !hd_policy_listens(rt) ||

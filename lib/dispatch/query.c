@@ -142,8 +142,8 @@ heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *job, int use)
 void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker)
 {
     if (!worker_at(s, worker) || s->choosing_victim ||
-        (job != s->subject && hd_load(job->state, relaxed) != HD_HELD)) {
-        hd_blame_policy(s->rt, job, "prefetched for no worker, or for a task that it does not hold");
+        (job != s->subject && hd_load(job->state, relaxed) > HD_HELD)) {
+        hd_blame_policy(s->rt, job, "prefetched for no worker, or for a task that it has placed");
         return;
     }
     const hd_slot *only = use_at(job, use);

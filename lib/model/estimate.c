@@ -53,7 +53,7 @@ void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds,
 {
     if (!(seconds >= 0 && seconds < 1e9) || hd_exchange(learner->busy, true, acquire))
         return;
-    if (!cold || !learner->timings) {
+    if (!cold || learner->weight == 0 || 1.5 * seconds < learner->mean) {
         learner->total += seconds * (double)tasks;
         if (++learner->timings > LASTING) {
             learner->clipped_total +=

@@ -19,9 +19,10 @@ enum { HD_MANY_SAMPLES = 1000 };
 /* What recording writes. All zeros is empty. */
 typedef struct hd_learner {
     atomic_bool busy;
-    uint64_t timings; /* in this run */
-    int streak;       /* consecutive timings far above the mean, or if negative, far below */
-    int suspicion;    /* timings to go until a spike counts as a lone one again */
+    _Atomic uint64_t called; /* a bit for each lane that has begun such a task in this run */
+    uint64_t timings;        /* in this run */
+    int streak;              /* consecutive timings far above the mean, or if negative, far below */
+    int suspicion;           /* timings to go until a spike counts as a lone one again */
     unsigned weight;
     unsigned stored_samples;
     double mean, stored_mean;
@@ -34,7 +35,8 @@ typedef struct hd_learner {
 void hd_estimate_restore(hd_estimate *estimate, hd_learner *learner, double seconds, unsigned samples);
 
 /* Adds a timing of `tasks` that took `seconds` each, or drops it if another thread is adding one. A `cold`
- * one may include loading a library, so it is used only for want of any other from this run. */
+ * one may include loading a library, so it is used only for want of any other, or if it is clearly shorter.
+ */
 void hd_estimate_add(hd_estimate *estimate, hd_learner *learner, double seconds, size_t tasks, bool cold);
 
 /* What a later run should start from. After many timings that is their mean over the whole run, since the

@@ -31,6 +31,9 @@ unsigned hd_model_samples(const hd_model *model, int worker);
  * busy time, so timings add up to that time. */
 void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks);
 
+/* Whether a device's lane is about to run this model's task for the first time in this run. */
+bool hd_model_is_first_call(hd_model *model, int worker, int lane);
+
 /* Seconds for a copy between the host and a worker's memory; and a timing of one. */
 double hd_transfer_predict(const hd_models *models, int worker, bool to_host, size_t bytes);
 void hd_transfer_record(hd_models *models, int worker, bool to_host, size_t bytes, double seconds);

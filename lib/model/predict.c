@@ -149,6 +149,14 @@ void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks)
     hd_curve_note(model, hardware);
 }
 
+bool hd_model_is_first_call(hd_model *model, int worker, int lane)
+{
+    enum { USUAL_LANES = 8 };
+    hd_learner *learner = &model->learners[model->family->models->seats[worker].hardware];
+    uint64_t bit = UINT64_C(1) << (worker * USUAL_LANES + lane) % 64;
+    return !(hd_load(learner->called, relaxed) & bit) && !(hd_set_bits(learner->called, bit, relaxed) & bit);
+}
+
 static double link_part(const hd_models *models, int worker, bool to_host, int part)
 {
     const hd_model_seat *seat = &models->seats[worker];

@@ -251,6 +251,28 @@ static void announce_all(hd_worker *worker, const hd_launch *launch)
     hd_policy_unlock(rt);
 }
 
+/* A body's first call on a lane may load a library or make a handle. No lane is polled meanwhile, and that
+ * time is no task's: what was in flight is charged no more for it than was predicted. */
+static int call_bodies_unclocked(hd_worker *worker, int index, hd_launch *launch)
+{
+    hd_lanes *lanes = worker->lanes;
+    share_time(lanes, hd_clock_now(&worker->rt->machine.clock));
+    int status = call_bodies(worker, index, launch);
+    double now = hd_clock_now(&worker->rt->machine.clock), predicted = lanes->load.seconds;
+    share_time(lanes, fmin(now, lanes->shared_until + predicted));
+    lanes->shared_until = now;
+    return status;
+}
+
+static bool is_first_call(hd_worker *worker, int index, hd_task *task)
+{
+    const heddle_codelet *variant = hd_placement_of(task)->variant;
+    hd_model *model = hd_task_is_internal(task) || variant->flags & HEDDLE_BLOCKING
+                          ? NULL
+                          : hd_model_of(worker->rt, task, variant);
+    return model && hd_model_is_first_call(model, worker->index, index);
+}
+
 void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double seconds, double key)
 {
     hd_lanes *lanes = worker->lanes;
@@ -288,7 +310,10 @@ void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double sec
         hd_placement_of(task)->status_value = 0;
         __builtin_prefetch(hd_first_edge(hd_load(task->successors, relaxed)), 1);
     }
-    if ((launch->status = call_bodies(worker, index, launch)))
+    launch->status = is_first_call(worker, index, hd_task_of_link(tasks->first))
+                         ? call_bodies_unclocked(worker, index, launch)
+                         : call_bodies(worker, index, launch);
+    if (launch->status)
         share_failure(worker->rt, launch);
     lane->issued++;
     lane->issued_seconds += seconds;

@@ -247,7 +247,22 @@ START_TEST(a_run_of_countless_shapes_leaves_the_other_models)
 }
 END_TEST
 
-DEFINE_SUITE("store", ONCE(what_is_stored_is_the_mean_of_the_whole_run),
+START_TEST(first_timings_on_a_device_never_add_up_to_trust)
+{
+    const char *cache = make_folder();
+    for (int run = 0; run < 4; run++) {
+        open_models(&f, "g", cache);
+        hd_model *model = hd_model_find(f.models, "gemm", 1, 1 << 20, 1e9);
+        record(model, 0, 0.8, 1);
+        ck_assert_double_lt(hd_model_predict(model, 0, NULL), 0.01);
+        ck_assert_int_eq(close_models(&f), 0);
+    }
+    remove_folder(cache);
+}
+END_TEST
+
+DEFINE_SUITE("store", ONCE(first_timings_on_a_device_never_add_up_to_trust),
+             ONCE(what_is_stored_is_the_mean_of_the_whole_run),
              ONCE(a_timing_of_many_tasks_counts_for_them_all), ONCE(any_name_survives_a_run),
              ONCE(costs_follow_identity_when_devices_are_listed_in_another_order),
              ONCE(a_simulated_worker_reads_models_and_never_changes_them),

@@ -7,7 +7,7 @@ policy_paths = ['-DPLUGINS="@0@"'.format(meson.current_build_dir()),
                 '-DSOURCES="@0@"'.format(meson.project_source_root()),
                 '-DCOMPILER="@0@"'.format(' '.join(cc.cmd_array()))]
 
-foreach name, needs : {'behaviour': heddle_dep, 'planners': heddle_dep,
+foreach name, needs : {'auto': test_device_dep, 'behaviour': heddle_dep, 'planners': heddle_dep,
                        'faults': test_device_dep, 'structures': heddle_internal_dep}
   test('policy-' + name,
        executable(name, name + '.c', 'stage.c', c_args: policy_paths,

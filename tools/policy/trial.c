@@ -127,8 +127,10 @@ static int submit_one(program *p, int number)
     char label[16];
     snprintf(label, sizeof label, "t%d", number);
     args[count++] = heddle_label(label);
-    args[count++] = heddle_priority(below(&p->random, 7) - 3);
-    args[count++] = heddle_flops(1e4 * (1 << below(&p->random, 12)));
+    bool plain = p->trial->seed % 3 == 2; /* long tasks and no priorities leave the order to the policy */
+    int priority = below(&p->random, 7) - 3;
+    args[count++] = heddle_priority(plain ? 0 : priority);
+    args[count++] = heddle_flops((plain ? 1e7 : 1e4) * (1 << below(&p->random, 12)));
     const heddle_codelet *codelet = choose_codelet(p, &args[count++]);
     return heddle_submit(p->rt, codelet, args, count);
 }

@@ -1,7 +1,7 @@
 #include "machine/rapl.h"
 
 #include "base/array.h"
-#include "base/thread.h"
+#include "base/ticker.h"
 #include "base/values.h"
 
 #include <dirent.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 /* A counter wraps round after 65 kJ or more, which takes minutes even at full power. */
-enum { POLL_SECONDS = 20 };
+enum { POLL_MILLISECONDS = 20000 };
 
 typedef struct package {
     int folder;          /* a descriptor */
@@ -20,12 +20,10 @@ typedef struct package {
 
 struct hd_rapl {
     double watts;         /* the sum of the limits */
+    hd_ticker ticker;     /* polls the counters */
     pthread_mutex_t lock; /* guards the rest */
     HD_ARRAY(package) packages;
-    double joules;       /* so far; NAN for good once a counter could not be read */
-    bool polls, closing; /* `thread` runs; and must end */
-    pthread_cond_t closed;
-    pthread_t thread;
+    double joules; /* so far; NAN for good once a counter could not be read */
 };
 
 enum { TEXT_SIZE = 32 };
@@ -57,19 +55,9 @@ static double catch_up(hd_rapl *rapl)
     return rapl->joules;
 }
 
-static void *poll_counters(void *argument)
+static void poll_counters(void *rapl)
 {
-    hd_rapl *rapl = argument;
-    pthread_mutex_lock(&rapl->lock);
-    while (!rapl->closing) {
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec += POLL_SECONDS;
-        if (pthread_cond_timedwait(&rapl->closed, &rapl->lock, &until))
-            catch_up(rapl);
-    }
-    pthread_mutex_unlock(&rapl->lock);
-    return NULL;
+    hd_rapl_joules(rapl);
 }
 
 /* The other zones are parts of a package, the whole platform, or a package again under "intel-rapl-mmio". */
@@ -97,7 +85,6 @@ hd_rapl *hd_rapl_open(const char *folder)
     if (!rapl)
         return NULL;
     pthread_mutex_init(&rapl->lock, NULL);
-    pthread_cond_init(&rapl->closed, NULL);
     DIR *zones = opendir(folder);
     bool whole = zones != NULL;
     for (const struct dirent *entry; whole && (entry = readdir(zones));)
@@ -108,13 +95,7 @@ hd_rapl *hd_rapl_open(const char *folder)
         hd_rapl_close(rapl);
         return NULL;
     }
-    if (isnan(catch_up(rapl)))
-        return rapl;
-    sigset_t signals;
-    hd_block_signals(&signals);
-    rapl->polls = pthread_create(&rapl->thread, NULL, poll_counters, rapl) == 0;
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
-    if (!rapl->polls)
+    if (!isnan(catch_up(rapl)) && !hd_ticker_start(&rapl->ticker, POLL_MILLISECONDS, poll_counters, rapl))
         rapl->joules = NAN;
     return rapl;
 }
@@ -123,15 +104,9 @@ void hd_rapl_close(hd_rapl *rapl)
 {
     if (!rapl)
         return;
-    pthread_mutex_lock(&rapl->lock);
-    rapl->closing = true;
-    pthread_cond_signal(&rapl->closed);
-    pthread_mutex_unlock(&rapl->lock);
-    if (rapl->polls)
-        pthread_join(rapl->thread, NULL);
+    hd_ticker_stop(&rapl->ticker);
     for (size_t i = 0; i < rapl->packages.count; i++)
         close(rapl->packages.at[i].folder);
-    pthread_cond_destroy(&rapl->closed);
     pthread_mutex_destroy(&rapl->lock);
     free(rapl->packages.at);
     free(rapl);

@@ -2,11 +2,9 @@
 
 #include "base/error.h"
 
-#include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
-enum { PERIOD_NANOSECONDS = 50000000, SECOND = 1000000000 };
+enum { PERIOD_MILLISECONDS = 50 };
 
 static void write_chunk(hd_streams *streams, hd_stream *stream, size_t filled)
 {
@@ -54,46 +52,20 @@ void hd_stream_try_to_empty(hd_streams *streams, hd_stream *stream)
 
 /* This thread takes its core from a worker in the middle of a task, so it leaves busy streams to their
  * writers. */
-static void write_out_slow_streams(hd_streams *streams)
+static void write_out_slow_streams(void *argument)
 {
+    hd_streams *streams = argument;
+    pthread_mutex_lock(&streams->lock);
     for (hd_stream *stream = streams->all; stream < streams->all + streams->count; stream++) {
         if (!stream->emptied)
             write_out(streams, stream);
         stream->emptied = false;
     }
-}
-
-static void *write_periodically(void *argument)
-{
-    hd_streams *streams = argument;
-    pthread_mutex_lock(&streams->lock);
-    while (!streams->stopping) {
-        struct timespec until;
-        clock_gettime(CLOCK_MONOTONIC, &until);
-        until.tv_nsec += PERIOD_NANOSECONDS;
-        until.tv_sec += until.tv_nsec / SECOND;
-        until.tv_nsec %= SECOND;
-        pthread_cond_timedwait(&streams->stop, &streams->lock, &until);
-        write_out_slow_streams(streams);
-    }
     pthread_mutex_unlock(&streams->lock);
-    return NULL;
-}
-
-/* The thread blocks all signals, which are the program's to handle. */
-static bool start_thread(hd_streams *streams)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    streams->has_thread = !pthread_create(&streams->thread, NULL, write_periodically, streams);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return streams->has_thread;
 }
 
 static int release(hd_streams *streams)
 {
-    pthread_cond_destroy(&streams->stop);
     pthread_mutex_destroy(&streams->lock);
     free(streams->all);
     return hd_trace_file_close(&streams->file);
@@ -110,12 +82,8 @@ int hd_streams_open(hd_streams *streams, const hd_options *options, int count, b
         return status;
     }
     pthread_mutex_init(&streams->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&streams->stop, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    if (periodic && !start_thread(streams)) {
+    if (periodic &&
+        !hd_ticker_start(&streams->ticker, PERIOD_MILLISECONDS, write_out_slow_streams, streams)) {
         release(streams);
         heddle_fail(HEDDLE_NO_MEMORY, "cannot create the thread that writes the trace");
         return HEDDLE_NO_MEMORY;
@@ -125,13 +93,7 @@ int hd_streams_open(hd_streams *streams, const hd_options *options, int count, b
 
 int hd_streams_close(hd_streams *streams)
 {
-    pthread_mutex_lock(&streams->lock);
-    streams->stopping = true;
-    pthread_cond_signal(&streams->stop);
-    pthread_mutex_unlock(&streams->lock);
-    if (streams->has_thread)
-        pthread_join(streams->thread, NULL);
-
+    hd_ticker_stop(&streams->ticker);
     for (int i = 0; i < streams->count; i++)
         write_out(streams, &streams->all[i]);
     hd_stream *graph = &streams->all[HEDDLE_TRACE_GRAPH_STREAM];

@@ -7,6 +7,7 @@
 #define HD_TRACE_STREAMS_H
 
 #include "base/sync.h"
+#include "base/ticker.h"
 #include "trace/encode.h"
 #include "trace/file.h"
 
@@ -27,11 +28,9 @@ typedef struct hd_stream {
 typedef struct hd_streams {
     hd_stream *all;
     int count;
+    hd_ticker ticker;     /* writes out the slow streams */
     pthread_mutex_t lock; /* guards what follows */
     hd_trace_file file;
-    bool has_thread, stopping;
-    pthread_cond_t stop;
-    pthread_t thread;
 } hd_streams;
 
 /* Without `periodic`, what is written depends only on what is recorded. */

@@ -1,25 +1,14 @@
 /* One table a file, with times in seconds. */
 #include "export.h"
+#include "formats/text.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-/* Writes a comma and a field of text. An apostrophe keeps a spreadsheet from running it as a formula. */
 static void put_text(FILE *out, const char *text)
 {
-    bool formula = *text && strchr("=+-@\t\r", *text);
-    if (!formula && !strpbrk(text, ",;\"\r\n")) {
-        fputc(',', out);
-        fputs(text, out);
-        return;
-    }
-    fputs(formula ? ",\"'" : ",\"", out);
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', out);
-        fputc(*text, out);
-    }
-    fputc('"', out);
+    fputc(',', out);
+    lab_write_csv(out, text);
 }
 
 static void put_task(export_job *job, const rec_task *task)

@@ -14,6 +14,8 @@ typedef struct hd_plain_draft {
     size_t edges, copied_bytes; /* at most */
     int priority;
     const char *label;
+    const heddle_arg *on_end;
+    heddle_task *handle;
 } hd_plain_draft;
 
 HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *draft, const heddle_arg *arg)
@@ -56,6 +58,18 @@ HD_INLINE bool hd_draft_plain_bytes(hd_plain_draft *draft, const heddle_arg *arg
     return true;
 }
 
+/* Bindings for other languages give these two with every task. */
+HD_INLINE bool hd_draft_plain_outcome(hd_plain_draft *draft, const heddle_arg *arg)
+{
+    if (arg->type == HEDDLE_ARG_HANDLE)
+        draft->handle = arg->as.pointer;
+    else if (arg->type == HEDDLE_ARG_ON_END && !draft->on_end)
+        draft->on_end = arg;
+    else
+        return false;
+    return true;
+}
+
 HD_INLINE bool hd_draft_plain(const hd_submitter *by, hd_plain_draft *draft, const heddle_arg *args,
                               size_t count, bool is_child)
 {
@@ -72,7 +86,8 @@ HD_INLINE bool hd_draft_plain(const hd_submitter *by, hd_plain_draft *draft, con
         else if (type == HEDDLE_ARG_BYTES
                      ? !hd_draft_plain_bytes(draft, arg)
                      : type != HEDDLE_ARG_NONE &&
-                           (is_child || type > HEDDLE_ARG_UPDATE || !hd_draft_plain_access(by, draft, arg)))
+                           (is_child || !(type > HEDDLE_ARG_UPDATE ? hd_draft_plain_outcome(draft, arg)
+                                                                   : hd_draft_plain_access(by, draft, arg))))
             return false;
     }
     return true;
@@ -138,6 +153,12 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     task->priority = draft.priority;
     task->kinds = (uint8_t)kinds;
     task->flags = hd_attach_scope(task, by->scope);
+    if (hd_unlikely(draft.on_end)) {
+        task->flags |= HD_HAS_EXTRAS;
+        task->extras = hd_no_extras;
+        task->extras.on_end = draft.on_end->as.end.callback;
+        task->extras.user = draft.on_end->as.end.user;
+    }
     hd_clear_policy_bytes(task->tail, policy);
     char *room = draft.copied_bytes ? hd_copy_into_tail(task, task->tail + core) : task->tail + core;
     task->label_at = label ? (uint8_t)((room - task->tail) / HD_TAIL_UNIT + 1) : 0;
@@ -147,6 +168,8 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
         hd_set(task->serial, 0, relaxed);
         return hd_put_slot_back(shard);
     }
+    if (hd_unlikely(draft.handle))
+        *draft.handle = hd_handle_of_slot(graph, shard, shard->hand, serial);
     hd_publish_task(shard, task, is_child);
     *bias = is_child ? 0 : hd_add_plain_edges(by, task, &draft, serial);
     return task;

@@ -185,17 +185,16 @@ static void search(mapper *self, heddle_sched *s)
 static bool hand_out(const mapper *self, hd_listed *entries, size_t count, uint32_t *order)
 {
     hd_heap by_start = {0};
-    if (!hd_array_reserve(by_start, count))
-        return false;
-    for (size_t job = 0; job < count; job++) {
-        hd_heap_push(&by_start, (hd_heap_entry){.key = self->best[job].start, .order = job});
+    bool room = true;
+    for (size_t job = 0; room && job < count; job++)
+        room = hd_heap_push(&by_start, (hd_heap_entry){.key = self->best[job].start, .order = job});
+    while (room && by_start.count > 0) {
+        uint32_t job = *order++ = (uint32_t)hd_heap_take(&by_start, 0).order;
         entries[job].mark = HD_MAPPED | (unsigned)self->best[job].worker;
         entries[job].seconds = (float)self->best[job].seconds;
     }
-    for (size_t turn = 0; turn < count; turn++)
-        order[turn] = (uint32_t)hd_heap_take(&by_start, 0).order;
     free(by_start.at);
-    return true;
+    return room;
 }
 
 bool hd_auto_map(const hd_auto_graph *graph, heddle_sched *s, const hd_auto_machine *machine,

@@ -251,13 +251,15 @@ static bool dry_run(orderer *self, uint32_t *order)
     for (uint32_t job = 0; job < graph->count; job++)
         if (self->jobs[job].waiting == 0 && !enqueue(self, job, clock))
             return false;
-    for (size_t turn = 0; turn < graph->count; turn++) {
+    while (self->runnable.count > 0 || self->late.count > 0) {
         if (self->runnable.count == 0)
             clock = fmax(clock, self->late.at[0].key);
         while (self->late.count > 0 && self->late.at[0].key <= clock)
             if (!enqueue(self, (uint32_t)hd_heap_take(&self->late, 0).order, clock))
                 return false;
-        uint32_t job = order[turn] = (uint32_t)hd_heap_take(&self->runnable, 0).order;
+        if (self->runnable.count == 0)
+            return false; /* a prediction was not a number */
+        uint32_t job = *order++ = (uint32_t)hd_heap_take(&self->runnable, 0).order;
         clock += graph->jobs[job].for_devices ? graph->jobs[job].seconds : 0;
         HD_EACH_SUCCESSOR (next, graph, job)
             if (--self->jobs[*next].waiting == 0 && !enqueue(self, *next, clock))

@@ -23,12 +23,13 @@ static hd_size_class **find_class(hd_pool *pool, size_t size, int node)
 }
 
 /* Any leaf below a class may take its place. */
-static void remove_class(hd_size_class **entry)
+static void remove_class(hd_pool *pool, hd_size_class *removed)
 {
-    hd_size_class *removed = *entry, **leaf = entry;
-    while ((*leaf)->below[0] || (*leaf)->below[1])
-        leaf = &(*leaf)->below[!(*leaf)->below[0]];
-    hd_size_class *heir = *leaf;
+    hd_size_class **entry = find_class(pool, removed->size, removed->node), **leaf = entry, *heir = removed;
+    while (heir->below[0] || heir->below[1]) {
+        leaf = &heir->below[!heir->below[0]];
+        heir = *leaf;
+    }
     *leaf = NULL;
     if (heir != removed) {
         memcpy(heir->below, removed->below, sizeof heir->below);
@@ -126,6 +127,6 @@ void hd_pool_retire(hd_pool *pool, hd_slab *slab)
     pool->held -= slab->bytes;
     size_class->blocks -= slab->blocks;
     if (!size_class->blocks)
-        remove_class(find_class(pool, size_class->size, size_class->node));
+        remove_class(pool, size_class);
     free(slab);
 }

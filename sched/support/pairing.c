@@ -81,18 +81,18 @@ static bool enlist(const pairing *self, hd_heap *list, size_t task)
 
 static bool add_candidate(pairing *self, size_t task)
 {
-    size_t workers = (size_t)self->plan->workers;
-    if (!hd_array_reserve(self->offers, workers) || !hd_array_append(self->candidates, task))
+    if (!hd_array_append(self->candidates, task))
         return false;
     const heddle_plan_slot *slots = heddle_plan_slots(self->plan, task);
     /* A dynamic level is the static level and the median, less the end. This makes it a cost, above 0. */
     double handicap = 2 * self->top_level - self->levels[task].path - self->levels[task].median;
-    for (const heddle_plan_slot *slot = slots; slot < slots + workers; slot++) {
+    for (const heddle_plan_slot *slot = slots; slot < slots + self->plan->workers; slot++) {
         bool by_start = self->rule.cost == HD_BY_START && slot->seconds < INFINITY;
-        self->offers.at[self->offers.count++] =
-            (offer){slot->ready, slot->seconds, by_start ? 0 : slot->seconds + handicap};
+        if (!hd_array_append(self->offers,
+                             (offer){slot->ready, slot->seconds, by_start ? 0 : slot->seconds + handicap}))
+            return false;
     }
-    return true;
+    return self->offers.count > 0;
 }
 
 static void remove_candidate(pairing *self, size_t candidate)

@@ -54,9 +54,10 @@ static int check_graph(heddle_plan *plan)
     assert_near(tasks[0].upward, 3 + 3 + 4);
     assert_near(tasks[1].downward, 3 + 3);
     assert_near(tasks[3].seconds, 1);
-    ck_assert_mem_eq(heddle_plan_order(plan, NULL), ((size_t[]){0, 1, 2, 3}), 4 * sizeof(size_t));
-    ck_assert_mem_eq(heddle_plan_order(plan, (double[]){0, 5, 9, 1}), ((size_t[]){3, 0, 2, 1}),
-                     4 * sizeof(size_t));
+    const size_t *order = heddle_plan_order(plan, NULL);
+    ck_assert(order[0] == 0 && order[1] == 1 && order[2] == 2 && order[3] == 3);
+    order = heddle_plan_order(plan, (double[]){0, 5, 9, 1});
+    ck_assert(order[0] == 3 && order[1] == 0 && order[2] == 2 && order[3] == 1);
     return book_in_order(plan);
 }
 

@@ -82,7 +82,7 @@ static char separator_of(const char *line)
 {
     for (bool quoted = false; *line && (quoted || !strchr(",;\t", *line)); line++)
         quoted ^= *line == '"';
-    return *line ? *line : ',';
+    return *(*line ? line : ",");
 }
 
 static int read_lines(duration_table *table, char *text)

@@ -10,10 +10,10 @@ static const char usage[] = "Usage: order MACHINE [POLICY]...\n";
 
 typedef struct program {
     heddle_runtime *rt;
-    int across;        /* tiles */
-    double edge;       /* of one */
-    bool prioritised;  /* the program gives priorities */
-    heddle_data *data; /* registered as they are first used */
+    int across;              /* tiles */
+    double edge;             /* of one */
+    bool prioritised;        /* the program gives priorities */
+    heddle_data matrices[3]; /* registered as they are first used */
 } program;
 
 static int never_called(heddle_call *call)
@@ -24,16 +24,16 @@ static int never_called(heddle_call *call)
 
 static const heddle_codelet work = HEDDLE_CODELET(.name = "work", .cpu = never_called, .cuda = never_called);
 
-enum { MATRICES = 3 };
-
-/* A simulation never touches a home, so it only needs an address of its own. */
+/* Each matrix is one array, cut into tiles. A simulation never touches it, so it only needs an address. */
 static heddle_data tile(program *p, int matrix, int i, int j)
 {
-    size_t index = ((size_t)matrix * (size_t)p->across + (size_t)i) * (size_t)p->across + (size_t)j;
-    size_t elements = (size_t)(p->edge * p->edge);
-    if (!p->data[index].serial)
-        p->data[index] = heddle_vector(p->rt, (void *)((index + 1) * elements * 8), elements, 8);
-    return p->data[index];
+    size_t edge = (size_t)p->edge, order = edge * (size_t)p->across;
+    if (!p->matrices[matrix].serial) {
+        void *home = (void *)((size_t)(matrix + 1) * order * order * sizeof(double));
+        p->matrices[matrix] = heddle_matrix(p->rt, home, order, order, 0, sizeof(double));
+        heddle_partition(p->rt, p->matrices[matrix], edge, edge, 0);
+    }
+    return heddle_tile(p->rt, p->matrices[matrix], (size_t)i, (size_t)j, 0);
 }
 
 #define A(i, j) tile(p, 0, i, j)
@@ -133,9 +133,9 @@ static double simulate(size_t which, const char *machine, const char *policy, bo
 {
     char options[1024];
     snprintf(options, sizeof options, "simulate='%s' policy='%s' models=off bodies=off", machine, policy);
-    program p = {NULL, programs[which].order / programs[which].tile, programs[which].tile, prioritised, NULL};
-    p.data = calloc((size_t)MATRICES * (size_t)p.across * (size_t)p.across, sizeof *p.data);
-    int status = p.data ? heddle_start(&p.rt, options) : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    program p = {
+        NULL, programs[which].order / programs[which].tile, programs[which].tile, prioritised, {{0}}};
+    int status = heddle_start(&p.rt, options);
     double seconds = 0;
     if (!status) {
         programs[which].submit(&p);
@@ -146,7 +146,6 @@ static double simulate(size_t which, const char *machine, const char *policy, bo
         fprintf(stderr, "order: %s\n", heddle_error());
         exit(1);
     }
-    free(p.data);
     return 1e3 * seconds;
 }
 

@@ -114,6 +114,12 @@ bool hd_plan_add_task(hd_plan *plan, heddle_job *job)
            hd_array_append(plan->end_of_inputs, plan->inputs.count) && hd_array_append(plan->order, 0);
 }
 
+/* fmax() is a call, which shows when it is made for every edge. */
+static double longer(double a, double b)
+{
+    return a > b ? a : b;
+}
+
 static bool add_edge(hd_plan *plan, uint32_t from, size_t bytes)
 {
     heddle_plan_task *reader = &plan->tasks.at[plan->tasks.count - 1];
@@ -128,7 +134,7 @@ static bool add_edge(hd_plan *plan, uint32_t from, size_t bytes)
     heddle_plan_edge *edge = &plan->edges.at[*latest - 1];
     edge->bytes += bytes;
     if (bytes > 0)
-        edge->seconds = fmax(edge->seconds, plan->latency + plan->per_byte * (double)bytes);
+        edge->seconds = longer(edge->seconds, plan->latency + plan->per_byte * (double)bytes);
     return true;
 }
 
@@ -162,12 +168,12 @@ bool hd_plan_close(hd_plan *plan)
             const heddle_plan_task *from = &tasks[inputs->task];
             plan->edges.at[plan->order.at[inputs->task]++] =
                 (heddle_plan_edge){index, inputs->bytes, inputs->seconds};
-            task->downward = fmax(task->downward, from->downward + from->seconds + inputs->seconds);
+            task->downward = longer(task->downward, from->downward + from->seconds + inputs->seconds);
         }
     }
     for (heddle_plan_task *task = tasks + count; task-- > tasks;) {
         for (const heddle_plan_edge *edge = task->outputs; edge < task->outputs + task->output_count; edge++)
-            task->upward = fmax(task->upward, edge->seconds + tasks[edge->task].upward);
+            task->upward = longer(task->upward, edge->seconds + tasks[edge->task].upward);
         task->upward += task->seconds;
     }
     plan->shown = (heddle_plan){tasks, count, plan->free_at, plan->costs.workers};

@@ -44,8 +44,8 @@ static void time_inputs(hd_plan *plan, size_t index, int first, int end, double 
             not_before = plan->tasks.at[task->inputs[i].task].end;
     for (int memory = first; memory < end; memory++)
         plan->inputs_in[memory] = not_before;
-    HD_EACH_INPUT(input, plan, index)
-    time_input(plan, task->job, input, first, end);
+    HD_EACH_INPUT (input, plan, index)
+        time_input(plan, task->job, input, first, end);
 }
 
 static bool is_task(hd_plan *plan, size_t task)

@@ -96,10 +96,10 @@ static bool hand_over(hd_planner *self, heddle_sched *s, size_t index)
     step->end = task->end;
     step->worker = task->worker;
     step->turn = self->turns[task->worker]++;
-    HD_EACH_INPUT(input, &self->plan, index)
-    if (input->job && input->use >= 0 &&
-        !hd_follower_deliver(&self->follower, (hd_producer){input->job, input->use}, task->worker))
-        return false;
+    HD_EACH_INPUT (input, &self->plan, index)
+        if (input->job && input->use >= 0 &&
+            !hd_follower_deliver(&self->follower, (hd_producer){input->job, input->use}, task->worker))
+            return false;
     hd_follower_add(&self->follower, s, task->job);
     return !self->follower.failed;
 }

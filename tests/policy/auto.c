@@ -184,6 +184,7 @@ START_TEST(a_first_call_is_charged_to_no_task)
 {
     static const heddle_codelet before = HEDDLE_CODELET(.name = "before", .cuda = enqueue_work);
     static const heddle_codelet loader = HEDDLE_CODELET(.name = "loader", .cuda = load_at_first);
+    static const heddle_codelet after = HEDDLE_CODELET(.name = "after", .cuda = enqueue_work);
     char options[512];
     const char *cache = make_folder();
     snprintf(options, sizeof options, "env=off cpus=1 cache='%s'", cache);
@@ -194,7 +195,7 @@ START_TEST(a_first_call_is_charged_to_no_task)
     heddle_data chain = heddle_vector(rt, NULL, 1, 8);
     assert_ok(HEDDLE_SUBMIT(rt, &before, heddle_write(chain)));
     assert_ok(HEDDLE_SUBMIT(rt, &loader, heddle_update(chain)));
-    assert_ok(HEDDLE_SUBMIT(rt, &before, heddle_update(chain)));
+    assert_ok(HEDDLE_SUBMIT(rt, &after, heddle_update(chain)));
     assert_ok(heddle_stop(rt));
     double elapsed = hd_real_time() - began;
     const heddle_setup setup = HEDDLE_SETUP(.options = options);

@@ -41,21 +41,15 @@ static size_t panel_width(const app_run *run)
     return on_cores ? tiles_per_panel(run->tile) : 1;
 }
 
-/* The updates of tile (i, j) by step k advance as a wave from the top left corner. A device can then finish
- * early columns and send them home while later ones still arrive, and solves overlap with products. Small
- * tiles on a device advance by whole columns, which make long batches of evenly spaced tiles. Many large ones
- * advance mostly by rows, since the first rows hold the most work for the bytes that have arrived. */
+/* Tasks nearer to the top left corner come first. For devices the policy finds a better order from the graph,
+ * which any priority would stop it from doing. But it plans no tiny tasks, and a rank sees only part of the
+ * graph. */
 static heddle_arg priority(const app_run *run, size_t i, size_t j, size_t k)
 {
-    enum { LARGE_TILE = 1024, FEW_TILES = 8 };
-    bool copies = heddle_memory_count(run->rt) > 1;
-    if (!copies && run->ranks == 1)
+    enum { LEAST_PLANNED_TILE = 512 };
+    if (run->ranks == 1 && heddle_memory_count(run->rt) == 1)
         return heddle_priority(priority_on_cores(run->tile, i, j, k));
-    if (copies && run->tile < LARGE_TILE)
-        return heddle_priority(-(int)(j + k));
-    if (copies && run->size > FEW_TILES * run->tile)
-        return heddle_priority(-(int)(5 * i + 2 * j + k));
-    return heddle_priority(-(int)(i + j + k));
+    return heddle_priority(run->ranks == 1 && run->tile >= LEAST_PLANNED_TILE ? 0 : -(int)(i + j + k));
 }
 
 /* Updates tile (i, j) by column k. */
@@ -75,8 +69,6 @@ static void submit_step(app_run *run, const tiled_matrix *a, size_t k, size_t en
     for (size_t i = k + 1; i < a->rows; i++)
         APP_SUBMIT(run, &trsm_codelet, heddle_read(tile_at(a, k, k)), heddle_update(tile_at(a, i, k)),
                    priority(run, i, k, k));
-    for (size_t i = k; i < a->rows; i++)
-        tiled_send_home(a, i, k);
 
     for (size_t j = k + 1; j < end; j++)
         for (size_t i = j; i < a->rows; i++)

@@ -48,8 +48,6 @@ static void submit_square(app_run *run, const gemm *self, size_t top, size_t lef
                 APP_SUBMIT(run, k ? &gemm_add_codelet : &gemm_set_codelet,
                            heddle_read(tile_at(&self->a, i, k)), heddle_read(tile_at(&self->b, k, j)),
                            k ? heddle_commute(c) : heddle_write(c), heddle_priority(*priority));
-                if (k == across - 1)
-                    tiled_send_home(&self->c, i, j);
             }
         for (size_t i = top; i < bottom; i++)
             app_drop_copies(run, tile_at(&self->a, i, k));

@@ -188,13 +188,6 @@ int tiled_fill(const tiled_matrix *matrix, const sparse_matrix *file, uint64_t s
                             .user = from_file ? (const void *)file : &seed});
 }
 
-void tiled_send_home(const tiled_matrix *matrix, size_t i, size_t j)
-{
-    heddle_runtime *rt = matrix->run->rt;
-    if (heddle_memory_count(rt) > 1 && has_homes(matrix) && app_mine(matrix->run, i, j))
-        heddle_prefetch(rt, tile_at(matrix, i, j), HEDDLE_HOST);
-}
-
 int tiled_bring_home(const tiled_matrix *matrix)
 {
     int status = app_wait(matrix->run);

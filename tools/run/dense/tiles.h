@@ -37,9 +37,6 @@ static inline size_t tile_width(const app_run *run, size_t k)
  * positive definite. Copies on devices become stale. */
 int tiled_fill(const tiled_matrix *matrix, const sparse_matrix *file, uint64_t seed);
 
-/* Says that the tasks submitted so far leave a tile's final value, which can then travel while others run. */
-void tiled_send_home(const tiled_matrix *matrix, size_t i, size_t j);
-
 /* Waits for all tasks, and until each tile that has a home is there. */
 int tiled_bring_home(const tiled_matrix *matrix);
 

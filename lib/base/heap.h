@@ -44,6 +44,10 @@ static inline hd_heap_entry hd_heap_take(hd_heap *heap, size_t index)
     /* The last entry most likely belongs near a leaf, so the hole sinks all the way before it is tried. */
     size_t hole = index;
     for (size_t child; (child = 2 * hole + 1) < heap->count; hole = child) {
+        if (2 * child + 4 < heap->count) { /* a planner's heap is far larger than the cache */
+            __builtin_prefetch(&heap->at[2 * child + 1]);
+            __builtin_prefetch(&heap->at[2 * child + 4]);
+        }
         child += child + 1 < heap->count && hd_heap_precedes(&heap->at[child + 1], &heap->at[child]);
         heap->at[hole] = heap->at[child];
     }

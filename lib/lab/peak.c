@@ -16,32 +16,23 @@ static int in_order(const void *left, const void *right)
                               : (a->bytes > b->bytes) - (a->bytes < b->bytes);
 }
 
-/* Gives each task two changes, at its start and its end. */
-static int list_changes(const graph *g, const trial_slot *slots, change *changes)
+/* Gives each datum two changes, which stay zeros if it is not used. */
+static void list_changes(const graph *g, const trial_slot *slots, change *changes)
 {
-    uint32_t(*users)[2] = calloc(g->data.count + 1, sizeof *users); /* the first and the last, plus 1 */
-    if (!users)
-        return trace_no_memory();
     for (size_t i = 0; i < g->order_count; i++) {
         uint32_t task = g->order[i];
-        changes[2 * (size_t)task].time = slots[task].start;
-        changes[2 * (size_t)task + 1].time = slots[task].end;
         for (uint32_t u = g->tasks.at[task].first_use; u < g->tasks.at[task + 1].first_use; u++) {
-            uint32_t *ends = users[g->uses.at[u].datum];
-            ends[0] = ends[0] && slots[ends[0] - 1].start <= slots[task].start ? ends[0] : task + 1;
-            ends[1] = ends[1] && slots[ends[1] - 1].end >= slots[task].end ? ends[1] : task + 1;
+            change *made = &changes[2 * (size_t)g->uses.at[u].datum], *freed = made + 1;
+            double bytes = (double)g->data.at[g->uses.at[u].datum].bytes;
+            if (made->bytes == 0 || slots[task].start < made->time)
+                *made = (change){slots[task].start, bytes};
+            if (slots[task].end >= freed->time)
+                *freed = (change){slots[task].end, -bytes};
         }
     }
-    for (size_t datum = 0; datum < g->data.count; datum++)
-        if (users[datum][0]) {
-            changes[2 * (users[datum][0] - (size_t)1)].bytes += (double)g->data.at[datum].bytes;
-            changes[2 * (users[datum][1] - (size_t)1) + 1].bytes -= (double)g->data.at[datum].bytes;
-        }
-    free(users);
-    return 0;
 }
 
-/* To sort all changes would be a tenth of a whole simulation, so time is cut into spans. The level between
+/* To sort all changes would take long, so time is cut into spans. The level between
  * spans is known without sorting, and only a span that could rise above the greatest such level is looked
  * into. */
 enum { SPANS = 4096 };
@@ -79,12 +70,15 @@ static double greatest_level(change *changes, size_t count, double makespan, spa
 int figures_find_peak(trial_outcome *outcome)
 {
     const graph *g = outcome->durations.g;
-    change *changes = calloc(2 * g->tasks.count, sizeof *changes);
+    size_t count = 2 * g->data.count;
+    change *changes = calloc(count + 1, sizeof *changes);
     span *spans = calloc(SPANS, sizeof *spans);
-    int status = changes && spans ? list_changes(g, outcome->slots, changes) : trace_no_memory();
-    if (!status)
-        outcome->figures.peak_bytes = (uint64_t)fmin(
-            greatest_level(changes, 2 * g->tasks.count, outcome->figures.makespan, spans), 0x1p62);
+    int status = changes && spans ? 0 : trace_no_memory();
+    if (!status) {
+        list_changes(g, outcome->slots, changes);
+        double peak = greatest_level(changes, count, outcome->figures.makespan, spans);
+        outcome->figures.peak_bytes = (uint64_t)fmin(peak, 0x1p62);
+    }
     free(changes);
     free(spans);
     return status;

@@ -18,6 +18,7 @@ enum { RANK_FREED, RANK_IDLE, RANK_LOADED, RANKS };
 typedef struct hd_simulation {
     pthread_mutex_t mutex; /* for all of it, and for the workers */
     size_t words;          /* of the runtime's `runnable` */
+    uint64_t *marked;      /* as that, for the simulator's own marks, which so need no locked instruction */
     double *due;           /* when each worker must next be polled */
     int *order;            /* for each rank, the workers to step in this round */
     hd_list staging;       /* the workers that have staged tasks */
@@ -36,9 +37,10 @@ int hd_simulation_open(hd_runtime *rt)
     pthread_mutex_init(&sim->mutex, NULL);
     sim->words = (workers + 63) / 64;
     rt->runnable = calloc(sim->words, sizeof *rt->runnable);
+    sim->marked = calloc(sim->words, sizeof *sim->marked);
     sim->due = calloc(workers, sizeof *sim->due);
     sim->order = calloc(RANKS * workers, sizeof *sim->order);
-    int status = rt->runnable && sim->due && sim->order ? 0 : hd_no_memory();
+    int status = rt->runnable && sim->marked && sim->due && sim->order ? 0 : hd_no_memory();
     for (size_t w = 0; w < workers && !status; w++) {
         hd_worker *worker = sim->workers[w].worker = &rt->workers[w];
         worker->simulated = &sim->workers[w];
@@ -59,6 +61,7 @@ void hd_simulation_close(hd_runtime *rt)
         hd_simulated_stop(&rt->workers[w]);
     pthread_mutex_destroy(&sim->mutex);
     free(rt->runnable);
+    free(sim->marked);
     free(sim->due);
     free(sim->order);
     free(sim);
@@ -72,6 +75,11 @@ double hd_time_policy(hd_runtime *rt)
 static bool is_empty(const hd_worker *worker)
 {
     return !worker->staged_count && !worker->in_flight;
+}
+
+static void mark(const hd_worker *worker)
+{
+    worker->rt->simulation->marked[worker->index / 64] |= (uint64_t)1 << worker->index % 64;
 }
 
 static void set_due(hd_worker *worker, double time)
@@ -94,7 +102,7 @@ static bool poll(hd_worker *worker)
     }
     own->freed |= moved && is_empty(worker);
     own->polled = true;
-    hd_mark_runnable(worker);
+    mark(worker);
     return moved;
 }
 
@@ -125,7 +133,7 @@ static bool poll_store(hd_runtime *rt)
         for (hd_link *link = sim->staging.first; link; link = link->next) {
             hd_worker *worker = hd_container(link, hd_simulated, staging)->worker;
             if (hd_staged_can_retry(worker))
-                hd_mark_runnable(worker);
+                mark(worker);
         }
     }
     return progress;
@@ -186,7 +194,7 @@ static bool step_worker(hd_worker *worker, unsigned *found_none)
     else if (!hd_list_has(staging, &own->staging))
         hd_list_append(staging, &own->staging);
     if (moved && !own->full) /* it takes one task a step */
-        hd_mark_runnable(worker);
+        mark(worker);
     if (was_parked && !own->parked && worker->role == HD_DEVICE_WORKER)
         set_due(worker, hd_load(worker->rt->machine.clock.virtual_now, relaxed));
     if (hd_is_busy(worker))
@@ -202,6 +210,8 @@ static bool step_runnable(hd_runtime *rt)
     for (size_t word = 0; word < sim->words; word++) {
         uint64_t bits =
             hd_load(rt->runnable[word], relaxed) ? hd_exchange(rt->runnable[word], 0, acquire) : 0;
+        bits |= sim->marked[word];
+        sim->marked[word] = 0;
         for (bits = all ? UINT64_MAX : bits; bits; bits &= bits - 1) {
             size_t w = 64 * word + (size_t)__builtin_ctzll(bits);
             if (w >= workers)
@@ -225,7 +235,7 @@ static bool has_runnable(hd_runtime *rt)
     hd_simulation *sim = rt->simulation;
     bool has = hd_load(rt->all_runnable, relaxed) || sim->store_epoch != hd_load(rt->store.epoch, relaxed);
     for (size_t word = 0; word < sim->words; word++)
-        has |= hd_load(rt->runnable[word], relaxed) != 0;
+        has |= (sim->marked[word] | hd_load(rt->runnable[word], relaxed)) != 0;
     return has;
 }
 

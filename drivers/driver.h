@@ -107,9 +107,15 @@ struct hd_driver {
     /* Optional: whether `device` can copy straight from another of the same driver. Asked once, after
      * `open`. */
     bool (*reaches)(hd_device *device, hd_device *source);
-    /* From the host or a peer on HD_LANE_IN, to the host on HD_LANE_OUT, within the device on a compute lane.
+    /* From the host or a peer on HD_LANE_IN, to the host on HD_LANE_OUT, within the device on any but that.
      */
     int (*copy)(hd_device *device, int lane, const hd_copy *copy);
+
+    /* Optional, for a user's layout that allocates and copies for itself. The first gives a lane's stream or
+     * queue. Between the other two, any thread can call the device's API. */
+    void *(*queue_of)(hd_device *device, int lane);
+    int (*enter)(hd_device *device);
+    void (*leave)(hd_device *device);
 
     /* Optional, where lanes may not work in one buffer at once. Each replica then gets a buffer of its own.
      * This says that the lane's next launch or copy works in one that is shared all the same, and so must
@@ -161,9 +167,12 @@ int hd_disk_open(const char *directory, hd_device **device);
 
 heddle_runtime *hd_whole_runtime(const heddle_runtime *handle);    /* of a group, or itself */
 hd_device *hd_device_at(const heddle_runtime *handle, int worker); /* NULL for a number out of range */
-/* The view that a worker would get of a call's access, if that is the datum's home; or NULL, as any other
- * replica has no padding. */
-const heddle_view *hd_home_seen_by(const heddle_call *call, int index, int worker);
+/* Whether a worker may get a view of a call's access that has padding, and if so that view's shape. */
+bool hd_may_be_padded(const heddle_call *call, int index, int worker, heddle_view *view);
+/* Whether two arguments are accesses that may share an element. */
+bool hd_accesses_overlap(const heddle_call *call, int one, int other);
+/* Whether a device's worker would get a user's object for an access, and not an image. */
+bool hd_is_object_for(const heddle_call *call, int index, int worker);
 const hd_options *hd_options_of(const heddle_runtime *handle);
 /* Calls `cleanup` in heddle_stop(), latest first, once all tasks have ended and while devices are open. */
 int hd_at_stop(heddle_runtime *handle, void (*cleanup)(void *), void *argument);

@@ -227,6 +227,24 @@ typedef struct heddle_view {
     size_t reserved[4];
 } heddle_view;
 
+enum { HEDDLE_MAX_DIMS = 8 };
+enum heddle_tensor_flag {
+    /* Its writers may call heddle_resize(). It has no home, and its extents are an estimate, which policies
+     * and codelets' questions go by. It cannot be sliced or reduced into. */
+    HEDDLE_RESIZABLE = 1 << 0
+};
+
+/* The same for any array. Element (i, j, ...) is number i * stride[0] + j * stride[1] + ... from the first.
+ * Strides may be negative and in any order. Their order and signs are the same in every memory. */
+typedef struct heddle_tensor {
+    void *ptr, *buffer; /* these four as in a view */
+    size_t offset, element_size;
+    uint32_t dims, flags;
+    size_t extent[HEDDLE_MAX_DIMS];
+    ptrdiff_t stride[HEDDLE_MAX_DIMS];
+    size_t first[HEDDLE_MAX_DIMS]; /* where a slice or tile begins in its outermost parent */
+} heddle_tensor;
+
 /* Registers memory. It belongs to Heddle from the submission of a task on it until heddle_wait() or its
  * unregistration, except while it is acquired. With a
  * NULL `home` the datum has no value yet, and gets memory where it is first written. An `ld` or `plane` of
@@ -243,19 +261,50 @@ HEDDLE_API heddle_data heddle_block(heddle_runtime *rt, void *home, size_t rows,
  * follows what the calling thread has left on CUDA's default streams. */
 HEDDLE_API heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home);
 
-/* A user's own structure. On the host a view's `ptr` is the object. On a device it is the packed image. */
+/* As heddle_register(), for any array whose elements do not overlap. With no strides it is dense, and the
+ * first dimension varies fastest. */
+HEDDLE_API heddle_data heddle_register_tensor(heddle_runtime *rt, int memory, const heddle_tensor *home);
+
+/* The same, but it may overlap other data, and is neither ordered against them nor kept coherent with them.
+ */
+HEDDLE_API heddle_data heddle_alias(heddle_runtime *rt, int memory, const heddle_tensor *home);
+
+/* A memory, as a layout's functions see it. In CUDA memory, its context is current. */
+typedef struct heddle_site {
+    heddle_runtime *runtime;
+    int memory;
+    int worker, kind; /* of its device; -1 and HEDDLE_CPU for the host */
+    void *queue;      /* for a copy, the device's CUstream or cl_command_queue */
+} heddle_site;
+
+/* A user's own kind of data. A view's `ptr` is an object on the host, and its packed image on a device. The
+ * functions run on any thread, and may only ask about the runtime. A task that writes an object may change
+ * its size. */
 typedef struct heddle_layout {
     size_t size;
     const char *name;
-    size_t (*packed_size)(const void *object); /* a task that changes it fails */
+    size_t (*packed_size)(const void *object); /* also what an object counts against a memory's capacity */
     void (*pack)(const void *object, void *image);
-    void (*unpack)(void *object, const void *image);
+    void (*unpack)(void *object, const void *image); /* resizes the object if need be */
+
+    /* Optional, for objects with no home, scratch and reductions. The first makes an object with no value, in
+     * the shape of the one that was registered. HEDDLE_NO_MEMORY from it evicts something and tries again. */
+    int (*create)(const heddle_site *site, const void *model, void **object);
+    void (*destroy)(const heddle_site *site, void *object);
+    /* Optional with those two. Devices then get objects too, whose structs are on the host and whose contents
+     * are in the device's memory. One site is the host's, and the copy is enqueued on the other's `queue`.
+     * It resizes `to` if need be. */
+    int (*copy)(const heddle_site *to_site, void *to, const heddle_site *from_site, const void *from);
 } heddle_layout;
 #define HEDDLE_LAYOUT(...) HEDDLE_INIT(heddle_layout, __VA_ARGS__)
 
 /* Registers an object of a user's layout, which must outlive it. Its view is a vector of as many bytes as
  * its image has. Otherwise as heddle_vector(). */
 HEDDLE_API heddle_data heddle_object(heddle_runtime *rt, const heddle_layout *layout, void *object);
+
+/* The same with no home and no value. `model` is only for the layout's `create` and `packed_size`, and must
+ * outlive the datum too. */
+HEDDLE_API heddle_data heddle_object_like(heddle_runtime *rt, const heddle_layout *layout, const void *model);
 
 /* Names a datum in messages and traces. The text is copied. Anywhere. */
 HEDDLE_API int heddle_name(heddle_runtime *rt, heddle_data data, const char *name);
@@ -264,10 +313,25 @@ HEDDLE_API int heddle_name(heddle_runtime *rt, heddle_data data, const char *nam
 HEDDLE_API int heddle_describe(heddle_runtime *rt, heddle_data data, heddle_view *home,
                                const heddle_layout **layout);
 
-/* Cuts a datum or tile into tiles of the given extents, smaller at the far edges; 0 leaves a dimension
- * whole. Tasks may then use the parent and its tiles in any order. Cutting differently ends the earlier
- * tiles, also for bodies that have yet to run.
- * Anywhere. HEDDLE_UNSUPPORTED for a user's layout. */
+/* The same for any array. Where there is no home, `offset` and the strides are those of a dense one. */
+HEDDLE_API int heddle_describe_tensor(heddle_runtime *rt, heddle_data data, heddle_tensor *home);
+
+/* The part of an array, or of a slice, that has `extent` elements from `first`, and `step` apart unless that
+ * is NULL. Each has an entry for each dimension. Slices may overlap, and tasks may use any of them and the
+ * whole in any order. The same arguments give the same handle, which lasts as long as the array. In any
+ * memory its view may have the array's strides. Anywhere. After an error the handle is null, and the next
+ * wait fails too. */
+HEDDLE_API heddle_data heddle_slice(heddle_runtime *rt, heddle_data data, const size_t *first,
+                                    const size_t *extent, const ptrdiff_t *step);
+
+/* As heddle_slice(), for any other view of a datum's elements, such as a transpose, a diagonal or a reshape.
+ * Its address and strides are in the terms of heddle_describe_tensor(). One that is no box is ordered as the
+ * box around it. */
+HEDDLE_API heddle_data heddle_subview(heddle_runtime *rt, heddle_data data, const heddle_tensor *view);
+
+/* Sets the extents of the slices that heddle_tile() gives, which are smaller at the far edges; 0 leaves a
+ * dimension whole, as are any after the third. Tiles of earlier cuts remain usable. Anywhere.
+ * HEDDLE_UNSUPPORTED for a user's layout. */
 HEDDLE_API int heddle_partition(heddle_runtime *rt, heddle_data data, size_t rows, size_t cols,
                                 size_t layers);
 
@@ -275,11 +339,14 @@ HEDDLE_API int heddle_partition(heddle_runtime *rt, heddle_data data, size_t row
 HEDDLE_API heddle_data heddle_tile(heddle_runtime *rt, heddle_data parent, size_t i, size_t j, size_t k);
 
 /* Pins a whole allocation now, so that no copy of the data in it pays for staging. Heddle pins nothing else
- * of the program's. It stays pinned until heddle_stop(), and must not be freed before. With no bytes, or no
- * device that gains from it, this does nothing. The program. HEDDLE_DEVICE_FAULT. */
+ * of the program's. It stays pinned until heddle_unpin() or heddle_stop(), and must not be freed before. With
+ * no bytes, or no device that gains from it, this does nothing. The program. HEDDLE_DEVICE_FAULT. */
 HEDDLE_API int heddle_pin(heddle_runtime *rt, void *memory, size_t bytes);
 
-/* Ends a datum and its tiles after the tasks submitted so far, and brings its value home. The first form
+/* Undoes heddle_pin() of that address, once the copies under way are over. The program. */
+HEDDLE_API int heddle_unpin(heddle_runtime *rt, void *memory);
+
+/* Ends a datum and its slices after the tasks submitted so far, and brings its value home. The first form
  * blocks: the program. The second returns at once, and is complete after the next wait: anywhere.
  * HEDDLE_SKIPPED if the value is marked failed; the datum is gone all the same. */
 HEDDLE_API int heddle_unregister(heddle_runtime *rt, heddle_data data);
@@ -472,11 +539,17 @@ enum heddle_reduction_start {
 HEDDLE_API int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum heddle_reduction_start start,
                                       const heddle_codelet *identity, const heddle_codelet *combine);
 
+/* From now on, whatever a task or an acquire would read of an array or object, and has no value, is first
+ * written by a task of `codelet`, as its argument 0. NULL ends that. Anywhere, for data that the caller
+ * may unregister. */
+HEDDLE_API int heddle_initialise(heddle_runtime *rt, heddle_data data, const heddle_codelet *codelet);
+
 /* Record and replay */
 
 typedef struct heddle_region heddle_region;
 
-/* Marks an integer, double or pointer in a region as the one that replays take from `values[number]`. */
+/* Marks an integer, double, pointer or access in a region as the one that replays take from `values[number]`.
+ * Of an access they take only the datum. */
 static inline heddle_arg heddle_parameter(unsigned number, heddle_arg value)
 {
     value.reserved = (number + 1) << 8;
@@ -484,7 +557,8 @@ static inline heddle_arg heddle_parameter(unsigned number, heddle_arg value)
 }
 
 /* Calls `submit`, and keeps its submissions, discards and reductions as a region without running them. They
- * may not use task handles, and a reduction begun in a region closes at its end. The region lasts until
+ * may not use task handles, and a reduction begun in a region closes at its end. A temporary that `submit`
+ * registers and gives to heddle_unregister_async() lives within each replay. The region lasts until
  * heddle_forget() or the stop. The program. Gives what `submit` returned, or else its first refusal. */
 HEDDLE_API int heddle_record(heddle_runtime *rt, heddle_region **region, int (*submit)(void *user),
                              void *user);
@@ -541,6 +615,9 @@ HEDDLE_API int heddle_acquire_for(heddle_runtime *rt, heddle_arg access, int mem
 HEDDLE_API int heddle_acquire_async(heddle_runtime *rt, heddle_arg access, int memory,
                                     void (*granted)(int status, heddle_view view, void *user), void *user);
 
+/* What the view of a granted acquire is, as a tensor. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
+HEDDLE_API int heddle_acquired_tensor(heddle_runtime *rt, heddle_data data, heddle_tensor *tensor);
+
 /* Ends one granted acquire of a datum. In CUDA memory, later work follows what the calling thread has left on
  * the default streams. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
 HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
@@ -573,8 +650,9 @@ HEDDLE_API int heddle_set_out_of_date(heddle_runtime *rt, heddle_data data, bool
 /* Inside a body or a codelet's question, with the call that it was given */
 
 /* The access or value `index`. One out of range or of another type fails the task by name. The body goes on,
- * with zeros: a view then has no rows, and a NULL `ptr`. */
+ * with zeros: a view then has no rows, and a NULL `ptr`. So it is if a view cannot describe the array. */
 HEDDLE_API heddle_view heddle_view_of(const heddle_call *call, int index);
+HEDDLE_API heddle_tensor heddle_tensor_of(const heddle_call *call, int index);
 HEDDLE_API heddle_data heddle_data_of(const heddle_call *call, int index);
 HEDDLE_API int64_t heddle_int_of(const heddle_call *call, int index);
 HEDDLE_API double heddle_double_of(const heddle_call *call, int index);
@@ -583,6 +661,11 @@ HEDDLE_API void *heddle_pointer_of(const heddle_call *call, int index);
 HEDDLE_API const void *heddle_bytes_of(const heddle_call *call, int index, size_t *count);
 /* The type of an access or value, or HEDDLE_ARG_NONE past the last. */
 HEDDLE_API enum heddle_arg_type heddle_type_of(const heddle_call *call, int index);
+
+/* Gives new extents to a HEDDLE_RESIZABLE array that the task writes or updates. Later tasks see them. An
+ * update keeps the elements that both shapes have. Ask for its view again; the old one can be read until the
+ * task ends. In a body. HEDDLE_NO_MEMORY leaves it as it was. */
+HEDDLE_API int heddle_resize(heddle_call *call, int index, const size_t *extent);
 
 /* What is running, and where. The codelet is the alternative that was chosen, if there are any. */
 HEDDLE_API const heddle_codelet *heddle_codelet_of(const heddle_call *call);

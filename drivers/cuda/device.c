@@ -210,6 +210,23 @@ static bool has_body(const hd_device *device, const heddle_codelet *codelet, boo
     return batch ? codelet->cuda_batch != NULL : codelet->cuda != NULL;
 }
 
+static void *queue_of(hd_device *base, int lane)
+{
+    return ((hd_cuda_device *)base)->streams[lane];
+}
+
+static int enter(hd_device *base)
+{
+    unsigned result = hd_cuda_enter((hd_cuda_device *)base);
+    return result ? hd_cuda_fail((hd_cuda_device *)base, result, "make its context current") : 0;
+}
+
+static void leave(hd_device *base)
+{
+    (void)base;
+    hd_cuda_leave();
+}
+
 const hd_driver hd_cuda_driver = {
     .name = "cuda",
     .discover = discover,
@@ -225,6 +242,9 @@ const hd_driver hd_cuda_driver = {
     .release_pinned = hd_cuda_release_pinned,
     .reaches = hd_cuda_reaches,
     .copy = hd_cuda_copy,
+    .queue_of = queue_of,
+    .enter = enter,
+    .leave = leave,
     .follow_program = hd_cuda_follow_program,
     .await_program = hd_cuda_await_program,
     .has_body = has_body,

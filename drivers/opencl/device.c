@@ -148,6 +148,11 @@ static void drain(hd_device *base, int index)
         hd_opencl_fail_on_lane(device, error, "finish its work");
 }
 
+static void *queue_of(hd_device *base, int lane)
+{
+    return ((hd_opencl_device *)base)->lanes[lane].queue;
+}
+
 const hd_driver hd_opencl_driver = {
     .name = "opencl",
     .discover = hd_opencl_discover,
@@ -158,6 +163,7 @@ const hd_driver hd_opencl_driver = {
     .allocate_pinned = hd_opencl_allocate_pinned,
     .release_pinned = hd_opencl_release_pinned,
     .copy = hd_opencl_copy,
+    .queue_of = queue_of,
     .serialise = serialise,
     .has_body = has_body,
     .launch = launch,

@@ -18,40 +18,55 @@ static uint64_t absorb(uint64_t hash, const void *start, size_t count)
     return hd_mix(hash);
 }
 
-static char *column_of(const heddle_view *view, size_t column)
+/* A tensor's elements, as runs along its first dimension if they lie side by side there. */
+typedef struct runs {
+    heddle_tensor tensor;
+    uint32_t first_axis; /* that counts runs */
+    size_t count, bytes;
+} runs;
+
+static runs runs_of(heddle_tensor tensor)
 {
-    return (char *)view->ptr +
-           (column % view->cols * view->ld + column / view->cols * view->plane) * view->element_size;
+    runs all = {tensor, tensor.dims && tensor.stride[0] == 1, 1, tensor.element_size};
+    for (uint32_t d = 0; d < tensor.dims; d++)
+        *(d < all.first_axis ? &all.bytes : &all.count) *= tensor.extent[d];
+    all.count = all.bytes ? all.count : 0;
+    return all;
+}
+
+static char *run_at(const runs *all, size_t run)
+{
+    const heddle_tensor *tensor = &all->tensor;
+    ptrdiff_t offset = 0;
+    for (uint32_t d = all->first_axis; d < tensor->dims; run /= tensor->extent[d++])
+        offset += (ptrdiff_t)(run % tensor->extent[d]) * tensor->stride[d];
+    return (char *)tensor->ptr + offset * (ptrdiff_t)tensor->element_size;
 }
 
 static const heddle_layout *layout_of(const heddle_call *call, int index)
 {
-    heddle_view home;
     const heddle_layout *layout = NULL;
-    heddle_describe(call->runtime, heddle_data_of(call, index), &home, &layout);
+    heddle_describe(call->runtime, heddle_data_of(call, index), NULL, &layout);
     return layout;
 }
 
 static int absorb_datum(uint64_t *hash, const heddle_call *call, int index)
 {
-    heddle_view view = heddle_view_of(call, index);
+    runs all = runs_of(heddle_tensor_of(call, index));
     const heddle_layout *layout = layout_of(call, index);
-    void *image = layout ? calloc(1, view.rows + 1) : NULL;
+    void *image = layout ? calloc(1, all.bytes + 1) : NULL;
     if (layout && !image)
         return hd_no_memory();
     if (layout) {
-        layout->pack(view.ptr, image);
-        view.ptr = image;
+        layout->pack(all.tensor.ptr, image);
+        all.tensor.ptr = image;
     }
-    for (size_t column = 0; view.rows && column < view.cols * view.layers; column++)
-        *hash = absorb(*hash, column_of(&view, column), view.rows * view.element_size);
+    /* By elements, since a slice's runs may differ between memories. */
+    for (size_t run = 0; run < all.count; run++)
+        for (size_t at = 0; at < all.bytes; at += all.tensor.element_size)
+            *hash = absorb(*hash, run_at(&all, run) + at, all.tensor.element_size);
     free(image);
     return 0;
-}
-
-static bool is_access(enum heddle_arg_type type)
-{
-    return type != HEDDLE_ARG_NONE && type < HEDDLE_ARG_INT;
 }
 
 /* The `reproducible` option gives commuting and reducing accesses an order, so they can be compared too. */
@@ -60,12 +75,11 @@ static bool is_update(enum heddle_arg_type type)
     return type == HEDDLE_ARG_UPDATE || type == HEDDLE_ARG_COMMUTE || type == HEDDLE_ARG_REDUCE;
 }
 
-/* Whether another argument is the same datum, which then has their modes merged. */
+/* Whether another argument shares its elements, which then have both modes. */
 static bool is_named_twice(const heddle_call *call, int index)
 {
     for (int other = 0; heddle_type_of(call, other) != HEDDLE_ARG_NONE; other++)
-        if (other != index && is_access(heddle_type_of(call, other)) &&
-            heddle_data_of(call, other).serial == heddle_data_of(call, index).serial)
+        if (other != index && hd_accesses_overlap(call, index, other))
             return true;
     return false;
 }
@@ -74,10 +88,10 @@ static void scramble(const heddle_call *call, int index, uint64_t seed)
 {
     if (is_named_twice(call, index) || layout_of(call, index))
         return;
-    heddle_view view = heddle_view_of(call, index);
-    for (size_t column = 0; column < view.cols * view.layers; column++)
-        for (size_t byte = 0; byte < view.rows * view.element_size; byte++)
-            column_of(&view, column)[byte] = (char)hd_random(&seed);
+    runs all = runs_of(heddle_tensor_of(call, index));
+    for (size_t run = 0; run < all.count; run++)
+        for (char *byte = run_at(&all, run), *end = byte + all.bytes; byte < end; byte++)
+            *byte = (char)hd_random(&seed);
 }
 
 typedef struct digest {

@@ -19,31 +19,44 @@ bool hd_thread_holds(hd_runtime *rt)
     return found;
 }
 
-static bool contains(const hd_datum *outer, const hd_datum *datum)
-{
-    while (datum && datum != outer)
-        datum = datum->parent;
-    return datum;
-}
-
 static bool blocks_caller(const hd_hold *hold, bool writes)
 {
     return hold->task && hold->blocking && is_mine(hold) && (writes || hold->writes);
 }
 
-/* Programs acquire thousands of tiles at once, so only a parent's acquire looks through them all. */
-static const hd_hold *find_conflict(hd_runtime *rt, const hd_node *node, bool writes, bool has_tiles)
+static const hd_hold *find_conflict_on(const hd_node *node, bool writes)
 {
-    assert(hd_is_locked(&rt->holds_lock));
-    for (const hd_datum *above = &node->datum; above; above = above->parent)
-        for (hd_link *link = hd_node_of(above)->holds.first; link; link = link->next)
-            if (blocks_caller(hd_container(link, hd_hold, on_node), writes))
-                return hd_container(link, hd_hold, on_node);
-    for (hd_link *link = has_tiles && rt->held_tiles ? rt->holds.first : NULL; link; link = link->next) {
-        const hd_hold *hold = hd_container(link, hd_hold, link);
-        if (blocks_caller(hold, writes) && contains(&node->datum, hold->task->slots[0].as.datum))
-            return hold;
-    }
+    for (hd_link *link = node->holds.first; link; link = link->next)
+        if (blocks_caller(hd_container(link, hd_hold, on_node), writes))
+            return hd_container(link, hd_hold, on_node);
+    return NULL;
+}
+
+static const hd_hold *find_conflict(const hd_node *node, bool writes)
+{
+    const hd_node *root = hd_node_of(node->datum.root);
+    const hd_hold *hold = find_conflict_on(node, writes);
+    if (hold || !hd_directory_of(&node->datum) || (hold = find_conflict_on(root, writes)))
+        return hold;
+    HD_EACH_BOX (entry, &root->held, hd_box_of(&node->datum))
+        if (blocks_caller(hd_entry_item(&root->held, entry), writes))
+            return hd_entry_item(&root->held, entry);
+    return NULL;
+}
+
+/* A program may acquire thousands of slices at once, so they are found by their boxes. */
+static hd_hold *new_hold(hd_runtime *rt, heddle_data data, hd_hold wanted)
+{
+    const hd_node *node = hd_graph_node(&rt->graph, data);
+    hd_hold *hold = malloc(sizeof *hold);
+    if (hold)
+        *hold = wanted;
+    if (!hold || !node || !node->datum.parent || !node->datum.bytes)
+        return hold;
+    const hd_box *box = hd_box_of(&node->datum);
+    if ((hold->entry = hd_box_set_make(&(hd_box_set){NULL, box->rank, sizeof hold}, box, &hold)))
+        return hold;
+    free(hold);
     return NULL;
 }
 
@@ -52,8 +65,7 @@ int hd_check_not_held(hd_runtime *rt, heddle_data data, bool writes)
     char label[HD_LABEL_SIZE];
     const hd_node *node = hd_graph_node(&rt->graph, data);
     hd_lock_take(&rt->holds_lock);
-    const hd_hold *hold =
-        node ? find_conflict(rt, node, writes, hd_load(((hd_node *)node)->datum.has_tiles, relaxed)) : NULL;
+    const hd_hold *hold = node ? find_conflict(node, writes) : NULL;
     if (hold)
         heddle_fail(HEDDLE_BAD_CONTEXT,
                     "this thread has acquired %s, and would wait for itself: release it first",
@@ -71,10 +83,9 @@ static int request(const hd_caller *caller, heddle_arg access, int memory, hd_ho
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "data cannot be acquired in memory %d", memory);
     if (caller->scope->body)
         return heddle_fail(HEDDLE_BAD_CONTEXT, "data cannot be acquired in a body's group");
-    hd_hold *hold = *requested = malloc(sizeof *hold);
+    hd_hold *hold = *requested = new_hold(rt, access.as.data, wanted);
     if (!hold)
         return hd_no_memory();
-    *hold = wanted;
     hold->owner = pthread_self();
     hold->writes = access.type != HEDDLE_ARG_READ;
     hold->had_value = true;
@@ -214,23 +225,45 @@ static bool release_one(hd_runtime *rt, const hd_frame *within, const hd_node *n
     if (found) {
         hd_list_remove(&rt->holds, &found->link);
         hd_list_remove(&released->holds, &found->on_node);
-        rt->held_tiles -= released->datum.parent != NULL;
+        if (found->entry)
+            hd_box_set_remove(&hd_node_of(released->datum.root)->held, found->entry);
         hd_add(rt->visitors, 1, relaxed); /* its end may let another thread stop the runtime */
     }
     hd_unlock(&rt->holds_lock);
     if (!found)
         return false;
     heddle_sched s = {.rt = rt};
-    heddle_data overdue = hd_loan_state(released) == HD_OVERDUE ? released->datum.handle : (heddle_data){0};
+    hd_node *root = hd_node_of(released->datum.root);
+    heddle_data overdue = hd_load(root->has_overdue, relaxed) ? root->datum.handle : (heddle_data){0};
     hd_follow_program(rt, found->task->extras.memory);
     hd_end(&s, found->task, 0);
     hd_subtract(rt->lingering, 1, release);
-    free(found);
+    hd_free_hold(found);
     hd_flush_within(&s, within);
     if (overdue.serial)
         hand_back_overdue(rt, overdue);
     hd_subtract(rt->visitors, 1, release);
     return true;
+}
+
+int heddle_acquired_tensor(heddle_runtime *handle, heddle_data data, heddle_tensor *tensor)
+{
+    hd_caller caller;
+    hd_node *node;
+    char label[HD_LABEL_SIZE];
+    int status = hd_caller_of(&caller, handle, HD_ANYWHERE, __func__);
+    if (status || (status = hd_graph_find_node(&caller.rt->graph, data, true, &node)))
+        return status;
+    if (!tensor)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_acquired_tensor() needs a place for the result");
+    hd_lock_take(&caller.rt->holds_lock);
+    const hd_hold *hold = find_granted(caller.rt, node);
+    if (hold)
+        *tensor = hd_slot_tensor(&caller.rt->store, hold->task->slots, hold->task->extras.memory);
+    hd_unlock(&caller.rt->holds_lock);
+    return hold ? 0
+                : heddle_fail(HEDDLE_BAD_ARGUMENT, "%s is not acquired",
+                              hd_store_label(&caller.rt->store, &node->datum, label));
 }
 
 int heddle_release(heddle_runtime *handle, heddle_data data)

@@ -1,7 +1,7 @@
 /* What a body can ask of its call. */
 #include "dispatch/failure.h"
 
-static const char a_datum[] = "a datum";
+static const char a_datum[] = "a datum", a_view[] = "an array that needs no heddle_tensor_of()";
 
 static const hd_slot *misuse(const heddle_call *call, int index, const char *wanted)
 {
@@ -15,7 +15,8 @@ static const hd_slot *misuse(const heddle_call *call, int index, const char *wan
         bool is_first = !hd_scope_has_failed(scopes, hd_scope_of(scopes, task), task->thread);
         hd_report(hd_runtime_of(call), task, HEDDLE_BAD_ARGUMENT);
         if (is_first &&
-            wanted == a_datum) /* the body will probably crash on its null view before any wait can tell */
+            (wanted == a_datum ||
+             wanted == a_view)) /* the body will probably crash on its null view before any wait can tell */
             hd_warn(&hd_runtime_of(call)->options, "%s", heddle_error());
     }
     return NULL;
@@ -42,22 +43,76 @@ static const hd_slot *value_at(const heddle_call *call, int index, enum heddle_a
 heddle_view heddle_view_of(const heddle_call *call, int index)
 {
     const hd_slot *slot = access_at(call, index);
-    if (hd_unlikely(!slot))
+    if (hd_unlikely(!slot || (!hd_slot_datum(slot)->usual && !hd_is_flat(&hd_slot_datum(slot)->shape) &&
+                              !misuse(call, index, a_view))))
         return (heddle_view){0};
     if (hd_unlikely(!call->device))
-        return hd_shape_dense(&hd_slot_datum(slot)->shape);
-    int memory = call->device->info.memory;
-    if (hd_likely(slot->type != HEDDLE_ARG_SCRATCH && slot->as.datum->home == memory))
-        return slot->as.datum->shape;
-    return hd_store_view(&hd_runtime_of(call)->store, hd_slot_replica(slot, memory));
+        return hd_dense_view(&hd_slot_datum(slot)->shape.view);
+    return hd_slot_view(&hd_runtime_of(call)->store, slot, call->device->info.memory);
 }
 
-const heddle_view *hd_home_seen_by(const heddle_call *call, int index, int worker)
+heddle_tensor heddle_tensor_of(const heddle_call *call, int index)
 {
     const hd_slot *slot = access_at(call, index);
-    bool at_home = slot && slot->type != HEDDLE_ARG_SCRATCH &&
-                   slot->as.datum->home == hd_runtime_of(call)->workers[worker].info.memory;
-    return at_home ? &slot->as.datum->shape : NULL;
+    if (!slot)
+        return (heddle_tensor){0};
+    if (call->device)
+        return hd_slot_tensor(&hd_runtime_of(call)->store, slot, call->device->info.memory);
+    heddle_tensor shape = hd_shape_tensor(&hd_slot_datum(slot)->shape, HD_IN_OWN_BLOCK);
+    shape.offset = 0;
+    return shape;
+}
+
+bool hd_may_be_padded(const heddle_call *call, int index, int worker, heddle_view *view)
+{
+    const hd_slot *slot = access_at(call, index);
+    const hd_datum *datum = slot && slot->type != HEDDLE_ARG_SCRATCH ? slot->as.datum : NULL;
+    if (!datum || !hd_is_flat(&datum->shape))
+        return false;
+    *view = datum->shape.view;
+    if (datum->home == hd_runtime_of(call)->workers[worker].info.memory)
+        return true;
+    heddle_tensor in_root = hd_shape_tensor(&datum->shape, HD_IN_DENSE_ROOT);
+    *view = hd_view_of_tensor(&in_root);
+    return datum->parent && (datum->shape.form->strays || slot->needs_root);
+}
+
+bool hd_accesses_overlap(const heddle_call *call, int one, int other)
+{
+    const hd_slot *a = slot_at(call, one), *b = slot_at(call, other);
+    return a && b && hd_slot_is_access(a) && hd_slot_is_access(b) && a->type != HEDDLE_ARG_SCRATCH &&
+           b->type != HEDDLE_ARG_SCRATCH && hd_data_overlap(a->as.datum, b->as.datum);
+}
+
+bool hd_is_object_for(const heddle_call *call, int index, int worker)
+{
+    const hd_slot *slot = access_at(call, index);
+    const heddle_layout *layout = slot ? hd_slot_datum(slot)->layout : NULL;
+    return layout && layout->copy && hd_runtime_of(call)->workers[worker].info.memory != HEDDLE_HOST;
+}
+
+int heddle_resize(heddle_call *call, int index, const size_t *extent)
+{
+    char label[HD_LABEL_SIZE];
+    hd_store *store = &hd_runtime_of(call)->store;
+    const hd_slot *slot = access_at(call, index);
+    if (!slot)
+        return HEDDLE_BAD_ARGUMENT;
+    const hd_slot *first = call->task->slots; /* has the mode of a datum that is named twice */
+    while (!hd_slot_is_access(first) || first->as.datum != slot->as.datum)
+        first++;
+    if (!call->device || !extent || !(first->mode & HD_WRITE) || first->mode & HD_UNORDERED ||
+        !hd_is_resizable(&first->as.datum->shape))
+        return heddle_fail(
+            HEDDLE_BAD_ARGUMENT,
+            "heddle_resize() needs extents for a HEDDLE_RESIZABLE array that the body writes in order, "
+            "and %s is none",
+            hd_store_label(store, hd_slot_datum(slot), label));
+    int status =
+        hd_store_resize(store, first, call->device->info.memory, extent, HD_LANE_COMPUTE + call->lane);
+    return status ? hd_fail_within(status, "%s could not be resized",
+                                   hd_store_label(store, first->as.datum, label))
+                  : 0;
 }
 
 heddle_data heddle_data_of(const heddle_call *call, int index)

@@ -1,100 +1,10 @@
-/* The public calls on data. */
+/* The public calls on data that are registered. */
 #include "api/acquire.h"
 #include "api/block.h"
 #include "replay/record.h"
 #include "run/handover.h"
 
-static heddle_data refuse(heddle_runtime *handle, const char *reason)
-{
-    heddle_refuse(handle, heddle_fail(HEDDLE_BAD_ARGUMENT, "a registration was refused: %s", reason));
-    return (heddle_data){0};
-}
-
-/* What a body, or a thread in its group, registers is that body's own. */
-static int register_for(const hd_caller *caller, int memory, heddle_view shape, const heddle_layout *layout,
-                        hd_node **node)
-{
-    hd_runtime *rt = caller->rt;
-    const heddle_call *call = hd_calling_body(caller);
-    const hd_scope *body = call ? NULL : caller->scope->body;
-    if (body && hd_load(caller->scope->orphaned, relaxed))
-        return hd_refuse_orphan();
-    hd_shard *owner = body                        ? body->shard
-                      : call && call->worker >= 0 ? rt->workers[call->worker].shard
-                                                  : hd_program_shard(rt, caller->self);
-    uint64_t creator = call ? hd_task_serial(call->task) : body ? hd_task_serial(body->parent) : 0;
-    if (memory != HEDDLE_HOST && shape.ptr)
-        hd_note_device_home(rt, memory);
-    return hd_graph_register(&rt->graph, owner, memory, shape, layout, creator, node);
-}
-
-static heddle_data add(heddle_runtime *handle, int memory, heddle_view shape, const heddle_layout *layout)
-{
-    hd_caller caller;
-    hd_node *node = NULL;
-    int status = hd_caller_of(&caller, handle, HD_ANYWHERE, "a registration");
-    if (!status && !(status = register_for(&caller, memory, shape, layout, &node)) && node)
-        return node->datum.handle;
-    hd_refuse(&caller, hd_fail_within(status, "a registration was refused"));
-    return (heddle_data){0};
-}
-
-heddle_data heddle_block(heddle_runtime *rt, void *home, size_t rows, size_t cols, size_t layers, size_t ld,
-                         size_t plane, size_t element_size)
-{
-    return add(rt, HEDDLE_HOST,
-               (heddle_view){.ptr = home,
-                             .element_size = element_size,
-                             .rows = rows,
-                             .cols = cols,
-                             .layers = layers,
-                             .ld = ld,
-                             .plane = plane},
-               NULL);
-}
-
-heddle_data heddle_matrix(heddle_runtime *rt, void *home, size_t rows, size_t cols, size_t ld,
-                          size_t element_size)
-{
-    return heddle_block(rt, home, rows, cols, 1, ld, 0, element_size);
-}
-
-heddle_data heddle_vector(heddle_runtime *rt, void *home, size_t length, size_t element_size)
-{
-    return heddle_block(rt, home, length, 1, 1, 0, 0, element_size);
-}
-
-static bool can_hold_data(const hd_runtime *rt, int memory)
-{
-    return memory >= 0 && memory < rt->store.memory_count && memory != rt->store.disk;
-}
-
-heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home)
-{
-    if (!rt || !can_hold_data(rt->runtime, memory))
-        return refuse(rt, "there is no such memory");
-    if (home.reserved[0] || home.reserved[1] || home.reserved[2] || home.reserved[3])
-        return refuse(rt, "the view's reserved fields must be zero");
-    const hd_device *device = rt->runtime->store.memories[memory].device;
-    bool opaque = device && device->opaque_buffers;
-    if (opaque ? home.ptr != NULL : home.buffer || home.offset)
-        return refuse(rt, opaque ? "a view of this memory takes `buffer` and `offset`, not `ptr`"
-                                 : "a view of this memory takes `ptr`, not `buffer` and `offset`");
-    return add(rt, memory, home, NULL);
-}
-
-heddle_data heddle_object(heddle_runtime *rt, const heddle_layout *layout, void *object)
-{
-    if (layout && hd_check_size(layout->size, sizeof *layout, "a layout", "HEDDLE_LAYOUT"))
-        return refuse(rt, heddle_error());
-    if (!layout || !layout->packed_size || !layout->pack || !layout->unpack)
-        return refuse(rt, "a layout must be made with HEDDLE_LAYOUT() and have all three functions");
-    if (!object)
-        return refuse(rt, "an object of a user's layout needs an address");
-    heddle_view image = {
-        .ptr = object, .element_size = 1, .rows = layout->packed_size(object), .cols = 1, .layers = 1};
-    return add(rt, HEDDLE_HOST, image, layout);
-}
+#include <time.h>
 
 static int find(heddle_runtime *handle, heddle_data data, const char *function, hd_node **node)
 {
@@ -117,11 +27,78 @@ int heddle_describe(heddle_runtime *handle, heddle_data data, heddle_view *home,
 {
     hd_node *node;
     int status = find(handle, data, __func__, &node);
-    if (!status && home)
-        *home = node->datum.shape;
-    if (!status && layout)
+    char label[HD_LABEL_SIZE];
+    if (status)
+        return status;
+    if (home && !hd_is_flat(&node->datum.shape))
+        return heddle_fail(HEDDLE_UNSUPPORTED, "a view cannot describe %s: use heddle_describe_tensor()",
+                           hd_store_label(&handle->runtime->store, &node->datum, label));
+    if (home) {
+        *home = node->datum.shape.view;
+        home->ptr = node->datum.home >= 0 ? home->ptr : NULL;
+    }
+    if (layout)
         *layout = node->datum.layout;
-    return status;
+    return 0;
+}
+
+int heddle_describe_tensor(heddle_runtime *handle, heddle_data data, heddle_tensor *home)
+{
+    hd_node *node;
+    int status = find(handle, data, __func__, &node);
+    if (status || !home)
+        return status;
+    *home = hd_shape_tensor(&node->datum.shape, HD_AT_HOME);
+    home->ptr = node->datum.home >= 0 ? home->ptr : NULL; /* not an object's model */
+    return 0;
+}
+
+static heddle_data refuse_slice(const hd_caller *caller, int status)
+{
+    hd_refuse(caller, status);
+    return (heddle_data){0};
+}
+
+heddle_data heddle_slice(heddle_runtime *handle, heddle_data data, const size_t *first, const size_t *extent,
+                         const ptrdiff_t *step)
+{
+    hd_caller caller;
+    hd_submission sub;
+    heddle_data slice = {0};
+    int status = hd_begin(&caller, &sub, handle, HD_ANYWHERE, __func__);
+    if (status)
+        return refuse_slice(&caller, status);
+    hd_close_or_refuse(&caller, &sub,
+                       first && extent
+                           ? hd_graph_slice(&sub.by, data, first, extent, step, &slice)
+                           : heddle_fail(HEDDLE_BAD_ARGUMENT, "a slice needs `first` and `extent`"));
+    return slice;
+}
+
+heddle_data heddle_subview(heddle_runtime *handle, heddle_data data, const heddle_tensor *view)
+{
+    hd_caller caller;
+    hd_submission sub;
+    heddle_data slice = {0};
+    int status = hd_begin(&caller, &sub, handle, HD_ANYWHERE, __func__);
+    if (status)
+        return refuse_slice(&caller, status);
+    hd_close_or_refuse(&caller, &sub,
+                       view ? hd_graph_subview(&sub.by, data, view, &slice)
+                            : heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_subview() needs a view"));
+    return slice;
+}
+
+int heddle_initialise(heddle_runtime *handle, heddle_data data, const heddle_codelet *codelet)
+{
+    hd_caller caller;
+    hd_submission sub;
+    int status = hd_begin(&caller, &sub, handle, HD_ANYWHERE, __func__);
+    if (status)
+        return hd_refuse(&caller, status);
+    status = hd_graph_initialise(&sub.by, data, codelet);
+    return hd_close_or_refuse(&caller, &sub,
+                              status ? hd_fail_within(status, "an initialiser was refused") : 0);
 }
 
 int heddle_partition(heddle_runtime *handle, heddle_data data, size_t rows, size_t cols, size_t layers)
@@ -152,6 +129,18 @@ int heddle_pin(heddle_runtime *handle, void *memory, size_t bytes)
     if (!status && !memory && bytes)
         status = heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_pin() needs an address");
     return status ? status : hd_store_pin(&caller.rt->store, memory, bytes);
+}
+
+/* Copies end by themselves, even while the runtime is paused. */
+int heddle_unpin(heddle_runtime *handle, void *memory)
+{
+    hd_caller caller;
+    int status = hd_caller_of(&caller, handle, HD_PROGRAM_ONLY, __func__);
+    if (status)
+        return status;
+    while ((status = hd_store_unpin(&caller.rt->store, memory)) == HD_WAIT)
+        nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    return status;
 }
 
 static int unregister(const hd_caller *caller, heddle_data data, const hd_extras *extras)
@@ -189,7 +178,10 @@ int heddle_unregister_async(heddle_runtime *handle, heddle_data data)
 {
     hd_caller caller;
     int status = hd_caller_of(&caller, handle, HD_OR_BODY | HD_OR_CALLBACK, __func__);
-    return status ? hd_refuse(&caller, status) : unregister(&caller, data, &hd_no_extras);
+    if (status)
+        return hd_recording(&caller) ? hd_record_unregistration(hd_recording(&caller), data)
+                                     : hd_refuse(&caller, status);
+    return unregister(&caller, data, &hd_no_extras);
 }
 
 int heddle_unregister_then(heddle_runtime *handle, heddle_data data, heddle_end_callback ended, void *user)
@@ -231,7 +223,7 @@ int heddle_prefetch(heddle_runtime *handle, heddle_data data, int memory)
     int status = begin_on(&caller, &sub, handle, data, __func__);
     if (status)
         return hd_refuse(&caller, status);
-    status = can_hold_data(caller.rt, memory)
+    status = hd_can_hold_data(&caller.rt->store, memory)
                  ? hd_graph_prefetch(&sub.by, data, memory)
                  : heddle_fail(HEDDLE_BAD_ARGUMENT, "data cannot be prefetched into memory %d", memory);
     return hd_close_or_refuse(&caller, &sub, status);

@@ -73,6 +73,7 @@ int heddle_group_close(heddle_runtime *handle)
     /* A cancellation that saw one of its tasks alive may still be looking at it, under every shard's lock. */
     hd_submission_open(&sub, caller.rt, caller.scope->outer, caller.self, caller.frame);
     hd_scope_close_group(&caller.rt->graph.scopes, caller.scope);
+    hd_close_memory_window(&caller.rt->graph.temporaries, caller.scope);
     free(handle);
     return hd_submission_close(&sub, status);
 }
@@ -83,6 +84,7 @@ void hd_free_groups(hd_runtime *rt)
         group *open = hd_container(link, group, scope.link);
         next = link->next;
         hd_scope_forget_failures(&open->scope);
+        hd_close_memory_window(&rt->graph.temporaries, &open->scope);
         free(open);
     }
     rt->graph.scopes.groups = (hd_list){0};

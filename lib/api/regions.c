@@ -6,12 +6,20 @@
 #include "replay/record.h"
 #include "replay/replay.h"
 
+static void unregister_temporaries(const heddle_region *region)
+{
+    for (size_t i = 0; i < region->temporaries.count; i++)
+        if (!heddle_describe(&region->rt->handle, region->temporaries.at[i], NULL, NULL))
+            heddle_unregister_async(&region->rt->handle, region->temporaries.at[i]);
+}
+
 /* This also runs when a C++ exception leaves the callback. */
 static void end_recording(heddle_region **unfinished)
 {
     if (!*unfinished)
         return;
     hd_self.innermost = (*unfinished)->frame.outer;
+    unregister_temporaries(*unfinished);
     hd_free_region(*unfinished);
 }
 
@@ -21,6 +29,7 @@ static int record(const hd_caller *caller, heddle_region **recorded, int (*submi
     if (!region)
         return hd_no_memory();
     region->rt = caller->rt;
+    region->older_data = hd_graph_latest_datum(&caller->rt->graph);
     region->frame = (hd_frame){
         .outer = caller->self->innermost, .rt = caller->rt, .region = region, .kind = HD_RECORDING};
     caller->self->innermost = &region->frame;
@@ -79,7 +88,7 @@ int heddle_replay(heddle_runtime *handle, heddle_region *region, const heddle_ar
     if (caller.scope->body)
         return hd_refuse(&caller,
                          heddle_fail(HEDDLE_BAD_CONTEXT, "a region cannot be replayed as a body's children"));
-    hd_follow_region_homes(region);
+    hd_follow_region_homes(region, values, count);
     hd_submission_open(&sub, caller.rt, caller.scope, caller.self, NULL);
     hd_pass_window(&caller, &sub, hd_load(region->is_fused, relaxed) ? 1 : region->calls.count, true);
     sub.sched.wakes_at_once = true;
@@ -99,7 +108,9 @@ int heddle_forget(heddle_runtime *handle, heddle_region *region)
     int status = hd_caller_of(&caller, handle, HD_PROGRAM_ONLY, __func__);
     if (!status && region && region->rt != caller.rt)
         status = heddle_fail(HEDDLE_BAD_HANDLE, "the region belongs to another runtime");
-    if (!status && region)
-        hd_forget_region(region);
-    return status;
+    if (status || !region)
+        return status;
+    unregister_temporaries(region);
+    hd_forget_region(region);
+    return 0;
 }

@@ -127,7 +127,8 @@ static void fail_lost_tasks(hd_runtime *rt, uint64_t mark)
 /* Tasks that wait for memory are no fault of the policy's, and the watchdog deals with those first. */
 static bool policy_has_lost_tasks(hd_runtime *rt)
 {
-    return !hd_policy_listens(rt) || (!hd_program_holds_tasks(rt) && !hd_any_awaits_data(rt));
+    return !hd_policy_listens(rt) || (!hd_program_holds_tasks(rt) && !hd_any_awaits_data(rt) &&
+                                      !hd_has_ready_maker(&rt->graph.temporaries));
 }
 
 bool hd_check_for_stall(hd_runtime *rt, hd_stall *stall, const char *what)

@@ -68,6 +68,29 @@ static int count_shards(const hd_runtime *rt)
                                                                          : HD_MOST_SHARDS;
 }
 
+/* Devices end their tasks some time after they were issued, and need enough in flight to cover that. A device
+ * holds data that have homes too, and a cap on the host leaves some room for what fragments. */
+static void limit_temporaries(hd_runtime *rt)
+{
+    enum { ON_CORES = 32 << 20, WITH_DEVICES = 64 << 20 };
+    const hd_machine *machine = &rt->machine;
+    hd_temporaries *all = &rt->graph.temporaries;
+    bool lifted = rt->options.window == 0;
+    all->counted = !lifted || rt->options.device_memory != SIZE_MAX || rt->options.host_memory != SIZE_MAX;
+    all->least = lifted ? SIZE_MAX : machine->worker_count > machine->core_count ? WITH_DEVICES : ON_CORES;
+    all->workers = machine->worker_count;
+    for (unsigned kinds = 0; kinds < 1 << HEDDLE_KINDS; kinds++) {
+        all->caps[kinds] = SIZE_MAX;
+        for (int w = 0; w < machine->worker_count; w += machine->seats[w].alike) {
+            const heddle_worker_info *info = &machine->seats[w].info;
+            size_t capacity = machine->memories[info->memory].info.capacity;
+            size_t cap = info->memory == HEDDLE_HOST ? capacity / 8 * 7 : capacity / 2;
+            if (kinds & 1U << info->kind && cap < all->caps[kinds])
+                all->caps[kinds] = cap;
+        }
+    }
+}
+
 static int open_graph(hd_runtime *rt)
 {
     static atomic_uint runtimes;
@@ -88,6 +111,7 @@ static int open_graph(hd_runtime *rt)
                                                      : MOST_PARTIALS;
     graph->places_children = policy->flags & HEDDLE_PLACES_CHILDREN;
     graph->shard_count = count_shards(rt);
+    limit_temporaries(rt);
     int status = hd_graph_open(graph);
     return status ? status : hd_intakes_open(rt);
 }

@@ -9,49 +9,118 @@ static size_t at_most(size_t value, size_t limit)
     return value < limit ? value : limit;
 }
 
+static size_t gcd(size_t a, size_t b)
+{
+    return b ? gcd(b, a % b) : a;
+}
+
+/* Addresses cannot tell the blocks of one array apart, since each spans many others. Their remainders can. */
+void hd_range_complete(hd_range *range)
+{
+    size_t modulus = 0, span = range->width;
+    for (int l = range->depth; l--;)
+        range->levels[l].modulus = modulus = gcd(range->levels[l].pitch, modulus);
+    for (hd_range_level *level = range->levels; level < range->levels + range->depth; level++) {
+        size_t first = range->start % level->modulus;
+        bool wraps = span > level->modulus - first;
+        level->own[0] = wraps ? 0 : first;
+        level->own[1] = wraps ? level->modulus : first + span;
+        span += (level->count - 1) * level->pitch;
+    }
+    range->end = range->start + span;
+}
+
 /* Runs ascend, so only the last one that starts before `end` can reach past `start`. */
 static bool touches(const hd_range *range, uintptr_t start, uintptr_t end)
 {
     if (end <= range->start)
         return false;
-    size_t offset = end - 1 - range->start;
-    size_t slice = range->depth > 1 ? at_most(offset / range->slice_pitch, range->depth - 1) : 0;
-    offset -= slice * range->slice_pitch;
-    size_t run = range->height > 1 ? at_most(offset / range->pitch, range->height - 1) : 0;
-    return range->start + slice * range->slice_pitch + run * range->pitch + range->width > start;
+    uintptr_t run = range->start;
+    for (int l = range->depth; l--;)
+        run += at_most((end - 1 - run) / range->levels[l].pitch, range->levels[l].count - 1) *
+               range->levels[l].pitch;
+    return run + range->width > start;
+}
+
+/* Goes down only where the span of a part of `a` touches `b`. */
+static bool part_overlaps(const hd_range *a, int depth, uintptr_t start, size_t span, const hd_range *b)
+{
+    bool touching = touches(b, start, start + span);
+    if (!touching || !depth)
+        return touching;
+    const hd_range_level *level = &a->levels[depth - 1];
+    span -= (level->count - 1) * level->pitch;
+    for (size_t i = 0; i < level->count; i++)
+        if (part_overlaps(a, depth - 1, start + i * level->pitch, span, b))
+            return true;
+    return false;
+}
+
+static size_t runs_of(const hd_range *range)
+{
+    size_t runs = 1;
+    for (int l = 0; l < range->depth; l++)
+        runs *= range->levels[l].count;
+    return runs;
+}
+
+static bool same_modulus(const hd_range *a, const hd_range *b, int level)
+{
+    return level < a->depth && level < b->depth && a->levels[level].modulus == b->levels[level].modulus;
+}
+
+static bool remainders_meet(const hd_range *node, bool of_subtree, const hd_range *range)
+{
+    for (int l = 0; l < node->depth; l++) {
+        const size_t *taken = of_subtree ? node->levels[l].subtree : node->levels[l].own;
+        if (same_modulus(node, range, l) &&
+            (taken[1] <= range->levels[l].own[0] || range->levels[l].own[1] <= taken[0]))
+            return false;
+    }
+    return true;
 }
 
 static bool overlap(const hd_range *a, const hd_range *b)
 {
-    if (a->space != b->space || a->end <= b->start || b->end <= a->start)
+    if (a->end <= b->start || b->end <= a->start || !remainders_meet(a, false, b))
         return false;
-    if (a->height * a->depth > b->height * b->depth)
-        return overlap(b, a);
-    for (size_t slice = 0; slice < a->depth; slice++)
-        for (size_t run = 0; run < a->height; run++) {
-            uintptr_t start = a->start + slice * a->slice_pitch + run * a->pitch;
-            if (touches(b, start, start + a->width))
-                return true;
-        }
-    return false;
+    return runs_of(a) > runs_of(b) ? overlap(b, a) : part_overlaps(a, a->depth, a->start, a->end - a->start, b);
 }
 
 hd_range *hd_ranges_overlap(hd_range *root, const hd_range *range)
 {
-    if (!root || root->furthest_end <= range->start)
+    if (!root || root->furthest_end <= range->start || !remainders_meet(root, true, range))
         return NULL;
+    if (root->space != range->space)
+        return hd_ranges_overlap(root->below[range->space > root->space], range);
     hd_range *found = hd_ranges_overlap(root->below[0], range);
     if (found || root->start >= range->end)
         return found;
     return overlap(root, range) ? root : hd_ranges_overlap(root->below[1], range);
 }
 
+static void take_in(hd_range *node, const hd_range *child)
+{
+    if (child->furthest_end > node->furthest_end)
+        node->furthest_end = child->furthest_end;
+    for (int l = 0; l < node->depth; l++) {
+        size_t *taken = node->levels[l].subtree;
+        const size_t *more = same_modulus(node, child, l) ? child->levels[l].subtree : (size_t[]){0, SIZE_MAX};
+        taken[0] = at_most(taken[0], more[0]);
+        taken[1] = taken[1] > more[1] ? taken[1] : more[1];
+    }
+}
+
 static hd_range *refresh(hd_range *node)
 {
     node->furthest_end = node->end;
+    for (hd_range_level *level = node->levels; level < node->levels + node->depth; level++) {
+        level->subtree[0] = level->own[0];
+        level->subtree[1] = level->own[1];
+    }
     for (int side = 0; side < 2; side++)
-        if (node->below[side] && node->below[side]->furthest_end > node->furthest_end)
-            node->furthest_end = node->below[side]->furthest_end;
+        if (node->below[side])
+            take_in(node, node->below[side]);
     return node;
 }
 
@@ -62,6 +131,8 @@ static bool outranks(const hd_range *a, const hd_range *b)
 
 static int side_for(const hd_range *node, const hd_range *range)
 {
+    if (range->space != node->space)
+        return range->space > node->space;
     return range->start != node->start ? range->start > node->start : (uintptr_t)range > (uintptr_t)node;
 }
 

@@ -1,5 +1,5 @@
 /* A task's hold on its data: exclusions, blocks, inputs, and the change of states that lets it run. */
-#include "data/internal.h"
+#include "data/directory.h"
 
 #define EACH_SLOT(slot, claim, modes)                                                    \
     for (hd_slot *slot = (claim)->slots; slot < (claim)->slots + (claim)->count; slot++) \
@@ -54,6 +54,7 @@ static void wake_excluded(hd_claim *claim, hd_list *woken)
 static void hold(hd_store *store, hd_claim *claim)
 {
     store->memories[claim->memory].users++;
+    store->memories[claim->memory].used_at = store->memories[claim->memory].pool.age;
     EACH_SLOT (slot, claim, claim->exclusive_modes)
         slot->as.datum->exclusive = true;
     EACH_SLOT (slot, claim, HD_NEEDS_BLOCK) {
@@ -62,9 +63,8 @@ static void hold(hd_store *store, hd_claim *claim)
             replica->memory = claim->memory;
         replica->pins++;
         replica->marked_for_eviction = false;
-        if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH) &&
-            !hd_load(replica->datum->tracked, relaxed))
-            hd_set(replica->datum->tracked, true, relaxed);
+        if (claim->memory != HEDDLE_HOST && !(slot->mode & HD_SCRATCH))
+            hd_track(store, slot->as.datum);
     }
 }
 
@@ -78,6 +78,8 @@ static void let_go(hd_store *store, hd_claim *claim)
         replica->pins--;
         if (slot->mode & HD_SCRATCH)
             hd_unplace(store, replica);
+        else if (hd_unlikely(slot->as.datum->retired))
+            hd_free_retired(store, slot->as.datum);
     }
 }
 
@@ -87,10 +89,10 @@ static int obtain_all(hd_store *store, hd_claim *claim)
     bool scarce = hd_store_scarce(store, claim->memory);
     EACH_SLOT (slot, claim, HD_NEEDS_BLOCK) {
         hd_replica *replica = hd_slot_replica(slot, claim->memory);
-        int status = replica->placed ? 0 : hd_obtain(store, replica, 1);
+        int status = hd_is_placed(store, replica) ? 0 : hd_obtain(store, replica, 1);
         if (status)
             return status;
-        if (scarce && replica->block.slab) {
+        if (scarce && replica->block.size) {
             hd_list_remove(&memory->residents, &replica->resident);
             hd_list_append(&memory->residents, &replica->resident);
         }
@@ -98,12 +100,30 @@ static int obtain_all(hd_store *store, hd_claim *claim)
     return 0;
 }
 
+/* A slot that names a slice again has no mode, and goes where the first does. */
+static void choose_places(hd_store *store, hd_claim *claim)
+{
+    EACH_SLOT (slot, claim, HD_READ | HD_WRITE) {
+        hd_datum *datum = slot->as.datum;
+        if (hd_likely(!datum->parent))
+            continue;
+        slot->in_root = datum->bytes &&
+                        (slot->needs_root || datum->home == claim->memory ||
+                         (!slot->needs_own && hd_choose_root(store, datum, claim->memory, slot->mode)));
+        for (hd_slot *again = slot + 1; claim->has_repeats && again < claim->slots + claim->count; again++)
+            if (hd_slot_is_access(again) && !again->mode && again->as.datum == datum)
+                again->in_root = slot->in_root;
+    }
+}
+
 static int reserve(hd_store *store, hd_claim *claim)
 {
     hd_memory *memory = &store->memories[claim->memory];
     bool emptied = memory->tight, was_starved = memory->starved;
     int status = emptied ? hd_evict_all(store, memory) : 0;
-    /* Evicting may drop the lock, so this comes after it. */
+    if (!status)
+        choose_places(store, claim);
+    /* Both may drop the lock, so this comes after them. */
     EACH_SLOT (slot, claim, status ? 0 : claim->exclusive_modes) {
         if (slot->as.datum->exclusive) {
             hd_list_append(&slot->as.datum->excluded, &claim->link);
@@ -138,71 +158,69 @@ static int reserve(hd_store *store, hd_claim *claim)
     return status;
 }
 
+/* A writer waits for the copies of whatever it overlaps, and first has views that are no boxes go home. */
+static int make_way(hd_store *store, hd_claim *claim, const hd_slot *slot)
+{
+    hd_datum *datum = slot->as.datum;
+    if (hd_likely(!hd_directory_of(datum)))
+        return hd_load(datum->copies, relaxed) ? HD_WAIT : 0;
+    hd_replica *to = hd_slot_replica(slot, claim->memory);
+    if (datum->sole == to && !(slot->mode & HD_DROP))
+        return 0;
+    bool drops_all = slot->mode & HD_DROP && !datum->parent;
+    int status = drops_all ? 0 : hd_send_views_home(store, datum, slot->in_root ? NULL : datum, claim);
+    hd_datum *copying = hd_copying_overlap(datum);
+    claim->awaited = copying && !status ? copying : datum;
+    return status ? status : copying ? HD_WAIT : 0;
+}
+
 /* Gives 0 if the slot could be granted now. */
 static int fetch(hd_store *store, hd_claim *claim, hd_slot *slot)
 {
     hd_datum *datum = slot->as.datum;
-    hd_replica *replica = &datum->replicas[claim->memory];
+    hd_replica *own = &datum->replicas[claim->memory], *to = hd_slot_replica(slot, claim->memory);
+    claim->awaited = datum;
     if (slot->mode & HD_UNORDERED && datum->writers && datum->writer_memory != claim->memory)
         return HD_WAIT;
-    if (slot->mode & HD_READ && !hd_replica_is(replica, HD_VALID)) {
-        /* With no value anywhere there is nothing to wait for: the datum is failed or discarded. */
-        bool exists = hd_valid_replica(store, datum, NULL);
-        int status = exists ? hd_request(store, replica, true) : 0;
+    if (slot->mode & HD_READ && (!hd_replica_is(own, HD_VALID) || (datum->parent && own->in_root != slot->in_root))) {
+        int status = hd_request(store, datum, to, claim);
         if (status)
             return status;
-        if (exists && !hd_load(datum->copies, relaxed))
-            store->has_changed = true; /* things changed while the lock was dropped, so come back at once */
-        if (exists)
-            return HD_WAIT;
     }
-    return slot->mode & HD_CHANGES && hd_load(datum->copies, relaxed) ? HD_WAIT : 0;
+    return slot->mode & HD_CHANGES ? make_way(store, claim, slot) : 0;
 }
 
+/* A request may drop the lock, so a claim is granted only after a pass in which none has. */
 static int fetch_all(hd_store *store, hd_claim *claim)
 {
-    int result = 0;
-    claim->awaited = NULL;
-    EACH_SLOT (slot, claim, HD_READ | HD_CHANGES) {
-        int status = fetch(store, claim, slot);
-        if (!status)
-            continue;
-        result = status;
-        claim->awaited = slot->as.datum;
-        if (status != HD_WAIT)
-            break;
-    }
+    int result;
+    unsigned lockings;
+    hd_datum *awaited;
+    do {
+        result = 0;
+        lockings = store->lockings;
+        awaited = NULL;
+        EACH_SLOT (slot, claim, HD_READ | HD_CHANGES) {
+            int status = fetch(store, claim, slot);
+            if (!status)
+                continue;
+            result = status;
+            awaited = claim->awaited;
+            if (status != HD_WAIT)
+                break;
+        }
+    } while (!result && lockings != store->lockings);
+    claim->awaited = awaited;
     return result;
 }
 
-static void change(hd_store *store, hd_datum *datum, int memory, unsigned mode)
+static int grant_all(hd_store *store, hd_claim *claim)
 {
-    if (hd_unlikely(store->watches_homes) && (memory == HEDDLE_HOST || mode & HD_DROP))
-        hd_home_will_change(store, datum);
-    /* An untracked datum's home counts as valid even when its value is forgotten. */
-    if (mode & HD_DROP && datum->home != HEDDLE_HOST)
-        hd_set(datum->tracked, true, relaxed);
-    bool keeps_host = !hd_load(datum->tracked, relaxed);
-    int count = store->memory_count, kept = (mode & HD_CHANGES) == HD_WRITE ? memory : -1;
-    for (int m = -1; !keeps_host && (m = hd_next_holder(datum, m + 1, count)) < count;)
-        if (m != kept)
-            hd_make_stale(store, &datum->replicas[m]);
-    if (kept >= 0)
-        hd_set_state(store, &datum->replicas[kept], HD_VALID);
-    for (int m = 0; datum->has_faults && m < count; m++)
-        datum->replicas[m].fault = 0;
-    datum->has_faults = false;
-    datum->writers++;
-    datum->writer_memory = memory;
-    datum->wasted_write_backs += datum->written_back;
-    datum->written_back = false;
-    bool stays = store->disk < 0 || datum->home == HEDDLE_HOST;
-    if (memory == HEDDLE_HOST && (mode & (HD_WRITE | HD_UNORDERED)) == HD_WRITE && stays)
-        hd_set(datum->tracked, false, release);
-}
-
-static void grant_all(hd_store *store, hd_claim *claim)
-{
+    EACH_SLOT (slot, claim, HD_CHANGES) {
+        int status = hd_prepare_change(store, claim, slot);
+        if (status)
+            return status;
+    }
     EACH_SLOT (slot, claim, HD_READ | HD_CHANGES) {
         hd_datum *datum = slot->as.datum;
         if (claim->memory == datum->home) {
@@ -210,12 +228,14 @@ static void grant_all(hd_store *store, hd_claim *claim)
             datum->wasted_write_backs = 0;
         }
         if (slot->mode & HD_CHANGES)
-            change(store, datum, claim->memory, slot->mode);
-#ifdef HD_CHECK_INVARIANTS
-        hd_check_replicas(store, datum);
-#endif
+            hd_change(store, claim, slot);
     }
+#ifdef HD_CHECK_INVARIANTS
+    EACH_SLOT (slot, claim, HD_READ | HD_CHANGES)
+        hd_check_replicas(store, slot->as.datum);
+#endif
     claim->stage = HD_GRANTED;
+    return 0;
 }
 
 static int verify_homes(hd_store *store, hd_claim *claim)
@@ -236,9 +256,8 @@ static int verify_homes(hd_store *store, hd_claim *claim)
     return 0;
 }
 
-int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
+static int advance(hd_store *store, hd_claim *claim, hd_list *woken)
 {
-    hd_store_lock(store);
     int status = 0;
     if (store->memories[claim->memory].lost)
         status = heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost", store->memories[claim->memory].info.name);
@@ -248,35 +267,21 @@ int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
         status = fetch_all(store, claim);
     if (!status && hd_unlikely(store->watches_homes))
         status = verify_homes(store, claim);
-    if (!status)
-        grant_all(store, claim);
-    hd_store_unlock(store);
-    return status;
+    return status ? status : grant_all(store, claim);
 }
 
-/* Writing home early is a bet. After a few lost ones, such as in an iteration, it is made ever more rarely.
- */
-static bool worth_writing_back(hd_store *store, hd_datum *datum, const hd_claim *claim, unsigned mode)
+int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
 {
-    enum { FREE_BETS = 8 };
-    uint64_t last = hd_load(datum->last_writer, relaxed);
-    bool final = mode & HD_COMMUTE ? !last && !hd_load(datum->commuters, relaxed) : last == claim->serial;
-    if (!final || datum->home != HEDDLE_HOST || claim->memory == HEDDLE_HOST ||
-        (hd_load(store->throttled, relaxed) && !hd_load(datum->has_reader, relaxed)))
-        return false;
-    unsigned wasted = datum->wasted_write_backs;
-    if (wasted < FREE_BETS || (wasted & (wasted - 1)) == 0)
-        return true;
-    datum->wasted_write_backs++;
-    return false;
-}
-
-static void free_blocks(hd_store *store, hd_datum *datum)
-{
-    for (int m = 0; m < store->memory_count; m++) {
-        hd_replica *replica = &datum->replicas[m];
-        if (replica->block.slab && !replica->pins && hd_replica_is(replica, HD_STALE))
-            hd_unplace(store, replica);
+    for (;;) {
+        hd_store_lock(store);
+        int status = advance(store, claim, woken);
+        bool copies_here = store->host_moves.first;
+        hd_store_unlock(store);
+        if (hd_likely(!copies_here))
+            return status;
+        hd_make_host_moves(store);
+        if (status != HD_WAIT)
+            return status;
     }
 }
 
@@ -285,55 +290,15 @@ void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken)
     hd_store_lock(store);
     hd_memory *memory = &store->memories[claim->memory];
     forget_futures(claim);
-    EACH_SLOT (slot, claim, claim->stage == HD_GRANTED ? HD_CHANGES : 0) {
-        hd_datum *datum = slot->as.datum;
-        hd_link *finished = &datum->replicas[claim->memory].finished;
-        datum->writers--;
-        if (hd_unlikely(store->watches_homes) && (slot->mode & HD_CHANGES) == HD_WRITE && !datum->hashed)
-            hd_home_has_changed(store, datum);
-        store->has_changed |= (slot->mode & HD_UNORDERED) != 0;
-        if ((slot->mode & HD_CHANGES) == HD_WRITE && worth_writing_back(store, datum, claim, slot->mode) &&
-            !hd_list_has(&memory->finished, finished)) {
-            hd_list_append(&memory->finished, finished);
-            hd_store_request(store, memory);
-        }
-    }
+    EACH_SLOT (slot, claim, claim->stage == HD_GRANTED ? HD_CHANGES : 0)
+        hd_end_change(store, claim, slot);
     if (claim->stage != HD_UNCLAIMED) {
         let_go(store, claim);
         store->has_changed |= memory->starved;
     }
     EACH_SLOT (slot, claim, claim->stage == HD_GRANTED && !claim->keeps_blocks ? HD_DROP : 0)
-        free_blocks(store, slot->as.datum);
+        hd_free_stale_blocks(store, slot->as.datum);
     claim->stage = HD_UNCLAIMED;
     wake_excluded(claim, woken);
     hd_store_unlock(store);
-}
-
-int hd_store_retile(hd_store *store, const hd_slot *slots, size_t count, int memory, hd_device *device,
-                    int lane)
-{
-    if (!(slots[0].mode & (HD_READ | HD_WRITE)) || (store->hollow && memory == HEDDLE_HOST))
-        return 0;
-    heddle_view whole = hd_store_view(store, hd_slot_replica(&slots[0], memory));
-    bool gathers = slots[0].mode & HD_WRITE;
-    for (size_t i = 1; i < count; i++) {
-        if (!(slots[i].mode & (HD_READ | HD_WRITE)) || !slots[i].as.datum->bytes ||
-            slots[i].as.datum->home == memory) /* a tile's home is part of its parent's */
-            continue;
-        heddle_view tile = hd_store_view(store, hd_slot_replica(&slots[i], memory));
-        size_t first[] = {tile.first_row - whole.first_row, tile.first_col - whole.first_col,
-                          tile.first_layer - whole.first_layer};
-        heddle_view part = hd_shape_part(&whole, first, (size_t[]){tile.rows, tile.cols, tile.layers});
-        const heddle_view *from = gathers ? &tile : &part, *to = gathers ? &part : &tile;
-        if (memory == HEDDLE_HOST) {
-            hd_shape_copy(to, from);
-            continue;
-        }
-        hd_copy copy =
-            hd_copy_between(hd_place_of(store, memory, from), hd_place_of(store, memory, to), &tile);
-        int status = device->driver->copy(device, lane, &copy);
-        if (status)
-            return status;
-    }
-    return 0;
 }

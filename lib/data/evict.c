@@ -1,5 +1,5 @@
 /* Makes room in a full memory by evicting what is needed last. */
-#include "data/internal.h"
+#include "data/directory.h"
 
 #include <string.h>
 
@@ -13,9 +13,15 @@ typedef struct candidate {
     bool dirty;
 } candidate;
 
-static bool is_dirty(const hd_store *store, hd_replica *replica)
+/* Where there are slices, this is a quick guess. */
+static bool seems_dirty(const hd_store *store, hd_replica *replica)
 {
     return hd_replica_is(replica, HD_VALID) && !hd_valid_replica(store, replica->datum, replica);
+}
+
+static bool is_dirty(const hd_store *store, hd_replica *replica)
+{
+    return hd_directory_of(replica->datum) ? hd_holds_alone(store, replica) : seems_dirty(store, replica);
 }
 
 static bool goes_before(const candidate *a, const candidate *b)
@@ -38,7 +44,7 @@ static size_t sample(hd_store *store, hd_memory *memory, candidate *candidates, 
         bool forgone = replica->marked_for_eviction || hd_replica_is(replica, HD_STALE);
         if (!forgone && count == room && found.next_use < candidates[count - 1].next_use)
             continue; /* before the look at its other replicas, each a cache miss */
-        found.dirty = is_dirty(store, replica);
+        found.dirty = seems_dirty(store, replica);
         if (forgone || (found.next_use == UINT64_MAX && !found.dirty && !store->hooks.victim)) {
             candidates[0] = found;
             return 1;
@@ -99,11 +105,30 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
     return count ? candidates[chosen].replica : NULL;
 }
 
+/* A root's replica takes just the parts that need it. A block of a datum's own takes all that the victim has. */
+static int plan_write_back(hd_store *store, hd_replica *victim, hd_replica *refuge)
+{
+    hd_datum *datum = victim->datum;
+    if (hd_directory_of(datum) && hd_is_roots(refuge) && hd_is_exact(datum)) {
+        int status = hd_fetch_parts(store, &(hd_wish){.datum = datum, .to = refuge, .victim = victim});
+        return status == HD_WAIT && victim->leaving ? 0 : status;
+    }
+    if (hd_directory_of(datum) && hd_load(datum->copies, relaxed))
+        return HD_WAIT;
+    hd_move *move = hd_new_move(store, datum, victim, refuge, false);
+    if (!move)
+        return hd_no_memory();
+    move->evicts = true;
+    (hd_directory_of(datum) ? hd_plan_whole_slice : hd_plan_move)(store, move);
+    return 0;
+}
+
 /* Devices write back to the host, and the host to the disk. */
 static int write_back(hd_store *store, hd_replica *victim)
 {
-    hd_memory *memory = &store->memories[victim->memory];
-    hd_replica *refuge = &victim->datum->replicas[victim->memory == HEDDLE_HOST ? store->disk : HEDDLE_HOST];
+    hd_datum *datum = victim->datum;
+    hd_replica *refuge = &(datum->home == HEDDLE_HOST ? datum->root : datum)
+                              ->replicas[victim->memory == HEDDLE_HOST ? store->disk : HEDDLE_HOST];
     victim->pins++;
     refuge->pins++;
     int status = hd_obtain(store, refuge, 0);
@@ -111,13 +136,10 @@ static int write_back(hd_store *store, hd_replica *victim)
     refuge->pins--;
     if (status || victim->pins || !is_dirty(store, victim)) /* the lock may have been dropped */
         return status;
-    if (hd_relative_arrives(refuge))
-        return HD_WAIT;
-    hd_plan_copy(store, victim, refuge, false);
-    victim->leaving = true;
-    victim->marked_for_eviction =
-        !store->hooks.victim; /* or the sample that finds it clean would choose again */
-    memory->leaving_bytes += victim->datum->bytes;
+    if ((status = plan_write_back(store, victim, refuge)))
+        return status;
+    /* Or the sample that finds it clean would choose again. */
+    victim->marked_for_eviction = !store->hooks.victim;
     return 0;
 }
 
@@ -141,7 +163,7 @@ int hd_obtain(hd_store *store, hd_replica *replica, int own_users)
         if (memory->fault)
             return hd_take_fault(store, &memory->fault);
         memory->starved = true;
-        if (memory->leaving_bytes >= replica->datum->bytes)
+        if (memory->leaving_bytes >= hd_size_needed(replica))
             return HD_WAIT;
         hd_replica *victim = choose_victim(store, memory);
         if (victim && (status = evict(store, victim)))
@@ -151,7 +173,7 @@ int hd_obtain(hd_store *store, hd_replica *replica, int own_users)
         if (!victim && (probed || hd_load(memory->ceiling, relaxed) == capacity))
             return heddle_fail(HEDDLE_NO_MEMORY,
                                "%s has no room for %zu bytes beside the %zu that are in use",
-                               memory->info.name, replica->datum->bytes, memory->pool.used);
+                               memory->info.name, hd_size_needed(replica), memory->pool.used);
         /* Whoever took the device's memory may have given it back. */
         if (!probed && (!victim || hd_load(memory->evictions, relaxed) % EVICTIONS_BETWEEN_PROBES == 0)) {
             hd_set(memory->ceiling, capacity, relaxed);
@@ -176,7 +198,40 @@ int hd_evict_all(hd_store *store, hd_memory *memory)
             return status;
         link = memory->residents.first;
     }
-    while (hd_shrink(store, memory))
+    while (hd_shrink(store, memory, 0))
         continue;
     return memory->users ? HD_WAIT : 0;
+}
+
+/* Such as a wait leaves behind. On the host, a parent may be using one without a pin. */
+static void drop_stale_blocks(hd_store *store, hd_memory *memory)
+{
+    for (hd_link *link = memory->device ? memory->residents.first : NULL, *next; link; link = next) {
+        hd_replica *replica = hd_container(link, hd_replica, resident);
+        hd_directory *directory = hd_directory_of(replica->datum);
+        next = link->next;
+        if (!replica->pins && hd_replica_is(replica, HD_STALE) && !is_dirty(store, replica) &&
+            !(directory && hd_is_roots(replica) && directory->held[replica->memory]))
+            hd_unplace(store, replica);
+    }
+}
+
+static void trim(hd_store *store, hd_memory *memory)
+{
+    const unsigned second = (unsigned)(1 / HD_TRIM_SECONDS);
+    bool turns_idle = ++memory->pool.age - memory->used_at == second;
+    if (turns_idle)
+        drop_stale_blocks(store, memory);
+    while (hd_shrink(store, memory, turns_idle ? 0 : second))
+        store->has_changed |= memory->starved;
+}
+
+void hd_store_trim(hd_store *store)
+{
+    hd_store_lock(store);
+    for (int m = 0; m < store->memory_count; m++)
+        trim(store, &store->memories[m]);
+    store->staging.used_at = store->staging.pool.age; /* it has no claims, so only its slabs' ages count */
+    trim(store, &store->staging);
+    hd_store_unlock(store);
 }

@@ -22,8 +22,10 @@ const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD
     size_t used = 0;
     hd_lock_take(&store->names_lock);
     for (; !datum->name && datum->parent && used < HD_LABEL_SIZE / 2; datum = datum->parent)
-        used += (size_t)snprintf(label + used, HD_LABEL_SIZE - used, "tile (%zu, %zu, %zu) of ",
-                                 datum->place[0], datum->place[1], datum->place[2]);
+        used += (size_t)(datum->is_tile ? snprintf(label + used, HD_LABEL_SIZE - used, "tile (%zu, %zu, %zu) of ",
+                                                   datum->place[0], datum->place[1], datum->place[2])
+                                        : snprintf(label + used, HD_LABEL_SIZE - used, "slice %llu of ",
+                                                   (unsigned long long)datum->handle.serial));
     if (datum->name)
         snprintf(label + used, HD_LABEL_SIZE - used, "datum '%s'", datum->name);
     else
@@ -34,6 +36,8 @@ const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD
 
 void hd_store_set_cause(hd_store *store, hd_datum *datum, const char *cause)
 {
+    if (cause && datum->parent) /* for the slices that overlap this one */
+        hd_store_set_cause(store, datum->root, cause);
     if (cause && hd_load(datum->failed, relaxed))
         return;
     size_t size = cause ? strnlen(cause, HD_CAUSE_SIZE - 1) + 1 : 0;

@@ -5,21 +5,13 @@
 
 #include "base/list.h"
 #include "base/sync.h"
+#include "data/copy.h"
 
-#include <heddle.h>
-
-enum hd_staging_way {
-    HD_FILL,  /* the buffer, from the host's replica */
-    HD_EMPTY, /* it into the replica */
-    HD_AMEND  /* the same, but only the elements that differ are stored, since a task may be reading them */
-};
-
-/* The buffer holds a range of the datum's dense image; for a user's object, all of it. */
+/* A range of a copy between a host replica and a buffer; or for a user's object, all of its image. */
 typedef struct hd_staging {
-    enum hd_staging_way way;
-    heddle_view host;
+    hd_strided_copy copy; /* the buffer's end begins `at` bytes before the buffer */
     const heddle_layout *layout;
-    char *buffer;
+    bool fills; /* the buffer, or else it empties it */
     size_t at, bytes;
 
     hd_link link; /* these two are under the queue's lock */

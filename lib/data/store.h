@@ -13,8 +13,9 @@
 #include <heddle/policy.h>
 
 enum {
-    HD_WAIT = -10,    /* for copies, or for room */
-    HD_EXCLUDED = -11 /* the store keeps the claim, and a later release hands it back */
+    HD_WAIT = -10,     /* for copies, or for room */
+    HD_EXCLUDED = -11, /* the store keeps the claim, and a later release hands it back */
+    HD_TOO_EARLY = -12 /* it needs a copy of what its unfinished predecessors write */
 };
 
 enum { HD_COPY_LANES = HD_LANE_COMPUTE, HD_LABEL_SIZE = 160, HD_CAUSE_SIZE = 512 };
@@ -23,8 +24,8 @@ typedef struct hd_copy_lane {
     hd_list planned; /* under the lock */
 
     /* The rest belongs to the mover's thread. */
-    hd_replica *cutting; /* the target of a staged copy that has more pieces to come, or NULL */
-    size_t cut_bytes;    /* of that copy */
+    struct hd_move *cutting; /* the copy that has more pieces to come, or NULL */
+    size_t cut_bytes;        /* of that copy */
     hd_list flying,
         on_host;          /* the pieces that the driver has; those whose buffer is being filled or emptied */
     size_t pieces, bytes; /* in both */
@@ -45,10 +46,12 @@ typedef struct hd_memory {
     hd_list finished; /* replicas to write home while the link is idle */
     hd_copy_lane lanes[HD_COPY_LANES];
     hd_list spare_pieces;     /* the mover's; each is an allocation that starts with its link */
+    bool owes_host_moves;     /* the mover's too: its hints have planned some */
     double pumped_at;         /* the mover's too; it is kept only while copies are staged */
     atomic_bool has_requests; /* one of those lists may hold something */
     atomic_uint requests_made;
-    int users; /* claims and copies that hold pins here, and so will give room back */
+    int users;        /* claims and copies that hold pins here, and so will give room back */
+    unsigned used_at; /* its pool's age at the latest claim */
     size_t leaving_bytes;
     size_t sending_bytes; /* of the copies from it, planned or in flight */
     bool starved;         /* a claim waits for room */
@@ -78,6 +81,8 @@ typedef struct hd_claim {
     uint32_t count;
     int memory;
     uint8_t stage;
+    bool has_repeats;  /* a datum is in several slots */
+    bool early;        /* its task's predecessors may still be running in this memory */
     bool keeps_blocks; /* of what it drops: a parent may be using one without a pin, or a graph its address */
     uint8_t exclusive_modes; /* slots with one of these modes take their datum's exclusion */
 } hd_claim;
@@ -112,7 +117,10 @@ typedef struct hd_store {
     HD_APART hd_staging_queue staging_queue;
     HD_APART atomic_uint epoch;
     HD_APART hd_lock lock;
+    unsigned lockings; /* so far, by which a function can tell whether the lock was dropped */
     bool has_changed, closing;
+    hd_list host_moves, spare_moves; /* planned between two blocks of the host; not in use */
+    hd_list dead_objects;            /* for whoever drops the lock to destroy */
     hd_memory staging; /* pinned buffers for copies that cannot use their host replica directly */
     HD_ARRAY(struct hd_pinned_range) pinned; /* what the program gave to heddle_pin() */
     char fault_text[HD_MESSAGE_SIZE / 4];
@@ -125,10 +133,16 @@ int hd_store_open(hd_store *store, const hd_machine *machine);
 bool hd_store_wind_down(hd_store *store);
 void hd_store_close(hd_store *store); /* once all data are removed */
 
-/* Starts a datum whose handle, shape, bytes, layout, parent, home and room for replicas are set. */
-void hd_store_add(hd_store *store, hd_datum *datum);
-/* Ends one that no task uses and that has no copies. */
+/* Starts a datum whose handle, shape, layout, parent, home and room for replicas are set. It takes over the
+ * form. Only a slice can fail, and must then be removed all the same. */
+int hd_store_add(hd_store *store, hd_datum *datum);
+/* Before a root's first slice that has elements. One thread at a time may call it for a root. */
+int hd_store_open_directory(hd_store *store, hd_datum *root);
+/* Ends one that no task uses and that has no copies; a root after its slices. */
 void hd_store_remove(hd_store *store, hd_datum *datum);
+/* Around a datum that has a directory. */
+const hd_box *hd_box_of(const hd_datum *datum);
+bool hd_data_overlap(const hd_datum *a, const hd_datum *b);
 int hd_store_name(hd_store *store, hd_datum *datum, const char *name);
 const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE]);
 
@@ -137,21 +151,33 @@ void hd_store_set_cause(hd_store *store, hd_datum *datum, const char *cause);
 const char *hd_store_cause(hd_store *store, const hd_datum *datum, char cause[HD_CAUSE_SIZE]); /* or empty */
 /* Gives HEDDLE_SKIPPED, with a message that names the datum and the cause. */
 int hd_store_explain_failed(hd_store *store, const hd_datum *datum);
-/* Fails if it is a user's object whose image would no longer have the size that it was registered with. */
-int hd_store_check_object(hd_store *store, const hd_datum *datum);
+/* A failure marks elements, and so shows in whatever overlaps them. */
+void hd_store_fail(hd_store *store, hd_datum *datum);
+void hd_store_heal(hd_store *store, hd_datum *datum);
+bool hd_store_is_failed(hd_store *store, const hd_datum *datum);
 
 int hd_store_pin(hd_store *store, void *memory, size_t bytes);
+/* Gives HD_WAIT while copies are using it. */
+int hd_store_unpin(hd_store *store, void *memory);
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index);
 
+/* Where a datum lies in a replica: its own, its root's, or scratch. */
+heddle_tensor hd_store_tensor(const hd_store *store, const hd_datum *datum, const hd_replica *replica);
+/* What a body sees of a slot. For an array that is not flat, a view has only the address. */
+heddle_tensor hd_slot_tensor(const hd_store *store, const hd_slot *slot, int memory);
+heddle_view hd_unusual_view(const hd_store *store, const hd_slot *slot, int memory);
+
 /* A batch body asks for thousands of these, so it is built in place. */
-static inline heddle_view hd_store_view(const hd_store *store, const hd_replica *replica)
+static inline heddle_view hd_slot_view(const hd_store *store, const hd_slot *slot, int memory)
 {
-    const hd_datum *datum = replica->datum;
-    const heddle_view *shape = &datum->shape;
-    if (datum->home >= 0 && replica == &datum->replicas[datum->home])
-        return *shape;
-    const hd_device *device = store->memories[replica->memory].device;
-    const hd_block *block = &replica->block;
+    const hd_datum *datum = hd_slot_datum(slot);
+    if (hd_likely(datum->usual && datum->home == memory && slot->type != HEDDLE_ARG_SCRATCH))
+        return datum->shape.view;
+    if (hd_unlikely(!datum->usual || slot->in_root))
+        return hd_unusual_view(store, slot, memory);
+    const hd_device *device = store->memories[memory].device;
+    const hd_block *block = &hd_slot_replica(slot, memory)->block;
+    const heddle_view *shape = &datum->shape.view;
     bool opaque = device && device->opaque_buffers;
     return (heddle_view){opaque || !block->buffer ? NULL : (char *)block->buffer + block->offset,
                          opaque ? block->buffer : NULL,
@@ -166,6 +192,11 @@ static inline heddle_view hd_store_view(const hd_store *store, const hd_replica 
                          shape->first_col,
                          shape->first_layer,
                          {0, 0, 0, 0}};
+}
+
+static inline bool hd_can_hold_data(const hd_store *store, int memory)
+{
+    return memory >= 0 && memory < store->memory_count && memory != store->disk;
 }
 
 /* Whether a copy needs no stop on the host. */
@@ -188,7 +219,7 @@ static inline bool hd_store_needs_futures(hd_store *store)
 void hd_store_expect(hd_store *store, hd_claim *claim, heddle_job *job, uint64_t serial);
 
 /* Moves a claim towards HD_GRANTED: it takes its exclusions and blocks together or not at all, then waits
- * for its inputs. Gives 0, HD_WAIT, HD_EXCLUDED or an error.
+ * for its inputs. Gives 0, HD_WAIT, HD_EXCLUDED, HD_TOO_EARLY or an error.
  * Claims that may now get their exclusions are added to `woken`. */
 int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken);
 /* Gives back what a claim holds, at any stage. */
@@ -216,10 +247,12 @@ static inline bool hd_store_copying(const hd_memory *memory)
     return hd_lane_is_copying(&memory->lanes[HD_LANE_IN]) || hd_lane_is_copying(&memory->lanes[HD_LANE_OUT]);
 }
 
-/* Copies between a parent in slot 0 and its tiles, for a granted claim: on a device's lane, or at once on
- * the host. */
-int hd_store_retile(hd_store *store, const hd_slot *slots, size_t count, int memory, hd_device *device,
-                    int lane);
+/* Gives new extents to a granted claim's resizable array. On a device, what it keeps is copied on `lane`. */
+int hd_store_resize(hd_store *store, const hd_slot *slot, int memory, const size_t *extent, int lane);
+
+/* Gives back memory that has been idle for a second, if it is called this often. */
+#define HD_TRIM_SECONDS 0.25
+void hd_store_trim(hd_store *store);
 
 /* Fails each datum whose home or only value was in a memory, and stops using that memory. Gives one, or NULL.
  */
@@ -230,8 +263,8 @@ void hd_store_watch_home(hd_store *store, hd_datum *datum, bool current);
 /* Notes a change to a watched home now, for the next claim on the datum to report. */
 void hd_store_verify_home(hd_store *store, hd_datum *datum);
 
-/* A hash of a pinned replica's contents. For a device's, call on its mover's thread with its lanes drained.
+/* A hash of a datum in a pinned replica. For a device's, call on its mover's thread with its lanes drained.
  */
-int hd_store_checksum(hd_store *store, hd_replica *replica, uint64_t *sum);
+int hd_store_checksum(hd_store *store, const hd_datum *datum, const hd_replica *replica, uint64_t *sum);
 
 #endif

@@ -1,6 +1,7 @@
 /* Carries planned copies over a device's two copy lanes, on its mover's thread.
  *
- * A lane carries pieces. A copy that the driver can make directly is one piece. Any other is cut into pieces
+ * A lane carries pieces. A copy that the driver can make directly is one piece for each box that it takes.
+ * Any other is cut into pieces
  * as the lane has room, each with a pinned buffer that is filled before it crosses the link, or emptied
  * after. So the lane's limits also bound the pinned memory, and the link and the cores work at once. */
 #include "data/internal.h"
@@ -15,11 +16,11 @@ enum { MOST_STAGED_BYTES = 16 << 20 };
 
 typedef struct piece {
     hd_link link; /* first, for hd_store_close() */
-    hd_replica *to;
+    hd_move *move;
     size_t bytes;
     hd_copy copy;
     void *event;     /* which also stands for the pieces before it that have none */
-    hd_block buffer; /* it has no slab if the copy is direct */
+    hd_block buffer; /* none if the copy is direct */
     hd_staging staging;
 } piece;
 
@@ -53,24 +54,24 @@ static bool has_staging_room(const pump *p)
 }
 
 /* Ends the copy if this was the last of its pieces. */
-static void count_down(pump *p, hd_replica *to)
+static void count_down(pump *p, hd_move *move)
 {
-    if (--to->pieces)
+    if (--move->pieces)
         return;
-    double start = p->device->parallel_copies ? to->departure : fmax(to->departure, p->lane->last_arrival);
+    double start = p->device->parallel_copies ? move->departure : fmax(move->departure, p->lane->last_arrival);
     p->lane->last_arrival = hd_clock_now(p->store->clock);
-    if (!to->status) {
+    if (!move->status && move->from->memory != move->to->memory) {
         p->began = p->arrivals++ ? p->began : start;
-        p->arrived += to->datum->bytes;
+        p->arrived += move->bytes;
     }
-    hd_end_copy(p->store, to, start, p->lane->last_arrival);
+    hd_end_move(p->store, move, start, p->lane->last_arrival);
 }
 
 static void retire(pump *p, piece *done, int status)
 {
     if (status)
-        hd_fail_copy(p->store, done->to, status);
-    if (done->buffer.slab) {
+        hd_fail_move(p->store, done->move, status);
+    if (done->buffer.size) {
         p->lane->staged_bytes -= done->bytes;
         hd_store_lock(p->store);
         hd_pool_give(&p->store->staging.pool, &done->buffer);
@@ -79,7 +80,7 @@ static void retire(pump *p, piece *done, int status)
     p->lane->pieces--;
     p->lane->bytes -= done->bytes;
     hd_list_insert(&p->memory->spare_pieces, NULL, &done->link);
-    count_down(p, done->to);
+    count_down(p, done->move);
 }
 
 /* A short copy costs less than handing it over, and much less than waking a core for it alone. Nothing would
@@ -94,12 +95,9 @@ static bool is_done_by_mover(const pump *p, const piece *staged)
 /* Fills or empties a piece's buffer, or gives HD_PENDING and leaves that to the cores. */
 static int stage(pump *p, piece *staged)
 {
-    int status = hd_store_check_object(p->store, staged->to->datum);
+    int status = staged->staging.fills ? hd_check_object(p->store, staged->move->from) : 0;
     if (status)
         return status;
-    staged->staging.way = p->index == HD_LANE_IN                 ? HD_FILL
-                          : hd_may_be_read_meanwhile(staged->to) ? HD_AMEND
-                                                                 : HD_EMPTY;
     if (is_done_by_mover(p, staged)) {
         hd_staging_do(&staged->staging);
         return 0;
@@ -112,7 +110,7 @@ static int stage(pump *p, piece *staged)
 /* The driver has finished with a piece. */
 static void land(pump *p, piece *landed, int status)
 {
-    if (!status && !landed->to->status && landed->buffer.slab && p->index == HD_LANE_OUT)
+    if (!status && !landed->move->status && landed->buffer.size && p->index == HD_LANE_OUT)
         status = stage(p, landed);
     if (status != HD_PENDING)
         retire(p, landed, status);
@@ -139,15 +137,34 @@ static int check_device(const hd_device *device)
     return device->lost ? heddle_fail(HEDDLE_DEVICE_FAULT, "the device was lost") : 0;
 }
 
+/* A root's buffer holds other slices too, and a home's may hold other data. A slice's is in use while a part of
+ * it is copied. */
+static bool shares_buffer(const hd_move *move, const hd_replica *end)
+{
+    const hd_datum *datum = end->datum;
+    return hd_is_home(end) || (!move->whole && move->bytes != datum->bytes) || datum != move->datum;
+}
+
+static int enqueue(pump *p, piece *ready)
+{
+    hd_device *device = p->device;
+    const hd_move *move = ready->move;
+    int status = check_device(device);
+    if (!status && device->driver->serialise &&
+        (shares_buffer(move, p->index == HD_LANE_IN ? move->to : move->from) || move->from->memory == move->to->memory))
+        status = device->driver->serialise(device, p->index);
+    if (status)
+        return status;
+    if (hd_is_object(p->store, move->from) && hd_is_object(p->store, move->to) && !p->store->hollow)
+        return hd_copy_object(p->store, move, device, p->index);
+    return device->driver->copy(device, p->index, &ready->copy);
+}
+
 static void send(pump *p, piece *ready)
 {
     hd_device *device = p->device;
-    int status = check_device(device);
-    /* The program's buffer also holds the datum's other tiles, and may hold other data. */
-    if (!status && device->driver->serialise && ready->to->datum->home == device->info.memory)
-        status = device->driver->serialise(device, p->index);
-    if (!status && (status = device->driver->copy(device, p->index, &ready->copy)) &&
-        !device->driver->synchronous)
+    int status = enqueue(p, ready);
+    if (status && !device->driver->synchronous)
         device->driver->drain(device, p->index); /* part of it may be on the lane, with no event to tell */
     if (status || device->driver->synchronous) {
         land(p, ready, status);
@@ -155,128 +172,114 @@ static void send(pump *p, piece *ready)
     }
     ready->event = NULL;
     hd_list_append(&p->lane->flying, &ready->link);
-    size_t worth = ready->buffer.slab ? p->store->staging_queue.piece_bytes / 2 : BYTES_WORTH_AN_EVENT;
+    size_t worth = ready->buffer.size ? p->store->staging_queue.piece_bytes / 2 : BYTES_WORTH_AN_EVENT;
     if ((p->unmarked += ready->bytes) >= worth || p->store->clock->simulated || p->store->trace)
         mark(p);
 }
 
 /* NULL if host memory is short, which fails the copy. */
-static piece *new_piece(pump *p, hd_replica *to, const hd_copy *copy)
+static piece *new_piece(pump *p, hd_move *move, const hd_copy *copy)
 {
     piece *made = piece_of(p->memory->spare_pieces.first);
     if (made) {
         hd_list_remove(&p->memory->spare_pieces, &made->link);
     } else if (!(made = calloc(1, sizeof *made))) {
-        hd_fail_copy(p->store, to, hd_no_memory());
+        hd_fail_move(p->store, move, hd_no_memory());
         return NULL;
     }
-    made->to = to;
+    made->move = move;
     made->copy = *copy;
-    made->bytes = copy->width * copy->height * copy->depth;
-    to->pieces++;
+    made->bytes = hd_part_bytes(copy);
+    move->pieces++;
     p->lane->pieces++;
     p->lane->bytes += made->bytes;
     return made;
 }
 
-/* Powers of two, so that data of many sizes share few buffers. */
 static int take_buffer(hd_store *store, piece *staged)
 {
-    size_t size = 256;
-    while (size < hd_least(staged->bytes, store->staging_queue.piece_bytes))
-        size *= 2;
     hd_store_lock(store);
-    int status =
-        hd_take_block(store, &store->staging, size < staged->bytes ? staged->bytes : size, &staged->buffer);
+    int status = hd_take_block(store, &store->staging, staged->bytes, &staged->buffer);
     hd_store_unlock(store);
     return status;
 }
 
-/* The next part of a staged copy, between the device and a dense buffer that has no address yet. An object is
- * packed whole, and a simulated copy must take the same time with bodies as without. */
-static hd_copy next_part(const pump *p, hd_replica *to)
+/* Gives a piece a dense buffer in place of its host replica. */
+static int add_buffer(pump *p, piece *cut, size_t at)
 {
     bool inward = p->index == HD_LANE_IN;
-    heddle_view view = hd_store_view(p->store, inward ? to : to->source), image = hd_shape_dense(&view);
-    hd_place device = hd_place_of(p->store, p->device->info.memory, &view);
-    hd_place buffer = hd_place_of(p->store, HEDDLE_HOST, &image);
-    return hd_copy_part(
-        hd_copy_between(inward ? buffer : device, inward ? device : buffer, &view), p->lane->cut_bytes,
-        to->datum->layout || p->store->clock->simulated ? SIZE_MAX : p->store->staging_queue.piece_bytes);
-}
-
-static void cut_piece(pump *p, hd_replica *to)
-{
-    bool inward = p->index == HD_LANE_IN;
-    hd_copy part = next_part(p, to);
-    piece *cut = new_piece(p, to, &part);
-    if (!cut)
-        return;
     int status = check_device(p->device);
-    if (status || (status = take_buffer(p->store, cut))) {
-        retire(p, cut, status);
-        return;
-    }
+    if (status || (status = take_buffer(p->store, cut)))
+        return status;
     p->lane->staged_bytes += cut->bytes;
     hd_place *buffer = inward ? &cut->copy.from : &cut->copy.to;
     buffer->buffer = (char *)cut->buffer.buffer + cut->buffer.offset;
     buffer->offset = 0;
-    cut->staging = (hd_staging){.host = hd_store_view(p->store, inward ? to->source : to),
-                                .layout = to->datum->layout,
-                                .buffer = buffer->buffer,
-                                .at = p->lane->cut_bytes,
+    cut->staging = (hd_staging){.copy = hd_copy_with_buffer(cut->move->copy, !inward),
+                                .layout = cut->move->datum->layout,
+                                .fills = inward,
+                                .at = at,
                                 .bytes = cut->bytes};
+    hd_strided_end *end = inward ? &cut->staging.copy.to : &cut->staging.copy.from;
+    end->buffer = buffer->buffer;
+    end->offset = -at;
+    return inward ? stage(p, cut) : 0;
+}
+
+/* An object is packed whole, and a simulated copy must take the same time with bodies as without. */
+static void cut_piece(pump *p, hd_move *move)
+{
+    size_t at = p->lane->cut_bytes;
+    bool in_one = !move->staged || move->datum->layout || p->store->clock->simulated;
+    hd_strided_copy link = move->staged ? hd_copy_with_buffer(move->copy, p->index == HD_LANE_IN) : move->copy;
+    hd_copy part = hd_copy_part(&link, at, in_one ? SIZE_MAX : p->store->staging_queue.piece_bytes);
+    piece *cut = new_piece(p, move, &part);
+    if (!cut)
+        return;
     p->lane->cut_bytes += cut->bytes;
-    status = inward ? stage(p, cut) : 0;
+    int status = move->staged ? add_buffer(p, cut, at) : 0;
     if (!status)
         send(p, cut);
     else if (status != HD_PENDING)
         retire(p, cut, status);
 }
 
-static void start_copy(pump *p, hd_replica *to)
-{
-    hd_store *store = p->store;
-    hd_replica *from = to->source;
-    hd_replica *host = to->memory == HEDDLE_HOST ? to : from->memory == HEDDLE_HOST ? from : NULL;
-    to->departure = hd_clock_now(store->clock);
-    to->pieces = 1; /* for those yet to come */
-    if (host && !hd_copies_directly(store, p->device, host)) {
-        p->lane->cutting = to;
-        p->lane->cut_bytes = 0;
-        return;
-    }
-    heddle_view source = hd_store_view(store, from), target = hd_store_view(store, to);
-    hd_copy copy = hd_copy_between(hd_place_of(store, from->memory, &source),
-                                   hd_place_of(store, to->memory, &target), &source);
-    piece *whole = new_piece(p, to, &copy);
-    if (whole)
-        send(p, whole);
-    count_down(p, to);
-}
-
 static void go_on_cutting(pump *p)
 {
-    hd_replica *to = p->lane->cutting;
-    if (!to->status)
-        cut_piece(p, to);
-    if (to->status || p->lane->cut_bytes == to->datum->bytes) {
+    hd_move *move = p->lane->cutting;
+    if (!move->status)
+        cut_piece(p, move);
+    if (move->status || p->lane->cut_bytes == move->bytes) {
         p->lane->cutting = NULL;
-        count_down(p, to);
+        count_down(p, move);
     }
+}
+
+static void start_copy(pump *p, hd_move *move)
+{
+    hd_store *store = p->store;
+    const hd_replica *host = p->index == HD_LANE_OUT ? move->to : move->from;
+    move->departure = hd_clock_now(store->clock);
+    move->pieces = 1; /* for those yet to come */
+    move->copy = hd_copy_of(store, move);
+    move->staged = host->memory == HEDDLE_HOST && !hd_copies_directly(store, p->device, move, host);
+    p->lane->cutting = move;
+    p->lane->cut_bytes = 0;
+    if (!move->staged)
+        go_on_cutting(p);
 }
 
 static void start_all(pump *p)
 {
-    for (hd_replica *to; has_room(p, MOST_PIECES, MOST_BYTES); p->progress = true) {
+    for (hd_move *move; has_room(p, MOST_PIECES, MOST_BYTES); p->progress = true) {
         if (p->lane->cutting && !has_staging_room(p))
             return;
         if (p->lane->cutting)
             go_on_cutting(p);
         else if (hd_load(p->memory->has_requests, relaxed) &&
-                 (to = hd_next_copy(p->store, p->memory, p->index,
+                 (move = hd_next_move(p->store, p->memory, p->index,
                                     has_room(p, SPECULATIVE_PIECES, SPECULATIVE_BYTES))))
-            start_copy(p, to);
+            start_copy(p, move);
         else
             return;
     }
@@ -314,7 +317,7 @@ static void collect_from_host(pump *p)
         if (!hd_staging_is_done(&staged->staging))
             continue;
         hd_list_remove(&p->lane->on_host, link);
-        if (p->index == HD_LANE_IN && !staged->to->status)
+        if (p->index == HD_LANE_IN && !staged->move->status)
             send(p, staged);
         else
             retire(p, staged, 0);
@@ -353,6 +356,10 @@ bool hd_store_pump(hd_store *store, int index)
             hd_transfer_record(store->models, memory->mover, lane == HD_LANE_OUT, p.arrived / p.arrivals,
                                (p.lane->last_arrival - p.began) / (double)p.arrivals);
         progress |= p.progress;
+    }
+    if (memory->owes_host_moves) {
+        memory->owes_host_moves = false;
+        hd_make_host_moves(store);
     }
     if (is_staging(store, memory))
         memory->pumped_at = hd_real_time();

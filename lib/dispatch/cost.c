@@ -9,12 +9,26 @@ static heddle_call question(hd_runtime *rt, const hd_task *task, const heddle_co
     return (heddle_call){.runtime = &rt->handle, .task = (hd_task *)task, .codelet = codelet, .worker = -1};
 }
 
+/* Slices that must lie in their root's replica need that, once between them. */
+static const hd_datum *block_for(const hd_task *task, const hd_slot *slot)
+{
+    const hd_datum *datum = hd_slot_datum(slot);
+    if (hd_likely(!slot->needs_root))
+        return datum;
+    for (const hd_slot *other = task->slots; other < task->slots + task->slot_count; other++)
+        if (other->mode & (HD_READ | HD_WRITE) &&
+            (other->as.datum == datum->root ||
+             (other < slot && other->needs_root && other->as.datum->root == datum->root)))
+            return NULL;
+    return datum->root;
+}
+
 static size_t bytes_needed(const hd_task *task, int memory, size_t *largest)
 {
     size_t total = 0;
     *largest = 0;
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
-        const hd_datum *datum = slot->mode & HD_NEEDS_BLOCK ? hd_slot_datum(slot) : NULL;
+        const hd_datum *datum = slot->mode & HD_NEEDS_BLOCK ? block_for(task, slot) : NULL;
         if (!datum || (datum->home == memory && !(slot->mode & HD_SCRATCH)))
             continue;
         total = total + datum->bytes < total ? SIZE_MAX : total + datum->bytes;
@@ -222,7 +236,8 @@ static hd_model *find_model(hd_runtime *rt, const hd_task *task, const char *nam
         if (!hd_slot_is_access(slot))
             continue;
         const hd_datum *datum = hd_slot_datum(slot);
-        shape = hd_mix(shape + datum->bytes + (datum->shape.rows << 20) + (datum->shape.cols << 42) + 1);
+        shape = hd_mix(shape + datum->bytes + (datum->shape.view.rows << 20) +
+                       (datum->shape.view.cols << 42) + 1);
         bytes += datum->bytes;
     }
     return hd_model_find(rt->models, name, shape, bytes, hd_flops_of(&rt->handle, task));
@@ -353,8 +368,12 @@ double hd_fetch_seconds(hd_runtime *rt, const hd_task *task, int memory, size_t 
             double copy = link_seconds(rt, from, memory, datum->bytes);
             least = copy < least ? copy : least;
         }
+        /* With no whole replica, its parts are most likely where some were last written. */
+        int source = least == INFINITY && hd_directory_of(datum) ? hd_load(datum->written_in, relaxed) : -1;
+        if (source >= 0 && source != memory)
+            least = link_seconds(rt, source, memory, datum->bytes);
         seconds += least < INFINITY ? least : 0;
-        missing += datum->bytes;
+        missing += source == memory ? 0 : datum->bytes;
     }
     if (bytes)
         *bytes = missing;

@@ -7,34 +7,26 @@
 #define EACH_SLOT(slot, task) \
     for (const hd_slot *slot = (task)->slots; slot < (task)->slots + (task)->slot_count; slot++)
 
-const hd_datum *hd_failed_input(const hd_task *task)
+const hd_datum *hd_failed_input(hd_runtime *rt, const hd_task *task)
 {
     EACH_SLOT (slot, task)
-        if (slot->mode & HD_READ && hd_load(slot->as.datum->failed, relaxed))
+        if (slot->mode & HD_READ && hd_store_is_failed(&rt->store, slot->as.datum))
             return slot->as.datum;
     return NULL;
 }
 
-void hd_fail_outputs(const hd_task *task)
+void hd_fail_outputs(hd_runtime *rt, const hd_task *task)
 {
     EACH_SLOT (slot, task)
         if (slot->mode & HD_WRITE)
-            hd_set(slot->as.datum->failed, true, relaxed);
-}
-
-static void heal(hd_runtime *rt, hd_datum *datum)
-{
-    if (!hd_load(datum->failed, relaxed))
-        return;
-    hd_set(datum->failed, false, relaxed);
-    hd_store_set_cause(&rt->store, datum, NULL);
+            hd_store_fail(&rt->store, slot->as.datum);
 }
 
 void hd_heal_outputs(hd_runtime *rt, const hd_task *task)
 {
     EACH_SLOT (slot, task)
         if (slot->mode & HD_CHANGES && !(slot->mode & HD_READ))
-            heal(rt, slot->as.datum);
+            hd_store_heal(&rt->store, slot->as.datum);
 }
 
 static void explain_outputs(hd_runtime *rt, const hd_task *task, const char *cause)
@@ -42,21 +34,6 @@ static void explain_outputs(hd_runtime *rt, const hd_task *task, const char *cau
     EACH_SLOT (slot, task)
         if (slot->mode & HD_WRITE)
             hd_store_set_cause(&rt->store, slot->as.datum, cause);
-}
-
-void hd_pass_on_failure(hd_runtime *rt, const hd_task *retile)
-{
-    char cause[HD_CAUSE_SIZE];
-    const hd_datum *failed = hd_failed_input(retile);
-    /* Tiles that take over from a discarded parent must not keep a failure from before the discard. */
-    bool valueless = retile->slots[0].mode & HD_ORDER && !hd_load(((hd_task *)retile)->skip_status, relaxed);
-    EACH_SLOT (slot, retile)
-        if (slot->mode & HD_WRITE || (valueless && slot > retile->slots))
-            heal(rt, slot->as.datum);
-    if (!failed)
-        return;
-    explain_outputs(rt, retile, hd_store_cause(&rt->store, failed, cause));
-    hd_fail_outputs(retile);
 }
 
 int hd_fail_runtime(hd_runtime *rt, int status)
@@ -88,7 +65,7 @@ int hd_report(hd_runtime *rt, const hd_task *task, int status)
 /* What a refused task would have written has a cause, but only the graph knows that it is marked failed. */
 static const hd_datum *input_with_cause(hd_runtime *rt, const hd_task *task, char cause[HD_CAUSE_SIZE])
 {
-    const hd_datum *failed = hd_failed_input(task);
+    const hd_datum *failed = hd_failed_input(rt, task);
     if (failed && hd_store_cause(&rt->store, failed, cause))
         return failed;
     EACH_SLOT (slot, task)

@@ -16,11 +16,9 @@ void hd_report_skip(hd_runtime *rt, const hd_task *task, int status);
 /* Gives HEDDLE_SKIPPED, with a message on the failed datum that a task reads, or on what else it follows. */
 int hd_explain_skip(hd_runtime *rt, const hd_task *task);
 
-const hd_datum *hd_failed_input(const hd_task *task);
-void hd_fail_outputs(const hd_task *task);
+const hd_datum *hd_failed_input(hd_runtime *rt, const hd_task *task);
+void hd_fail_outputs(hd_runtime *rt, const hd_task *task);
 void hd_heal_outputs(hd_runtime *rt, const hd_task *task);
-/* Gives what a move between a parent and its tiles writes the failure of what it reads, or heals it. */
-void hd_pass_on_failure(hd_runtime *rt, const hd_task *retile);
 /* Whether a live task, or one that it descends from, has been cancelled. */
 bool hd_is_cancelled(hd_runtime *rt, const hd_task *task);
 

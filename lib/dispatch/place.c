@@ -152,26 +152,15 @@ static void count_if_wide(hd_runtime *rt, hd_task *task)
     }
 }
 
-/* Moving a value between a datum and its tiles is short and holds jobs up, so it has the key of a raised
- * priority. Where memory is scarce, it must not take room ahead of its turn. */
-static void send_retile(heddle_sched *s, hd_task *task, hd_worker *worker)
-{
-    hd_placement_of(task)->key = hd_store_scarce(&s->rt->store, worker->info.memory) ? 0 : -1;
-    hd_send_to(s, task, worker);
-}
-
 static void place_unoffered(heddle_sched *s, hd_task *task)
 {
     hd_runtime *rt = s->rt;
     enum hd_role role = hd_task_role(task);
-    hd_worker *worker = role == HD_RETILE ? hd_retile_worker(rt, task) : NULL;
     HD_TRACE_TIME(rt, task, ready);
     hd_set(task->state, HD_PLACED, relaxed);
     if (role == HD_CHILD) {
         count_if_wide(rt, task);
         hd_push_child(s, task);
-    } else if (worker) {
-        send_retile(s, task, worker);
     } else if (role != HD_EVENT) {
         hd_placement_of(task)->key = 0;
         hd_list_append(&s->to_run, &task->claim.link);
@@ -207,15 +196,8 @@ static bool commit_early(heddle_sched *s, hd_task *task)
     if (device < 0 || hd_load(task->skip_status, relaxed))
         return false;
     hd_worker *worker = &rt->workers[device];
-    if (hd_task_role(task) == HD_RETILE && hd_retile_worker(rt, task) == worker) {
-        HD_TRACE_TIME(rt, task, ready);
-        hd_set(task->state, HD_PLACED, relaxed);
-        task->early = true;
-        send_retile(s, task, worker);
-        return true;
-    }
-    if (hd_task_role(task) != HD_JOB || !rt->policy.table->early || !hd_policy_listens(rt) ||
-        task->codelet->flags & HEDDLE_BLOCKING || !hd_can_run(rt, task, worker))
+    if (hd_task_role(task) != HD_JOB || hd_task_extras(task)->may_resize || !rt->policy.table->early ||
+        !hd_policy_listens(rt) || task->codelet->flags & HEDDLE_BLOCKING || !hd_can_run(rt, task, worker))
         return false;
     if (offer(s, task, device))
         return true;
@@ -230,6 +212,17 @@ void hd_advance(heddle_sched *s, hd_task *task, enum hd_progress progress)
         progress = hd_task_count_down(task, 1);
     if (progress == HD_NOW_READY)
         become_ready(s, task);
+}
+
+void hd_let_go_on(heddle_sched *s, hd_list *granted)
+{
+    while (granted->first) {
+        hd_task *task = hd_task_of_link(granted->first);
+        hd_list_remove(granted, granted->first);
+        enum hd_progress progress = hd_task_count_down(task, HD_UNISSUED + 1);
+        if (progress != HD_STILL_WAITS)
+            hd_advance(s, task, progress);
+    }
 }
 
 void hd_tell_started(hd_worker *worker, hd_task *task)

@@ -29,6 +29,8 @@ void hd_admit(void *context, hd_task *task, uint64_t bias);
 
 /* Acts on the result of counting a task down. Needs the policy's lock. */
 void hd_advance(heddle_sched *s, hd_task *task, enum hd_progress progress);
+/* Counts down the tasks that a memory window has granted room. Needs the policy's lock. */
+void hd_let_go_on(heddle_sched *s, hd_list *granted);
 void hd_tell_started(hd_worker *worker, hd_task *task);
 void hd_tell_blocked(heddle_sched *s, bool stalled);
 void hd_policy_changed(heddle_sched *s);

@@ -284,33 +284,3 @@ void hd_push_child(heddle_sched *s, hd_task *task)
     else if (!hd_send_elsewhere(s, task, NULL, true) && !hd_send_elsewhere(s, task, NULL, false))
         hd_send_to(s, task, rt->workers); /* with its device lost, it fails there */
 }
-
-/* A value moves on the device that has most of what the host lacks. */
-hd_worker *hd_retile_worker(hd_runtime *rt, const hd_task *task)
-{
-    hd_worker *best = NULL;
-    size_t most = 0;
-    bool copies = task->slots[0].mode & (HD_READ | HD_WRITE);
-    if (hd_is_paused(rt)) /* an acquire may be waiting for it */
-        return NULL;
-    for (int w = rt->machine.cpu_count;
-         w < rt->machine.worker_count && !rt->options.check && task->extras.memory < 0; w++) {
-        hd_worker *worker = &rt->workers[w];
-        size_t bytes = 0;
-        if (!worker->moves || hd_load(worker->lost, relaxed))
-            continue;
-        if (!copies && hd_load(((hd_task *)task)->device, relaxed) == w)
-            return worker; /* it only orders and drops, which the lanes can do without a trip to the host */
-        for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
-            hd_replica *replicas = slot->as.datum->replicas;
-            if (slot->mode & HD_READ && !hd_replica_is(&replicas[HEDDLE_HOST], HD_VALID) &&
-                hd_replica_is(&replicas[worker->info.memory], HD_VALID))
-                bytes += slot->as.datum->bytes;
-        }
-        if (bytes > most && hd_fits(rt, task, worker->info.memory)) {
-            most = bytes;
-            best = worker;
-        }
-    }
-    return best;
-}

@@ -26,7 +26,5 @@ void hd_spill_next(hd_worker *worker);
 unsigned hd_kinds_served(const hd_runtime *rt, int queue);
 /* A worker of those kinds that can run a task, or NULL. */
 hd_worker *hd_capable_worker(hd_runtime *rt, const hd_task *task, unsigned kinds, const hd_worker *except);
-/* The worker that should move a value between a parent and its tiles, or NULL for the host. */
-hd_worker *hd_retile_worker(hd_runtime *rt, const hd_task *task);
 
 #endif

@@ -258,7 +258,6 @@ struct hd_runtime {
 
     hd_lock holds_lock;            /* also for `cleanups`, and for adding to `open_intakes` and `teams` */
     hd_list holds;                 /* all acquires, granted or not */
-    size_t held_tiles;             /* how many granted ones are of tiles */
     atomic_int lingering;          /* acquires and events that count as ended, and are not */
     atomic_int granting;           /* callbacks that have their datum and have not returned */
     HD_ARRAY(hd_cleanup) cleanups; /* to run at the stop, last first */

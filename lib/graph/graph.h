@@ -5,20 +5,9 @@
 #include "base/ranges.h"
 #include "graph/scope.h"
 #include "graph/shard.h"
+#include "graph/temporaries.h"
 
 typedef struct hd_node hd_node;
-
-typedef struct hd_ref {
-    hd_task *task;                                 /* NULL once it is known to have ended */
-    __extension__ uint64_t serial : 56, shard : 8; /* of the task that is meant, whose slot may be reused */
-} hd_ref;
-
-typedef HD_ARRAY(hd_ref) hd_refs;
-
-typedef struct hd_grid {
-    size_t extents[3], counts[3], count; /* of a whole tile; tiles in each dimension; tiles in all */
-    hd_node *tiles[];                    /* the first dimension varies fastest */
-} hd_grid;
 
 typedef struct hd_reduction {
     const heddle_codelet *identity, *combine; /* as given to heddle_begin_reduction() */
@@ -27,21 +16,41 @@ typedef struct hd_reduction {
     HD_ARRAY(hd_node *) partials;             /* kept for the next reduction; the datum itself is the first */
 } hd_reduction;
 
+/* How one scope has used an array that has slices. See overlaps.c. */
+typedef struct hd_overlaps {
+    hd_box_set used; /* the nodes whose histories may matter to others */
+    hd_box_set gaps; /* the elements that have no value, or are poisoned */
+    bool spoilt;     /* all are poisoned, as there was no memory to tell which */
+    bool versioned;  /* a library follows its changes */
+} hd_overlaps;
+
 /* What the submissions so far have done to a datum. A body has its own for the data that it declared. */
 typedef struct hd_history {
-    hd_ref writer;           /* the latest */
-    hd_refs group;           /* the readers or commuters since, which may run side by side or in any order */
-    bool commuting;          /* those are commuters */
-    bool plain;              /* it has no tiles, parent or reduction */
-    bool current;            /* its replicas have its value; otherwise an ancestor's or its tiles' do */
-    bool top;                /* the scope that has this history may use no parent of it */
-    bool defined, poisoned;  /* of a leaf: it has a value; a refused task would have written it */
-    uint8_t allowed;         /* in a scope, the modes that the parent declared */
-    uint32_t draft_slot;     /* where the submission `draft_stamp` first named it */
-    uint64_t draft_stamp;    /* of the latest submission that named it */
-    hd_grid *grid;           /* its tiles, or NULL */
+    hd_ref writer;  /* the latest */
+    hd_refs group;  /* the readers or commuters since, which may run side by side or in any order */
+    bool commuting; /* those are commuters */
+    uint8_t plain;  /* HD_READ and HD_WRITE, if such an access needs nothing but edges to those */
+    bool defined,
+        poisoned;         /* it has a value; a refused task would have written it. With slices, see `gaps`. */
+    uint32_t draft_slot;  /* where the submission `draft_stamp` first named it */
+    uint64_t draft_stamp; /* of the latest submission that named it */
+    hd_overlaps *overlaps;   /* its root's, or NULL if the scope has used no slice of that */
     hd_reduction *reduction; /* its latest, or NULL */
     hd_refs loose;           /* tasks with no edges on it, which its removal must still outlast */
+    bool never_plain;
+    uint8_t allowed; /* in a body, the modes that the parent declared */
+    bool is_cut;
+    size_t cut[3]; /* the extents of its tiles */
+
+    /* Where it has `overlaps`. */
+    hd_box_entry *entry; /* in their set, or NULL */
+    uint8_t clear;       /* HD_READ and HD_WRITE, if such an access need not look at the others */
+    bool has_unordered;  /* among `loose` */
+    bool followed;       /* another node's access has followed all of `group` */
+    bool tangled; /* it cannot be clear after the task being made, which may name one that it overlaps */
+    uint32_t named_slot;  /* where that task names it, if */
+    uint64_t named_stamp; /* this is the shard's `naming` */
+    hd_sources before;    /* the others' writers, which its readers must follow too */
 } hd_history;
 
 /* See versions.c. */
@@ -50,6 +59,7 @@ typedef struct hd_version {
     uint64_t since;                 /* how many tasks had been submitted when the watch began */
     uint64_t checksum;              /* of its home, as a wait handed that back */
     bool has_checksum, out_of_date; /* `checksum` holds; reads are refused */
+    bool listed;                    /* of a slice: it is in its root's `versioned` */
 } hd_version;
 
 enum hd_loan_state {
@@ -66,8 +76,8 @@ struct hd_node {
     bool watched;               /* its version has been asked for since its last change */
     atomic_bool detached;       /* of a root: a detached task has named it, so its creator has given it up */
     _Atomic uint8_t loan_state; /* of its home */
-    _Atomic(hd_node *) root;    /* of its tree of tiles */
-    _Atomic(hd_shard *) owner;  /* of a root: the shard whose lock guards the histories of its tree */
+    _Atomic(hd_node *) root;    /* the array that it is a slice of, or itself */
+    _Atomic(hd_shard *) owner;  /* of a root: the shard whose lock guards it and its slices */
     hd_history history;         /* in the order of the program, or of the body that registered it */
     const hd_scope *borrower;   /* the group that has its home on loan, or NULL for several */
     uint64_t creator;           /* the task whose body registered it, or 0 */
@@ -76,10 +86,21 @@ struct hd_node {
     atomic_int abandoned;       /* its acquires that have timed out, and whose tasks have yet to end */
     hd_list *loans;             /* the list that it is in while its home is lent, or NULL */
     hd_link loan;               /* in that list */
-    hd_node *next_free;         /* while the slot is free */
-    hd_range range;             /* of its home, to refuse overlaps */
-    hd_version version;         /* for libraries that keep copies of it */
-    bool awaits_checksum;       /* it is in the graph's list, where it stays if the node is reused */
+    hd_node *next;              /* among the free nodes, or the slices with its hash */
+    uint64_t hash;              /* of a slice's parent and elements */
+    size_t tile_extents[3];     /* of the cut that made a tile */
+
+    /* Only for a root. */
+    hd_range *range;                    /* of its home, to refuse overlaps; or NULL */
+    hd_node **slices;                   /* a hash table, */
+    size_t bucket_count, slice_count;   /* of this size */
+    hd_box_set held, versioned;         /* its slices' granted acquires; the slices that have a `version` */
+    atomic_bool has_overdue;            /* it, or a slice, may have such a loan */
+    const heddle_codelet *initialiser;  /* or NULL */
+    hd_memory_window *charged_to;       /* NULL unless it counts as a temporary there, */
+    size_t charged;                     /* with this many bytes */
+    hd_version version;                 /* for libraries that keep copies of it */
+    bool awaits_checksum;               /* it is in the graph's list, where it stays if the node is reused */
     _Alignas(64) hd_replica replicas[]; /* one for each memory */
 };
 
@@ -111,7 +132,6 @@ typedef struct hd_submitter {
     struct hd_memo *memo; /* that notes what is submitted, or NULL */
     uint16_t thread;      /* that must hear of their failures */
     uint8_t locks;        /* that it holds */
-    bool for_host;        /* tiles are being prepared for an access that is sure to be on the host */
 } hd_submitter;
 
 typedef struct hd_graph_hooks {
@@ -136,6 +156,7 @@ struct hd_graph {
     atomic_bool has_loans;                /* `loans` is not empty */
     atomic_size_t open_reductions;        /* while it is 0, no access looks for one to close */
     hd_table nodes;                       /* by the slot in a datum's handle */
+    hd_temporaries temporaries;           /* the caller sets their limits too */
 
     HD_APART hd_scopes scopes;             /* the root and the open groups */
     HD_APART _Atomic uint64_t serials;     /* the last that any shard has been given */
@@ -147,7 +168,7 @@ struct hd_graph {
     HD_APART hd_lock registry_lock; /* for the rest */
     uint32_t used_nodes;            /* slots that have ever had a datum */
     uint64_t node_serial;           /* the latest datum's */
-    hd_node *free_nodes;            /* linked by `next_free` */
+    hd_node *free_nodes;            /* linked by `next` */
     hd_range *ranges;               /* of all homes */
     HD_ARRAY(uint8_t *) outcomes;   /* pages of two bits a task, only where one did not succeed */
     uint64_t outcomes_lost_below;   /* a page could not be had, so tasks up to here count as failed */
@@ -216,8 +237,16 @@ int hd_graph_outcome(hd_graph *graph, uint64_t serial);
 
 /* registry.c; no lock needed */
 
-int hd_graph_register(hd_graph *graph, hd_shard *owner, int memory, heddle_view shape,
-                      const heddle_layout *layout, uint64_t creator, hd_node **node);
+typedef struct hd_registration {
+    hd_shape shape; /* whose form the call takes over */
+    const heddle_layout *layout;
+    int home; /* or -1 */
+    bool is_alias;
+    uint64_t creator;
+} hd_registration;
+
+int hd_graph_register(hd_graph *graph, hd_shard *owner, const hd_registration *what, hd_node **node);
+uint64_t hd_graph_latest_datum(hd_graph *graph); /* its serial */
 void hd_graph_explain_handle(const hd_graph *graph, heddle_data handle);
 
 /* The node of a handle, closing or not; or NULL. */
@@ -251,6 +280,7 @@ int hd_graph_event(hd_submitter *by, heddle_task *event);
 int hd_graph_prefetch(hd_submitter *by, heddle_data data, int memory);
 int hd_graph_discard(hd_submitter *by, heddle_data data);
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras);
+int hd_graph_initialise(hd_submitter *by, heddle_data data, const heddle_codelet *codelet);
 int hd_graph_follow_task(hd_submitter *by, heddle_task task, const hd_extras *extras);
 
 /* hand_back.c */
@@ -258,12 +288,12 @@ int hd_graph_follow_task(hd_submitter *by, heddle_task task, const hd_extras *ex
 /* Submits what gives the program the homes that a scope has borrowed, with their values and open reductions.
  * Call it once the scope's tasks have ended. */
 int hd_graph_hand_back(hd_submitter *by);
-/* The same for one datum that an acquire kept from the last wait. */
+/* The same for what an acquire of an array, or of its slices, kept from the last wait. */
 int hd_graph_hand_back_overdue(hd_submitter *by, heddle_data data);
 /* The same for what a body registered, before it waits for its children. */
 int hd_graph_hand_back_to_body(hd_submitter *by);
-/* Submits what makes a parent's data whole again after its children, and, unless `memory` is -1, brings
- * them back there for its body. */
+/* Submits what closes the reductions that a parent's children left open on its data. Unless `memory` is -1,
+ * it only folds them in, and brings the data back there for its body. */
 int hd_graph_settle_parent(hd_submitter *by, int memory);
 /* A datum with a home whose value is marked failed, or NULL. For when all tasks have ended. */
 const hd_datum *hd_graph_failed_home(hd_graph *graph);
@@ -275,7 +305,11 @@ void hd_graph_detach_data(hd_graph *graph, const heddle_arg *args, size_t count)
 /* What a body leaves registered is the program's from its end on. */
 void hd_graph_inherit_loans(hd_submitter *by);
 
-/* partition.c, reduce.c */
+/* slices.c, reduce.c */
+
+int hd_graph_slice(hd_submitter *by, heddle_data parent, const size_t *first, const size_t *extent,
+                   const ptrdiff_t *step, heddle_data *slice);
+int hd_graph_subview(hd_submitter *by, heddle_data parent, const heddle_tensor *view, heddle_data *slice);
 
 int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[3]);
 int hd_graph_tile(hd_submitter *by, heddle_data parent, const size_t place[3], heddle_data *tile);

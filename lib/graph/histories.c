@@ -60,57 +60,39 @@ static hd_history *add(hd_scope *body, hd_node *node, hd_history history)
     return &added->history;
 }
 
-/* The scope keeps the grid that it first saw, since the program may cut the datum anew meanwhile. */
-int hd_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid)
+static bool lies_in(const hd_datum *datum, const hd_datum *outer)
 {
-    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
-    hd_history *history = hd_body_history(by->body, node);
-    if (history->grid || !grid || !(history->allowed & HD_WRITE))
-        return 0;
-    hd_history inherited = {
-        .defined = history->defined, .poisoned = history->poisoned, .allowed = history->allowed};
-    for (size_t i = 0; i < grid->count; i++) {
-        hd_node *tile = grid->tiles[i];
-        int status =
-            add(by->body, tile, inherited) ? hd_adopt_tiles(by, tile, tile->history.grid) : hd_no_memory();
-        if (status)
-            return status;
-    }
-    history->grid = grid;
-    return 0;
+    for (const hd_datum *above = datum; above; above = above->parent)
+        if (above == outer)
+            return true;
+    return datum->root == outer->root && hd_is_exact(outer) &&
+           (!datum->bytes || (outer->bytes && hd_box_contains(hd_box_of(outer), hd_box_of(datum))));
 }
 
-static unsigned declared_mode(const hd_task *parent, const hd_node *node)
+static uint8_t declared_mode(const hd_task *parent, const hd_node *node)
 {
+    unsigned mode = 0;
     for (const hd_slot *slot = parent->slots; slot < parent->slots + parent->slot_count; slot++)
-        if (slot->mode & (HD_READ | HD_WRITE) && slot->as.datum == &node->datum)
-            return slot->mode & (HD_READ | HD_WRITE);
-    return 0;
+        if (slot->mode & (HD_READ | HD_WRITE) && lies_in(&node->datum, slot->as.datum))
+            mode |= slot->mode & (HD_READ | HD_WRITE);
+    return (uint8_t)mode;
 }
 
-static bool is_in_view(const hd_submitter *by, hd_node *node)
+/* A slice's root gets a history too, for the overlaps, even if the parent declared only a part of it. */
+static int enter(hd_submitter *by, hd_node *node, uint8_t allowed)
 {
-    const hd_history *history = hd_body_history(by->body, node);
-    if (!history || history->top)
-        return history;
-    hd_node *parent = hd_node_of(node->datum.parent);
-    return is_in_view(by, parent) && hd_body_history(by->body, parent)->grid;
-}
-
-/* Enters a datum that the parent declared, or one of its tiles, as far as it can. */
-static int enter(hd_submitter *by, hd_node *node)
-{
-    if (is_in_view(by, node))
-        return 0;
-    unsigned mode = declared_mode(by->body->parent, node);
-    if (mode) {
-        hd_history start = {.current = true, .top = true, .defined = true, .allowed = (uint8_t)mode};
-        return add(by->body, node, start) ? 0 : hd_no_memory();
+    hd_history *history = add(by->body, node, (hd_history){.defined = true, .never_plain = true});
+    if (!history)
+        return hd_no_memory();
+    hd_node *root = hd_root_of(node);
+    if (node != root && node->datum.bytes) {
+        hd_history *whole = add(by->body, root, (hd_history){.defined = true, .never_plain = true});
+        if (!whole || hd_open_overlaps(by->graph, root, whole))
+            return hd_no_memory();
+        history->overlaps = whole->overlaps;
     }
-    hd_node *parent = hd_node_of(node->datum.parent);
-    int status = parent ? enter(by, parent) : 0;
-    return status || !parent || !is_in_view(by, parent) ? status
-                                                        : hd_adopt_tiles(by, parent, parent->history.grid);
+    history->allowed = allowed;
+    return 0;
 }
 
 int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
@@ -126,16 +108,15 @@ int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
                            hd_store_label(by->graph->store, &node->datum, label));
     if (status || hd_is_own(by, node))
         return status ? status : hd_find_owned(by, handle, false, found);
-    /* To enter a tile is to read the grids in the program's histories. */
-    if (!is_in_view(by, node) && !declared_mode(by->body->parent, node) &&
-        (status = hd_find_owned(by, handle, true, found)))
-        return status;
-    if ((status = enter(by, node)) || is_in_view(by, node))
-        return status;
-    return heddle_fail(
-        HEDDLE_BAD_ARGUMENT,
-        "%s was neither declared nor created by the parent, %s, nor is it a tile of what that writes",
-        hd_store_label(by->graph->store, &node->datum, label), hd_task_label(by->body->parent, task));
+    const hd_history *history = hd_body_history(by->body, node);
+    if (history && history->allowed)
+        return 0;
+    uint8_t allowed = declared_mode(by->body->parent, node);
+    if (allowed)
+        return enter(by, node, allowed);
+    return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                       "%s was neither declared nor created by the parent, %s, nor is it a slice of such data",
+                       hd_store_label(by->graph->store, &node->datum, label), hd_task_label(by->body->parent, task));
 }
 
 void hd_free_histories(hd_graph *graph, hd_scope *body)
@@ -143,7 +124,7 @@ void hd_free_histories(hd_graph *graph, hd_scope *body)
     for (size_t i = 0; i < body->bucket_count; i++)
         for (entry *freed = body->buckets[i], *next; freed; freed = next) {
             next = freed->next;
-            hd_history_free(graph, &freed->history);
+            hd_history_free(graph, freed->node, &freed->history);
             free(freed);
         }
     free(body->buckets);

@@ -27,7 +27,7 @@ static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
 static int seal_group(hd_submitter *by, hd_node *node, hd_history *history)
 {
     if (history->group.count > 1)
-        return hd_create_internal(by, HD_SETTLE, "a join", (hd_slot[]){hd_access(node, HD_ORDER)}, 1, NULL);
+        return hd_create_internal(by, HD_SETTLE, "a join", (hd_slot[]){hd_access(node, HD_ORDER | HD_ALONE)}, 1, NULL);
     history->writer = history->group.at[0];
     history->group.count = 0;
     return 0;
@@ -41,6 +41,41 @@ static hd_history *history_for(const hd_submitter *by, hd_node *node, unsigned m
 static bool joins_group(unsigned mode)
 {
     return mode & HD_COMMUTE || !(mode & ORDERS_AS_WRITER);
+}
+
+/* A replay finds the same overlaps anew, so a memo has no step for this. */
+static int join(hd_submitter *by, const hd_source *sources, size_t count, hd_slot *slot, hd_ref *made)
+{
+    hd_extras extras = hd_no_extras;
+    heddle_task handle;
+    hd_memo *memo = by->memo;
+    extras.label = "a join";
+    by->memo = NULL;
+    int status = hd_create(by, &(hd_draft){.role = HD_SETTLE,
+                                           .slots = slot,
+                                           .count = slot != NULL,
+                                           .extras = &extras,
+                                           .handle = &handle,
+                                           .sources = sources,
+                                           .source_count = count});
+    by->memo = memo;
+    if (!status)
+        *made = hd_ref_of(by->graph, handle);
+    return status;
+}
+
+static bool meets_overlaps(const hd_submitter *by, const hd_slot *slot)
+{
+    return slot->mode && !(slot->mode & (HD_SCRATCH | HD_ALONE)) &&
+           hd_history_of(by, hd_node_of(slot->as.datum))->overlaps;
+}
+
+static bool has_overlaps(const hd_submitter *by, const hd_draft *draft)
+{
+    for (const hd_slot *slot = draft->slots; slot < draft->slots + draft->count; slot++)
+        if (!slot->memoised && meets_overlaps(by, slot))
+            return true;
+    return false;
 }
 
 /* Does all that can fail in the histories, and bounds the number of edges. */
@@ -150,7 +185,9 @@ static int fill(hd_submitter *by, const hd_draft *draft, hd_task *task, size_t e
     task->slots = (hd_slot *)(void *)(tail + policy);
     for (uint32_t i = 0; i < draft->count; i++) {
         task->slots[i] = draft->slots[i];
-        if (draft->slots[i].mode & (HD_LOOSE | HD_COMMUTE))
+        /* A CPU task skips the store only for a slice at home or in a block of its own. */
+        if (draft->slots[i].mode & (HD_LOOSE | HD_COMMUTE) ||
+            (draft->slots[i].needs_root && draft->slots[i].as.datum->home != HEDDLE_HOST))
             task->flags |= HD_NEEDS_CLAIM;
     }
     char *room = tail + core + futures;
@@ -197,25 +234,6 @@ static void link_explicit(hd_graph *graph, const hd_draft *draft, linking *link)
     }
 }
 
-/* An unregistration, an acquire or a gather on the host needs the last writer's result there. */
-static bool fetches_to_host(const hd_task *task, const hd_slot *slot)
-{
-    return slot->mode & HD_READ && hd_task_is_internal(task) && hd_task_extras(task)->memory == HEDDLE_HOST;
-}
-
-/* Such a task on many tiles waits for the last. Those that are final already need not, and may have been
- * left on a device because more writers seemed likely. */
-static void send_finished_home(hd_submitter *by, const hd_task *task)
-{
-    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
-        if (!fetches_to_host(task, slot) || slot->memoised || slot->as.datum->home != HEDDLE_HOST)
-            continue;
-        const hd_history *history = hd_history_of(by, hd_node_of(slot->as.datum));
-        if (hd_has_ended(by->shard, &history->writer) && !history->commuting && !history->loose.count)
-            hd_store_want(by->graph->store, slot->as.datum, HEDDLE_HOST);
-    }
-}
-
 static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd_ref self)
 {
     hd_datum *datum = hd_slot_datum(slot);
@@ -234,6 +252,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
             hd_task_is_internal(history->writer.task))
             follow(link, &history->writer, 0, bytes);
         history->loose.at[history->loose.count++] = self;
+        history->has_unordered |= (slot->mode & HD_UNORDERED) != 0;
     } else if (joins_group(slot->mode)) {
         follow(link, &history->writer, 0, bytes);
         hd_join_group(history, self, slot->mode & HD_COMMUTE);
@@ -253,7 +272,7 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
             follow_all(link, &history->loose);
         hd_become_writer(history, self);
         if (may_write_back && slot->mode & HD_CHANGES) {
-            bool fetches = fetches_to_host(link->edges.task, slot);
+            bool fetches = hd_fetches_to_host(hd_task_role(link->edges.task), hd_task_extras(link->edges.task), slot);
             if (!fetches)
                 hd_set(datum->last_writer, self.serial, relaxed);
             hd_set(datum->has_reader, fetches, relaxed);
@@ -291,9 +310,13 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     hd_shard *shard = by->shard;
     assert(hd_is_locked(&shard->lock));
     size_t edges;
-    int status = count_edges(by, draft, &edges);
-    if (status)
+    bool overlaps = has_overlaps(by, draft);
+    int status = hd_unlikely(overlaps) ? hd_find_foreign_edges(by, draft, join) : 0;
+    if (status || (status = count_edges(by, draft, &edges)))
         return status;
+    const hd_source *sources = overlaps ? shard->foreign.at : draft->sources;
+    size_t source_count = overlaps ? shard->foreign.count : draft->source_count;
+    edges += source_count;
     hd_task *task = hd_find_free_task(by);
     if (!task)
         return hd_no_memory();
@@ -316,18 +339,23 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     linking link = {{task, hd_task_edges(task), 0, 0, shard, graph->shards}, graph->trace, by->memo};
     for (size_t i = 0; hd_unlikely(draft->step) && i < draft->step->edge_count; i++)
         follow(&link, &draft->memo->made.at[draft->memo->edges.at[draft->step->first_edge + i]], 0, 0);
-    if (hd_unlikely(!draft->codelet) && task->slot_count > 1 && graph->store->memory_count > 1 && !by->body)
-        send_finished_home(by, task);
     if (draft->explicit_count)
         link_explicit(graph, draft, &link);
+    for (size_t i = 0; hd_unlikely(i < source_count); i++)
+        follow(&link, &(hd_ref){sources[i].ref.task, sources[i].ref.serial, sources[i].ref.shard}, 0, sources[i].bytes);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
         if (slot->mode && !slot->memoised)
             link_access(by, &link, slot, hd_make_ref(shard, task, serial));
         else if (slot->mode & HD_COMMUTE)
             hd_add(slot->as.datum->commuters, 1, relaxed);
+    for (const hd_slot *slot = task->slots; overlaps && slot < task->slots + task->slot_count; slot++)
+        if (meets_overlaps(by, slot))
+            hd_note_overlapping_access(hd_node_of(slot->as.datum), hd_history_of(by, hd_node_of(slot->as.datum)), slot->mode);
     if (task->flags & HD_HAS_FUTURES)
         hd_store_expect(graph->store, &task->claim, draft->role == HD_JOB ? task : NULL, serial);
     uint64_t bias = hd_close_edges(&link.edges);
+    if (hd_unlikely(draft->made_bytes) && hd_enter_memory_window(by, task, draft->made_bytes))
+        bias = hd_with_one_more_edge(bias);
 #ifdef HD_CHECK_INVARIANTS
     hd_check_new_task(task, edges);
 #endif

@@ -23,6 +23,9 @@ typedef struct hd_draft {
     const hd_step *step;              /* NULL outside a replay */
     bool revets;                      /* its values have changed, and its codelet may mind */
     uint8_t flags;                    /* of hd_task_flag */
+    const hd_source *sources;         /* that a join follows */
+    size_t source_count;              /* of those */
+    size_t made_bytes;                /* of the temporaries that it gives a value */
 } hd_draft;
 
 static inline hd_slot hd_access(hd_node *node, unsigned mode)
@@ -31,8 +34,22 @@ static inline hd_slot hd_access(hd_node *node, unsigned mode)
     return (hd_slot){.as.datum = &node->datum, .type = type, .mode = (uint8_t)mode};
 }
 
-/* In an HD_REMOVE task, the type of the slots that stand for a whole tree. */
-enum { HD_ARG_REMOVED = HEDDLE_ARG_WRITE };
+static inline hd_node *hd_root_of(const hd_node *node)
+{
+    return hd_node_of(node->datum.root);
+}
+
+/* An array with no elements always has its value. */
+static inline bool hd_is_void(const hd_datum *datum)
+{
+    return !datum->bytes && !datum->layout && !hd_is_resizable(&datum->shape);
+}
+
+/* An unregistration or an acquire on the host needs the last writer's result there. */
+static inline bool hd_fetches_to_host(enum hd_role role, const hd_extras *extras, const hd_slot *slot)
+{
+    return slot->mode & HD_READ && role >= HD_SETTLE && extras->memory == HEDDLE_HOST;
+}
 
 /* shard.c */
 
@@ -102,6 +119,14 @@ static inline bool hd_has_ended(const hd_shard *shard, const hd_ref *ref)
            hd_load(ref->task->serial, acquire) != ref->serial;
 }
 
+static inline bool hd_all_ended(const hd_shard *shard, const hd_refs *refs)
+{
+    for (size_t i = 0; i < refs->count; i++)
+        if (!hd_has_ended(shard, &refs->at[i]))
+            return false;
+    return true;
+}
+
 /* infer.c */
 
 /* Creates a task and its edges, or nothing. Its data must be prepared. */
@@ -144,10 +169,18 @@ void hd_check_shard(const hd_graph *graph, hd_shard *shard);
 void hd_memo_note_step(hd_memo *memo, const hd_draft *draft, const hd_task *task);
 void hd_memo_note_edge(hd_memo *memo, uint64_t predecessor);
 
-/* submit.c */
+/* create.c */
+
+/* Creates a task whose accesses are checked, counts its temporaries, and notes what it leaves in its data. */
+int hd_create_with_values(hd_submitter *by, hd_draft *draft);
+/* Submits the tasks that give a node's elements a value, where they lack one and its root says how. */
+int hd_initialise(hd_submitter *by, hd_node *node);
+
+/* access.c */
 
 /* Checks that each access is allowed and has a value to read, prepares it, and creates the task. */
 int hd_prepare_and_create(hd_submitter *by, hd_draft *draft);
+int hd_fail_on(const hd_submitter *by, int status, const hd_node *node, const char *problem);
 /* histories.c */
 
 int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found);
@@ -158,7 +191,6 @@ static inline int hd_resolve(hd_submitter *by, heddle_data handle, hd_node **nod
     return by->body ? hd_resolve_in_body(by, handle, node) : hd_find_owned(by, handle, false, node);
 }
 hd_history *hd_body_history(const hd_scope *body, const hd_node *node); /* NULL if not entered */
-int hd_adopt_tiles(hd_submitter *by, hd_node *node, hd_grid *grid);
 
 static inline bool hd_is_own(const hd_submitter *by, const hd_node *node)
 {
@@ -175,31 +207,50 @@ static inline hd_history *hd_history_of(const hd_submitter *by, hd_node *node)
     return hd_is_own(by, node) ? &node->history : hd_body_history(by->body, node);
 }
 
-static inline hd_node *hd_parent_in_view(const hd_submitter *by, hd_node *node)
-{
-    return hd_history_of(by, node)->top ? NULL : hd_node_of(node->datum.parent);
-}
+/* overlaps.c */
 
-/* tiles.c */
+/* Gives a root's history its overlaps, unless it has them. */
+int hd_open_overlaps(const hd_graph *graph, hd_node *root, hd_history *history);
+/* The next node that the submitter has used and that overlaps `node`, after `other` or from the first. */
+hd_node *hd_next_overlap(const hd_submitter *by, hd_node *node, hd_node *other);
+/* Has the next access to anything that overlaps a node look at it. */
+int hd_alert_overlaps(const hd_submitter *by, hd_node *node);
+void hd_refresh_plain(hd_node *node, hd_history *history);
+/* Makes a task that follows some others, and has a slot if that is not NULL. */
+typedef int (*hd_joiner)(hd_submitter *by, const hd_source *sources, size_t count, hd_slot *slot,
+                         hd_ref *made);
+/* Lists in the shard's `foreign` what a task must follow because its data overlap others. */
+int hd_find_foreign_edges(hd_submitter *by, const hd_draft *draft, hd_joiner join);
+/* For each slot that has overlaps, once its task is linked. */
+void hd_note_overlapping_access(hd_node *node, hd_history *history, unsigned mode);
+
+/* values.c */
 
 typedef struct hd_value {
+    size_t missing; /* bytes that have no value */
     bool any_defined, all_defined, poisoned;
 } hd_value;
 
 hd_value hd_value_of(const hd_submitter *by, hd_node *node);
 void hd_set_value(const hd_submitter *by, hd_node *node, bool defined, bool poisoned);
+/* The same for what a slot does. */
+void hd_apply_access(const hd_submitter *by, const hd_slot *slot);
 /* Marks it as one that a refused call would have written, with this thread's message as the cause. */
 void hd_poison(const hd_submitter *by, hd_node *node);
-/* Makes a node current, and for a change the only current one among its ancestors and descendants. */
-int hd_tiles_prepare(hd_submitter *by, hd_node *node, unsigned mode);
+/* Gives a box of the node that has no value, if there is one. */
+bool hd_find_gap(const hd_submitter *by, hd_node *node, hd_box *gap);
+
+/* slices.c */
+
+int hd_slice_at_box(hd_submitter *by, hd_node *root, const hd_box *box, hd_node **slice);
 
 /* reduce.c */
 
-/* Closes the reductions on a node, its ancestors and its descendants; `keep_own` spares the first. */
+/* Closes the reductions on a node and on all that overlaps it; `keep_own` spares the first. */
 int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own);
 /* Combines the partial results so far into the datum. The reduction stays open. */
 int hd_fold_reduction(hd_submitter *by, hd_node *node);
-/* The same for all that are open on a node and its descendants. */
+/* The same for all that are open on a node and on what overlaps it. */
 int hd_fold_reductions(hd_submitter *by, hd_node *node);
 /* Gives the partial result that the next contribution goes to. */
 int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial);
@@ -207,18 +258,28 @@ int hd_next_partial(hd_submitter *by, hd_node *node, hd_node **partial);
 /* versions.c */
 
 void hd_note_change(const hd_submitter *by, hd_node *node);
-/* Whether it, an ancestor or a tile is. */
+/* Whether it, or anything that overlaps it, is. */
 bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node);
 
 /* registry.c */
 
-int hd_add_tile(hd_graph *graph, hd_node *parent, heddle_view shape, hd_node **tile);
-void hd_destroy_node(hd_graph *graph, hd_node *node); /* with its tiles and partials */
-void hd_history_free(hd_graph *graph, hd_history *history);
+/* Takes over the shape's form. The caller lists the slice with its root. */
+int hd_add_slice(hd_graph *graph, hd_node *parent, const hd_shape *shape, hd_node **slice);
+void hd_destroy_node(hd_graph *graph, hd_node *node); /* with its slices and partials */
+void hd_history_free(hd_graph *graph, const hd_node *node, hd_history *history);
 
-/* lifecycle.c */
+#define HD_EACH_SLICE(slice, root)                                                           \
+    for (size_t slice##_bucket = 0; slice##_bucket < (root)->bucket_count; slice##_bucket++) \
+        for (hd_node *slice = (root)->slices[slice##_bucket], *slice##_next;                 \
+             slice && (slice##_next = slice->next, true); slice = slice##_next)
 
-/* Closes the tiles of a grid that `parent` no longer needs, and has a task remove them and free it. */
-int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid);
+/* temporaries.c */
+
+/* Counts the bytes that a task is to give a value, and gives how many of them count as temporaries. */
+size_t hd_charge_temporary(hd_submitter *by, hd_node *node, size_t bytes);
+/* Gives whether a task that makes that many must wait for room. It is then in the window's list. */
+bool hd_enter_memory_window(hd_submitter *by, hd_task *task, size_t bytes);
+/* For the extras of a task that is to free up to that many bytes of a node. */
+void hd_discharge_temporary(hd_graph *graph, hd_node *node, size_t bytes, hd_extras *extras);
 
 #endif

@@ -18,7 +18,7 @@ void hd_check_new_task(hd_task *task, size_t most_edges)
     }
     /* A removal may free its nodes from now on, so they must be closed already. */
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (hd_task_role(task) == HD_REMOVE && slot->mode & HD_DROP)
+        if (hd_task_role(task) == HD_REMOVE)
             require(hd_load(hd_node_of(slot->as.datum)->closing, relaxed));
 }
 

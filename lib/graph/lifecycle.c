@@ -13,13 +13,12 @@ static int submit_on(hd_submitter *by, heddle_data data, unsigned mode, enum hd_
     hd_slot slot = hd_access(node, mode);
     extras.label = name;
     hd_next_stamp(by);
-    by->for_host = extras.memory == HEDDLE_HOST;
     status =
         hd_prepare_and_create(by, &(hd_draft){.role = role, .slots = &slot, .count = 1, .extras = &extras});
     return status ? hd_fail_within(status, "%s was refused", name) : 0;
 }
 
-static int keep_value(hd_submitter *by, heddle_data data, bool *had_value)
+static int find_value(hd_submitter *by, heddle_data data, bool *had_value)
 {
     hd_node *node;
     int status = hd_resolve(by, data, &node);
@@ -27,7 +26,7 @@ static int keep_value(hd_submitter *by, heddle_data data, bool *had_value)
         return status;
     hd_value value = hd_value_of(by, node);
     *had_value = value.all_defined && !value.poisoned;
-    return *had_value ? hd_tiles_prepare(by, node, HD_READ | HD_WRITE) : 0;
+    return 0;
 }
 
 int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extras, bool *had_value)
@@ -38,7 +37,7 @@ int hd_graph_acquire(hd_submitter *by, heddle_arg access, const hd_extras *extra
                            "an acquire takes heddle_read(), heddle_write() or heddle_update()");
     unsigned mode =
         (access.type != HEDDLE_ARG_WRITE ? HD_READ : 0) | (access.type != HEDDLE_ARG_READ ? HD_WRITE : 0);
-    int status = had_value && mode == HD_WRITE ? keep_value(by, access.as.data, had_value) : 0;
+    int status = had_value && mode == HD_WRITE ? find_value(by, access.as.data, had_value) : 0;
     return status ? status : submit_on(by, access.as.data, mode, HD_ACQUIRE, "an acquire", *extras);
 }
 
@@ -75,104 +74,96 @@ int hd_graph_follow_task(hd_submitter *by, heddle_task task, const hd_extras *ex
                 .role = HD_SETTLE, .extras = &named, .args = &after, .arg_count = 1, .explicit_count = 1});
 }
 
-/* Tiles lie in their parent's home, so bringing home each current node brings home the whole. */
-static bool list_tree(slot_list *slots, hd_node *node, bool bring_home, bool is_root)
+/* The root's slot follows the tasks on all that overlaps it. A slice needs one only for those with no edges. */
+static bool list_slots(hd_submitter *by, slot_list *slots, hd_node *node, unsigned mode)
 {
     const hd_history *history = &node->history;
-    if (!hd_array_reserve(*slots, 1))
+    bool needs_slot = !node->datum.parent || !node->datum.bytes || !hd_all_ended(by->shard, &history->loose);
+    if (needs_slot && !hd_array_append(*slots, hd_access(node, mode)))
         return false;
-    bool fetch = bring_home && history->current && node->datum.home >= 0;
-    hd_slot *slot = &slots->at[slots->count++];
-    *slot = hd_access(node, HD_DROP | (fetch ? HD_READ : 0));
-    if (is_root)
-        slot->type = HD_ARG_REMOVED;
-    for (size_t i = 0; history->grid && i < history->grid->count; i++)
-        if (!list_tree(slots, history->grid->tiles[i], bring_home, false))
-            return false;
     for (size_t i = 1; history->reduction && i < history->reduction->partials.count; i++)
-        if (!list_tree(slots, history->reduction->partials.at[i], false, false))
+        if (!list_slots(by, slots, history->reduction->partials.at[i], HD_DROP))
             return false;
     return true;
 }
 
-static void set_closing(hd_submitter *by, const slot_list *slots, bool closing)
+static void set_one_closing(hd_submitter *by, hd_node *node, bool closing)
 {
-    for (size_t i = 0; i < slots->count; i++) {
-        hd_node *node = hd_node_of(slots->at[i].as.datum);
-        if (!(slots->at[i].mode & HD_DROP))
-            continue;
-        hd_set(node->closing, closing, relaxed);
-        if (closing && hd_loan_state(node) != HD_LENT) /* the program was free to change its home */
-            hd_store_watch_home(by->graph->store, &node->datum, false);
-        if (closing)
-            hd_end_loan(by->graph, node);
-        else if (node->datum.home >= 0)
-            hd_lend(by, node);
-    }
+    const hd_reduction *reduction = node->history.reduction;
+    hd_set(node->closing, closing, relaxed);
+    if (closing && hd_loan_state(node) != HD_LENT) /* the program was free to change its home */
+        hd_store_watch_home(by->graph->store, &node->datum, false);
+    if (closing)
+        hd_end_loan(by->graph, node);
+    else if (node->datum.home >= 0 && !node->datum.parent)
+        hd_lend(by, node);
+    for (size_t i = 1; reduction && i < reduction->partials.count; i++)
+        hd_set(reduction->partials.at[i]->closing, closing, relaxed);
 }
 
-static int remove_listed(hd_submitter *by, slot_list *slots, bool complete, hd_extras extras, bool poisoned)
+static void set_closing(hd_submitter *by, hd_node *root, bool closing)
 {
-    int status = complete ? 0 : hd_no_memory();
-    extras.label = "an unregistration";
-    /* First, since a worker may run the task as soon as it exists, and new data then reuse the nodes. */
-    set_closing(by, slots, true);
-    if (!status)
-        status = hd_create(by, &(hd_draft){.role = HD_REMOVE,
-                                           .slots = slots->at,
-                                           .count = (uint32_t)slots->count,
-                                           .extras = &extras,
-                                           .poisoned = poisoned});
+    set_one_closing(by, root, closing);
+    HD_EACH_SLICE (slice, root)
+        set_one_closing(by, slice, closing);
+}
+
+static int unregister(hd_submitter *by, hd_node *root, hd_extras extras)
+{
+    int status = hd_close_reductions(by, root, false);
     if (status)
-        set_closing(by, slots, false);
-    free(slots->at);
+        return status;
+    slot_list slots = {0};
+    bool complete = list_slots(by, &slots, root, HD_DROP | (root->datum.home >= 0 ? HD_READ : 0));
+    HD_EACH_SLICE (slice, root)
+        complete = complete && list_slots(by, &slots, slice, HD_ORDER | HD_ALONE);
+    extras.memory = root->datum.home;
+    extras.label = "an unregistration";
+    hd_discharge_temporary(by->graph, root, SIZE_MAX, &extras);
+    hd_draft draft = {.role = HD_REMOVE,
+                      .slots = slots.at,
+                      .count = (uint32_t)slots.count,
+                      .extras = &extras,
+                      .poisoned = hd_value_of(by, root).poisoned};
+    /* First, since a worker may run the task as soon as it exists, and new data then reuse the nodes. */
+    set_closing(by, root, true);
+    if ((status = complete ? hd_create(by, &draft) : hd_no_memory())) {
+        set_closing(by, root, false);
+        hd_leave_memory_window(&by->graph->temporaries, &extras, NULL);
+    }
+    free(slots.at);
     return status;
 }
 
-static void free_removed_grid(int status, void *grid)
+/* Finds a whole datum that the submitter registered. */
+static int find_own_root(hd_submitter *by, heddle_data data, hd_node **node)
 {
-    (void)status;
-    free(grid);
-}
-
-int hd_remove_grid(hd_submitter *by, hd_node *parent, hd_grid *grid)
-{
-    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
-    slot_list slots = {0};
-    bool complete = hd_array_reserve(slots, 1);
-    if (complete)
-        slots.at[slots.count++] = hd_access(parent, HD_ORDER); /* a body that writes it may use the tiles */
-    for (size_t i = 0; i < grid->count && complete; i++)
-        complete = list_tree(&slots, grid->tiles[i], false, true);
-    hd_extras extras = hd_no_extras;
-    extras.on_end = free_removed_grid; /* not sooner, since the scope of that body may point to it */
-    extras.user = grid;
-    return remove_listed(by, &slots, complete, extras, false);
-}
-
-static int unregister(hd_submitter *by, hd_node *node, hd_extras extras)
-{
-    slot_list slots = {0};
-    int status = hd_close_reductions(by, node, false);
-    extras.memory = node->datum.home;
-    return status ? status
-                  : remove_listed(by, &slots, list_tree(&slots, node, true, true), extras,
-                                  hd_value_of(by, node).poisoned);
+    char label[HD_LABEL_SIZE];
+    int status = hd_find_owned(by, data, false, node);
+    if (status)
+        return status;
+    if ((*node)->datum.parent || (*node)->reduces)
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s goes with its parent, so name that",
+                           hd_store_label(by->graph->store, &(*node)->datum, label));
+    return hd_is_own(by, *node) ? 0
+                                : heddle_fail(HEDDLE_BAD_CONTEXT, "a body can do so only to what it created, not %s",
+                                              hd_store_label(by->graph->store, &(*node)->datum, label));
 }
 
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras)
 {
     assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
     hd_node *node;
-    char label[HD_LABEL_SIZE];
-    int status = hd_find_owned(by, data, false, &node);
-    if (status)
-        return status;
-    if (node->datum.parent || node->reduces)
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s ends with its parent, so unregister that",
-                           hd_store_label(by->graph->store, &node->datum, label));
-    if (!hd_is_own(by, node))
-        return heddle_fail(HEDDLE_BAD_CONTEXT, "a body can unregister only what it created, not %s",
-                           hd_store_label(by->graph->store, &node->datum, label));
-    return unregister(by, node, *extras);
+    int status = find_own_root(by, data, &node);
+    return status ? status : unregister(by, node, *extras);
+}
+
+int hd_graph_initialise(hd_submitter *by, heddle_data data, const heddle_codelet *codelet)
+{
+    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
+    hd_node *node;
+    int status = find_own_root(by, data, &node);
+    if (!status && !(codelet && (status = hd_check_codelet(codelet))))
+        node->initialiser = codelet;
+    return status;
 }

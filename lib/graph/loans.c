@@ -38,7 +38,7 @@ void hd_begin_loan(hd_submitter *by, hd_node *node)
     if (by->body)
         by->body->has_lent = true;
     move(graph, node, by->body ? &by->body->loans : &graph->loans);
-    hd_store_watch_home(graph->store, &node->datum, node->history.current);
+    hd_store_watch_home(graph->store, &node->datum, true);
 }
 
 hd_node *hd_first_loan(hd_graph *graph, hd_scope *body)

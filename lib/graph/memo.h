@@ -1,5 +1,6 @@
 /* The tasks and edges that a run of submissions gave, kept so that the same run needs no inference again.
- * It holds only while the tiles and values of its data stand as they did then. All need the takeover lock. */
+ * It holds only while the slices and values of its data stand as they did then. All need the takeover lock.
+ */
 #ifndef HD_MEMO_H
 #define HD_MEMO_H
 
@@ -17,20 +18,18 @@ typedef struct hd_step {
         copied_bytes; /* in the memo's arrays; as a draft's */
 } hd_step;
 
-typedef struct hd_node_state {
-    bool current, defined; /* as in a history */
-} hd_node_state;
-
 typedef struct hd_memo_node {
-    hd_node *node;               /* a datum that the run touches */
-    uint64_t serial;             /* that it had then */
-    const hd_grid *grid;         /* likewise */
-    hd_node_state before, after; /* the run */
+    hd_node *node;      /* a datum that the run names */
+    uint64_t serial;    /* that it had then */
+    bool had_overlaps;  /* likewise */
+    bool before, after; /* the run, it has a value */
 } hd_memo_node;
 
 typedef struct hd_memo {
     bool complete;                /* the whole run was noted, and succeeded */
-    HD_ARRAY(hd_memo_node) nodes; /* the whole trees that it touches */
+    bool changes_gaps;            /* it gives elements of slices a value, or takes that away */
+    bool tangled;                 /* it may write a slice that overlaps another of its data */
+    HD_ARRAY(hd_memo_node) nodes; /* the data that it names */
     HD_ARRAY(hd_step) steps;      /* in submission order */
     HD_ARRAY(hd_slot) slots;      /* of all the steps */
     HD_ARRAY(size_t) edges;       /* the steps that each step follows */
@@ -47,9 +46,11 @@ void hd_memo_free(hd_memo *memo);
 bool hd_memo_holds(hd_submitter *by, const hd_memo *memo);
 int hd_memo_replay(hd_submitter *by, hd_memo *memo, const heddle_arg *values);
 
-/* One slot for each datum, with the effect that the whole run has on it. Gives how many. The run has no
- * scratch or unordered accesses. `slots` has room for all of the memo's. */
-size_t hd_memo_summarise(hd_submitter *by, const hd_memo *memo, hd_slot *slots);
+/* Whether one task could stand for the run. */
+bool hd_memo_can_summarise(const hd_memo *memo);
+/* One slot for each datum, with the effect that the whole run has on it. Gives how many. `slots` and `places`
+ * have room for all of the memo's, and the second gets the slot that stands for each access. */
+size_t hd_memo_summarise(hd_submitter *by, const hd_memo *memo, hd_slot *slots, uint32_t *places);
 /* Submits one task, with such slots and perhaps values, in place of all the steps. */
 int hd_memo_replay_as_one(hd_submitter *by, const hd_memo *memo, const heddle_codelet *codelet,
                           hd_slot *slots, size_t count, const hd_extras *extras, heddle_task *task);

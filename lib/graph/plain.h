@@ -22,12 +22,11 @@ HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *dra
 {
     hd_shard *shard = by->shard;
     hd_node *node = hd_graph_node(by->graph, arg->as.data);
-    if (!node || hd_load(node->owner, relaxed) != shard || hd_load(node->root, relaxed) != node ||
-        hd_load(node->closing, relaxed) || hd_load(node->serial, acquire) != arg->as.data.serial)
+    if (!node || !hd_owns(by, node) || hd_load(node->closing, relaxed) || hd_load(node->serial, acquire) != arg->as.data.serial)
         return false;
     hd_history *history = &node->history;
     size_t others = history->group.count;
-    if (!history->plain || !history->defined || history->poisoned || history->draft_stamp == shard->stamp)
+    if ((history->plain & arg->type) != arg->type || history->draft_stamp == shard->stamp)
         return false;
     if (arg->type == HEDDLE_ARG_READ ? others == history->group.room || (others && history->commuting)
                                      : node->watched)

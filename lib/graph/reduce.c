@@ -4,9 +4,7 @@
 static int run_on(hd_submitter *by, const heddle_codelet *codelet, hd_slot *slots, uint32_t count)
 {
     hd_draft draft = {.codelet = codelet, .slots = slots, .count = count, .role = hd_role_of_body(by)};
-    int status = hd_tiles_prepare(by, hd_node_of(slots[0].as.datum), slots[0].mode);
-    if (!status)
-        status = hd_create(by, &draft);
+    int status = hd_create(by, &draft);
     return status ? hd_fail_within(status, "the reduction's codelet '%s'", codelet->name) : 0;
 }
 
@@ -59,13 +57,14 @@ static int close_one(hd_submitter *by, hd_node *node)
     return status;
 }
 
-static int each_below(hd_submitter *by, hd_node *node, int (*act)(hd_submitter *, hd_node *))
+/* An access that need not look at the others has met no reduction, since beginning one alerts them. */
+static int each_overlap(hd_submitter *by, hd_node *node, int (*act)(hd_submitter *, hd_node *))
 {
-    const hd_grid *grid = hd_history_of(by, node)->grid;
+    const hd_history *history = hd_history_of(by, node);
     int status = 0;
-    for (size_t i = 0; grid && i < grid->count && !status; i++)
-        if (!(status = act(by, grid->tiles[i])))
-            status = each_below(by, grid->tiles[i], act);
+    for (hd_node *other = NULL;
+         history->overlaps && !history->clear && !status && (other = hd_next_overlap(by, node, other));)
+        status = act(by, other);
     return status;
 }
 
@@ -73,28 +72,32 @@ int hd_fold_reductions(hd_submitter *by, hd_node *node)
 {
     if (!hd_load(by->graph->open_reductions, relaxed))
         return 0;
-    int status = hd_fold_reduction(by, node);
-    return status ? status : each_below(by, node, hd_fold_reduction);
+    int status = each_overlap(by, node, hd_fold_reduction);
+    return status ? status : hd_fold_reduction(by, node);
 }
 
 int hd_close_reductions(hd_submitter *by, hd_node *node, bool keep_own)
 {
     if (!hd_load(by->graph->open_reductions, relaxed))
         return 0;
-    int status = keep_own ? 0 : close_one(by, node);
-    for (hd_node *above = node; !status && (above = hd_parent_in_view(by, above));)
-        status = close_one(by, above);
-    return status ? status : each_below(by, node, close_one);
+    int status = each_overlap(by, node, close_one);
+    return status || keep_own ? status : close_one(by, node);
 }
 
 static int add_partial(hd_submitter *by, hd_node *node, hd_reduction *reduction)
 {
+    const hd_datum *datum = &node->datum;
     hd_node *partial;
     if (!hd_array_reserve(reduction->partials, 1))
         return hd_no_memory();
-    int status = hd_graph_register(by->graph, by->shard, HEDDLE_HOST, hd_shape_dense(&node->datum.shape),
-                                   NULL, by->body ? hd_task_serial(by->body->parent) : 0, &partial);
-    if (status)
+    hd_registration like = {.shape = datum->shape,
+                            .layout = datum->layout,
+                            .home = -1,
+                            .creator = by->body ? hd_task_serial(by->body->parent) : 0};
+    heddle_tensor dense = hd_shape_tensor(&datum->shape, HD_IN_OWN_BLOCK);
+    dense.offset = 0;
+    int status = datum->layout ? 0 : hd_shape_of_tensor(&like.shape, &dense);
+    if (status || (status = hd_graph_register(by->graph, by->shard, &like, &partial)))
         return status;
     partial->reduces = node;
     partial->history.defined = true;
@@ -125,18 +128,21 @@ static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_
     hd_history *history = hd_history_of(by, node);
     if (hd_check_codelet(identity) || hd_check_codelet(combine))
         return hd_fail_within(HEDDLE_BAD_ARGUMENT, "it needs two codelets");
-    if (node->datum.layout)
-        return heddle_fail(HEDDLE_UNSUPPORTED, "partial results cannot be made for a user's layout");
+    if (node->datum.layout && !node->datum.layout->create)
+        return heddle_fail(HEDDLE_UNSUPPORTED, "its layout has no `create` to make partial results with");
+    if (hd_is_resizable(&node->datum.shape))
+        return heddle_fail(HEDDLE_UNSUPPORTED, "a resizable array cannot be reduced into");
+    int status = hd_close_reductions(by, node, false);
+    if (status || (accumulate && (status = hd_initialise(by, node))))
+        return status;
     if (accumulate && !hd_value_of(by, node).all_defined)
         return heddle_fail(HEDDLE_NO_VALUE,
                            "it accumulates, but the datum was never written, or was discarded");
-    int status = hd_close_reductions(by, node, false);
-    if (status)
-        return status;
     if (!history->reduction && !(history->reduction = calloc(1, sizeof *history->reduction)))
         return hd_no_memory();
     hd_reduction *reduction = history->reduction;
-    history->plain = false;
+    history->never_plain = true;
+    history->plain = 0;
     if (!reduction->partials.count) {
         if (!hd_array_reserve(reduction->partials, 1))
             return hd_no_memory();
@@ -148,7 +154,9 @@ static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_
     if (!accumulate && (status = clear(by, reduction, node)))
         return status;
     if (!accumulate)
-        hd_set_value(by, node, true, false);
+        hd_apply_access(by, (hd_slot[]){hd_access(node, HD_WRITE)});
+    if ((status = hd_alert_overlaps(by, node)))
+        return status;
     reduction->open = true;
     hd_add(by->graph->open_reductions, 1, relaxed);
     return 0;

@@ -13,7 +13,7 @@ int hd_graph_open(hd_graph *graph)
     memset(graph->shards, 0, bytes);
     for (int i = 0; i < graph->shard_count; i++) {
         hd_shard *shard = &graph->shards[i];
-        shard->stamp = shard->index = (uint8_t)i;
+        shard->stamp = shard->naming = shard->index = (uint8_t)i;
         shard->next_serial = 1;
         shard->tasks.item_size = sizeof(hd_task) + HD_PLACEMENT_ROOM + (graph->trace ? HD_TRACE_ROOM : 0);
     }
@@ -29,6 +29,7 @@ static void close_shard(hd_shard *shard)
     for (uint32_t slot = 0; slot < hd_table_capacity(&shard->tasks); slot++)
         free(((hd_task *)hd_table_at(&shard->tasks, slot))->overflow);
     free(shard->draft.at);
+    free(shard->foreign.at);
     hd_table_free(&shard->tasks);
 }
 
@@ -40,6 +41,7 @@ void hd_graph_close(hd_graph *graph)
             hd_destroy_node(graph, node);
     }
 
+    hd_close_memory_window(&graph->temporaries, &graph->scopes.root);
     for (int i = 0; i < graph->shard_count; i++)
         close_shard(&graph->shards[i]);
     free(graph->shards);
@@ -63,12 +65,20 @@ void hd_graph_explain_handle(const hd_graph *graph, heddle_data handle)
                     (unsigned long long)handle.serial);
 }
 
+uint64_t hd_graph_latest_datum(hd_graph *graph)
+{
+    hd_lock_take(&graph->registry_lock);
+    uint64_t serial = graph->node_serial;
+    hd_unlock(&graph->registry_lock);
+    return serial;
+}
+
 static hd_node *take_node(hd_graph *graph)
 {
     hd_lock_take(&graph->registry_lock);
     hd_node *node = graph->free_nodes;
     if (node) {
-        graph->free_nodes = node->next_free;
+        graph->free_nodes = node->next;
     } else if (graph->used_nodes < hd_table_capacity(&graph->nodes) || hd_table_grow(&graph->nodes)) {
         node = hd_table_at(&graph->nodes, graph->used_nodes);
         node->datum.handle = (heddle_data){graph->runtime, graph->used_nodes++, 0};
@@ -83,97 +93,119 @@ static void give_node(hd_graph *graph, hd_node *node)
 {
     hd_set(node->serial, 0, relaxed);
     hd_lock_take(&graph->registry_lock);
-    if (node->range.width)
-        hd_ranges_remove(&graph->ranges, &node->range);
-    node->range.width = 0;
-    node->next_free = graph->free_nodes;
+    hd_range *range = node->range;
+    if (range)
+        hd_ranges_remove(&graph->ranges, range);
+    node->range = NULL;
+    node->next = graph->free_nodes;
     graph->free_nodes = node;
     hd_unlock(&graph->registry_lock);
+    free(range);
 }
 
-static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, int home, heddle_view shape,
-                    const heddle_layout *layout, hd_node **added)
+static int add_node(hd_graph *graph, hd_shard *owner, hd_node *parent, const hd_registration *what,
+                    hd_node **added)
 {
     hd_node *node = *added = take_node(graph);
-    if (!node)
+    if (!node) {
+        free(what->shape.form);
         return hd_no_memory();
-    node->datum.home = home;
-    node->datum.shape = shape;
-    node->datum.bytes = shape.rows * shape.cols * shape.layers * shape.element_size;
-    node->datum.layout = layout;
-    node->datum.parent = parent ? &parent->datum : NULL;
+    }
+    hd_datum *datum = &node->datum;
+    datum->home = what->home;
+    datum->shape = what->shape;
+    datum->layout = what->layout;
+    datum->parent = parent ? &parent->datum : NULL;
+    datum->replicas = node->replicas;
+    datum->is_tile = false;
     node->reduces = NULL;
-    hd_set(node->root, parent ? hd_load(parent->root, relaxed) : node, relaxed);
+    hd_set(node->root, parent ? hd_root_of(parent) : node, relaxed);
     if (!parent)
         hd_set(node->owner, owner, relaxed);
     node->version = (hd_version){0};
     node->watched = false;
-    node->creator = parent ? parent->creator : 0;
-    node->history = (hd_history){.plain = !parent && !layout,
-                                 .current = !parent,
-                                 .top = !parent,
-                                 .defined = home >= 0,
-                                 .allowed = HD_READ | HD_WRITE};
-    node->datum.replicas = node->replicas;
-    hd_store_add(graph->store, &node->datum);
-    hd_set(node->closing, false, relaxed);
-    hd_set(node->serial, node->datum.handle.serial, release);
+    node->creator = what->creator;
+    node->initialiser = NULL;
+    hd_set(node->detached, false, relaxed);
+    hd_set(node->has_overdue, false, relaxed);
+    int status = hd_store_add(graph->store, datum);
+    node->history =
+        (hd_history){.defined = what->home >= 0 || parent || hd_is_void(datum),
+                     .never_plain = hd_is_resizable(&datum->shape) || !hd_is_exact(datum),
+                     .allowed = HD_READ | HD_WRITE,
+                     .overlaps = parent && datum->bytes ? hd_root_of(parent)->history.overlaps : NULL};
+    hd_refresh_plain(node, &node->history);
+    if (status) {
+        hd_destroy_node(graph, node);
+        return status;
+    }
+    hd_set(node->closing, parent && hd_load(parent->closing, relaxed), relaxed);
+    hd_set(node->serial, datum->handle.serial, release);
     return 0;
 }
 
-int hd_add_tile(hd_graph *graph, hd_node *parent, heddle_view shape, hd_node **tile)
+int hd_add_slice(hd_graph *graph, hd_node *parent, const hd_shape *shape, hd_node **slice)
 {
-    return add_node(graph, NULL, parent, parent->datum.home, shape, NULL, tile);
+    return add_node(
+        graph, NULL, parent,
+        &(hd_registration){.shape = *shape, .home = parent->datum.home, .creator = parent->creator}, slice);
 }
 
-static int claim_range(hd_graph *graph, hd_node *node, size_t span)
+/* All that is known of an object is its address. */
+static hd_range *range_of(hd_node *node)
 {
-    const heddle_view *shape = &node->datum.shape;
-    bool dense = span == node->datum.bytes;
+    heddle_tensor home = hd_shape_tensor(&node->datum.shape, HD_AT_HOME);
     if (node->datum.layout)
-        span = 1; /* all that is known of an object is its address */
-    hd_range range = {.space = shape->ptr ? (uintptr_t)node->datum.home : (uintptr_t)shape->buffer,
-                      .start = shape->ptr ? (uintptr_t)shape->ptr : shape->offset,
-                      .width = dense ? span : shape->rows * shape->element_size,
-                      .height = dense ? 1 : shape->cols,
-                      .depth = dense ? 1 : shape->layers,
-                      .pitch = shape->ld * shape->element_size,
-                      .slice_pitch = shape->plane * shape->element_size};
-    if (__builtin_add_overflow(range.start, span, &range.end))
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "the address of the last of %zu bytes overflows", span);
+        home.extent[0] = 1;
+    hd_strided_copy runs = hd_copy_between(NULL, &home, NULL, &home);
+    hd_range *range = malloc(sizeof *range + (size_t)runs.levels * sizeof *range->levels);
+    if (!range)
+        return NULL;
+    *range = (hd_range){.space = home.ptr ? (uintptr_t)node->datum.home : (uintptr_t)home.buffer,
+                        .start = home.ptr ? (uintptr_t)runs.from.buffer : runs.from.offset,
+                        .width = runs.width,
+                        .depth = runs.levels,
+                        .owner = node};
+    for (int l = 0; l < runs.levels; l++)
+        range->levels[l] = (hd_range_level){.count = runs.count[l], .pitch = runs.from.pitch[l]};
+    hd_range_complete(range);
+    return range;
+}
+
+static int claim_range(hd_graph *graph, hd_node *node)
+{
+    hd_range *range = range_of(node);
+    if (!range)
+        return hd_no_memory();
     char label[HD_LABEL_SIZE];
-    int status = 0;
+    int status = range->end > range->start
+                     ? 0
+                     : heddle_fail(HEDDLE_BAD_ARGUMENT, "the address of the last of %zu bytes overflows",
+                                   (size_t)(range->end - range->start));
     hd_lock_take(&graph->registry_lock);
-    hd_range *other = hd_ranges_overlap(graph->ranges, &range);
-    if (other) {
-        status =
-            heddle_fail(HEDDLE_BAD_ARGUMENT, "the memory to register overlaps that of %s",
-                        hd_store_label(graph->store, &hd_container(other, hd_node, range)->datum, label));
-    } else {
-        node->range = range;
-        hd_ranges_insert(&graph->ranges, &node->range);
-    }
+    const hd_range *other = status ? NULL : hd_ranges_overlap(graph->ranges, range);
+    if (other)
+        status = heddle_fail(HEDDLE_BAD_ARGUMENT,
+                             "the memory to register overlaps that of %s: take a slice of that, or an alias",
+                             hd_store_label(graph->store, &((hd_node *)other->owner)->datum, label));
+    if (!status)
+        hd_ranges_insert(&graph->ranges, node->range = range);
     hd_unlock(&graph->registry_lock);
+    if (status)
+        free(range);
     return status;
 }
 
-int hd_graph_register(hd_graph *graph, hd_shard *owner, int memory, heddle_view shape,
-                      const heddle_layout *layout, uint64_t creator, hd_node **node)
+int hd_graph_register(hd_graph *graph, hd_shard *owner, const hd_registration *what, hd_node **node)
 {
-    size_t bytes, span;
-    int status = hd_shape_complete(&shape, &bytes, &span);
-    bool has_home = shape.ptr || shape.buffer;
-    if (status || (status = add_node(graph, owner, NULL, has_home ? memory : -1, shape, layout, node)))
-        return status;
-    (*node)->creator = creator;
-    hd_set((*node)->detached, false, relaxed);
-    (*node)->history.defined |= !bytes;
-    if (has_home && bytes && (status = claim_range(graph, *node, span)))
+    int status = add_node(graph, owner, NULL, what, node);
+    if (!status && what->home >= 0 && (*node)->datum.bytes && !what->is_alias &&
+        (status = claim_range(graph, *node)))
         hd_destroy_node(graph, *node);
     return status;
 }
 
-void hd_history_free(hd_graph *graph, hd_history *history)
+void hd_history_free(hd_graph *graph, const hd_node *node, hd_history *history)
 {
     hd_reduction *reduction = history->reduction;
     for (size_t i = 1; reduction && i < reduction->partials.count; i++)
@@ -183,22 +215,39 @@ void hd_history_free(hd_graph *graph, hd_history *history)
     free(reduction);
     free(history->group.at);
     free(history->loose.at);
+    free(history->before.at);
+    if (history->overlaps && !node->datum.parent) {
+        hd_box_set_free(&history->overlaps->used);
+        hd_box_set_free(&history->overlaps->gaps);
+        free(history->overlaps);
+    }
+}
+
+static void destroy_slices(hd_graph *graph, hd_node *root)
+{
+    HD_EACH_SLICE (slice, root)
+        hd_destroy_node(graph, slice);
+    free(root->slices);
+    root->slices = NULL;
+    root->bucket_count = root->slice_count = 0;
+    hd_box_set_free(&root->versioned);
 }
 
 void hd_destroy_node(hd_graph *graph, hd_node *node)
 {
-    hd_grid *grid = node->history.grid;
-    for (size_t i = 0; grid && i < grid->count; i++)
-        hd_destroy_node(graph, grid->tiles[i]);
-    free(grid);
-    hd_history_free(graph, &node->history);
+    if (node->slices)
+        destroy_slices(graph, node);
+    if (node->charged_to) { /* at the stop */
+        hd_extras left = hd_no_extras;
+        hd_discharge_temporary(graph, node, SIZE_MAX, &left);
+        hd_leave_memory_window(&graph->temporaries, &left, NULL);
+    }
+    hd_history_free(graph, node, &node->history);
     hd_store_remove(graph->store, &node->datum);
     give_node(graph, node);
 }
 
 void hd_graph_remove(hd_graph *graph, const hd_task *task)
 {
-    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (slot->type == HD_ARG_REMOVED)
-            hd_destroy_node(graph, hd_node_of(slot->as.datum));
+    hd_destroy_node(graph, hd_node_of(task->slots[0].as.datum));
 }

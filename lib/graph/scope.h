@@ -23,6 +23,8 @@ struct hd_scope {
     struct hd_shard *shard;                /* where tasks are submitted into it, if it is or lies in a body */
     uint64_t window;                       /* the most tasks in flight before its submitter waits */
 
+    struct hd_memory_window *memory_window; /* once it has made a temporary */
+
     /* Only for a body. */
     hd_task *parent;
     int uncounted;     /* what the body's own thread has yet to add to `in_flight`; see hd_count_children() */

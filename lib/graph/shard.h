@@ -11,6 +11,21 @@
 
 enum { HD_MOST_SHARDS = 256 };
 
+typedef struct hd_ref {
+    hd_task *task;                                 /* NULL once it is known to have ended */
+    __extension__ uint64_t serial : 56, shard : 8; /* of the task that is meant, whose slot may be reused */
+} hd_ref;
+
+typedef HD_ARRAY(hd_ref) hd_refs;
+
+/* A task to follow, and for a trace how much of what it writes will be read. */
+typedef struct hd_source {
+    hd_ref ref;
+    size_t bytes;
+} hd_source;
+
+typedef HD_ARRAY(hd_source) hd_sources;
+
 typedef struct hd_shard {
     HD_APART hd_lock lock;  /* for all that is not atomic */
     uint8_t index;          /* in the graph's `shards` */
@@ -29,6 +44,8 @@ typedef struct hd_shard {
     _Atomic uint64_t visits;
     uint64_t visits_seen; /* as of its last renewal of serials */
     hd_table tasks;       /* its slots */
+    uint64_t naming;      /* like `stamp`, for the task that is getting its edges */
+    hd_sources foreign;   /* that task's predecessors by way of overlapping slices */
 } hd_shard;
 
 #define HD_VISIT ((uint64_t)1 << 32)

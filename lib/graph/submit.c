@@ -6,12 +6,6 @@
 enum { MOST_ARGUMENTS = 1 << 24, MOST_BYTES = 1 << 30 };
 enum { START_AGAIN = -1 }; /* the shard's lock was dropped, so what the draft has so far may not hold */
 
-static int fail_on(const hd_submitter *by, int status, const hd_node *node, const char *problem)
-{
-    char label[HD_LABEL_SIZE];
-    return heddle_fail(status, "%s %s", hd_store_label(by->graph->store, &node->datum, label), problem);
-}
-
 static unsigned merge_modes(unsigned a, unsigned b)
 {
     unsigned both = a | b;
@@ -33,7 +27,15 @@ static void inherit_reduction(const hd_submitter *by, heddle_arg *arg)
     }
 }
 
-static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *plain)
+static hd_extras *extras_of(hd_draft *draft, hd_extras *room)
+{
+    if (!draft->extras)
+        *room = hd_no_extras;
+    draft->extras = room;
+    return room;
+}
+
+static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, hd_extras *extras, bool *plain)
 {
     static const uint8_t modes[] = {[HEDDLE_ARG_READ] = HD_READ,
                                     [HEDDLE_ARG_WRITE] = HD_WRITE,
@@ -55,25 +57,26 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, bool *p
     if (hd_unlikely(arg.type == HEDDLE_ARG_SCRATCH)) {
         draft->copied_bytes += hd_aligned(sizeof(hd_replica));
         draft->count++;
-        return node->datum.layout ? fail_on(by, HEDDLE_UNSUPPORTED, node,
-                                            "has a user's layout, so it gives no shape for scratch")
-                                  : 0;
+        return node->datum.layout && !node->datum.layout->create
+                   ? hd_fail_on(by, HEDDLE_UNSUPPORTED, node, "has a layout with no `create`, so it makes no scratch")
+                   : 0;
     }
-    if (hd_unlikely(node->datum.layout) && slot->mode & HD_WRITE)
-        draft->flags |= HD_WATCHED;
+    if (hd_unlikely(hd_is_resizable(&node->datum.shape)) && slot->mode & HD_WRITE) {
+        draft->flags |= HD_WATCHED | HD_NEEDS_CLAIM;
+        extras_of(draft, extras)->may_resize = true;
+    }
     hd_history *history = hd_history_of(by, node);
     if (hd_unlikely(history->draft_stamp == by->shard->stamp)) {
         hd_slot *first = &draft->slots[history->draft_slot];
         if ((first->type == HEDDLE_ARG_REDUCE) != (arg.type == HEDDLE_ARG_REDUCE))
-            return fail_on(by, HEDDLE_BAD_ARGUMENT, node, "is both reduced into and used otherwise");
+            return hd_fail_on(by, HEDDLE_BAD_ARGUMENT, node, "is both reduced into and used otherwise");
         first->mode = (uint8_t)merge_modes(first->mode, slot->mode);
         slot->mode = 0;
     } else {
         history->draft_stamp = by->shard->stamp;
         history->draft_slot = draft->count;
     }
-    *plain &= !by->body && history->plain && history->defined && !history->poisoned &&
-              arg.type <= HEDDLE_ARG_UPDATE && (arg.type == HEDDLE_ARG_READ || !node->watched);
+    *plain &= !by->body && arg.type <= HEDDLE_ARG_UPDATE && (history->plain & arg.type) == arg.type && (arg.type == HEDDLE_ARG_READ || !node->watched);
     draft->count++;
     return 0;
 }
@@ -142,9 +145,7 @@ static int add_attribute(hd_submitter *by, hd_draft *draft, const heddle_arg *ar
     }
     if (arg->type == HEDDLE_ARG_AFTER)
         return add_predecessor(by, draft, arg->as.task);
-    if (!draft->extras)
-        *extras = hd_no_extras;
-    draft->extras = extras;
+    extras_of(draft, extras);
     switch (arg->type) {
     case HEDDLE_ARG_FLOPS:
         extras->flops = arg->as.real;
@@ -177,86 +178,6 @@ static int add_attribute(hd_submitter *by, hd_draft *draft, const heddle_arg *ar
     }
 }
 
-static int check_relatives(hd_submitter *by, const hd_draft *draft, const hd_slot *slot)
-{
-    hd_node *node = hd_node_of(slot->as.datum);
-    for (hd_node *above = node; (above = hd_parent_in_view(by, above));) {
-        const hd_history *history = hd_history_of(by, above);
-        uint32_t index = history->draft_slot;
-        if (index < draft->count && draft->slots[index].as.datum == &above->datum &&
-            history->draft_stamp == by->shard->stamp && (slot->mode | draft->slots[index].mode) & HD_WRITE)
-            return fail_on(by, HEDDLE_BAD_ARGUMENT, node,
-                           "is named along with its parent, and one of them is written");
-    }
-    return 0;
-}
-
-static int check_access(hd_submitter *by, hd_draft *draft, const hd_slot *slot)
-{
-    hd_node *node = hd_node_of(slot->as.datum);
-    const hd_history *history = hd_history_of(by, node);
-    if (slot->mode & HD_CHANGES && !(history->allowed & HD_WRITE))
-        return fail_on(by, HEDDLE_BAD_ARGUMENT, node, "is written by a child, and its parent only reads it");
-    if (slot->type == HEDDLE_ARG_REDUCE && !(history->reduction && history->reduction->open))
-        return fail_on(by, HEDDLE_BAD_ARGUMENT, node,
-                       "has no open reduction: call heddle_begin_reduction() first");
-    if (slot->mode & HD_READ && slot->type != HEDDLE_ARG_REDUCE && hd_is_out_of_date(by, node))
-        return fail_on(
-            by, HEDDLE_NO_VALUE, node,
-            "is read, but its value here is out of date: fetch it first, as heddle_mpi_gather() does");
-    if (slot->mode & HD_READ) {
-        hd_value value = hd_value_of(by, node);
-        if (!value.all_defined)
-            return fail_on(by, HEDDLE_NO_VALUE, node,
-                           value.any_defined
-                               ? "is read, but some of its tiles were never written, or were discarded"
-                               : "is read, but it was never written, or was discarded");
-        draft->poisoned |= value.poisoned;
-    }
-    return check_relatives(by, draft, slot);
-}
-
-static int prepare_access(hd_submitter *by, hd_draft *draft, hd_slot *slot)
-{
-    hd_node *node = hd_node_of(slot->as.datum), *partial = node;
-    bool reduces = slot->type == HEDDLE_ARG_REDUCE;
-    /* A parent holds the exclusion or freedom that it declared, so among its children these are updates. */
-    if (!hd_is_own(by, node))
-        slot->mode &= (uint8_t) ~(HD_COMMUTE | HD_UNORDERED);
-    if (by->graph->reproducible)
-        slot->mode &= (uint8_t)~HD_COMMUTE;
-    if (slot->mode & HD_CHANGES)
-        hd_note_change(by, node);
-    int status = hd_close_reductions(by, node, reduces);
-    if (!status && reduces)
-        status = hd_next_partial(by, node, &partial);
-    if (status)
-        return status;
-    for (hd_slot *same = slot; partial != node && same < draft->slots + draft->count; same++)
-        if (same->type == HEDDLE_ARG_REDUCE && same->as.datum == &node->datum)
-            same->as.datum = &partial->datum;
-    return hd_tiles_prepare(by, partial, slot->mode);
-}
-
-int hd_prepare_and_create(hd_submitter *by, hd_draft *draft)
-{
-    assert(hd_graph_is_locked(by, HD_LOCKS_SHARD));
-    hd_slot *end = draft->slots + draft->count;
-    int status = 0;
-    for (hd_slot *slot = draft->slots; slot < end && !status; slot++)
-        if (slot->mode & (HD_READ | HD_CHANGES))
-            status = check_access(by, draft, slot);
-    for (hd_slot *slot = draft->slots; slot < end && !status; slot++)
-        if (slot->mode & (HD_READ | HD_CHANGES))
-            status = prepare_access(by, draft, slot);
-    if (status || (status = hd_create(by, draft)))
-        return status;
-    for (hd_slot *slot = draft->slots; slot < end; slot++)
-        if (slot->mode & HD_CHANGES && !(slot->mode & HD_READ))
-            hd_set_value(by, hd_node_of(slot->as.datum), slot->mode & HD_WRITE, false);
-    return 0;
-}
-
 static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_shard *shard = by->shard;
@@ -278,7 +199,7 @@ static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_
         if (hd_unlikely(arg->reserved & UINT8_MAX)) /* the rest is a parameter's number */
             status = heddle_fail(HEDDLE_BAD_ARGUMENT, "it is not meant for heddle_submit()");
         else if (arg->type >= HEDDLE_ARG_READ && arg->type <= HEDDLE_ARG_UNORDERED)
-            status = add_access(by, &draft, *arg, &plain);
+            status = add_access(by, &draft, *arg, &extras, &plain);
         else if (arg->type >= HEDDLE_ARG_INT && arg->type <= HEDDLE_ARG_BYTES)
             status = add_value(&draft, arg);
         else if (arg->type != HEDDLE_ARG_NONE)

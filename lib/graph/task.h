@@ -33,7 +33,6 @@ enum hd_role {
     /* The runtime's own, which have no body. */
     HD_SETTLE,   /* has only the effect of its modes */
     HD_PREFETCH, /* asks for a copy */
-    HD_RETILE,   /* moves a value between a datum and its tiles */
     HD_REMOVE,   /* unregisters data */
     /* These last until the program ends them, so waits count them as ended from their start. */
     HD_ACQUIRE,
@@ -59,7 +58,7 @@ enum hd_task_flag {
     HD_HAS_FUTURES = 1 << 4, /* the store knows of its coming accesses */
     HD_SCOPED = 1 << 5,      /* it is not directly in the root: `scope`, `group` and `body` are set */
     HD_IS_CHILD = 1 << 6,    /* its `body` is not NULL */
-    HD_WATCHED = 1 << 7      /* its launch needs more than a call: it asks for cores, or writes an object */
+    HD_WATCHED = 1 << 7      /* it needs more than a call: it asks for cores, or may resize its data */
 };
 
 /* What few tasks have. */
@@ -69,10 +68,14 @@ typedef struct hd_extras {
     int worker, kind, memory;         /* -1 if not given; the last is for the runtime's own tasks */
     uint16_t least_cores, most_cores; /* that its CPU body may have */
     bool asks_cores;                  /* with heddle_cores(), even for one */
+    bool may_resize;                  /* so it never runs beside the end of its predecessors */
     heddle_end_callback on_end;       /* or NULL */
     void *user;                       /* for `on_end`; of an acquire, its hold */
     /* For a task that stands for a region: takes its timing, in place of its model. */
     void (*learn)(const hd_task *task, double seconds);
+/* The temporaries that it frees. While a task waits for room to make some, those, whatever its flags. */
+    struct hd_memory_window *window;
+    size_t temporary_bytes;
 } hd_extras;
 
 static const hd_extras hd_no_extras = {

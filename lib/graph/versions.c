@@ -11,41 +11,60 @@ static void advance(hd_node *node)
     node->watched = node->version.has_checksum = false;
 }
 
-static void advance_tree(hd_node *node)
+static bool advance_it(hd_node *node)
 {
-    const hd_grid *grid = node->history.grid;
     advance(node);
-    for (size_t i = 0; grid && i < grid->count; i++)
-        advance_tree(grid->tiles[i]);
+    return false;
+}
+
+static bool is_out_of_date(hd_node *node)
+{
+    return node->version.out_of_date;
+}
+
+/* Asks about a node and those that overlap it and have a version, until one says yes. */
+static bool any_overlap(const hd_node *node, bool (*ask)(hd_node *))
+{
+    hd_node *root = hd_root_of(node);
+    if (ask((hd_node *)node))
+        return true;
+    if (!node->history.overlaps)
+        return false;
+    if (node != root && ask(root))
+        return true;
+    HD_EACH_BOX (entry, &root->versioned, hd_box_of(&node->datum))
+        if (ask(hd_entry_item(&root->versioned, entry)))
+            return true;
+    return false;
 }
 
 /* A child's accesses lie within its parent's, which were checked and counted in the program's order. */
 void hd_note_change(const hd_submitter *by, hd_node *node)
 {
-    if (!hd_load(by->graph->has_versions, relaxed) || !hd_is_own(by, node))
-        return;
-    advance_tree(node);
-    for (hd_datum *above = node->datum.parent; above; above = above->parent)
-        advance(hd_node_of(above));
-}
-
-static bool has_out_of_date_part(const hd_node *node)
-{
-    const hd_grid *grid = node->history.grid;
-    for (size_t i = 0; grid && i < grid->count; i++)
-        if (has_out_of_date_part(grid->tiles[i]))
-            return true;
-    return node->version.out_of_date;
+    if (hd_load(by->graph->has_versions, relaxed) && hd_is_own(by, node))
+        any_overlap(node, advance_it);
 }
 
 bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node)
 {
-    if (!hd_load(by->graph->has_versions, relaxed) || !hd_is_own(by, node))
-        return false;
-    for (const hd_datum *above = node->datum.parent; above; above = above->parent)
-        if (hd_node_of(above)->version.out_of_date)
-            return true;
-    return has_out_of_date_part(node);
+    return hd_load(by->graph->has_versions, relaxed) && hd_is_own(by, node) && any_overlap(node, is_out_of_date);
+}
+
+/* No access to the array is plain from here on. */
+static int list_among_slices(hd_node *node)
+{
+    hd_node *root = hd_root_of(node);
+    hd_overlaps *overlaps = node->history.overlaps;
+    if (!overlaps->versioned)
+        HD_EACH_BOX (entry, &overlaps->used, hd_box_of(&root->datum))
+            ((hd_node *)hd_entry_item(&overlaps->used, entry))->history.plain = 0;
+    overlaps->versioned = true;
+    if (node == root || node->version.listed)
+        return 0;
+    root->versioned.rank = overlaps->used.rank;
+    root->versioned.value_size = sizeof node;
+    node->version.listed = hd_box_set_add(&root->versioned, hd_box_of(&node->datum), node);
+    return node->version.listed ? 0 : hd_no_memory();
 }
 
 static inline int find(hd_submitter *by, heddle_data data, hd_node **node)
@@ -54,7 +73,7 @@ static inline int find(hd_submitter *by, heddle_data data, hd_node **node)
     if (status)
         return status;
     hd_set(by->graph->has_versions, true, relaxed);
-    return 0;
+    return (*node)->history.overlaps ? list_among_slices(*node) : 0;
 }
 
 int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_date)
@@ -64,13 +83,14 @@ int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_dat
     if (status)
         return status;
     node->version.out_of_date = out_of_date;
-    node->history.plain &= !out_of_date;
+    node->history.never_plain |= out_of_date;
+    hd_refresh_plain(node, &node->history);
     return 0;
 }
 
 static int checksum(hd_graph *graph, hd_node *node, uint64_t *sum)
 {
-    return hd_store_checksum(graph->store, &node->replicas[HEDDLE_HOST], sum);
+    return hd_store_checksum(graph->store, &node->datum, &node->replicas[HEDDLE_HOST], sum);
 }
 
 static bool must_be_listed(const hd_node *node)

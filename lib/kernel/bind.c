@@ -178,9 +178,11 @@ int hd_check_padding(const hd_outline *outline, const heddle_call *call, int wor
 {
     for (int i = 0; i < outline->parameter_count; i++) {
         const hd_parameter *pointer = &outline->parameters[i];
-        const heddle_view *home =
-            pointer->role == HD_GLOBAL ? hd_home_seen_by(call, pointer->argument, worker) : NULL;
-        if (!home || !home->rows || !home->cols || !home->layers)
+        if (pointer->role == HD_GLOBAL && hd_is_object_for(call, pointer->argument, worker))
+            return mismatch(pointer, "has a layout with its own `copy`, so a device has no image of it");
+        heddle_view padded, *home = &padded;
+        if (pointer->role != HD_GLOBAL || !hd_may_be_padded(call, pointer->argument, worker, home) ||
+            !home->rows || !home->cols || !home->layers)
             continue;
         bool takes_ld = takes_extent(outline, i, offsetof(heddle_view, ld));
         const char *needed = NULL;
@@ -190,8 +192,10 @@ int hd_check_padding(const hd_outline *outline, const heddle_call *call, int wor
                  !takes_extent(outline, i, offsetof(heddle_view, plane)))
             needed = "plane";
         if (needed)
-            return mismatch(pointer, "is padded in its home, so the kernel needs a parameter '%.*s_%s' there",
-                            HD_SPELLING(pointer->name), needed);
+            return mismatch(
+                pointer,
+                "is padded in its home or its parent, so the kernel needs a parameter '%.*s_%s' there",
+                HD_SPELLING(pointer->name), needed);
     }
     return 0;
 }

@@ -43,11 +43,11 @@ static int present_object(const hd_outline *outline, heddle_call *call, int inde
                           image *packed)
 {
     const hd_parameter *pointer = &outline->parameters[index];
-    heddle_view view = heddle_view_of(call, pointer->argument), home;
-    if (view.element_size != 1 ||
-        heddle_describe(heddle_runtime_of(call), heddle_data_of(call, pointer->argument), &home,
+    heddle_view view = heddle_view_of(call, pointer->argument);
+    if (view.element_size != 1 || call->device->info.memory != HEDDLE_HOST ||
+        heddle_describe(heddle_runtime_of(call), heddle_data_of(call, pointer->argument), NULL,
                         &packed->layout) != 0 ||
-        !packed->layout || home.ptr != view.ptr)
+        !packed->layout)
         return 0;
     if (pointer->takes_object) {
         for (int i = index + 1; i < outline->parameter_count; i++)
@@ -65,12 +65,13 @@ static int present_object(const hd_outline *outline, heddle_call *call, int inde
     return 0;
 }
 
-/* Data never share an element, but for a parent and its tile, which a task can then only read. */
-static bool is_aliased(const hd_outline *outline, const hd_value *values)
+static bool is_aliased(const hd_outline *outline, const heddle_call *call)
 {
+    const hd_parameter *parameters = outline->parameters;
     for (int i = 0; i < outline->parameter_count; i++)
-        for (int j = 0; j < i && outline->parameters[i].role == HD_GLOBAL; j++)
-            if (outline->parameters[j].role == HD_GLOBAL && values[i].global.ptr == values[j].global.ptr)
+        for (int j = 0; j < i && parameters[i].role == HD_GLOBAL; j++)
+            if (parameters[j].role == HD_GLOBAL &&
+                hd_accesses_overlap(call, parameters[i].argument, parameters[j].argument))
                 return true;
     return false;
 }
@@ -90,8 +91,7 @@ static int launch_native(const hd_build *build, heddle_call *call, hd_launch *la
         image_count += images[image_count].bytes != NULL;
     }
     if (!status)
-        build->recipe->spec.native->run(arguments, launch->range, launch->group,
-                                        is_aliased(outline, launch->values));
+        build->recipe->spec.native->run(arguments, launch->range, launch->group, is_aliased(outline, call));
     for (const image *packed = images; packed < images + image_count; packed++) {
         if (packed->written && !status)
             packed->layout->unpack(packed->object, packed->bytes);

@@ -115,8 +115,8 @@ static int invalidate_listed(heddle_mpi *mpi, lists *from)
         heddle_data data = sharing_of(link)->data;
         datum *d = hd_mpi_datum_of(mpi, sharing_of(link));
         enum verdict verdict = d->has_copy ? verdict_on(d, from) : GOOD;
-        heddle_view home;
-        if (verdict == GOOD || heddle_describe(mpi->rt, data, &home, NULL))
+        heddle_tensor home;
+        if (verdict == GOOD || heddle_describe_tensor(mpi->rt, data, &home))
             continue;
         d->has_copy = false;
         hd_mpi_set_out_of_date(mpi, data, true);

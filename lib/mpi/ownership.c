@@ -19,8 +19,8 @@ int heddle_mpi_block_cyclic(const heddle_mpi *mpi, size_t i, size_t j, int grid_
 static datum *require_owned(heddle_mpi *mpi, heddle_data data, const char *function)
 {
     datum *d = hd_mpi_find(mpi, data);
-    heddle_view shape;
-    if (!d && !hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &shape, NULL)))
+    heddle_tensor shape;
+    if (!d && !hd_mpi_note(mpi, heddle_describe_tensor(mpi->rt, data, &shape)))
         hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: the datum has no owner; see heddle_mpi_own()",
                                      function));
     return d;
@@ -28,9 +28,9 @@ static datum *require_owned(heddle_mpi *mpi, heddle_data data, const char *funct
 
 static void own(heddle_mpi *mpi, heddle_data data, int owner, uint64_t id)
 {
-    heddle_view shape;
+    heddle_tensor shape;
     if (hd_mpi_check_rank(mpi, owner, "heddle_mpi_own") ||
-        hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &shape, NULL)))
+        hd_mpi_note(mpi, heddle_describe_tensor(mpi->rt, data, &shape)))
         return;
     datum *d = hd_mpi_find(mpi, data);
     if (d) {
@@ -42,7 +42,7 @@ static void own(heddle_mpi *mpi, heddle_data data, int owner, uint64_t id)
     }
     if (!(d = hd_mpi_add_datum(mpi, data, id)))
         return;
-    hd_mpi_set_owner(mpi, d, owner, image_size(&shape));
+    hd_mpi_set_owner(mpi, d, owner, element_bytes(&shape));
     if (owner == mpi->rank)
         return;
     if (mpi->cluster) /* the ranks that a simulation stands for would have given their data values */
@@ -74,8 +74,8 @@ int heddle_mpi_move(heddle_mpi *mpi, heddle_data data, int owner)
     if (refusal)
         return refusal;
     datum *d = hd_mpi_check_rank(mpi, owner, __func__) ? NULL : require_owned(mpi, data, __func__);
-    heddle_view shape;
-    if (!d || d->owner == owner || hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &shape, NULL)))
+    heddle_tensor shape;
+    if (!d || d->owner == owner || hd_mpi_note(mpi, heddle_describe_tensor(mpi->rt, data, &shape)))
         return hd_mpi_end_call(mpi);
     if (mpi->cluster) {
         hd_mpi_cluster_touch(mpi, owner, heddle_update(data));
@@ -85,7 +85,7 @@ int heddle_mpi_move(heddle_mpi *mpi, heddle_data data, int owner)
         d->has_copy = owner != mpi->rank && (d->has_copy || d->owner == mpi->rank);
         hd_mpi_forget_copies(mpi, data, d);
     }
-    hd_mpi_set_owner(mpi, d, owner, image_size(&shape));
+    hd_mpi_set_owner(mpi, d, owner, element_bytes(&shape));
     return hd_mpi_end_call(mpi);
 }
 

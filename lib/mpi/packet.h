@@ -63,6 +63,7 @@ typedef struct packet {
         int32_t tag;       /* PULL */
         int32_t status;    /* HALT */
     } as;
+    uint32_t order; /* of the elements in the image */
 } packet;
 
 static inline const follower *followers_of(const packet *p)
@@ -79,7 +80,8 @@ static inline const void *payload_of(const packet *p)
 typedef struct envelope {
     int peer, priority;
     uint64_t number, history;
-    uint64_t id, bytes; /* of the datum */
+    uint64_t id, bytes; /* of the datum; where its size varies, 0 until the sender knows it */
+    uint32_t order;     /* of its elements */
 } envelope;
 
 #endif

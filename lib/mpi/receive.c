@@ -93,19 +93,51 @@ static void decline(transport *t, incoming *r, const packet *p, int status)
     conclude(t, r, status);
 }
 
+static int halt_for_order(transport *t, const packet *p)
+{
+    return hd_mpi_halt(t, heddle_fail(HEDDLE_BAD_ARGUMENT,
+                                      "ranks %d and %d have registered datum %" PRIu64
+                                      " with its strides in another order, or of other signs",
+                                      p->origin, t->rank, p->id));
+}
+
+static void *copy_of(transport *t, const void *bytes, size_t count)
+{
+    void *copy = malloc(count + 1);
+    if (copy)
+        memcpy(copy, bytes, count);
+    else
+        hd_mpi_halt_for_memory(t);
+    return copy;
+}
+
+/* Only a body can resize an array. */
+static bool unpack(transport *t, incoming *r, const void *image)
+{
+    if (r->parcel)
+        return (*r->parcel = copy_of(t, image, r->envelope.bytes));
+    if (r->target.on_device)
+        return hd_mpi_copy_to_device(t, image, &r->target.tensor);
+    hd_mpi_unpack(&r->target, image);
+    return true;
+}
+
 static void use_packet(transport *t, incoming *r, const packet *p)
 {
     bool failed = t->halted || p->kind == FAILURE;
+    if (r->varies)
+        r->envelope.bytes = p->bytes;
     if (!failed && (p->id != r->envelope.id || p->bytes != r->envelope.bytes)) {
         conclude(t, r, halt_for_mismatch(t, r, p));
+    } else if (!failed && p->order != r->envelope.order) {
+        conclude(t, r, halt_for_order(t, p));
     } else if (!failed && p->history != r->envelope.history) { /* it may be another version of the datum */
         conclude(t, r, hd_mpi_halt_for_histories(t, p->origin, t->rank));
     } else if (failed || r->has_ended) {
         decline(t, r, p, HEDDLE_SKIPPED);
     } else if (r->holds_replica && p->kind == VALUE) {
-        hd_mpi_unpack(&r->target, payload_of(p));
         count_received(t, r);
-        conclude(t, r, 0);
+        conclude(t, r, unpack(t, r, payload_of(p)) ? 0 : HEDDLE_SKIPPED);
     } else if (r->holds_replica && (!p->bytes || (p->as.unchanged && r->has_last_value))) {
         if (!p->bytes)
             count_received(t, r);
@@ -181,16 +213,6 @@ void hd_mpi_on_receive_ended(transport *t, event *e)
     advance(t, r);
 }
 
-static void *copy_of(transport *t, const void *bytes, size_t count)
-{
-    void *copy = malloc(count + 1);
-    if (copy)
-        memcpy(copy, bytes, count);
-    else
-        hd_mpi_halt_for_memory(t);
-    return copy;
-}
-
 void hd_mpi_on_announcement(transport *t, const packet *p, size_t size)
 {
     if (p->followers && p->kind != OFFER)
@@ -211,10 +233,7 @@ static void on_received(transport *t, void *subject, bool whole)
     incoming *r = subject;
     const void *image = r->match->image;
     t->tags_in_use &= ~(1U << (r->match->tag - FIRST_PULL_TAG));
-    if (whole && image && r->target.on_device)
-        whole = hd_mpi_copy_to_device(t, image, &r->target.view);
-    else if (whole && image)
-        hd_mpi_unpack(&r->target, image);
+    whole = whole && (!image || unpack(t, r, image));
     if (whole)
         count_received(t, r);
     conclude(t, r, whole ? 0 : HEDDLE_SKIPPED);
@@ -231,18 +250,18 @@ static void pull(transport *t, incoming *r)
     t->tags_in_use |= 1U << slot;
     m->tag = FIRST_PULL_TAG + slot;
 
-    heddle_view view = r->target.view;
-    bool staged = r->target.layout || m->packet->followers;
+    heddle_tensor into = r->target.tensor;
+    bool staged = r->varies || m->packet->followers;
     if (staged) {
         m->image = malloc(r->envelope.bytes);
-        view = location_of_image(m->image, r->envelope.bytes).view;
+        into = location_of_image(m->image, r->envelope.bytes).tensor;
     }
     /* Once the receive is posted the pull has to go out, so nothing after that may need memory. */
     int from = m->packet->from;
     packet *request =
         hd_mpi_packet(t, (packet){.kind = PULL, .delivery = m->packet->delivery, .as.tag = m->tag}, 0);
     if (request && (m->image || !staged) &&
-        hd_mpi_transfer(t, &view, from, m->tag, (transfer){on_received, r, true})) {
+        hd_mpi_transfer(t, &into, from, m->tag, (transfer){on_received, r, true})) {
         hd_mpi_send_packet(t, from, request);
     } else {
         hd_mpi_free_packet(request);

@@ -13,8 +13,10 @@ typedef struct incoming {
     envelope envelope;
     int64_t after_freeing; /* the gate stays shut until dropped copies have given back this many bytes */
     bool has_last_value;   /* the target holds what the peer last sent of this datum */
+    bool varies;           /* the packet tells its size */
     heddle_task gate, task;
     location target;
+    void **parcel;  /* for a resizable array: gets the image, for a later task to unpack */
     int tasks_left; /* the progress thread's, from here on */
     bool known, holds_gate, holds_replica, has_ended, queued, concluded;
     int status;

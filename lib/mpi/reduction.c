@@ -10,9 +10,8 @@
 static int check_reduction(heddle_mpi *mpi, heddle_data data, const heddle_codelet *identity,
                            const heddle_codelet *combine)
 {
-    heddle_view shape;
     const heddle_layout *layout = NULL;
-    int status = heddle_describe(mpi->rt, data, &shape, &layout);
+    int status = heddle_describe(mpi->rt, data, NULL, &layout);
     if (!status && (!identity || !combine))
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "a reduction needs both an identity and a combine codelet");
     if (!status && layout)
@@ -67,10 +66,10 @@ void hd_mpi_after_contribution(heddle_mpi *mpi, const datum *d, int rank)
 static void combine_part(heddle_mpi *mpi, const datum *d, const heddle_codelet *combine, int from)
 {
     heddle_data data = d->sharing->data;
-    heddle_view shape = {0};
-    hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &shape, NULL));
-    heddle_data part =
-        heddle_block(mpi->rt, NULL, shape.rows, shape.cols, shape.layers, 0, 0, shape.element_size);
+    heddle_tensor shape = {0};
+    hd_mpi_note(mpi, heddle_describe_tensor(mpi->rt, data, &shape));
+    shape.ptr = shape.buffer = NULL;
+    heddle_data part = heddle_register_tensor(mpi->rt, HEDDLE_HOST, &shape);
     hd_mpi_receive(mpi, heddle_write(part), d->id, from, (purpose){0});
     hd_mpi_note(mpi, HEDDLE_SUBMIT(mpi->rt, combine, heddle_update(data), heddle_read(part)));
     hd_mpi_free_copy(mpi, part);

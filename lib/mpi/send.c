@@ -168,6 +168,7 @@ static packet header_for(const transport *t, const outgoing *send)
                     .number = e->number,
                     .id = e->id,
                     .bytes = e->bytes,
+                    .order = e->order,
                     .as.unchanged = send->unchanged};
 }
 
@@ -180,8 +181,8 @@ static void send_together(transport *t, outgoing *sends)
     size_t bytes = sends->envelope.bytes;
     follower one = {0}, *ranks = count > 1 ? calloc((size_t)count, sizeof *ranks) : &one;
     broadcast *b = malloc(sizeof *b);
-    bool packs = sends->source.layout && !sends->failed;
-    void *image = packs ? malloc(bytes + 1) : NULL;
+    bool packs = varies(&sends->source) && !sends->failed;
+    void *image = packs ? calloc(1, bytes) : NULL;
     if (t->halted || !ranks || !b || (packs && !image)) {
         hd_mpi_halt_for_memory(t);
         finish_sends(t, sends, true);
@@ -301,7 +302,8 @@ void hd_mpi_advance_sends(transport *t)
     while (t->pulled.count && t->sending < SENDS_AT_ONCE) {
         delivery *d = hd_heap_take(&t->pulled, 0).item;
         t->sending++;
-        if (!hd_mpi_transfer(t, &d->broadcast->source.view, d->rank, d->tag, (transfer){on_sent, d, false})) {
+        if (!hd_mpi_transfer(t, &d->broadcast->source.tensor, d->rank, d->tag,
+                             (transfer){on_sent, d, false})) {
             answer_with_nothing(t, d->rank, d->tag);
             on_sent(t, d, false);
         }

@@ -20,13 +20,15 @@ enum { LOOKAHEAD_SHARE = 4, LEAST_LOOKAHEAD = 32 << 20 };
 static void locate(const heddle_call *call, location *place)
 {
     if (heddle_type_of(call, 1) != HEDDLE_ARG_NONE)
-        place->view = heddle_view_of(call, 1);
+        place->tensor = heddle_tensor_of(call, 1);
 }
 
 static int begin_send(heddle_call *call)
 {
     outgoing *send = heddle_pointer_of(call, 0);
     locate(call, &send->source);
+    if (varies(&send->source))
+        send->envelope.bytes = hd_mpi_image_size(&send->source);
     send->task = heddle_defer(call);
     hd_mpi_post(send->transport, &send->ready, hd_mpi_on_send_ready);
     return 0;
@@ -82,6 +84,23 @@ static void receive_ended(int status, void *user)
     hd_mpi_post(r->transport, &r->ended, hd_mpi_on_receive_ended);
 }
 
+/* There is no image if the rank had the value already. */
+static int open_parcel(heddle_call *call)
+{
+    void **parcel = heddle_pointer_of(call, 0);
+    int status = *parcel ? heddle_resize(call, 1, *parcel) : 0;
+    if (*parcel && !status)
+        hd_mpi_unpack(&(location){.tensor = heddle_tensor_of(call, 1)}, *parcel);
+    return status;
+}
+
+static void free_parcel(int status, void *parcel)
+{
+    (void)status;
+    free(*(void **)parcel);
+    free(parcel);
+}
+
 int hd_mpi_do_nothing(heddle_call *call)
 {
     (void)call;
@@ -110,6 +129,7 @@ static const heddle_codelet send_codelets[] = {ON_HOST("mpi_send", begin_send),
 static const heddle_codelet receive_codelets[] = {ON_HOST("mpi_receive", begin_receive),
                                                   ON_DEVICE("mpi_receive", begin_receive)};
 static const heddle_codelet drop_codelet = ON_HOST("mpi_drop", hd_mpi_do_nothing);
+static const heddle_codelet resize_codelet = ON_HOST("mpi_resize", open_parcel);
 static const heddle_codelet gate_codelet = ON_HOST("mpi_gate", reach_gate);
 static const heddle_codelet failing_codelet = ON_HOST("mpi_refused", fail);
 
@@ -129,10 +149,12 @@ static heddle_arg label_for(const heddle_mpi *mpi, char *text, int from, int to,
  * refused. */
 static void describe(const heddle_mpi *mpi, heddle_data data, bool on_device, envelope *e, location *place)
 {
-    heddle_view shape;
-    if (heddle_describe(mpi->rt, data, &shape, &place->layout) == 0)
-        e->bytes = image_size(&shape);
-    place->on_device = on_device && mpi->transport->cuda.context && !place->layout && e->bytes > SMALL_VALUE;
+    if (!heddle_describe(mpi->rt, data, NULL, &place->layout) &&
+        !heddle_describe_tensor(mpi->rt, data, &place->tensor) && !varies(place)) {
+        e->bytes = element_bytes(&place->tensor);
+        e->order = hd_mpi_order_of(&place->tensor);
+    }
+    place->on_device = on_device && mpi->transport->cuda.context && e->bytes > SMALL_VALUE;
 }
 
 static void *allocate_record(heddle_mpi *mpi, size_t bytes)
@@ -215,7 +237,7 @@ static heddle_task submit_receive(heddle_mpi *mpi, incoming *r, heddle_arg acces
     heddle_arg label = label_for(mpi, text, r->envelope.peer, mpi->rank, r->envelope.number);
     heddle_arg priority = heddle_priority(r->envelope.priority);
     const heddle_codelet *codelet = &receive_codelets[r->target.on_device];
-    bool gated = r->envelope.bytes > SMALL_VALUE;
+    bool gated = element_bytes(&r->target.tensor) > SMALL_VALUE;
     r->tasks_left = 1 + gated;
     if (gated && hd_mpi_note(mpi, HEDDLE_SUBMIT(mpi->rt, &gate_codelet, heddle_pointer(r), priority, label,
                                                 heddle_on_end(gate_ended, r), heddle_handle(&gate))))
@@ -239,7 +261,22 @@ void hd_mpi_receive(heddle_mpi *mpi, heddle_arg into, uint64_t id, int from, pur
     describe(mpi, into.as.data, why.for_device, &r->envelope, &r->target);
     int64_t lookahead = mpi->owned_bytes / LOOKAHEAD_SHARE;
     r->after_freeing = mpi->dropped_bytes - (lookahead > LEAST_LOOKAHEAD ? lookahead : LEAST_LOOKAHEAD);
-    submit_receive(mpi, r, into);
+    r->varies = varies(&r->target);
+    void **parcel = NULL;
+    if (r->target.tensor.flags & HEDDLE_RESIZABLE &&
+        !(r->parcel = parcel = allocate_record(mpi, sizeof *parcel))) {
+        free(r);
+        hd_mpi_mark_failed(mpi, into.as.data);
+        return;
+    }
+    heddle_task received = submit_receive(mpi, r, into);
+    if (!parcel || !hd_mpi_note(mpi, HEDDLE_SUBMIT(mpi->rt, &resize_codelet, heddle_pointer(parcel),
+                                                   heddle_update(into.as.data), heddle_priority(why.priority),
+                                                   heddle_on_end(free_parcel, parcel))))
+        return;
+    if (received.serial) /* which may still fill it */
+        heddle_wait_task(mpi->rt, received);
+    free_parcel(0, parcel);
 }
 
 heddle_task hd_mpi_receive_outcome(heddle_mpi *mpi, int from, purpose why)
@@ -268,10 +305,10 @@ static void dropped(int status, void *user)
  * copy's readers, whatever becomes of them. */
 void hd_mpi_free_copy(heddle_mpi *mpi, heddle_data data)
 {
-    heddle_view home;
-    if (hd_mpi_note(mpi, heddle_describe(mpi->rt, data, &home, NULL)))
+    heddle_tensor home;
+    if (hd_mpi_note(mpi, heddle_describe_tensor(mpi->rt, data, &home)))
         return;
-    size_t bytes = image_size(&home);
+    size_t bytes = element_bytes(&home);
     drop *copy = bytes > SMALL_VALUE && !home.ptr && !home.buffer ? malloc(sizeof *copy) : NULL;
     if (copy) {
         *copy = (drop){mpi->transport, bytes};

@@ -85,8 +85,8 @@ static void send_queued(transport *t)
         queued_packet *l = t->first_unsent;
         t->first_unsent = l->next;
         t->packets_in_flight++;
-        heddle_view view = location_of_image(&l->packet, l->size).view;
-        if (!hd_mpi_transfer(t, &view, l->to, PACKET_TAG, (transfer){on_packet_sent, l, false})) {
+        heddle_tensor bytes = location_of_image(&l->packet, l->size).tensor;
+        if (!hd_mpi_transfer(t, &bytes, l->to, PACKET_TAG, (transfer){on_packet_sent, l, false})) {
             t->packets_unreceived--;
             on_packet_sent(t, l, false);
         }
@@ -129,14 +129,15 @@ void hd_mpi_send_lasting(transport *t, int to, int tag, const void *bytes, size_
 }
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
-bool hd_mpi_transfer(transport *t, const heddle_view *view, int rank, int tag, transfer what)
+bool hd_mpi_transfer(transport *t, const heddle_tensor *tensor, int rank, int tag, transfer what)
 {
     MPI_Datatype type;
     MPI_Request *request = &t->requests[t->request_count];
-    int count, error = hd_mpi_datatype(view, &type, &count);
+    void *start;
+    int count, error = hd_mpi_datatype(tensor, &start, &type, &count);
     if (!error)
-        error = what.receiving ? MPI_Irecv(view->ptr, count, type, rank, tag, comm_for(t, tag), request)
-                               : MPI_Isend(view->ptr, count, type, rank, tag, comm_for(t, tag), request);
+        error = what.receiving ? MPI_Irecv(start, count, type, rank, tag, comm_for(t, tag), request)
+                               : MPI_Isend(start, count, type, rank, tag, comm_for(t, tag), request);
     if (type != MPI_BYTE)
         MPI_Type_free(&type);
     if (!error)
@@ -144,16 +145,17 @@ bool hd_mpi_transfer(transport *t, const heddle_view *view, int rank, int tag, t
     return succeeded(t, error);
 }
 
-bool hd_mpi_copy_to_device(transport *t, const void *image, const heddle_view *view)
+bool hd_mpi_copy_to_device(transport *t, const void *image, const heddle_tensor *tensor)
 {
-    heddle_view packed = location_of_image(NULL, image_size(view)).view;
+    heddle_tensor packed = location_of_image((void *)image, element_bytes(tensor)).tensor;
     MPI_Datatype types[2] = {MPI_BYTE, MPI_BYTE};
-    int counts[2], error = hd_mpi_datatype(&packed, &types[0], &counts[0]);
+    void *starts[2];
+    int counts[2], error = hd_mpi_datatype(&packed, &starts[0], &types[0], &counts[0]);
     if (!error)
-        error = hd_mpi_datatype(view, &types[1], &counts[1]);
+        error = hd_mpi_datatype(tensor, &starts[1], &types[1], &counts[1]);
     if (!error)
-        error = MPI_Sendrecv(image, counts[0], types[0], t->rank, SELF_TAG, view->ptr, counts[1], types[1],
-                             t->rank, SELF_TAG, t->value_comm, MPI_STATUS_IGNORE);
+        error = MPI_Sendrecv(starts[0], counts[0], types[0], t->rank, SELF_TAG, starts[1], counts[1],
+                             types[1], t->rank, SELF_TAG, t->value_comm, MPI_STATUS_IGNORE);
     for (int i = 0; i < 2; i++)
         if (types[i] != MPI_BYTE)
             MPI_Type_free(&types[i]);

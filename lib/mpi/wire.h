@@ -20,10 +20,10 @@ void hd_mpi_send_copy(transport *t, int to, packet header, const void *payload, 
 void hd_mpi_send_header(transport *t, int to, packet header);
 /* Sends bytes that outlive the transport. It needs no memory. */
 void hd_mpi_send_lasting(transport *t, int to, int tag, const void *bytes, size_t count);
-/* Begins to send or receive a view. False if it could not; `end` is then not called. */
-bool hd_mpi_transfer(transport *t, const heddle_view *view, int rank, int tag, transfer what);
+/* Begins to send or receive a tensor. False if it could not; `end` is then not called. */
+bool hd_mpi_transfer(transport *t, const heddle_tensor *tensor, int rank, int tag, transfer what);
 /* Copies an image to a device, which MPI can reach and this library cannot. */
-bool hd_mpi_copy_to_device(transport *t, const void *image, const heddle_view *view);
+bool hd_mpi_copy_to_device(transport *t, const void *image, const heddle_tensor *tensor);
 /* Returns whether anything happened. */
 bool hd_mpi_wire_poll(transport *t);
 

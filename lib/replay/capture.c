@@ -34,7 +34,8 @@ void hd_capture_end(hd_runtime *rt)
 
 void hd_pass_capture_point(heddle_region *region, uint64_t serial)
 {
-    hd_set(region->passed, serial, seq_cst); /* pairs with the store of `awaited`, before is_past() */
+    if (serial > hd_load(region->passed, relaxed)) /* those on different data may run in any order */
+        hd_set(region->passed, serial, seq_cst);   /* pairs with the store of `awaited`, before is_past() */
     if (hd_load(region->awaited, seq_cst) == serial)
         hd_bell_ring(&region->rt->bell);
 }

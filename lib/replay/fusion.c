@@ -40,6 +40,7 @@ struct hd_fusion {
     /* The device's worker has these. */
     member_slot *members;
     hd_slot *member_slots;
+    uint32_t *places; /* of each of those accesses among `slots` */
     size_t member_count, member_slot_count, bodies;
     uint64_t *frozen; /* two words for each slot */
     bool has_run, cannot_capture;
@@ -49,12 +50,9 @@ struct hd_fusion {
 static int run_members(hd_fusion *fusion, heddle_call *call)
 {
     hd_device *device = call->device;
-    int lane = HD_LANE_COMPUTE + call->lane, status = 0;
+    int status = 0;
     for (size_t i = 0; i < fusion->member_count && !status; i++) {
         hd_task *member = &fusion->members[i].task;
-        if (hd_task_role(member) == HD_RETILE)
-            status = hd_store_retile(&hd_runtime_of(call)->store, member->slots, member->slot_count,
-                                     device->info.memory, device, lane);
         if (!member->codelet)
             continue;
         heddle_call own = {call->runtime, member, member->codelet, device, call->worker, call->lane, NULL};
@@ -127,6 +125,8 @@ static int run_fused(heddle_call *call)
              slot++)
             if (hd_slot_is_parameter(slot))
                 slot->as.integer = call->task->slots[fusion->data_count + slot->parameter - 1].as.integer;
+            else if (hd_slot_is_access(slot))
+                slot->in_root = call->task->slots[fusion->places[slot - fusion->member_slots]].in_root;
     }
     hd_set(fusion->settled, fusion->graph || fusion->cannot_capture, relaxed);
     hd_pass_capture_point(fusion->region, hd_task_serial(call->task));
@@ -156,6 +156,7 @@ static void free_fusion(hd_fusion *fusion)
     free(fusion->slots);
     free(fusion->members);
     free(fusion->member_slots);
+    free(fusion->places);
     free(fusion->frozen);
     free(fusion);
 }
@@ -240,9 +241,10 @@ static bool summarise(hd_submitter *by, hd_fusion *fusion, heddle_region *region
 {
     hd_runtime *rt = region->rt;
     size_t parameters = region->recorded_values.count;
-    if (!(fusion->slots = calloc(region->memo.slots.count + parameters, sizeof *fusion->slots)))
+    if (!(fusion->slots = calloc(region->variants->memo.slots.count + parameters, sizeof *fusion->slots)) ||
+        !(fusion->places = calloc(region->variants->memo.slots.count, sizeof *fusion->places)))
         return false;
-    fusion->data_count = hd_memo_summarise(by, &region->memo, fusion->slots);
+    fusion->data_count = hd_memo_summarise(by, &region->variants->memo, fusion->slots, fusion->places);
     fusion->slot_count = fusion->data_count + parameters;
     bool writes = false;
     for (size_t i = 0; i < fusion->data_count; i++)
@@ -256,13 +258,10 @@ hd_fusion *hd_fuse(hd_submitter *by, heddle_region *region)
 {
     assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
     hd_runtime *rt = region->rt;
-    const hd_memo *memo = &region->memo;
+    const hd_memo *memo = &region->variants->memo;
     if (rt->machine.worker_count == rt->machine.cpu_count || rt->options.check || memo->steps.count < 2 ||
-        !memo->slots.count)
+        !memo->slots.count || !hd_memo_can_summarise(memo))
         return NULL;
-    for (size_t i = 0; i < memo->slots.count; i++)
-        if (memo->slots.at[i].mode & (HD_SCRATCH | HD_UNORDERED))
-            return NULL;
     for (size_t i = 0; i < memo->steps.count; i++)
         if (!may_fuse(&memo->steps.at[i]))
             return NULL;
@@ -284,9 +283,9 @@ hd_fusion *hd_fuse(hd_submitter *by, heddle_region *region)
 int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *wait)
 {
     assert(hd_graph_is_locked(by, HD_LOCKS_TAKEOVER));
-    hd_fusion *fusion = region->fusion;
+    hd_fusion *fusion = region->variants->fusion;
     if (hd_load(fusion->worker->lost, relaxed))
-        return hd_memo_replay(by, &region->memo, region->values);
+        return hd_memo_replay(by, &region->variants->memo, region->values);
     bool same = fusion->latest.serial;
     for (size_t i = 0; i < region->recorded_values.count; i++) {
         hd_slot *value = &fusion->slots[fusion->data_count + i];
@@ -300,20 +299,20 @@ int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *w
     extras.worker = fusion->worker->index;
     extras.flops = fusion->flops;
     extras.learn = learn;
-    int status = hd_memo_replay_as_one(by, &region->memo, &fusion->codelet, fusion->slots, fusion->slot_count,
-                                       &extras, &fusion->latest);
+    int status = hd_memo_replay_as_one(by, &region->variants->memo, &fusion->codelet, fusion->slots,
+                                       fusion->slot_count, &extras, &fusion->latest);
     if (!status && wait->region)
         hd_set(region->awaited, wait->serial = fusion->latest.serial, seq_cst);
     return status;
 }
 
-void hd_fusion_retire(heddle_region *region)
+void hd_fusion_retire(heddle_region *region, hd_variant *variant)
 {
     assert(hd_is_locked(&region->rt->graph.takeover_lock));
-    if (region->fusion)
-        hd_list_append(&region->retired, &region->fusion->link);
-    region->fusion = NULL;
-    region->tried_fusing = false;
+    if (variant->fusion)
+        hd_list_append(&region->retired, &variant->fusion->link);
+    variant->fusion = NULL;
+    variant->tried_fusing = false;
     hd_set(region->is_fused, false, relaxed);
 }
 

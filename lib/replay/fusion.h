@@ -10,7 +10,7 @@
 /* These need the takeover lock. The first gives NULL if the memo's tasks cannot run as one. */
 hd_fusion *hd_fuse(hd_submitter *by, heddle_region *region);
 int hd_fusion_submit(hd_submitter *by, heddle_region *region, hd_capture_wait *wait);
-void hd_fusion_retire(heddle_region *region);
+void hd_fusion_retire(heddle_region *region, hd_variant *variant);
 /* Moves the retired fusions whose tasks have ended to `dead`, to be freed once the lock is dropped. */
 void hd_fusions_sweep(heddle_region *region, hd_list *dead);
 void hd_fusions_free(hd_list *dead);

@@ -9,17 +9,20 @@ enum { MOST_PARAMETERS = 1 << 16 };
 static int note_parameter(heddle_region *region, heddle_arg arg)
 {
     size_t number = (arg.reserved >> 8) - 1;
-    if (arg.type < HEDDLE_ARG_INT || arg.type > HEDDLE_ARG_POINTER || number >= MOST_PARAMETERS)
+    if (!arg.type || arg.type > HEDDLE_ARG_POINTER || number >= MOST_PARAMETERS)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                           "a parameter is an integer, double or pointer with a number below %d",
+                           "a parameter is an integer, double, pointer or access with a number below %d",
                            MOST_PARAMETERS);
+    if (arg.type < HEDDLE_ARG_INT)
+        arg = heddle_read(arg.as.data); /* only the datum counts */
     while (region->recorded_values.count <= number) {
         if (!hd_array_reserve(region->recorded_values, 1))
             return hd_no_memory();
         region->recorded_values.at[region->recorded_values.count++] = (heddle_arg){.type = HEDDLE_ARG_NONE};
     }
     heddle_arg *known = &region->recorded_values.at[number];
-    if (known->type && (known->type != arg.type || known->as.integer != arg.as.integer))
+    if (known->type && (known->type != arg.type || known->as.integer != arg.as.integer ||
+                        (arg.type == HEDDLE_ARG_READ && known->as.data.serial != arg.as.data.serial)))
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "parameter %zu is recorded with two different values",
                            number);
     *known = arg;
@@ -93,6 +96,19 @@ int hd_record_discard(heddle_region *region, heddle_data data)
                   (heddle_arg[]){heddle_write(data)});
 }
 
+/* Each replay makes its value anew, and frees the memory afterwards. */
+int hd_record_unregistration(heddle_region *region, heddle_data data)
+{
+    hd_node *node;
+    int status = hd_graph_find_node(&region->rt->graph, data, false, &node);
+    if (!status && (data.serial <= region->older_data || node->datum.home >= 0 || node->datum.parent))
+        status = heddle_fail(HEDDLE_BAD_CONTEXT,
+                             "a region can unregister only the temporaries that it registered");
+    if (!status && !hd_array_append(region->temporaries, data))
+        status = hd_no_memory();
+    return status ? hd_refuse_in_region(region, status) : hd_record_discard(region, data);
+}
+
 int hd_record_reduction(heddle_region *region, heddle_data data, bool accumulate,
                         const heddle_codelet *identity, const heddle_codelet *combine)
 {
@@ -109,8 +125,26 @@ void hd_free_region(heddle_region *region)
     free(region->recorded_values.at);
     free(region->values);
     free(region->refusal_text);
-    hd_memo_free(&region->memo);
+    free(region->temporaries.at);
+    for (hd_variant *variant = region->variants; variant < region->variants + HD_VARIANTS; variant++) {
+        hd_memo_free(&variant->memo);
+        free(variant->data);
+    }
     free(region);
+}
+
+/* A discard or a reduction has no argument to mark, so it goes with the parameter that has its datum. */
+static void mark_other_calls(heddle_region *region)
+{
+    for (size_t p = 0; p < region->recorded_values.count; p++) {
+        const heddle_arg *value = &region->recorded_values.at[p];
+        for (size_t i = 0; value->type == HEDDLE_ARG_READ && i < region->calls.count; i++) {
+            heddle_arg *arg = region->calls.at[i].args;
+            if (region->calls.at[i].action != HD_DO_SUBMIT && !arg->reserved &&
+                arg->as.data.serial == value->as.data.serial)
+                *arg = heddle_parameter((unsigned)p, *arg);
+        }
+    }
 }
 
 int hd_complete_region(heddle_region *region)
@@ -118,8 +152,12 @@ int hd_complete_region(heddle_region *region)
     if (region->refusal)
         return heddle_fail(region->refusal, "%s",
                            region->refusal_text ? region->refusal_text : "a call in the region was refused");
-    region->values = calloc(region->recorded_values.count + 1, sizeof *region->values);
-    return region->values ? 0 : hd_no_memory();
+    mark_other_calls(region);
+    size_t count = region->recorded_values.count + 1;
+    bool complete = (region->values = calloc(count, sizeof *region->values));
+    for (hd_variant *variant = region->variants; variant < region->variants + HD_VARIANTS; variant++)
+        complete = complete && (variant->data = calloc(count, sizeof *variant->data));
+    return complete ? 0 : hd_no_memory();
 }
 
 /* A forgotten region lasts while one of its fused tasks is in flight, since that uses its codelet and bytes.
@@ -129,7 +167,8 @@ void hd_forget_region(heddle_region *forgotten)
     hd_runtime *rt = forgotten->rt;
     hd_list fusions = {0}, regions = {0};
     hd_lock_take(&rt->graph.takeover_lock);
-    hd_fusion_retire(forgotten);
+    for (int v = 0; v < HD_VARIANTS; v++)
+        hd_fusion_retire(forgotten, &forgotten->variants[v]);
     hd_list_forget(&rt->regions, &forgotten->link);
     hd_list_append(&rt->forgotten_regions, &forgotten->link);
     for (hd_link *link = rt->forgotten_regions.first, *next; link; link = next) {

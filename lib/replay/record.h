@@ -7,6 +7,7 @@
 int hd_record_submission(heddle_region *region, const heddle_codelet *codelet, const heddle_arg *args,
                          size_t count);
 int hd_record_discard(heddle_region *region, heddle_data data);
+int hd_record_unregistration(heddle_region *region, heddle_data data);
 int hd_record_reduction(heddle_region *region, heddle_data data, bool accumulate,
                         const heddle_codelet *identity, const heddle_codelet *combine);
 /* Keeps this thread's message if it is the region's first refusal. Returns `status`. */

@@ -16,6 +16,16 @@ typedef struct hd_recorded {
     size_t count;     /* of `args` */
 } hd_recorded;
 
+/* What is kept of the replays with one set of data for its parameters. */
+typedef struct hd_variant {
+    uint64_t *data;    /* the serial of each parameter that is a datum, and 0 for the rest */
+    hd_memo memo;      /* of the latest replay that inferred its edges */
+    bool tried_fusing; /* with this memo */
+    hd_fusion *fusion; /* of this memo */
+} hd_variant;
+
+enum { HD_VARIANTS = 4 }; /* enough for buffers that take turns */
+
 struct heddle_region {
     hd_link link;                /* among the runtime's regions, or its forgotten ones */
     hd_runtime *rt;              /* that it was recorded for */
@@ -25,10 +35,10 @@ struct heddle_region {
     heddle_arg *values;                   /* for the replay under way */
     int refusal;                          /* the first while it was recorded, or 0 */
     char *refusal_text;                   /* its message */
-    hd_memo memo;                         /* of the latest replay that inferred its edges */
-    bool tried_fusing;                    /* with this memo */
-    atomic_bool is_fused;                 /* `fusion` is set, for a look without the lock */
-    hd_fusion *fusion;                    /* of this memo */
+    uint64_t older_data;                  /* the serial of the last datum from before its recording */
+    HD_ARRAY(heddle_data) temporaries;    /* that it has unregistered, and that end with it */
+    hd_variant variants[HD_VARIANTS];     /* the latest first */
+    atomic_bool is_fused;                 /* that one has a fusion, for a look without the lock */
     atomic_uint followed;                 /* as a datum's */
     /* The serials of its latest fused tasks that a replay waited for, and that was captured or went without.
      */

@@ -136,6 +136,13 @@ void hd_count_ended(heddle_sched *s, hd_scope *scope, bool internal)
         hd_tell_waiters(rt, NULL);
 }
 
+static void free_room(heddle_sched *s, const hd_task *task)
+{
+    hd_list granted = {0};
+    hd_leave_memory_window(&s->rt->graph.temporaries, &task->extras, &granted);
+    hd_let_go_on(s, &granted);
+}
+
 void hd_end(heddle_sched *s, hd_task *task, int status)
 {
     hd_runtime *rt = s->rt;
@@ -144,7 +151,7 @@ void hd_end(heddle_sched *s, hd_task *task, int status)
     if (hd_unlikely(hd_is_wide(task)) && hd_placement_of(task)->counted_wide)
         hd_subtract(rt->wide_tasks, 1, relaxed);
     if (hd_unlikely(status) && (role < HD_SETTLE || role == HD_EVENT)) {
-        hd_fail_outputs(task);
+        hd_fail_outputs(rt, task);
         hd_graph_note_outcome(&rt->graph, hd_task_serial(task), status);
     }
     if (hd_unlikely(task->claiming || task->flags & HD_NEEDS_CLAIM))
@@ -163,6 +170,8 @@ void hd_end(heddle_sched *s, hd_task *task, int status)
     hd_policy_lock(rt);
     if (rt->policy.table->ended && role == HD_JOB && hd_policy_listens(rt))
         tell_ended(s, task, task->extended ? task->worker : s->worker->index);
+    if (hd_unlikely(hd_task_extras(task)->window))
+        free_room(s, task);
     release_successors(s, task, status);
     if (rt->policy.table->idle)
         hd_policy_changed(s);

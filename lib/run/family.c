@@ -66,6 +66,8 @@ static void close_children(heddle_sched *s, hd_scope *body)
         hd_graph_inherit_loans(&by);
         hd_graph_unlock(&by);
     }
+    if (hd_unlikely(body->memory_window))
+        hd_close_memory_window(&s->rt->graph.temporaries, body);
     if (body->bucket_count)
         hd_free_histories(&s->rt->graph, body);
     if (worker && worker->spare_scope_count < HD_MOST_SPARE_SCOPES)
@@ -165,16 +167,8 @@ void hd_conclude(heddle_sched *s, hd_task *task)
     hd_runtime *rt = s->rt;
     const hd_placement *placement = hd_placement_of(task);
     int status = placement->result;
-    if (hd_task_is_internal(task)) {
-        if (status)
-            hd_fail_outputs(task);
-        else
-            hd_pass_on_failure(rt, task);
-        hd_end(s, task, status);
-        return;
-    }
     if (!status && task->early &&
-        (hd_load(task->skip_status, relaxed) == HEDDLE_SKIPPED || hd_failed_input(task)))
+        (hd_load(task->skip_status, relaxed) == HEDDLE_SKIPPED || hd_failed_input(rt, task)))
         hd_report_skip(rt, task, status = HEDDLE_SKIPPED);
     if (!status && placement->status_value)
         status = hd_report(rt, task,

@@ -39,7 +39,7 @@ static inline void hd_keep_spare_scope(hd_worker *worker, hd_scope *body)
 static inline bool hd_is_spent(hd_scope *body)
 {
     return hd_own_count(body) == HD_SCOPE_HOLD && !hd_scope_may_have_failure(body) && !body->bucket_count &&
-           !body->has_lent && !hd_load(body->status, relaxed);
+           !body->has_lent && !body->memory_window && !hd_load(body->status, relaxed);
 }
 
 void hd_parent_body_over(heddle_sched *s, hd_task *task, int status);

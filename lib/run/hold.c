@@ -4,19 +4,25 @@
 #include "dispatch/wake.h"
 #include "run/end.h"
 
+void hd_free_hold(hd_hold *hold)
+{
+    free(hold->entry);
+    free(hold);
+}
+
 void hd_forget_hold(hd_runtime *rt, hd_hold *hold)
 {
     hd_lock_take(&rt->holds_lock);
     hd_list_remove(&rt->holds, &hold->link);
     hd_unlock(&rt->holds_lock);
-    free(hold);
+    hd_free_hold(hold);
 }
 
 /* Later readers were accepted because this acquire was to write a value. */
 static void fail_unwritten(hd_runtime *rt, hd_task *task)
 {
     hd_store_set_cause(&rt->store, task->slots[0].as.datum, heddle_error());
-    hd_fail_outputs(task);
+    hd_fail_outputs(rt, task);
 }
 
 bool hd_start_acquire(heddle_sched *s, hd_task *task)
@@ -54,7 +60,7 @@ static void refuse(hd_runtime *rt, hd_task *task, int status)
     if (task->slots[0].mode == HD_WRITE)
         fail_unwritten(rt, task);
     else if (status == HEDDLE_SKIPPED)
-        hd_fail_outputs(task);
+        hd_fail_outputs(rt, task);
     hd_forget_hold(rt, task->extras.user);
 }
 
@@ -68,11 +74,15 @@ static heddle_view give(hd_runtime *rt, hd_task *task)
     if (device && device->driver->await_program)
         device->driver->await_program(device);
     hd_heal_outputs(rt, task);
-    heddle_view view = hd_store_view(&rt->store, &datum->replicas[task->extras.memory]);
+    heddle_view view = hd_slot_view(&rt->store, task->slots, task->extras.memory);
     hd_lock_take(&rt->holds_lock);
     hold->task = task;
     hd_list_append(&hd_node_of(datum)->holds, &hold->on_node);
-    rt->held_tiles += datum->parent != NULL;
+    if (hold->entry) {
+        hd_box_set *held = &hd_node_of(datum->root)->held;
+        *held = (hd_box_set){held->top, hd_box_of(datum)->rank, sizeof hold};
+        hd_box_set_insert(held, hold->entry);
+    }
     hd_add(rt->lingering, 1, relaxed);
     hd_add(rt->granting, 1, relaxed);
     hd_unlock(&rt->holds_lock);

@@ -7,6 +7,7 @@
 /* An acquire, from its submission until its release. The runtime's lock of holds guards what changes. */
 typedef struct hd_hold {
     hd_link link, on_node; /* among the runtime's; once granted, among its datum's */
+    hd_box_entry *entry;   /* for a slice: once granted, in its root's `held` */
     hd_task *task;         /* once it is granted */
     pthread_t owner;       /* the thread that asked */
     bool writes, blocking; /* its mode does; its owner waits for the grant */
@@ -18,6 +19,7 @@ typedef struct hd_hold {
     void *user;                  /* for that */
 } hd_hold;
 
+void hd_free_hold(hd_hold *hold); /* that is in no list */
 void hd_forget_hold(hd_runtime *rt, hd_hold *hold);
 /* For an acquire whose predecessors have ended. False if it was abandoned, and is now over. */
 bool hd_start_acquire(heddle_sched *s, hd_task *task);

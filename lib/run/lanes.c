@@ -167,14 +167,16 @@ HD_INLINE void prefetch_successor(hd_task *task)
         hd_task_prefetch(edge->to);
 }
 
-/* Blocks of the pool are buffers of their own. A home is not, and unordered tasks overlap on one block. */
+/* Blocks of the pool are buffers of their own. A home is not, slices share their root's, and unordered tasks
+ * overlap on one block. */
 static bool may_share_buffer(const hd_launch *launch, int memory)
 {
     for (hd_link *link = launch->tasks.first; link; link = link->next) {
         const hd_task *task = hd_task_of_link(link);
         for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
             if (slot->mode & (HD_READ | HD_WRITE) &&
-                (slot->mode & HD_UNORDERED || slot->as.datum->home == memory))
+                (slot->mode & HD_UNORDERED || slot->as.datum->home == memory || slot->in_root ||
+                 (!slot->as.datum->parent && hd_directory_of(slot->as.datum))))
                 return true;
     }
     return false;
@@ -189,8 +191,6 @@ static int call_bodies(hd_worker *worker, int index, hd_launch *launch)
     if (device->driver->serialise && may_share_buffer(launch, worker->info.memory) &&
         device->driver->serialise(device, HD_LANE_COMPUTE + index))
         return hd_report(rt, first, hd_error_status());
-    if (hd_task_is_internal(first))
-        return hd_launch_retile(worker, first, index);
     size_t count = 0;
     for (hd_link *link = launch->tasks.first; link; link = link->next, count++) {
         hd_task *task = hd_task_of_link(link);
@@ -329,9 +329,7 @@ void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double sec
 static void learn(hd_worker *worker, const hd_launch *launch, double seconds)
 {
     hd_task *task = hd_task_of_link(launch->tasks.first);
-    hd_model *model = hd_task_is_internal(task) || task->extended
-                          ? NULL
-                          : hd_model_of(worker->rt, task, hd_placement_of(task)->variant);
+    hd_model *model = task->extended ? NULL : hd_model_of(worker->rt, task, hd_placement_of(task)->variant);
     if (model)
         hd_model_record(model, worker->index, seconds / (double)launch->count, launch->count);
     if (hd_task_extras(task)->learn)

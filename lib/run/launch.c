@@ -13,29 +13,25 @@ int hd_explain_body(hd_runtime *rt, hd_task *task, int returned)
     return hd_report(rt, task, hd_adopt_status(returned, "its body returned"));
 }
 
-int hd_launch_retile(hd_worker *worker, hd_task *task, int lane)
+/* What overlaps an argument that the task writes may change. */
+static bool is_read_only(const hd_task *task, const hd_slot *slot)
 {
-    int status = hd_store_retile(&worker->rt->store, task->slots, task->slot_count, worker->info.memory,
-                                 worker->device, HD_LANE_COMPUTE + lane);
-    return status ? hd_report(worker->rt, task, status) : 0;
-}
-
-int hd_check_objects(hd_runtime *rt, hd_task *task)
-{
-    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
-        int status = slot->mode & HD_WRITE ? hd_store_check_object(&rt->store, slot->as.datum) : 0;
-        if (status)
-            return hd_report(rt, task, status);
-    }
-    return 0;
+    if (slot->mode != HD_READ)
+        return false;
+    for (const hd_slot *other = task->slots;
+         hd_directory_of(slot->as.datum) && other < task->slots + task->slot_count; other++)
+        if (other->mode & HD_WRITE && hd_data_overlap(other->as.datum, slot->as.datum))
+            return false;
+    return true;
 }
 
 int hd_check_before(hd_runtime *rt, hd_task *task, int memory)
 {
     for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
         uint64_t sum = 0;
-        int status =
-            slot->mode == HD_READ ? hd_store_checksum(&rt->store, hd_slot_replica(slot, memory), &sum) : 0;
+        int status = is_read_only(task, slot)
+                         ? hd_store_checksum(&rt->store, slot->as.datum, hd_slot_replica(slot, memory), &sum)
+                         : 0;
         if (status)
             return hd_report(rt, task, status);
         if (slot->mode == HD_READ)
@@ -48,10 +44,10 @@ int hd_check_after(hd_runtime *rt, hd_task *task, int memory)
 {
     char label[HD_LABEL_SIZE];
     for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
-        if (slot->mode != HD_READ)
+        if (!is_read_only(task, slot))
             continue;
         uint64_t sum;
-        int status = hd_store_checksum(&rt->store, hd_slot_replica(slot, memory), &sum);
+        int status = hd_store_checksum(&rt->store, slot->as.datum, hd_slot_replica(slot, memory), &sum);
         if (status)
             return hd_report(rt, task, status);
         if (slot->checksum == (uint32_t)(sum ^ sum >> 32))
@@ -60,7 +56,7 @@ int hd_check_after(hd_runtime *rt, hd_task *task, int memory)
                     (int)(slot - task->slots), hd_store_label(&rt->store, slot->as.datum, label));
         hd_report(rt, task, HEDDLE_FAILED);
         hd_store_set_cause(&rt->store, slot->as.datum, heddle_error());
-        hd_set(slot->as.datum->failed, true, relaxed);
+        hd_store_fail(&rt->store, slot->as.datum);
         return HEDDLE_FAILED;
     }
     return 0;

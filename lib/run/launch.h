@@ -17,8 +17,6 @@ static inline int hd_body_status(hd_runtime *rt, hd_task *task, int returned)
 /* Check mode: hashes what a task only reads, and afterwards fails it if that has changed. */
 int hd_check_before(hd_runtime *rt, hd_task *task, int memory);
 int hd_check_after(hd_runtime *rt, hd_task *task, int memory);
-/* Fails a task on the host that has changed the size of an object. */
-int hd_check_objects(hd_runtime *rt, hd_task *task);
 
 /* For each task of a launch, before it. It gives a failure that it has reported, or 0. */
 static inline int hd_prepare_launch(hd_worker *worker, hd_task *task)
@@ -52,12 +50,7 @@ HD_INLINE int hd_launch_bodies(heddle_sched *s, heddle_call *const *calls, size_
     int status = hd_body_status(s->rt, first, returned);
     for (size_t i = 1; i < count && !status; i++)
         status = hd_body_status(s->rt, calls[i]->task, 0);
-    if (hd_unlikely(first->flags & HD_WATCHED) && !status && where->memory == HEDDLE_HOST)
-        status = hd_check_objects(s->rt, first);
     return status;
 }
-
-/* Enqueues the copies of a move between a parent and its tiles, in the same way. */
-int hd_launch_retile(hd_worker *worker, hd_task *task, int lane);
 
 #endif

@@ -27,20 +27,18 @@ static bool needs_store(const hd_runtime *rt, const hd_task *task)
     return false;
 }
 
-/* Replicas must be dropped even when a value cannot be had, or a late write-back could overwrite a result.
- * An unregistration goes on with the other tiles. */
+/* Replicas must be dropped even when a value cannot be had, or a late write-back could overwrite a result. */
 static void go_on_without_value(heddle_sched *s, hd_task *task, int status)
 {
-    const hd_datum *only =
-        hd_task_role(task) == HD_REMOVE && task->claim.stage == HD_RESERVED ? task->claim.awaited : NULL;
     hd_set(task->skip_status, (uint8_t)hd_report(s->rt, task, status), relaxed);
-    hd_fail_outputs(task);
+    hd_fail_outputs(s->rt, task);
     hd_unclaim(s, task);
-    for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (!only || slot->as.datum == only)
-            slot->mode = (uint8_t)(HD_ORDER | (slot->mode & ~(HD_READ | HD_WRITE)));
-    if (!only)
-        task->extras.memory = HEDDLE_HOST;
+    for (hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++) {
+        /* Dropping a slice takes memory too, and a datum that is marked failed is as good. */
+        unsigned lost = HD_READ | HD_WRITE | (slot->as.datum->parent ? HD_DROP : 0);
+        slot->mode = (uint8_t)(HD_ORDER | (slot->mode & ~lost));
+    }
+    task->extras.memory = HEDDLE_HOST;
 }
 
 static void run_prompt(heddle_sched *s, hd_task *task)
@@ -62,8 +60,8 @@ static int removal_status(hd_runtime *rt, hd_task *task)
 {
     char label[HD_LABEL_SIZE];
     int skip_status = hd_load(task->skip_status, relaxed);
-    const hd_datum *failed = hd_failed_input(task), *datum = failed ? failed : task->slots[0].as.datum;
-    if (!skip_status && !failed && (task->slot_count != 1 || !hd_load(datum->failed, relaxed)))
+    const hd_datum *datum = task->slots[0].as.datum;
+    if (!skip_status && !hd_store_is_failed(&rt->store, datum))
         return 0;
     if (skip_status && skip_status != HEDDLE_SKIPPED)
         return heddle_fail(skip_status, "%s could not be brought home",
@@ -82,10 +80,6 @@ static void act(heddle_sched *s, hd_task *task)
     case HD_ACQUIRE:
         hd_grant(s, task, 0);
         return;
-    case HD_RETILE:
-        hd_pass_on_failure(s->rt, task);
-        hd_store_retile(&s->rt->store, task->slots, task->slot_count, HEDDLE_HOST, NULL, 0);
-        break;
     case HD_REMOVE:
         status = removal_status(s->rt, task);
         break;
@@ -111,7 +105,7 @@ void hd_serve(heddle_sched *s, hd_task *task)
     if (acquires && !hd_start_acquire(s, task))
         return;
     int skip_status = may_fail ? hd_load(task->skip_status, relaxed) : 0;
-    if (may_fail && !skip_status && hd_failed_input(task))
+    if (may_fail && !skip_status && hd_failed_input(rt, task))
         skip_status = HEDDLE_SKIPPED;
     hd_placement_of(task)->queue = rt->machine.worker_count;
     int status = skip_status             ? skip_status
@@ -121,7 +115,7 @@ void hd_serve(heddle_sched *s, hd_task *task)
         go_on_without_value(s, task, status);
         status = hd_claim_in(s, task, memory_of(task));
     }
-    if (!status && may_fail && hd_failed_input(task)) /* its device was lost since the look above */
+    if (!status && may_fail && hd_failed_input(rt, task)) /* its device was lost since the look above */
         status = skip_status = HEDDLE_SKIPPED;
     if (!status) {
         act(s, task);

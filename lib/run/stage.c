@@ -109,13 +109,8 @@ static void give_up(hd_worker *worker, hd_task *task, int status, bool preset)
         demote(s, task);
         return;
     }
-    if (!preset && (hd_task_is_internal(task) ||
-                    (worker->role == HD_DEVICE_WORKER && (lost || status == HEDDLE_NO_MEMORY)))) {
+    if (!preset && worker->role == HD_DEVICE_WORKER && (lost || status == HEDDLE_NO_MEMORY)) {
         hd_unclaim(s, task);
-        if (hd_task_is_internal(task)) {
-            hd_send_to(s, task, hd_service_worker(s->rt));
-            return;
-        }
         if (hd_send_elsewhere(s, task, worker, !lost))
             return;
     }
@@ -129,17 +124,11 @@ static void give_up(hd_worker *worker, hd_task *task, int status, bool preset)
 bool hd_stage_slowly(hd_worker *worker, hd_task *task)
 {
     hd_runtime *rt = worker->rt;
-    bool internal = hd_task_is_internal(task);
     if (task->claiming && task->claim.stage == HD_GRANTED)
         return true;
     int skip_status = hd_load(task->skip_status, relaxed);
-    if (!skip_status && !internal && hd_failed_input(task))
+    if (!skip_status && hd_failed_input(rt, task))
         skip_status = HEDDLE_SKIPPED;
-    if (skip_status && internal) {
-        hd_set(task->skip_status, 0, relaxed);
-        give_up(worker, task, skip_status, false);
-        return false;
-    }
     if (skip_status) {
         give_up(worker, task, skip_status, true);
         return false;
@@ -152,7 +141,9 @@ bool hd_stage_slowly(hd_worker *worker, hd_task *task)
     int status = hd_load(worker->lost, relaxed)
                      ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost", worker->info.name)
                      : hd_claim_in(&worker->sched, task, worker->info.memory);
-    if (status == HD_EXCLUDED)
+    if (status == HD_TOO_EARLY)
+        demote(&worker->sched, task);
+    if (status == HD_EXCLUDED || status == HD_TOO_EARLY)
         return false;
     if (!had_room && task->claim.stage != HD_UNCLAIMED)
         HD_TRACE_TIME(rt, task, reserved);
@@ -162,12 +153,12 @@ bool hd_stage_slowly(hd_worker *worker, hd_task *task)
         give_up(worker, task, status, false);
     if (status)
         return false;
-    if (!internal && hd_failed_input(task) && !task->early) { /* its device was lost since the look above */
+    if (hd_failed_input(rt, task) && !task->early) { /* its device was lost since the look above */
         give_up(worker, task, HEDDLE_SKIPPED, true);
         return false;
     }
     HD_TRACE_TIME(rt, task, fetched);
-    if (!task->early && !internal)
+    if (!task->early)
         hd_heal_outputs(rt, task);
     return true;
 }

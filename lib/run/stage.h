@@ -54,7 +54,8 @@ HD_INLINE void hd_prefetch_data(const hd_task *task, int memory)
         const hd_node *node = hd_node_of(slot->as.datum);
         __builtin_prefetch(node, 0);
         __builtin_prefetch(&node->datum.shape, 0);
-        __builtin_prefetch(&node->datum.shape.plane, 0);
+        __builtin_prefetch(&node->datum.shape.view.plane, 0);
+        __builtin_prefetch(&node->datum.directory, 0);
         __builtin_prefetch(&node->replicas[memory], 1);
         __builtin_prefetch(&node->replicas[memory].pins, 1);
         if (slot->mode & HD_WRITE) {

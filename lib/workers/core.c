@@ -48,7 +48,7 @@ HD_INLINE void prefetch_for_trace(const hd_task *task)
     __builtin_prefetch(&hd_placement_of(task)->model_serial, 1);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
         if (slot->mode)
-            __builtin_prefetch(&slot->as.datum->shape.rows, 0);
+            __builtin_prefetch(&slot->as.datum->shape.view.rows, 0);
 }
 
 /* Every worker writes to a model, so one is asked only as often as it is told. */
@@ -126,12 +126,12 @@ void hd_core_spend_time(hd_worker *worker, hd_task *task)
 static void launch_simulated(hd_worker *worker, hd_task *task)
 {
     hd_placement *placement = hd_placement_of(task);
-    bool known, internal = hd_task_is_internal(task);
-    double seconds = internal ? 0 : hd_predict(worker->rt, task, worker, &known, &placement->variant);
+    bool known;
+    double seconds = hd_predict(worker->rt, task, worker, &known, &placement->variant);
     double began = hd_clock_now(&worker->rt->machine.clock);
-    int status = internal ? hd_launch_retile(worker, task, 0) : hd_prepare_launch(worker, task);
+    int status = hd_prepare_launch(worker, task);
     task->worker = worker->index;
-    placement->result = status || internal ? status : launch(worker, task, placement->variant, seconds);
+    placement->result = status ? status : launch(worker, task, placement->variant, seconds);
     placement->status_value = 0;
     worker->simulated->began = began;
     worker->simulated->predicted = seconds;

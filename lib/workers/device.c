@@ -68,7 +68,24 @@ bool hd_is_busy(const hd_worker *worker)
             (worker->moves && hd_store_copying(&worker->rt->store.memories[worker->info.memory])));
 }
 
-static bool same_argument(const hd_slot *a, const hd_slot *b)
+/* Whether two arrays have the same extents and strides in a memory, which is all that a batch body can give.
+ */
+static bool lie_alike(const hd_store *store, const hd_slot *a, const hd_slot *b, int memory)
+{
+    const hd_datum *x = hd_slot_datum(a), *y = hd_slot_datum(b);
+    const heddle_view *u = &x->shape.view, *v = &y->shape.view;
+    if (u->rows != v->rows || u->cols != v->cols || u->layers != v->layers ||
+        u->element_size != v->element_size)
+        return false;
+    if (hd_likely(x->usual && y->usual && !a->in_root && !b->in_root && x->home != memory &&
+                  y->home != memory))
+        return true;
+    heddle_tensor p = hd_slot_tensor(store, a, memory), q = hd_slot_tensor(store, b, memory);
+    return x->layout == y->layout && p.dims == q.dims && memcmp(p.extent, q.extent, sizeof p.extent) == 0 &&
+           memcmp(p.stride, q.stride, sizeof p.stride) == 0;
+}
+
+static bool same_argument(const hd_worker *worker, const hd_slot *a, const hd_slot *b)
 {
     if (a->type != b->type)
         return false;
@@ -76,21 +93,15 @@ static bool same_argument(const hd_slot *a, const hd_slot *b)
         return a->bytes == b->bytes && memcmp(a->as.pointer, b->as.pointer, a->bytes) == 0;
     if (!hd_slot_is_access(a))
         return a->as.integer == b->as.integer;
-    const hd_datum *x = hd_slot_datum(a), *y = hd_slot_datum(b);
-    /* A home on a device keeps its own strides, which a batch body would have no way to give. */
-    return x->shape.rows == y->shape.rows && x->shape.cols == y->shape.cols &&
-           x->shape.layers == y->shape.layers && x->shape.element_size == y->shape.element_size &&
-           !((a->mode | b->mode) & HD_UNORDERED) &&
-           ((x->home <= HEDDLE_HOST && y->home <= HEDDLE_HOST) ||
-            (x->home == y->home && x->shape.ld == y->shape.ld && x->shape.plane == y->shape.plane));
+    return !((a->mode | b->mode) & HD_UNORDERED) && lie_alike(&worker->rt->store, a, b, worker->info.memory);
 }
 
-static bool are_alike(const hd_task *a, const hd_task *b)
+static bool are_alike(const hd_worker *worker, const hd_task *a, const hd_task *b)
 {
     if (hd_placement_of(a)->variant != hd_placement_of(b)->variant || a->slot_count != b->slot_count)
         return false;
     for (uint32_t i = 0; i < a->slot_count; i++)
-        if (!same_argument(&a->slots[i], &b->slots[i]))
+        if (!same_argument(worker, &a->slots[i], &b->slots[i]))
             return false;
     return true;
 }
@@ -116,7 +127,8 @@ static void add_to_batch(hd_worker *worker, hd_task *task, double seconds)
 {
     hd_lanes *lanes = worker->lanes;
     int index = 0;
-    while (index < lanes->batch_count && !are_alike(hd_task_of_link(lanes->batches[index].tasks.first), task))
+    while (index < lanes->batch_count &&
+           !are_alike(worker, hd_task_of_link(lanes->batches[index].tasks.first), task))
         index++;
     if (index == HD_OPEN_BATCHES) {
         launch_batch(worker, 0);
@@ -148,10 +160,9 @@ static bool gains_from_batching(hd_worker *worker, const hd_task *task, double s
 static bool issue(hd_worker *worker, hd_task *task)
 {
     hd_runtime *rt = worker->rt;
-    bool known = true;
-    double seconds =
-        hd_task_is_internal(task) ? 0 : hd_predict(rt, task, worker, &known, &hd_placement_of(task)->variant);
-    bool batches = !hd_task_is_internal(task) && gains_from_batching(worker, task, seconds);
+    bool known;
+    double seconds = hd_predict(rt, task, worker, &known, &hd_placement_of(task)->variant);
+    bool batches = gains_from_batching(worker, task, seconds);
     if (!known && !batches &&
         !rt->machine.clock.simulated) /* a guess may be far too low, so few are in flight */
         seconds = fmax(seconds, FLIGHT_SECONDS / 64);

@@ -71,12 +71,48 @@ static bool is_quiet(heddle_sched *s, hd_watchdog *watch)
     return still;
 }
 
+static bool force_room(heddle_sched *s)
+{
+    hd_list granted = {0};
+    hd_force_memory_window(&s->rt->graph.temporaries, &granted);
+    bool any = granted.first;
+    hd_policy_lock(s->rt);
+    hd_let_go_on(s, &granted);
+    hd_policy_unlock(s->rt);
+    hd_wake_now(s);
+    return any;
+}
+
+/* Gives whether to look again soon. A deferred task, such as a message, ends by itself, so temporaries must
+ * pile up only slowly meanwhile. */
+static bool watch_windows(heddle_sched *s, hd_watchdog *watch, bool quiet)
+{
+    hd_runtime *rt = s->rt;
+    if (!hd_load(rt->graph.temporaries.has_waiting, relaxed) || hd_is_paused(rt))
+        return false;
+    if (quiet && force_room(s))
+        watch->forced_at = hd_real_time();
+    return hd_real_time() - watch->forced_at < SILENCE && !hd_load(rt->deferred_count, relaxed);
+}
+
+static void trim(hd_runtime *rt, hd_watchdog *watch)
+{
+    double now = hd_real_time();
+    if (rt->machine.clock.simulated || now - watch->trimmed_at < HD_TRIM_SECONDS)
+        return;
+    watch->trimmed_at = now;
+    hd_store_trim(&rt->store);
+}
+
 double hd_watchdog_check(heddle_sched *s, hd_watchdog *watch)
 {
     hd_runtime *rt = s->rt;
-    if (rt->store.memory_count == 1 && !rt->policy.table->blocked)
-        return INFINITY;
-    bool quiet = is_quiet(s, watch), starves = hd_any_awaits_data(rt) && !program_holds(rt, takes_room);
+    trim(rt, watch);
+    if (rt->store.memory_count == 1 && !rt->policy.table->blocked &&
+        !hd_load(rt->graph.temporaries.has_waiting, relaxed))
+        return HD_TRIM_SECONDS;
+    bool quiet = is_quiet(s, watch), crowded = watch_windows(s, watch, quiet);
+    bool starves = hd_any_awaits_data(rt) && !program_holds(rt, takes_room);
     bool holds = hd_load(rt->policy.held, seq_cst) > 0 && !hd_load(rt->waiters, seq_cst) && !hd_is_paused(rt);
     uint64_t submitted = hd_graph_submitted(&rt->graph);
     bool was_silent = submitted == watch->submitted;
@@ -89,7 +125,7 @@ double hd_watchdog_check(heddle_sched *s, hd_watchdog *watch)
         break_deadlock(rt, watch); /* the policy has had its chance to place what would free memory */
     }
     bool is_suspect = watch->quiet_since && hd_real_time() - watch->quiet_since < SILENCE;
-    return (starves && is_suspect) || (holds && was_silent && (!watch->quiet_since || is_suspect))
+    return crowded || (starves && is_suspect) || (holds && was_silent && (!watch->quiet_since || is_suspect))
                ? SHORT_PERIOD
                : PERIOD;
 }

@@ -279,23 +279,21 @@ START_TEST(a_parent_comes_home_around_a_tile_that_is_being_read)
     test_stage_in(rt, PIECE, CHUNK);
     heddle_data whole = heddle_matrix(rt, home, SIDE, SIDE, 0, 8);
     assert_ok(heddle_partition(rt, whole, SIDE / 2, SIDE / 2, 0));
-    gate held = {0};
-    occupy(device_worker(0), &held);
-    SUBMIT(&set, heddle_write(whole), heddle_int(7), on_device(0));
+    heddle_task submitted = new_event(), delay = new_event();
+    SUBMIT(&set, heddle_write(whole), heddle_int(7), on_device(0), heddle_after(submitted));
     gate reading = {0};
     SUBMIT(&reader, heddle_read(heddle_tile(rt, whole, 1, 0, 0)), heddle_pointer(&reading));
-    heddle_data delay = scalar(NULL);
     ending read_whole = {0};
-    assert_ok(heddle_acquire(rt, heddle_write(delay), NULL));
-    SUBMIT(&nothing, heddle_read(whole), heddle_read(delay), on_cpu(), watch(&read_whole));
+    SUBMIT(&nothing, heddle_read(whole), heddle_after(delay), on_cpu(), watch(&read_whole));
     SUBMIT(&nothing, heddle_update(whole), on_cpu()); /* or the parent would go home at once, as a result */
-    held.open = true;
+    assert_ok(heddle_finish(rt, submitted, 0));
     AWAIT(reading.arrived);
     ck_assert_int_eq(home[0][0], 0);
-    assert_ok(heddle_release(rt, delay));
+    assert_ok(heddle_finish(rt, delay, 0));
     AWAIT(read_whole.calls);
     reading.open = true;
     ck_assert_int_eq(value_of(whole), 7);
+    ck_assert_uint_eq(heddle_count(rt, HEDDLE_BYTES_RECEIVED, HEDDLE_HOST), sizeof home);
     stop();
 }
 END_TEST

@@ -88,7 +88,7 @@ START_TEST(tiles_run_side_by_side_and_their_parent_waits_for_all)
 }
 END_TEST
 
-START_TEST(a_parent_and_its_tile_can_be_read_together_but_not_written)
+START_TEST(a_parent_and_its_tile_can_be_named_together)
 {
     start_devices((test_config){0}, "cpus=1");
     int64_t home[4] = {1, 1, 5, 5}, sum[2] = {0};
@@ -98,17 +98,13 @@ START_TEST(a_parent_and_its_tile_can_be_read_together_but_not_written)
     SUBMIT(&add, heddle_update(tile), heddle_int(1), on_device(0));
     SUBMIT(&accumulate, heddle_update(out), heddle_read(whole), heddle_read(tile), heddle_on_worker(_i));
     ck_assert_int_eq(value_of(out), 7);
-    ck_assert_int_eq(HEDDLE_SUBMIT(rt, &nothing, heddle_read(whole), heddle_update(tile)),
-                     HEDDLE_BAD_ARGUMENT);
-    ck_assert_int_eq(HEDDLE_SUBMIT(rt, &nothing, heddle_read(tile), heddle_write(whole)),
-                     HEDDLE_BAD_ARGUMENT);
-    ck_assert_int_eq(heddle_wait(rt), HEDDLE_BAD_ARGUMENT);
-    assert_ok(heddle_discard(rt, whole));
+    SUBMIT(&accumulate, heddle_update(tile), heddle_read(whole), heddle_on_worker(_i));
     stop();
+    ck_assert_int_eq(memcmp(home, (const int64_t[]){1, 1, 7, 7}, sizeof home), 0);
 }
 END_TEST
 
-START_TEST(cutting_again_or_unregistering_ends_the_tiles)
+START_TEST(tiles_outlast_another_cut_and_end_with_their_parent)
 {
     start_devices((test_config){.delay_us = 300}, "cpus=1");
     int64_t home[6] = {0};
@@ -117,12 +113,12 @@ START_TEST(cutting_again_or_unregistering_ends_the_tiles)
     heddle_data old = heddle_tile(rt, whole, 1, 0, 0);
     SUBMIT(&append, heddle_update(old), heddle_int(1), on_device(0));
     assert_ok(heddle_partition(rt, whole, 2, 0, 0));
-    ck_assert_int_eq(heddle_name(rt, old, "old"), HEDDLE_BAD_HANDLE);
     heddle_data fresh = heddle_tile(rt, whole, 1, 0, 0);
     SUBMIT(&append, heddle_update(fresh), heddle_int(2), on_device(0));
+    SUBMIT(&append, heddle_update(old), heddle_int(3), on_cpu());
     assert_ok(heddle_unregister(rt, whole));
     ck_assert_int_eq(heddle_name(rt, fresh, "fresh"), HEDDLE_BAD_HANDLE);
-    ck_assert_int_eq(memcmp(home, (const int64_t[]){0, 0, 2, 12, 1, 1}, sizeof home), 0);
+    ck_assert_int_eq(memcmp(home, (const int64_t[]){0, 0, 2, 123, 13, 13}, sizeof home), 0);
     stop();
 }
 END_TEST
@@ -183,7 +179,7 @@ END_TEST
 DEFINE_SUITE("tiles", ONCE(tiles_are_ragged_nested_and_know_their_place),
              TIMES(tiles_updated_everywhere_add_up_in_the_parent, 8),
              TIMES(tiles_run_side_by_side_and_their_parent_waits_for_all, 2),
-             TIMES(a_parent_and_its_tile_can_be_read_together_but_not_written, 2),
-             ONCE(cutting_again_or_unregistering_ends_the_tiles),
+             TIMES(a_parent_and_its_tile_can_be_named_together, 2),
+             ONCE(tiles_outlast_another_cut_and_end_with_their_parent),
              ONCE(a_parent_has_a_value_once_all_its_tiles_have), ONCE(discarding_a_parent_heals_its_tiles),
              ONCE(a_failed_tile_spoils_its_parent_but_not_its_siblings))

@@ -276,6 +276,17 @@ int rig_copy(hd_device *base, int lane, const hd_copy *copy)
     return enqueue(&device->lanes[lane], (rig_work){.type = type, .copy = *copy}) ? 0 : hd_no_memory();
 }
 
+void *rig_queue_of(hd_device *base, int lane)
+{
+    return &rig_device_of(base)->lanes[lane];
+}
+
+int test_enqueue_copy(void *queue, void *to, const void *from, size_t bytes)
+{
+    hd_copy copy = {.from.buffer = (void *)from, .to.buffer = to, .width = bytes, .height = 1, .depth = 1};
+    return !bytes || enqueue(queue, (rig_work){.type = WORK_COPY, .copy = copy}) ? 0 : hd_no_memory();
+}
+
 int rig_launch(hd_device *base, int lane, heddle_call *const *calls, size_t count, double seconds)
 {
     (void)seconds;

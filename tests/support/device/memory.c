@@ -192,7 +192,7 @@ static bool suits_lane(rig_device *device, int lane, const hd_copy *copy)
 {
     hd_device *self = &device->base, *from = copy->from.device, *to = copy->to.device;
     if (lane == HD_LANE_IN)
-        return to == self && from != self && (!from || self->driver->reaches(self, from));
+        return to == self && (!from || from == self || self->driver->reaches(self, from));
     return from == self && to == (lane == HD_LANE_OUT ? NULL : self);
 }
 
@@ -212,21 +212,10 @@ int rig_admit_copy(rig_device *device, int lane, const hd_copy *copy)
         rig_add(device, lane == HD_LANE_IN ? TEST_COPIES_IN : TEST_COPIES_OUT, 1);
         if (coverage_of(device->rig, (char *)host->buffer + host->offset, span(copy, host)) != PINNED)
             rig_add(device, TEST_PAGEABLE_COPIES, 1);
-    } else if (lane == HD_LANE_IN) {
+    } else if (copy->from.device != copy->to.device) {
         rig_add(device, TEST_PEER_COPIES, 1);
     }
     return 0;
-}
-
-/* The core may write a parent home while a task reads a tile of it that is up to date. That is harmless, so
- * equal bytes are not stored, and only a real change is a race. */
-static void store_changes(char *to, const char *from, size_t bytes)
-{
-    if (memcmp(to, from, bytes) == 0)
-        return;
-    for (size_t i = 0; i < bytes; i++)
-        if (to[i] != from[i])
-            to[i] = from[i];
 }
 
 static char *row_at(const hd_place *place, size_t row, size_t slice)
@@ -238,5 +227,5 @@ void rig_run_copy(const hd_copy *copy)
 {
     for (size_t slice = 0; slice < copy->depth; slice++)
         for (size_t row = 0; row < copy->height; row++)
-            store_changes(row_at(&copy->to, row, slice), row_at(&copy->from, row, slice), copy->width);
+            memcpy(row_at(&copy->to, row, slice), row_at(&copy->from, row, slice), copy->width);
 }

@@ -115,6 +115,7 @@ static const hd_driver table = {
     .release_pinned = rig_release_pinned,
     .reaches = reaches,
     .copy = rig_copy,
+    .queue_of = rig_queue_of,
     .has_body = has_body,
     .launch = rig_launch,
     .take_status = rig_take_status,

@@ -91,6 +91,7 @@ void rig_run_copy(const hd_copy *copy);
 int rig_open(hd_device *base);
 void rig_close(rig_device *device);
 int rig_copy(hd_device *base, int lane, const hd_copy *copy);
+void *rig_queue_of(hd_device *base, int lane);
 int rig_launch(hd_device *base, int lane, heddle_call *const *calls, size_t count, double seconds);
 int rig_take_status(hd_device *device, void *status);
 int rig_record(hd_device *base, int lane, void **event);

@@ -49,6 +49,9 @@ const struct hd_driver *test_rig_driver(test_rig *rig);
  */
 void test_stage_in(heddle_runtime *rt, size_t piece_bytes, size_t chunk_bytes);
 
+/* For a layout's `copy`, with its site's queue. Any memory of the process will do as a device's. */
+int test_enqueue_copy(void *queue, void *to, const void *from, size_t bytes);
+
 /* In a device body */
 
 /* Runs `kernel` later, on the lane's thread, with a copy of the call. Its result goes to the status word if

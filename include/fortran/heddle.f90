@@ -13,6 +13,7 @@ module heddle
             heddle_timed_out, heddle_window_full
         enumerator :: heddle_cpu = 0, heddle_cuda, heddle_opencl
         enumerator :: heddle_host = 0, heddle_all = -1
+        enumerator :: heddle_max_dims = 8, heddle_resizable = 1
         enumerator :: heddle_restart = 0, heddle_accumulate
         enumerator :: heddle_blocking = 1, heddle_speculative = 2, heddle_capturable = 4, heddle_prompt = 8
         enumerator :: heddle_range = 0, heddle_single, heddle_groups
@@ -34,6 +35,27 @@ module heddle
         type(c_ptr) :: ptr = c_null_ptr, buffer = c_null_ptr
         integer(c_size_t) :: offset = 0, element_size = 0, rows = 0, cols = 0, layers = 0, ld = 0, plane = 0
         integer(c_size_t) :: first_row = 0, first_col = 0, first_layer = 0, reserved(4) = 0
+    end type
+
+    type, bind(c) :: heddle_tensor
+        type(c_ptr) :: ptr = c_null_ptr, buffer = c_null_ptr
+        integer(c_size_t) :: offset = 0, element_size = 0
+        integer(c_int32_t) :: dims = 0, flags = 0
+        integer(c_size_t) :: extent(heddle_max_dims) = 0
+        integer(c_intptr_t) :: stride(heddle_max_dims) = 0
+        integer(c_size_t) :: first(heddle_max_dims) = 0
+    end type
+
+    type, bind(c) :: heddle_site
+        type(c_ptr) :: runtime
+        integer(c_int) :: memory, worker, kind
+        type(c_ptr) :: queue
+    end type
+
+    type, private :: section
+        logical :: fits
+        type(c_ptr) :: lowest
+        integer(c_intptr_t) :: padded(3), from(3), to(3), by(3)
     end type
 
     type, bind(c) :: heddle_arg
@@ -64,6 +86,7 @@ module heddle
         integer(c_size_t) :: size = 0
         type(c_ptr) :: name = c_null_ptr
         type(c_funptr) :: packed_size = c_null_funptr, pack = c_null_funptr, unpack = c_null_funptr
+        type(c_funptr) :: create = c_null_funptr, destroy = c_null_funptr, copy = c_null_funptr
     end type
 
     ! Declare it with `target`, fill it with heddle_define or heddle_kernel_create, and let it outlive its tasks.
@@ -135,6 +158,22 @@ module heddle
             import
             type(c_ptr), value :: object, image
         end subroutine
+        integer(c_int) function heddle_creator(site, model, object) bind(c)
+            import
+            type(heddle_site), intent(in) :: site
+            type(c_ptr), value :: model
+            type(c_ptr), intent(out) :: object
+        end function
+        subroutine heddle_destroyer(site, object) bind(c)
+            import
+            type(heddle_site), intent(in) :: site
+            type(c_ptr), value :: object
+        end subroutine
+        integer(c_int) function heddle_copier(to_site, to, from_site, from) bind(c)
+            import
+            type(heddle_site), intent(in) :: to_site, from_site
+            type(c_ptr), value :: to, from
+        end function
     end interface
 
     ! heddle_array(rt, a) registers a contiguous `target`. Dimensions past the third count as layers.
@@ -143,7 +182,8 @@ module heddle
     end interface
 
     ! `call heddle_array_of(call, i, p)` points p, of rank 1 to 3, at an argument of a CPU body. It is null if
-    ! the elements have another size, or the datum has more dimensions.
+    ! the elements have another size, or the datum has more dimensions, or has them in another order, as a
+    ! transpose does.
     interface heddle_array_of
         module procedure double_1, double_2, double_3, float_1, float_2, float_3, int32_1, int32_2, int32_3, &
             int64_1, int64_2, int64_3, double_complex_1, double_complex_2, double_complex_3, &
@@ -158,8 +198,8 @@ module heddle
     private :: double_1, double_2, double_3, float_1, float_2, float_3, int32_1, int32_2, int32_3
     private :: int64_1, int64_2, int64_3, double_complex_1, double_complex_2, double_complex_3
     private :: float_complex_1, float_complex_2, float_complex_3
-    private :: int_32, int_64, register_array, is_section, tagged, with_address, given, or_null, c_text, address_of
-    private :: submit_by
+    private :: int_32, int_64, register_array, section_of, tagged, with_address, given, or_null, c_text, address_of
+    private :: submit_by, common_factor, for_all_dims
 
     include 'heddle_functions.inc'
 
@@ -272,94 +312,6 @@ contains
             length = length + merge(2, 1, message(i:i) == '%')
         end do
         heddle_fail = c_fail(status, c_text(escaped(:length)))
-    end function
-
-    ! Data
-
-    recursive integer(c_int) function heddle_name(rt, data, name)
-        type(c_ptr), intent(in) :: rt
-        type(heddle_data), intent(in) :: data
-        character(*), intent(in) :: name
-        interface
-            integer(c_int) function c_name(rt, data, name) bind(c, name='heddle_name')
-                import
-                type(c_ptr), value :: rt
-                type(heddle_data), value :: data
-                character(kind=c_char), intent(in) :: name(*)
-            end function
-        end interface
-        heddle_name = c_name(rt, data, c_text(name))
-    end function
-
-    recursive integer(c_int) function heddle_partition(rt, data, rows, cols, layers)
-        type(c_ptr), intent(in) :: rt
-        type(heddle_data), intent(in) :: data
-        integer, intent(in), optional :: rows, cols, layers
-        interface
-            integer(c_int) function c_partition(rt, data, rows, cols, layers) bind(c, name='heddle_partition')
-                import
-                type(c_ptr), value :: rt
-                type(heddle_data), value :: data
-                integer(c_size_t), value :: rows, cols, layers
-            end function
-        end interface
-        heddle_partition = c_partition(rt, data, given(rows), given(cols), given(layers))
-    end function
-
-    recursive type(heddle_data) function heddle_tile(rt, parent, i, j, k)
-        type(c_ptr), intent(in) :: rt
-        type(heddle_data), intent(in) :: parent
-        integer, intent(in), optional :: i, j, k
-        interface
-            type(heddle_data) function c_tile(rt, parent, i, j, k) bind(c, name='heddle_tile')
-                import
-                type(c_ptr), value :: rt
-                type(heddle_data), value :: parent
-                integer(c_size_t), value :: i, j, k
-            end function
-        end interface
-        heddle_tile = c_tile(rt, parent, given(i), given(j), given(k))
-    end function
-
-    subroutine heddle_define_layout(layout, name, packed_size, pack, unpack)
-        type(heddle_layout), target, intent(out) :: layout
-        character(*), intent(in) :: name
-        procedure(heddle_sizer) :: packed_size
-        procedure(heddle_packer) :: pack, unpack
-        layout%name = c_text(name)
-        layout%c = c_layout(c_sizeof(layout%c), c_loc(layout%name), c_funloc(packed_size), c_funloc(pack), &
-                            c_funloc(unpack))
-    end subroutine
-
-    recursive type(heddle_data) function heddle_object(rt, layout, object)
-        type(c_ptr), intent(in) :: rt, object
-        type(heddle_layout), target, intent(in) :: layout
-        interface
-            type(heddle_data) function c_object(rt, layout, object) bind(c, name='heddle_object')
-                import
-                type(c_ptr), value :: rt, layout, object
-            end function
-        end interface
-        heddle_object = c_object(rt, c_loc(layout%c), object)
-    end function
-
-    recursive integer(c_int) function heddle_acquire_async(rt, access, memory, granted, user)
-        type(c_ptr), intent(in) :: rt
-        type(heddle_arg), intent(in) :: access
-        integer(c_int), intent(in) :: memory
-        procedure(heddle_grant_callback) :: granted
-        type(c_ptr), intent(in), optional :: user
-        interface
-            integer(c_int) function c_acquire_async(rt, access, memory, granted, user) &
-                bind(c, name='heddle_acquire_async')
-                import
-                type(c_ptr), value :: rt, user
-                type(heddle_arg), value :: access
-                integer(c_int), value :: memory
-                type(c_funptr), value :: granted
-            end function
-        end interface
-        heddle_acquire_async = c_acquire_async(rt, access, memory, c_funloc(granted), or_null(user))
     end function
 
     ! Codelets and submission
@@ -495,6 +447,7 @@ contains
 
     include 'heddle_arguments.inc'
     include 'heddle_arrays.inc'
+    include 'heddle_data.inc'
     include 'heddle_kernels.inc'
 
 end module

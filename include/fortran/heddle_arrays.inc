@@ -11,18 +11,31 @@ recursive type(heddle_data) function register_array(rt, home, extents, bits) res
     data = heddle_block(rt, home, three(1), three(2), three(3), 0_c_size_t, 0_c_size_t, given(bits / 8))
 end function
 
-! Whether a view is a section of an array of this rank and element, whose shape is then `padded`.
-recursive logical function is_section(view, bits, dimensions, padded)
-    type(heddle_view), intent(in) :: view
+pure recursive integer(c_intptr_t) function common_factor(a, b) result(factor)
+    integer(c_intptr_t), intent(in) :: a, b
+    factor = a
+    if (b /= 0) factor = common_factor(b, mod(a, b))
+end function
+
+! A tensor as a section of an array of rank 3, if it has this rank and element, and its dimensions are in order.
+recursive type(section) function section_of(tensor, bits, dimensions) result(s)
+    type(heddle_tensor), intent(in) :: tensor
     integer, intent(in) :: bits, dimensions
-    integer(c_size_t), intent(out) :: padded(3)
-    integer(c_size_t) :: extents(3)
-    extents = [view%rows, view%cols, view%layers]
-    padded = [max(view%ld, view%rows, 1_c_size_t), view%cols, view%layers]
-    if (view%layers > 1) padded(2) = view%plane / padded(1)
-    is_section = c_associated(view%ptr) .and. view%element_size == bits / 8 .and. &
-                 all(extents(dimensions + 1:) == 1) .and. &
-                 (view%layers <= 1 .or. padded(1) * padded(2) == view%plane)
+    integer(c_intptr_t) :: extent(heddle_max_dims), stride(3), reach(3), pitch(3)
+    integer :: d
+    extent = merge(tensor%extent, 1_c_size_t, [(d <= tensor%dims, d = 1, heddle_max_dims)])
+    stride = merge(tensor%stride(:3), 0_c_intptr_t, extent(:3) > 1)
+    reach = abs(stride) * max(extent(:3) - 1, 0_c_intptr_t)
+    pitch = [1_c_intptr_t, common_factor(abs(stride(2)), abs(stride(3))), abs(stride(3))]
+    if (pitch(2) == 0) pitch(2) = reach(1) + 1
+    if (pitch(3) == 0) pitch(3) = reach(2) + pitch(2)
+    s%fits = c_associated(tensor%ptr) .and. tensor%element_size == bits / 8 .and. &
+             all(extent(dimensions + 1:) == 1) .and. (all(reach(:2) < pitch(2:)) .or. any(extent == 0))
+    s%padded = [pitch(2:) / pitch(:2), extent(3)]
+    s%by = merge(stride / pitch, 1_c_intptr_t, stride /= 0)
+    s%from = 1 + merge(reach / pitch, 0_c_intptr_t, stride < 0)
+    s%to = s%from + s%by * (extent(:3) - 1)
+    s%lowest = transfer(transfer(tensor%ptr, 0_c_intptr_t) - sum(reach, stride < 0) * (bits / 8), s%lowest)
 end function
 
 recursive type(heddle_data) function array_double(rt, a) result(data)
@@ -35,21 +48,21 @@ recursive subroutine double_1(call, index, array)
     real(c_double), pointer, intent(out) :: array(:)
     real(c_double), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, 1, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), 1, 1)
 end subroutine
 
 recursive subroutine double_2(call, index, array)
     real(c_double), pointer, intent(out) :: array(:, :)
     real(c_double), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), 1)
 end subroutine
 
 recursive subroutine double_3(call, index, array)
     real(c_double), pointer, intent(out) :: array(:, :, :)
     real(c_double), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, :)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), s%from(3):s%to(3):s%by(3))
 end subroutine
 
 recursive type(heddle_data) function array_float(rt, a) result(data)
@@ -62,21 +75,21 @@ recursive subroutine float_1(call, index, array)
     real(c_float), pointer, intent(out) :: array(:)
     real(c_float), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, 1, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), 1, 1)
 end subroutine
 
 recursive subroutine float_2(call, index, array)
     real(c_float), pointer, intent(out) :: array(:, :)
     real(c_float), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), 1)
 end subroutine
 
 recursive subroutine float_3(call, index, array)
     real(c_float), pointer, intent(out) :: array(:, :, :)
     real(c_float), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, :)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), s%from(3):s%to(3):s%by(3))
 end subroutine
 
 recursive type(heddle_data) function array_double_complex(rt, a) result(data)
@@ -89,21 +102,21 @@ recursive subroutine double_complex_1(call, index, array)
     complex(c_double_complex), pointer, intent(out) :: array(:)
     complex(c_double_complex), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, 1, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), 1, 1)
 end subroutine
 
 recursive subroutine double_complex_2(call, index, array)
     complex(c_double_complex), pointer, intent(out) :: array(:, :)
     complex(c_double_complex), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), 1)
 end subroutine
 
 recursive subroutine double_complex_3(call, index, array)
     complex(c_double_complex), pointer, intent(out) :: array(:, :, :)
     complex(c_double_complex), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, :)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), s%from(3):s%to(3):s%by(3))
 end subroutine
 
 recursive type(heddle_data) function array_float_complex(rt, a) result(data)
@@ -116,21 +129,21 @@ recursive subroutine float_complex_1(call, index, array)
     complex(c_float_complex), pointer, intent(out) :: array(:)
     complex(c_float_complex), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, 1, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), 1, 1)
 end subroutine
 
 recursive subroutine float_complex_2(call, index, array)
     complex(c_float_complex), pointer, intent(out) :: array(:, :)
     complex(c_float_complex), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), 1)
 end subroutine
 
 recursive subroutine float_complex_3(call, index, array)
     complex(c_float_complex), pointer, intent(out) :: array(:, :, :)
     complex(c_float_complex), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, :)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), s%from(3):s%to(3):s%by(3))
 end subroutine
 
 recursive type(heddle_data) function array_int32(rt, a) result(data)
@@ -143,21 +156,21 @@ recursive subroutine int32_1(call, index, array)
     integer(c_int32_t), pointer, intent(out) :: array(:)
     integer(c_int32_t), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, 1, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), 1, 1)
 end subroutine
 
 recursive subroutine int32_2(call, index, array)
     integer(c_int32_t), pointer, intent(out) :: array(:, :)
     integer(c_int32_t), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), 1)
 end subroutine
 
 recursive subroutine int32_3(call, index, array)
     integer(c_int32_t), pointer, intent(out) :: array(:, :, :)
     integer(c_int32_t), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, :)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), s%from(3):s%to(3):s%by(3))
 end subroutine
 
 recursive type(heddle_data) function array_int64(rt, a) result(data)
@@ -170,19 +183,19 @@ recursive subroutine int64_1(call, index, array)
     integer(c_int64_t), pointer, intent(out) :: array(:)
     integer(c_int64_t), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, 1, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), 1, 1)
 end subroutine
 
 recursive subroutine int64_2(call, index, array)
     integer(c_int64_t), pointer, intent(out) :: array(:, :)
     integer(c_int64_t), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, 1)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), 1)
 end subroutine
 
 recursive subroutine int64_3(call, index, array)
     integer(c_int64_t), pointer, intent(out) :: array(:, :, :)
     integer(c_int64_t), pointer :: whole(:, :, :)
     include 'heddle_array_of.inc'
-    if (fits) array => whole(:view%rows, :view%cols, :)
+    if (s%fits) array => whole(s%from(1):s%to(1):s%by(1), s%from(2):s%to(2):s%by(2), s%from(3):s%to(3):s%by(3))
 end subroutine

@@ -54,6 +54,34 @@ interface
         integer(c_int), value :: memory
         type(heddle_view), value :: home
     end function
+    type(heddle_data) function heddle_register_tensor(rt, memory, home) bind(c)
+        import
+        type(c_ptr), value :: rt
+        integer(c_int), value :: memory
+        type(heddle_tensor), intent(in) :: home
+    end function
+    type(heddle_data) function heddle_alias(rt, memory, home) bind(c)
+        import
+        type(c_ptr), value :: rt
+        integer(c_int), value :: memory
+        type(heddle_tensor), intent(in) :: home
+    end function
+    integer(c_int) function heddle_describe_tensor(rt, data, home) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        type(heddle_tensor), intent(out) :: home
+    end function
+    type(heddle_data) function heddle_subview(rt, data, view) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        type(heddle_tensor), intent(in) :: view
+    end function
+    integer(c_int) function heddle_unpin(rt, memory) bind(c)
+        import
+        type(c_ptr), value :: rt, memory
+    end function
     integer(c_int) function heddle_pin(rt, memory, bytes) bind(c)
         import
         type(c_ptr), value :: rt, memory
@@ -172,12 +200,23 @@ interface
         real(c_double), value :: seconds
         type(heddle_view), intent(out), optional :: view
     end function
+    integer(c_int) function heddle_acquired_tensor(rt, data, tensor) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        type(heddle_tensor), intent(out) :: tensor
+    end function
     integer(c_int) function heddle_release(rt, data) bind(c)
         import
         type(c_ptr), value :: rt
         type(heddle_data), value :: data
     end function
     type(heddle_view) function heddle_view_of(call, index) bind(c)
+        import
+        type(c_ptr), value :: call
+        integer(c_int), value :: index
+    end function
+    type(heddle_tensor) function heddle_tensor_of(call, index) bind(c)
         import
         type(c_ptr), value :: call
         integer(c_int), value :: index

@@ -42,6 +42,8 @@ program binding
     type(heddle_data) :: matrix, corner
     type(heddle_task) :: task
     type(heddle_view) :: view
+    type(heddle_tensor) :: tensor
+    type(heddle_site) :: site
     type(c_ptr) :: rt
 
     matrix = heddle_data(1, 2, 3)
@@ -54,7 +56,8 @@ program binding
          heddle_bytes(c_null_ptr, 11_c_size_t), heddle_parameter(3, heddle_int(1)), &
          heddle_tiled(heddle_read(matrix)), heddle_cores(2, 5), heddle_detached()], &
         [integer(c_int64_t) :: c_sizeof(view), heddle_failed, heddle_window_full, heddle_bytes_held, &
-         heddle_prompt, heddle_accumulate, heddle_all, heddle_groups]) == 1, 'the module differs from the header')
+         heddle_prompt, heddle_accumulate, heddle_all, heddle_groups, c_sizeof(tensor), c_sizeof(site), &
+         heddle_resizable]) == 1, 'the module differs from the header')
 
     call expect(heddle_start(rt, 'policy=nonesuch') == heddle_bad_option, 'a bad option is refused')
     call expect(index(heddle_error(), 'nonesuch') > 0, 'the message names it')

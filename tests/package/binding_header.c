@@ -28,9 +28,10 @@ int matches_header(heddle_data data, heddle_task task, const heddle_arg *args, c
                                    heddle_tiled(heddle_read(data)),
                                    heddle_cores(2, 5),
                                    heddle_detached()};
-    const int64_t own_numbers[] = {sizeof(heddle_view), HEDDLE_FAILED, HEDDLE_WINDOW_FULL,
-                                   HEDDLE_BYTES_HELD,   HEDDLE_PROMPT, HEDDLE_ACCUMULATE,
-                                   HEDDLE_ALL,          HEDDLE_GROUPS};
+    const int64_t own_numbers[] = {sizeof(heddle_view), HEDDLE_FAILED,   HEDDLE_WINDOW_FULL,
+                                   HEDDLE_BYTES_HELD,   HEDDLE_PROMPT,   HEDDLE_ACCUMULATE,
+                                   HEDDLE_ALL,          HEDDLE_GROUPS,   sizeof(heddle_tensor),
+                                   sizeof(heddle_site), HEDDLE_RESIZABLE};
     for (size_t i = 0; i < sizeof own_args / sizeof *own_args; i++)
         if (args[i].type != own_args[i].type || args[i].reserved != own_args[i].reserved ||
             args[i].as.integer != own_args[i].as.integer ||

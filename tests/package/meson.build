@@ -15,6 +15,7 @@ if add_languages('fortran', required: false, native: false)
   fortran_programs = {'example-fortran': '../../doc/examples/norm.f90',
                       'example-fortran-steps': '../../doc/examples/steps.f90',
                       'fortran-features': ['expect.f90', 'binding_features.f90'],
+                      'fortran-data': ['expect.f90', 'binding_data.f90'],
                       'fortran-control': ['expect.f90', 'binding_control.f90'],
                       'fortran-binding': ['expect.f90', 'binding.f90', 'binding_header.c']}
   foreach name, sources : fortran_programs

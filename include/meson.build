@@ -1,2 +1,2 @@
-install_headers('heddle.h')
+install_headers('heddle.h', 'heddle.hpp')
 install_subdir('heddle', install_dir: get_option('includedir'))

@@ -4,6 +4,7 @@ if not check.found()
 endif
 
 subdir('support')
-foreach area : ['command', 'host', 'abi', 'drivers', 'runtime', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi', 'package']
+foreach area : ['command', 'host', 'abi', 'drivers', 'runtime', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi', 'package',
+                'cpp']
   subdir(area)
 endforeach

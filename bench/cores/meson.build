@@ -3,6 +3,8 @@ executable('footprint', 'footprint.c', include_directories: bench_include, depen
 
 if add_languages('cpp', required: false, native: false)
   cores_tbb = dependency('tbb', version: '>=2021', required: false, include_type: 'system')
+  executable('lambdas', 'lambdas.cpp', include_directories: bench_include, dependencies: heddle_dep,
+             override_options: ['cpp_std=c++17'])
   executable('recursion', 'recursion.cpp', include_directories: bench_include,
              cpp_args: cores_tbb.found() ? '-DHAVE_TBB' : [], override_options: ['cpp_std=c++17'],
              dependencies: [heddle_dep, cores_tbb, dependency('openmp', language: 'cpp', required: false)])

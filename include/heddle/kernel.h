@@ -76,11 +76,25 @@ typedef struct heddle_kernel {
     const heddle_source *cuda, *opencl;
 } heddle_kernel;
 
-/* HEDDLE_KERNEL_OF(name, fields...) describes the kernel that HEDDLE_KERNEL(name, ...) defined. */
+/* HEDDLE_KERNEL_OF(name, fields...) describes the kernel that HEDDLE_KERNEL(name, ...) defined. C++
+ * gives only the name, and then assigns any other fields. */
+#ifdef __cplusplus
+#define HEDDLE_KERNEL_OF(kernel) heddle_kernel_of(#kernel, &kernel##_source, &kernel##_native)
+constexpr heddle_kernel heddle_kernel_of(const char *name, const heddle_source *source,
+                                         const heddle_native *native)
+{
+    heddle_kernel kernel = HEDDLE_INIT(heddle_kernel, );
+    kernel.name = name;
+    kernel.source = source;
+    kernel.native = native;
+    return kernel;
+}
+#else
 #define HEDDLE_KERNEL_OF(...) HEDDLE_KERNEL_FIELDS(__VA_ARGS__, )
 #define HEDDLE_KERNEL_FIELDS(kernel, ...)                                                               \
     HEDDLE_INIT(heddle_kernel, .name = #kernel, .source = &kernel##_source, .native = &kernel##_native, \
                 __VA_ARGS__)
+#endif
 
 /* Makes a codelet of a kernel, and builds it for each of the runtime's devices or loads it from the cache,
  * so that no task waits for a compiler. Nothing that `kernel` points to is needed afterwards but `native`.

@@ -1,8 +1,8 @@
-/* The types and built-in functions of the kernel language, in C. Include <heddle/kernel_language.h>. */
+/* The types and built-in functions of the kernel language, in C. What C++ does otherwise is in
+ * <heddle/kernel_overloads.hpp>. Include <heddle/kernel_language.h>. */
 #ifndef HEDDLE_KERNEL_BUILTINS_H
 #define HEDDLE_KERNEL_BUILTINS_H
 
-#ifndef __cplusplus
 #include <float.h>
 #include <limits.h>
 #include <math.h>
@@ -10,6 +10,26 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef __cplusplus
+#define HEDDLE_THREAD_LOCAL thread_local
+namespace heddle::kernels
+{
+#else
+#define HEDDLE_THREAD_LOCAL _Thread_local
+#endif
+
+/* For the loop over a kernel's items. */
+// clang-format off
+#ifdef __clang__
+#define HEDDLE_FAST __attribute__((flatten, noinline))
+#define HEDDLE_INDEPENDENT
+#else
+#define HEDDLE_FAST __attribute__((flatten, noinline, \
+    optimize("tree-vectorize", "vect-cost-model=dynamic", "predictive-commoning")))
+#define HEDDLE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+// clang-format on
 
 #define __kernel __attribute__((unused)) static inline
 #define __global
@@ -23,7 +43,9 @@ typedef unsigned char uchar;
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
-_Static_assert(sizeof(long) == 8, "a kernel's long has 64 bits");
+#if LONG_MAX >> 62 != 1
+#error "a kernel's long has 64 bits"
+#endif
 
 #ifndef M_PI
 #define M_PI 3.14159265358979323846
@@ -32,8 +54,8 @@ _Static_assert(sizeof(long) == 8, "a kernel's long has 64 bits");
 
 /* Work items. No address of these escapes, so the compiler keeps them in registers and can vectorise. */
 
-__attribute__((unused)) static _Thread_local size_t heddle_item_i, heddle_item_j, heddle_item_k;
-__attribute__((unused)) static _Thread_local struct {
+__attribute__((unused)) static HEDDLE_THREAD_LOCAL size_t heddle_item_i, heddle_item_j, heddle_item_k;
+__attribute__((unused)) static HEDDLE_THREAD_LOCAL struct {
     size_t i, j, k;
 } heddle_item_range, heddle_item_group;
 
@@ -66,7 +88,7 @@ enum { CLK_LOCAL_MEM_FENCE = 1, CLK_GLOBAL_MEM_FENCE = 2 };
 
 /* Short vectors. They need only their elements' alignment, as a program's arrays may have no more. */
 
-#ifdef __VECTOR_TYPES_H__ /* CUDA's runtime API has structs of these names */
+#if defined(__VECTOR_TYPES_H__) && !defined(__cplusplus) /* CUDA's runtime API has structs of these names */
 #define int2 heddle_int2
 #define int4 heddle_int4
 #define uint2 heddle_uint2
@@ -99,17 +121,18 @@ struct heddle_complex_double {
     double re, im;
 };
 
-#define VECTOR(type, ...) ((type){__VA_ARGS__})
 #define ELEMENT(vector, index) ((vector)[index])
-
-// clang-format off
-#define HEDDLE_VECTOR_AT(width, at)                                                                         \
-    (*_Generic(+*(at), int: (int##width *)(at), uint: (uint##width *)(at), long: (long##width *)(at),       \
-               ulong: (ulong##width *)(at), float: (float##width *)(at), double: (double##width *)(at)))
 #define vload2(index, from) HEDDLE_VECTOR_AT(2, (from) + 2 * (size_t)(index))
 #define vload4(index, from) HEDDLE_VECTOR_AT(4, (from) + 4 * (size_t)(index))
 #define vstore2(value, index, to) ((void)(vload2(index, to) = (value)))
 #define vstore4(value, index, to) ((void)(vload4(index, to) = (value)))
+
+#ifndef __cplusplus
+#define VECTOR(type, ...) ((type){__VA_ARGS__})
+// clang-format off
+#define HEDDLE_VECTOR_AT(width, at)                                                                         \
+    (*_Generic(+*(at), int: (int##width *)(at), uint: (uint##width *)(at), long: (long##width *)(at),       \
+               ulong: (ulong##width *)(at), float: (float##width *)(at), double: (double##width *)(at)))
 #define dot(a, b)                                                     \
     __extension__({                                                   \
         __auto_type heddle_terms = (a) * (b);                         \
@@ -158,7 +181,6 @@ struct heddle_complex_double {
 #define copysign(x, y) HEDDLE_REAL(copysign, x)(x, y)
 #define ldexp(x, y) HEDDLE_REAL(ldexp, x)(x, y)
 #define fma(x, y, z) HEDDLE_REAL(fma, x)(x, y, z)
-#define mad(x, y, z) ((x) * (y) + (z))
 #define rsqrt(x) (1 / sqrt(x))
 
 #define HEDDLE_ORDERED(type)                             \
@@ -186,6 +208,8 @@ HEDDLE_ORDERED(double)
 #define min(a, b) HEDDLE_BY_TYPE(heddle_min, (a) + (b))(a, b)
 #define max(a, b) HEDDLE_BY_TYPE(heddle_max, (a) + (b))(a, b)
 #define clamp(x, least, most) min(max(x, least), most)
+#endif
+#define mad(x, y, z) ((x) * (y) + (z))
 
 /* Integers and bits */
 
@@ -199,10 +223,12 @@ static inline int heddle_leading_zeros(ulong x, int bits)
     return x << (64 - bits) ? __builtin_clzl(x << (64 - bits)) : bits;
 }
 
+#ifndef __cplusplus
 #define abs(x) \
     _Generic(+(x), int: (uint)heddle_magnitude(x), long: heddle_magnitude(x), uint: (x), ulong: (x))
 #define clz(x) heddle_leading_zeros((ulong)(x), 8 * (int)sizeof(x))
 #define popcount(x) __builtin_popcountl((ulong)(x) << (64 - 8 * sizeof(x)))
+#endif
 #define mul_hi(a, b) \
     (__extension__(__typeof__((a) * (b)))((unsigned __int128)(a) * (unsigned __int128)(b) >> 8 * sizeof((a) * (b))))
 
@@ -218,9 +244,11 @@ HEDDLE_BIT_CAST(heddle_bits_of_double, ulong, double)
 HEDDLE_BIT_CAST(heddle_bits_of_integer, ulong, ulong)
 HEDDLE_BIT_CAST(heddle_float_of_bits, float, uint)
 HEDDLE_BIT_CAST(heddle_double_of_bits, double, ulong)
+#ifndef __cplusplus
 #define as_ulong(x) \
     ((ulong)_Generic((x), float: heddle_bits_of_float, double: heddle_bits_of_double, \
                      default: heddle_bits_of_integer)(x))
+#endif
 #define as_long(x) ((long)as_ulong(x))
 #define as_uint(x) ((uint)as_ulong(x))
 #define as_int(x) ((int)as_ulong(x))
@@ -240,7 +268,7 @@ HEDDLE_BIT_CAST(heddle_double_of_bits, double, ulong)
         return old;                                                                                    \
     }
 #define HEDDLE_ATOMIC_ORDERED(type) \
-    HEDDLE_ATOMIC_UPDATE(min, type, min(old, by)) HEDDLE_ATOMIC_UPDATE(max, type, max(old, by))
+    HEDDLE_ATOMIC_UPDATE(min, type, by < old ? by : old) HEDDLE_ATOMIC_UPDATE(max, type, old < by ? by : old)
 HEDDLE_ATOMIC_ORDERED(int)
 HEDDLE_ATOMIC_ORDERED(uint)
 HEDDLE_ATOMIC_ORDERED(long)
@@ -259,8 +287,10 @@ HEDDLE_ATOMIC_UPDATE(add, double, old + by)
 #define atomic_cmpxchg(at, expected, value) __sync_val_compare_and_swap(at, expected, value)
 #define atomic_inc(at) atomic_add(at, 1)
 #define atomic_dec(at) atomic_sub(at, 1)
+#ifndef __cplusplus
 #define atomic_min(at, value) HEDDLE_BY_INTEGER(heddle_atomic_min, *(at))(at, value)
 #define atomic_max(at, value) HEDDLE_BY_INTEGER(heddle_atomic_max, *(at))(at, value)
+#endif
 #define atomic_add_float heddle_atomic_add_float
 #define atomic_add_double heddle_atomic_add_double
 #define atom_add atomic_add
@@ -275,5 +305,7 @@ HEDDLE_ATOMIC_UPDATE(add, double, old + by)
 #define atom_min atomic_min
 #define atom_max atomic_max
 
+#ifdef __cplusplus
+}
 #endif
 #endif

@@ -25,7 +25,13 @@
 #define HEDDLE_COMPLEX_TYPE(real) typedef struct { real re, im; } complex_##real;
 #define HEDDLE_COMPLEX_FUNCTION(name, real) __attribute__((overloadable)) complex_##name
 #define COMPLEX(type, re, im) ((type){re, im})
-#elif !defined(__cplusplus)
+#elif defined(__cplusplus)
+#include <heddle/kernel_language.h>
+#define HEDDLE_COMPLEX_TYPE(real) using complex_##real = heddle_complex_##real;
+#define HEDDLE_COMPLEX_FUNCTION(name, real) complex_##name
+#define COMPLEX(type, x, y) (type{decltype(type::re)(x), decltype(type::im)(y)})
+#define HEDDLE_COMPLEX_NAMESPACE
+#else
 #include <heddle/kernel_language.h>
 #define HEDDLE_COMPLEX_TYPE(real) typedef struct heddle_complex_##real complex_##real;
 #define HEDDLE_COMPLEX_FUNCTION(name, real) heddle_complex_##name##_##real
@@ -86,11 +92,16 @@
     }
 // clang-format on
 
-#ifdef HEDDLE_COMPLEX_TYPE
+#ifdef HEDDLE_COMPLEX_NAMESPACE
+namespace heddle::kernels
+{
+#endif
 HEDDLE_COMPLEX_OF(float, complex_float)
 #if !defined(__OPENCL_VERSION__) || defined(cl_khr_fp64)
 HEDDLE_COMPLEX_OF(double, complex_double)
 #endif
+#ifdef HEDDLE_COMPLEX_NAMESPACE
+}
 #endif
 
 #endif

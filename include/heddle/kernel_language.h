@@ -1,5 +1,5 @@
-/* Lets the program's own C compiler (GCC or Clang) build kernels for CPU workers, from the text that devices
- * get. It defines OpenCL C's names, such as min and uint, so include it last. It is for C only.
+/* Lets the program's own compiler (GCC or Clang) build kernels for CPU workers, from the text that devices
+ * get. It defines OpenCL C's names, such as min and uint, so include it last.
  *
  * Inline, where the text cannot use the preprocessor or the program's own names:
  *
@@ -16,13 +16,28 @@
  *     HEDDLE_EMBED(scale_source, "scale.cl")
  *     HEDDLE_NATIVE(scale, (__global float *x, float factor))
  *     static const heddle_kernel kernel = HEDDLE_KERNEL_OF(scale);
+ *
+ * In C++ the macros go outside any namespace, and that #include inside `namespace heddle::kernels`.
  */
 #ifndef HEDDLE_KERNEL_LANGUAGE_H
 #define HEDDLE_KERNEL_LANGUAGE_H
 
 #include <heddle/kernel.h>
 
-#ifndef __cplusplus
+/* Defines the heddle_source `name` with the bytes of a file, which the assembler looks for in the working
+ * directory and along the -I path. Link-time optimisation loses both, so give that C file -fno-lto. */
+#define HEDDLE_EMBED(name, path)                                                           \
+    __asm__(".pushsection .rodata\nheddle_text_" #name ": .incbin \"" path "\"\n.byte 0\n" \
+            ".popsection");                                                                \
+    extern const char heddle_text_##name[] __attribute__((visibility("hidden")));          \
+    __attribute__((unused)) static const heddle_source name = {path, heddle_text_##name, 0, 0};
+
+#define HEDDLE_TEXT(name, text) \
+    __extension__ __attribute__((unused)) static const heddle_source name = {__FILE__, text, 0, __LINE__};
+
+#ifdef __cplusplus
+#include <heddle/kernel_overloads.hpp>
+#else
 #include <heddle/kernel_builtins.h>
 #include <heddle/kernel_char.h>
 
@@ -43,19 +58,9 @@
     __kernel void name parameters;      \
     HEDDLE_LOOP(name, #parameters, HEDDLE_LIST parameters)
 
-/* Defines the heddle_source `name` with the bytes of a file, which the assembler looks for in the working
- * directory and along the -I path. Link-time optimisation loses both, so give that C file -fno-lto. */
-#define HEDDLE_EMBED(name, path)                                                           \
-    __asm__(".pushsection .rodata\nheddle_text_" #name ": .incbin \"" path "\"\n.byte 0\n" \
-            ".popsection");                                                                \
-    extern const char heddle_text_##name[] __attribute__((visibility("hidden")));          \
-    __attribute__((unused)) static const heddle_source name = {path, heddle_text_##name, 0, 0};
-
 /* The rest serves the macros above. */
 
 #define HEDDLE_LIST(...) __VA_ARGS__
-#define HEDDLE_TEXT(name, text) \
-    __extension__ __attribute__((unused)) static const heddle_source name = {__FILE__, text, 0, __LINE__};
 
 /* A parameter's declaration cannot be taken apart, but it can be made into the type of a function. */
 #define HEDDLE_WHEN(type, place) void (*)(type) : *(type *)(place)
@@ -79,15 +84,6 @@
 #define HEDDLE_PASS(n, parameter) , heddle_##n
 #define HEDDLE_CALL(name, ...) HEDDLE_CALL_REST(name, __VA_ARGS__)
 #define HEDDLE_CALL_REST(name, nothing, ...) name(__VA_ARGS__)
-
-#ifdef __clang__
-#define HEDDLE_FAST __attribute__((flatten, noinline))
-#define HEDDLE_INDEPENDENT
-#else
-#define HEDDLE_FAST __attribute__((flatten, noinline, \
-    optimize("tree-vectorize", "vect-cost-model=dynamic", "predictive-commoning")))
-#define HEDDLE_INDEPENDENT _Pragma("GCC ivdep")
-#endif
 
 #define HEDDLE_ITEMS(name, function, pointers, ...)                                \
     static void function(void *const *heddle_end, const size_t heddle_range[3]     \

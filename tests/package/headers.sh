@@ -27,6 +27,7 @@ for compiler in gcc clang g++ clang++; do
         case $header in */mpi.h) [ -n "$mpi" ] || is_needed mpi || continue ;; esac
         printf '#include "%s"\n#include "%s"\nint something;\n' "$header" "$header" | compile -
     done
+    case $compiler in *++) printf '#include <heddle.hpp>\n' | compile - ;; esac
     compile "$here/macros.c"
     echo "$compiler: sound"
     tried=$((tried + 1))

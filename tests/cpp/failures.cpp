@@ -1,0 +1,89 @@
+// Exceptions, from bodies to waits and destructors.
+#include "cases.hpp"
+
+namespace
+{
+struct pivot_error : std::runtime_error {
+    int row;
+    explicit pivot_error(int at) : runtime_error("a pivot is zero"), row(at)
+    {
+    }
+};
+
+void throw_in(const heddle::scope &scope, int row)
+{
+    scope.submit("factor", [row] { throw pivot_error(row); });
+}
+} // namespace
+
+CASE(a_wait_throws_the_very_exception)
+{
+    heddle::runtime rt(two_cores);
+    for (int row = 1; row <= 12; row++) {
+        throw_in(rt, row);
+        expect(thrown_by<pivot_error>([&] { rt.wait(); }).row == row);
+    }
+    rt.wait();
+}
+
+CASE(each_group_hears_of_its_own)
+{
+    heddle::runtime rt(two_cores);
+    heddle::group first(rt), second(rt, {1}), sound(rt);
+    throw_in(first, 1);
+    throw_in(second, 2);
+    sound.submit("nothing", [] {});
+    sound.wait();
+    expect(thrown_by<pivot_error>([&] { second.close(); }).row == 2);
+    expect(thrown_by<pivot_error>([&] { rt.wait(); }).row == 1);
+    expect(thrown_by<pivot_error>([&] { first.wait(); }).row == 1);
+}
+
+CASE(a_childs_exception_passes_through_its_parents)
+{
+    heddle::runtime rt(two_cores);
+    rt.submit("outer", [&] {
+        rt.submit("inner", [&] { throw_in(rt, 3); });
+        rt.wait();
+    });
+    expect(thrown_by<pivot_error>([&] { rt.wait(); }).row == 3);
+}
+
+CASE(an_acquire_throws_the_cause)
+{
+    int value = 0;
+    heddle::runtime rt(two_cores);
+    heddle::scalar<int> x(rt, value);
+    rt.submit(
+        "factor", [](int &) { throw pivot_error(4); }, update(x));
+    expect(thrown_by<pivot_error>([&] { static_cast<void>(rt.acquire(read(x))); }).row == 4);
+    expect(thrown_by<pivot_error>([&] { rt.wait(); }).row == 4);
+}
+
+CASE(destructors_lose_no_failure)
+{
+    expect(thrown_by<pivot_error>([] { throw_in(heddle::runtime(two_cores), 5); }).row == 5);
+    heddle::runtime rt(two_cores);
+    expect(thrown_by<pivot_error>([&] { throw_in(heddle::group(rt), 6); }).row == 6);
+    auto throws_twice = [] {
+        heddle::runtime inner(two_cores);
+        throw_in(inner, 7);
+        throw std::logic_error("the program's own");
+    };
+    expect(mentions(thrown_by<std::logic_error>(throws_twice), "own"));
+}
+
+CASE(other_failures_are_errors)
+{
+    expect(mentions(thrown_by<heddle::error>([] { heddle::runtime rt("cpu=2"); }), "cpus"));
+    heddle::runtime rt(two_cores);
+    rt.submit("on a GPU", heddle::cuda([](CUstream_st *) {}));
+    heddle::error refusal = thrown_by<heddle::error>([&] { rt.wait(); });
+    expect(refusal.status() == HEDDLE_NO_WORKER && mentions(refusal, "on a GPU"));
+
+    heddle_pause(rt.handle());
+    rt.submit("never", [] {});
+    rt.cancel();
+    heddle_resume(rt.handle());
+    expect(thrown_by<heddle::error>([&] { rt.wait(); }).status() == HEDDLE_CANCELLED);
+}

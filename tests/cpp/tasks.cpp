@@ -1,0 +1,180 @@
+// Lambdas as bodies, and typed data.
+#include "cases.hpp"
+
+#include <algorithm>
+#include <future>
+#include <numeric>
+
+using heddle::view;
+
+CASE(captures_and_views_reach_a_body)
+{
+    std::vector<double> xs{1, 2, 3}, ys{10, 20, 30};
+    heddle::runtime rt(two_cores);
+    heddle::vector<const double> x(rt, std::as_const(xs));
+    heddle::vector<double> y(rt, ys);
+    for (double a : {2.0, -1.0}) {
+        auto axpy = [a](auto from, auto to) {
+            static_assert(std::is_same_v<decltype(from), view<const double>>);
+            for (size_t i = 0; i < to.size(); i++)
+                to[i] += a * from[i];
+        };
+        rt.submit("axpy", axpy, heddle::priority(1), read(x), heddle::label("one"), update(y));
+    }
+    rt.wait();
+    expect(ys == std::vector<double>{11, 22, 33});
+}
+
+CASE(slices_keep_the_sequential_order)
+{
+    int cells[3][4] = {};
+    std::vector<int> keys{1, 9, 5, 8, 3, 7};
+    {
+        heddle::runtime rt(two_cores);
+        heddle::matrix<int> a(rt, &cells[0][0], {3, 4}, heddle::row_major<2>({3, 4}));
+        auto mark = [](view<int, 2> part) {
+            for (size_t i = 0; i < part.extent(0); i++)
+                for (size_t j = 0; j < part.extent(1); j++)
+                    part(i, j) = 2 * part(i, j) + static_cast<int>(part.first(1)) + 1;
+        };
+        rt.submit("mark", mark, update(a.slice({0, 0}, {2, 3})));
+        rt.submit("mark", mark, update(a.slice({1, 2}, {2, 2})));
+        expect(a.shape() == heddle::extents<2>{3, 4});
+        heddle::vector<int> all(rt, keys);
+        auto sort = [](view<int> part) { std::sort(part.begin(), part.end()); };
+        rt.submit("sort", sort, update(all.slice({4}, {3}, {-2})));
+    }
+    expect(cells[0][2] == 1 && cells[1][2] == 5 && cells[2][3] == 3 && cells[0][3] == 0);
+    expect(keys == std::vector<int>{5, 9, 3, 8, 1, 7});
+}
+
+CASE(a_scalar_is_any_object)
+{
+    std::string text;
+    heddle::runtime rt(two_cores);
+    heddle::scalar<std::string> log(rt, text);
+    for (std::string word : {"a word that is too long to be kept inside its string, ", "and another"})
+        rt.submit(
+            "append", [word](std::string &to) { to += word; }, update(log));
+    expect(*rt.acquire(read(log)) == "a word that is too long to be kept inside its string, and another");
+}
+
+CASE(temporaries_and_reductions)
+{
+    long total = -1;
+    heddle::runtime rt(two_cores);
+    heddle::scalar<long> sum(rt, total);
+    rt.begin_reduction(
+        sum, [](long &zero) { zero = 0; }, [](long &into, const long &part) { into += part; });
+    for (long first = 0; first < 100; first += 10) {
+        heddle::vector<long> ten(rt, {10});
+        rt.submit(
+            "count", [first](view<long> to) { std::iota(to.begin(), to.end(), first); }, write(ten));
+        auto add = [](view<const long> from, long &to) {
+            to = std::accumulate(from.begin(), from.end(), to);
+        };
+        rt.submit("add", add, read(ten), reduce(sum));
+    }
+    rt.wait();
+    expect(total == 4950);
+}
+
+CASE(closures_are_destroyed_whatever_the_outcome)
+{
+    auto token = std::make_shared<int>(0);
+    int value = 0, ends = 0;
+    heddle::runtime rt(two_cores);
+    heddle::scalar<int> x(rt, value), never_written(rt);
+    auto count_end = heddle_on_end([](int, void *count) { ++*static_cast<int *>(count); }, &ends);
+    rt.submit(
+        "moved", [owned = std::make_unique<int>(7), token](int &to) { to = *owned; }, update(x), count_end);
+    rt.wait();
+    expect(value == 7 && ends == 1 && token.use_count() == 1);
+
+    rt.submit(
+        "fails", [token](int &) { throw 1; }, update(x));
+    rt.submit(
+        "skipped", [token](int &) { ++*token; }, update(x));
+    expect(thrown_by<int>([&] { rt.wait(); }) == 1);
+    rt.submit(
+        "refused", [token](const int &) { ++*token; }, read(never_written));
+    expect(thrown_by<heddle::error>([&] { rt.wait(); }).status() == HEDDLE_NO_VALUE);
+    expect(*token == 0 && token.use_count() == 1);
+}
+
+CASE(one_lambda_may_have_several_names)
+{
+    std::vector<std::string> seen;
+    heddle::runtime rt(two_cores);
+    for (std::string name : {"first", "second", "first"}) {
+        rt.submit(name.c_str(),
+                  [&](heddle::call call) { seen.emplace_back(heddle_codelet_of(call.handle())->name); });
+        rt.wait();
+    }
+    expect(seen == std::vector<std::string>{"first", "second", "first"});
+}
+
+static long fibonacci(const heddle::scope &rt, int n)
+{
+    long a = 0, b = 0;
+    if (n < 2)
+        return n;
+    heddle::scalar<long> second(rt, b);
+    rt.submit("first", [&] { a = fibonacci(rt, n - 1); });
+    rt.submit(
+        "second", [&](long &to) { to = fibonacci(rt, n - 2); }, write(second));
+    rt.wait();
+    return a + b;
+}
+
+CASE(bodies_submit_and_register)
+{
+    heddle::runtime rt(two_cores);
+    expect(fibonacci(rt, 12) == 144);
+}
+
+CASE(a_region_keeps_its_closures)
+{
+    int value = 0;
+    heddle::runtime rt(two_cores);
+    heddle::scalar<int> x(rt, value);
+    {
+        heddle::region step = rt.record([&] {
+            rt.submit(
+                "add", [steps = std::vector<int>{1, 2}](int &to) { to += steps[1]; }, update(x));
+            rt.submit(
+                "double", [factor = 2](int &to) mutable { to *= factor++; }, update(x));
+        });
+        for (int i = 0; i < 3; i++)
+            rt.replay(step);
+    }
+    rt.wait();
+    expect(value == 28);
+}
+
+CASE(a_wait_can_time_out)
+{
+    std::promise<void> gate;
+    heddle::runtime rt(two_cores);
+    rt.submit("held", [opened = gate.get_future()] { opened.wait(); });
+    expect(!rt.wait_for(std::chrono::milliseconds(1)));
+    gate.set_value();
+    expect(rt.wait_for(std::chrono::hours(1)));
+}
+
+CASE(data_may_move_and_outlast_the_runtime)
+{
+    std::vector<int> first{1}, second{2};
+    std::vector<heddle::vector<int>> kept;
+    {
+        heddle::runtime rt(two_cores);
+        kept.emplace_back(rt, first);
+        kept.emplace_back(rt, second);
+        for (auto &each : kept)
+            rt.submit(
+                "negate", [](view<int> x) { x[0] = -x[0]; }, update(each));
+        kept[0] = std::move(kept[1]);
+        expect(first[0] == -1);
+    }
+    expect(second[0] == -2);
+}

@@ -36,6 +36,14 @@ if nvcc.found()
   endif
 endif
 
+# A wheel has the libraries and the command inside the Python package, and nothing else.
+is_wheel = get_option('wheel')
+wheel_folder = ''
+if is_wheel
+  wheel_python = import('python').find_installation(pure: false)
+  wheel_folder = wheel_python.get_install_dir() / 'heddle'
+endif
+
 library_sources = []
 subdir('include')
 subdir('drivers')
@@ -43,7 +51,8 @@ subdir('sched')
 subdir('lib')
 subdir('tools/package')
 subdir('tools')
-if not meson.is_subproject()
+subdir('lib/python')
+if not meson.is_subproject() and not is_wheel
   subdir('bench')
   subdir('doc')
   subdir('tests')

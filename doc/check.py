@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Checks the manual against the product. Usage: check.py PART HEDDLE EXAMPLES_FOLDER
 
-quotes       Each block of C or Fortran is part of a file that is compiled. A line of ... skips any text.
+quotes       Each block of code is part of a file that is compiled or run. A line of ... skips any text.
 links        Each link leads to a file, and to a heading in it.
 reference    The functions, options and flags in the reference are those that exist.
 transcripts  Each console block of the tutorial and the troubleshooting page is what its commands print.
@@ -37,7 +37,7 @@ def quotes() -> Iterator[str]:
     files = [*(DOC / "examples").glob("*.*"), Path("template.c")]
     sources = ["".join(read(file).split()) for file in files]
     for page in PAGES:
-        for block in blocks(page, "c|cpp|fortran"):
+        for block in blocks(page, "c|cpp|fortran|python"):
             parts = ["".join(part.split()) for part in re.split(r"^ *\.\.\.$", block, flags=re.M)]
             pattern = ".*".join(map(re.escape, parts))
             # The template explains itself in comments, which its page leaves out.

@@ -34,7 +34,7 @@ heddle_internal_dep = declare_dependency(link_whole: heddle_objects, include_dir
                                          dependencies: [library_needs, opencl])
 
 # Its first number is the soname's, which rises whenever programs must be rebuilt.
-library_version = '1.0.0'
+library_version = is_wheel ? '1' : '1.0.0' # a wheel cannot hold symbolic links
 exports = meson.current_source_dir() / 'exports.map'
 # This compiles nothing, but heddle-uninstalled.pc takes its include folder from here. base/openmp.c explains initfirst.
 # It is never unloaded, since threads that have used it call it as they end.

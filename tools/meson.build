@@ -10,7 +10,9 @@ command_args = []
 subcommands = []
 
 foreach part : ['cli', 'info', 'run', 'policy', 'model', 'tracing', 'lab']
-  subdir(part)
+  if part != 'run' or not is_wheel # the applications would bring a BLAS
+    subdir(part)
+  endif
 endforeach
 
 subcommand_list = ''
@@ -22,5 +24,6 @@ if command_sources.length() > 0
   heddle_command = executable('heddle', command_sources, include_directories: command_include,
                               c_args: [command_args, '-DSUBCOMMANDS=' + subcommand_list],
                               dependencies: command_needs, install: true,
-                              install_rpath: '$ORIGIN' / '..' / get_option('libdir'))
+                              install_dir: is_wheel ? wheel_folder : get_option('bindir'),
+                              install_rpath: is_wheel ? '' : '$ORIGIN' / '..' / get_option('libdir'))
 endif

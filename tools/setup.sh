@@ -7,9 +7,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
     build_packages=(build-essential meson ninja-build pkg-config libhwloc-dev ocl-icd-opencl-dev libjansson-dev
         libopenblas-pthread-dev liblapacke-dev libmetis-dev libclblast-dev libgraphviz-dev libexpat1-dev zlib1g-dev)
-    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind libz3-dev)
-    check_packages=(git clang clang-format clang-tidy shellcheck mypy chromium cmake gfortran debhelper dpkg-dev
-        xz-utils abigail-tools spin libomp-dev python3-venv)
+    test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind libz3-dev
+        python3-venv python3-dev)
+    check_packages=(git clang clang-format clang-tidy shellcheck chromium cmake gfortran debhelper dpkg-dev
+        xz-utils abigail-tools spin libomp-dev)
 }
 
 is_installed() {
@@ -38,11 +39,14 @@ install_missing() {
     done
 }
 
-# Debian 12 has no ruff, so it comes from pip, into the folder where .ci/lint looks first.
-install_ruff() {
-    local folder=$root/build/python
-    [[ -x $folder/bin/ruff ]] || { python3 -m venv "$folder" && "$folder/bin/pip" install -q 'ruff==0.17.8' >&2; } ||
-        echo "Could not install ruff; trying without." >&2
+# Debian 12's NumPy and mypy are too old and it has no ruff, so they come from pip, into the folder where .ci/lint
+# looks first. A copy of the list marks an installation that is complete.
+install_python_packages() {
+    local folder=$root/build/python list=$root/tests/python/requirements.txt
+    cmp -s "$list" "$folder/installed.txt" && return
+    echo "Installing Python packages in $folder" >&2
+    python3 -m venv "$folder" && "$folder/bin/pip" install -q --disable-pip-version-check -r "$list" >&2 &&
+        cp "$list" "$folder/installed.txt"
 }
 
 # configure FOLDER [OPTION...] sets up a build folder of the checkout, or looks again for what is installed.

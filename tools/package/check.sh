@@ -6,6 +6,7 @@
 #   minimal     Clang, static, no optional dependency; pkg-config, CMake
 #   subproject  GCC, static, from a git URL
 #   deb         GCC, shared and static; pkg-config, CMake, the command
+#   wheel       the Python package, in a new environment; it may load no library of the system but the C and C++ ones
 set -euo pipefail
 source=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
@@ -117,7 +118,20 @@ route_deb() {
     LD_LIBRARY_PATH=$(dirname "$(find "$work/root" -name libheddle.so)") with_command "$work/root/usr"
 }
 
-(($#)) || set -- tarball minimal subproject deb
+route_wheel() (
+    quietly "$work/heddle/tools/package/wheel.sh" "$work/wheel"
+    cd "$(mktemp -d -p "$work")"
+    quietly python3 -m venv clean
+    quietly clean/bin/pip install "$work"/wheel/*.whl
+    awk '/^```/ { if (inside) exit; inside = $0 == "```python"; next } inside' "$source/README.md" >readme.py
+    HEDDLE_TRACE=run.trace clean/bin/python readme.py >printed
+    quietly grep -x True printed
+    quietly clean/bin/python -m heddle trace run.trace -o run.html
+    ldd clean/lib/*/site-packages/heddle/{heddle,_core*.so} | grep ' => ' | grep -v '/site-packages/' >system
+    ! grep -vE '\blib(c|m|dl|pthread|rt|gcc_s|stdc\+\+|z|expat)\.so' system
+)
+
+(($#)) || set -- tarball minimal subproject deb wheel
 snapshot
 for route; do
     "route_$route"

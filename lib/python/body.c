@@ -1,0 +1,248 @@
+#include "body.h"
+
+#include "dlpack.h"
+
+#include <heddle/cuda.h>
+#include <heddle/kernel.h>
+
+static enum hp_mode mode_at(const hp_body *body, Py_ssize_t parameter)
+{
+    return (enum hp_mode)body->mode_of[parameter < body->count ? parameter : body->count];
+}
+
+/* Where the replica that the task runs on has an array's elements. */
+static PyObject *lend(heddle_call *call, int index, const hp_access *access, int device)
+{
+    const hp_view *view = access->view;
+    heddle_tensor tensor = heddle_tensor_of(call, index);
+    npy_intp extent[NPY_MAXDIMS], stride[NPY_MAXDIMS];
+    for (int d = 0; d < view->dims; d++) {
+        const hp_axis *axis = &view->axes[d];
+        extent[d] = axis->extent;
+        stride[d] = axis->dimension < 0 ? axis->stride
+                                        : tensor.stride[axis->dimension] * (npy_intp)tensor.element_size;
+    }
+    hp_strided at = {(char *)tensor.ptr + view->offset, extent, stride, view->element, view->dims, device};
+    if (device == HP_ON_HOST && PyArray_Check(access->object) && (at.data == view->start || !view->block))
+        return Py_NewRef(access->object);
+    return hp_replica_of(access->object, &at, heddle_cuda_stream(call));
+}
+
+static bool lend_arrays(heddle_call *call, const hp_body *body, hp_future *future, int device, PyObject *args,
+                        Py_ssize_t first)
+{
+    int index = 0;
+    for (hp_access *access = future->accesses; access < future->accesses + future->access_count; access++) {
+        index += access->view != NULL;
+        if (!access->view || access->parameter < 0)
+            continue;
+        PyObject *array = lend(call, body->native ? access->parameter : index, access, device);
+        if (!array || PyTuple_SetItem(args, first + access->parameter, array))
+            return false;
+    }
+    return true;
+}
+
+/* The arguments of Context.run(): the context, the function, for CUDA its stream and device, and the rest. */
+static PyObject *arguments_for(heddle_call *call, const hp_body *body, hp_future *future, int device)
+{
+    Py_ssize_t count = PyTuple_Size(future->args), first = device == HP_ON_HOST ? 2 : 4;
+    PyObject *args = PyTuple_New(first + count);
+    if (!args)
+        return NULL;
+    PyTuple_SetItem(args, 0, PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL));
+    PyTuple_SetItem(args, 1, Py_NewRef(device == HP_ON_HOST ? body->function : body->cuda));
+    if (device != HP_ON_HOST) {
+        PyTuple_SetItem(args, 2, PyLong_FromVoidPtr(heddle_cuda_stream(call)));
+        PyTuple_SetItem(args, 3, PyLong_FromLong(device));
+    }
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) {
+        PyObject *arg = PyTuple_GetItem(future->args, i);
+        PyTuple_SetItem(args, first + i,
+                        future->has_futures && !PyArray_Check(arg) && !hp_is_constant(arg)
+                            ? PyObject_CallFunction(hp.resolve, "Oi", arg, (int)mode_at(body, i))
+                            : Py_NewRef(arg));
+    }
+    if (PyErr_Occurred() || ((device != HP_ON_HOST || future->has_replicas) &&
+                             !lend_arrays(call, body, future, device, args, first)))
+        Py_CLEAR(args);
+    return args;
+}
+
+/* Tasks that take a value are not ordered against those on the arguments that it may be a view of. */
+static PyObject *call_function(heddle_call *call, const hp_body *body, hp_future *future, int device)
+{
+    PyObject *args = arguments_for(call, body, future, device);
+    PyObject *value = args ? PyObject_Call(hp.context_run, args, NULL) : NULL;
+    if (value && !hp_is_constant(value)) {
+        PyObject *returned = value;
+        value = Py_REFCNT((PyObject *)future) > 1
+                    ? PyObject_CallFunctionObjArgs(hp.separate, returned, args, future->args, NULL)
+                    : Py_NewRef(Py_None);
+        Py_DECREF(returned);
+    }
+    Py_XDECREF(args);
+    return value;
+}
+
+static int keep_exception(heddle_call *call, hp_future *future)
+{
+    if (heddle_cancelled(call) && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+        PyErr_Clear();
+        return HEDDLE_CANCELLED;
+    }
+    future->error = hp_take_exception();
+    return heddle_fail(HEDDLE_FAILED, "it raised a Python exception");
+}
+
+static int run_python(heddle_call *call, bool on_cuda)
+{
+    const hp_body *body = heddle_codelet_of(call)->user;
+    hp_future *future = heddle_pointer_of(call, body->native ? (int)body->count : 0);
+    int number = heddle_worker_of(call);
+    int device = on_cuda ? heddle_cuda_device(heddle_runtime_of(call), number) : HP_ON_HOST;
+    hp_worker *worker = &future->runtime->workers[number];
+    PyGILState_STATE state = PyGILState_Ensure();
+    unsigned long thread = PyThread_get_thread_ident();
+    if (hd_load(worker->interrupted, acquire)) { /* too late for the last body */
+        hd_set(worker->interrupted, false, relaxed);
+        PyThreadState_SetAsyncExc(thread, NULL);
+    }
+    int status = heddle_cancelled(call) ? HEDDLE_CANCELLED : 0; /* while it waited for the GIL */
+    if (!status) {
+        hp_in_body = true;
+        hd_set(worker->thread, thread, relaxed);
+        future->value = call_function(call, body, future, device);
+        hd_set(worker->thread, 0, relaxed);
+        hp_in_body = false;
+        status = future->value ? 0 : keep_exception(call, future);
+    }
+    PyGILState_Release(state);
+    return status;
+}
+
+static int run_on_core(heddle_call *call)
+{
+    return run_python(call, false);
+}
+
+static int run_on_cuda(heddle_call *call)
+{
+    return run_python(call, true);
+}
+
+/* For PyArg_ParseTuple(): a C function's address, which may be 0. */
+static int to_function(PyObject *number, void *function)
+{
+    void *address = PyLong_AsVoidPtr(number);
+    memcpy(function, &address, sizeof address);
+    return !PyErr_Occurred();
+}
+
+static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
+{
+    static const char *const names[] = {"name",     "modes",  "kinds",  "variadic",    "function",
+                                        "cuda",     "kernel", "native", "native_cuda", "native_flops",
+                                        "blocking", "error",  NULL};
+    hp_body made = {.codelet = HEDDLE_CODELET(.name = NULL)};
+    heddle_codelet *codelet = &made.codelet;
+    int variadic, blocking;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "USSpOOOO&O&O&pO", (char **)names, &made.name,
+                                     &made.modes, &made.kinds, &variadic, &made.function, &made.cuda,
+                                     &made.kernel, to_function, &codelet->cpu, to_function, &codelet->cuda,
+                                     to_function, &codelet->flops, &blocking, &made.error) ||
+        !(codelet->name = PyUnicode_AsUTF8AndSize(made.name, NULL)))
+        return NULL;
+    hp_body *self = (hp_body *)PyType_GenericAlloc(type, 0);
+    if (!self)
+        return NULL;
+    made.mode_of = PyBytes_AsString(made.modes);
+    made.kind_of = PyBytes_AsString(made.kinds);
+    made.count = PyBytes_Size(made.kinds);
+    made.variadic = variadic;
+    made.native = codelet->cpu || codelet->cuda || made.kernel != Py_None;
+    codelet->cpu = codelet->cpu ? codelet->cpu : run_on_core;
+    codelet->cuda = made.cuda != Py_None ? run_on_cuda : codelet->cuda;
+    codelet->flags = blocking ? HEDDLE_BLOCKING : 0;
+    codelet->user = self;
+    memcpy(&self->codelet, codelet, sizeof made - offsetof(hp_body, codelet));
+    PyObject *held[] = {made.name, made.modes, made.kinds, made.function, made.cuda, made.kernel, made.error};
+    for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
+        Py_INCREF(held[i]);
+    return (PyObject *)self;
+}
+
+static int traverse(hp_body *self, visitproc visit, void *arg)
+{
+    Py_VISIT(Py_TYPE((PyObject *)self));
+    Py_VISIT(self->function);
+    Py_VISIT(self->cuda);
+    Py_VISIT(self->kernel);
+    return 0;
+}
+
+static void deallocate(hp_body *self)
+{
+    PyObject_GC_UnTrack(self);
+    Py_DECREF(self->name);
+    Py_DECREF(self->modes);
+    Py_DECREF(self->kinds);
+    Py_DECREF(self->function);
+    Py_DECREF(self->cuda);
+    Py_DECREF(self->kernel);
+    Py_DECREF(self->error);
+    hp_free_instance((PyObject *)self);
+}
+
+static PyType_Slot slots[] = {
+    HP_SLOT(tp_new, create), HP_SLOT(tp_dealloc, deallocate), HP_SLOT(tp_traverse, traverse), {0}};
+PyType_Spec hp_body_spec = {"heddle._core.Body", sizeof(hp_body), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
+                            slots};
+
+/* Threads may race to add one. The dictionary keeps the first. */
+static PyObject *add_codelet(hp_runtime *runtime, hp_body *body)
+{
+    PyObject *made = body->kernel == Py_None ? PyLong_FromVoidPtr(&body->codelet)
+                                             : PyObject_CallFunctionObjArgs(body->kernel, runtime, NULL);
+    return made ? PyObject_CallMethod(runtime->codelets, "setdefault", "ON", body, made) : NULL;
+}
+
+const heddle_codelet *hp_codelet_in(hp_runtime *runtime, hp_body *body)
+{
+    if (hd_load(body->kept_by, relaxed) == runtime->number)
+        return &body->codelet;
+    PyObject *address = Py_XNewRef(PyDict_GetItemWithError(runtime->codelets, (PyObject *)body));
+    if (!address && (PyErr_Occurred() || !(address = add_codelet(runtime, body))))
+        return NULL;
+    const heddle_codelet *codelet = PyLong_AsVoidPtr(address);
+    Py_DECREF(address);
+    if (codelet == &body->codelet)
+        hd_set(body->kept_by, runtime->number, relaxed);
+    return codelet;
+}
+
+PyObject *hp_create_kernel(PyObject *module, PyObject *args)
+{
+    (void)module;
+    hp_runtime *runtime;
+    heddle_source source = {0};
+    heddle_kernel kernel = HEDDLE_INIT(heddle_kernel, .source = &source);
+    const char *text;
+    Py_ssize_t group[3];
+    int launch;
+    if (!PyArg_ParseTuple(args, "O!sssO&i(nnn)", hp.runtime, &runtime, &kernel.name, &text, &kernel.options,
+                          to_function, &kernel.native, &launch, &group[0], &group[1], &group[2]))
+        return NULL;
+    source = (heddle_source){.file = kernel.name, .text = text};
+    kernel.launch = (uint64_t)launch;
+    for (int axis = 0; axis < 3; axis++)
+        kernel.group[axis] = (size_t)group[axis];
+    if (!hp_enter(runtime))
+        return PyErr_Format(hp.error, "the runtime has stopped");
+    heddle_codelet *codelet;
+    PyThreadState *saved = PyEval_SaveThread();
+    int status = heddle_kernel_create(runtime->rt, &kernel, &codelet);
+    PyEval_RestoreThread(saved);
+    hp_leave(runtime);
+    return status ? hp_raise(status) : PyLong_FromVoidPtr(codelet);
+}

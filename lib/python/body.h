@@ -1,0 +1,33 @@
+/* What a task runs, and the codelet that runs it. */
+#ifndef HP_BODY_H
+#define HP_BODY_H
+
+#include "runtime.h"
+
+/* Only `kept_by` ever changes. With `native`, Heddle gets an access or a value for each parameter, and then
+ * the future. Otherwise it gets the future, and then the accesses. */
+typedef struct hp_body {
+    PyObject ob_base;
+    heddle_codelet codelet;
+    PyObject *name;
+    PyObject *modes;    /* bytes: one for each parameter, and a last for any further arguments */
+    PyObject *kinds;    /* bytes: for each parameter, the `kind` of dtype that a native body needs, or '*' */
+    PyObject *function; /* the Python body for cores, and what a plain call calls */
+    PyObject *cuda;     /* None, or a Python body for CUDA that takes the stream and the device first */
+    PyObject *kernel;   /* None, or a function that makes a portable kernel's codelet in a runtime */
+    PyObject *error;    /* None, or the class of exception for a native body's failure */
+    const char *mode_of, *kind_of; /* the contents of those bytes */
+    Py_ssize_t count;              /* of parameters */
+    bool variadic, native;
+    _Atomic uint64_t kept_by; /* the number of a runtime that has `codelet` among its codelets */
+} hp_body;
+
+extern PyType_Spec hp_body_spec;
+
+/* A body's codelet in a runtime, or NULL with an exception set. */
+const heddle_codelet *hp_codelet_in(hp_runtime *runtime, hp_body *body);
+
+/* _core.create_kernel() */
+PyObject *hp_create_kernel(PyObject *module, PyObject *args);
+
+#endif

@@ -1,0 +1,41 @@
+"""Heddle runs calls on NumPy arrays in parallel, on cores and GPUs, with the result of running them in order.
+
+heddle.blas has tile tasks, and heddle.lab and heddle.gym are for research on scheduling.
+"""
+
+from . import _core
+from ._arguments import CancelledError, Commute, Error, In, InOut, Out
+from ._core import Future, Job, Plan
+from ._kernel import kernel
+from ._paths import get_include, get_library
+from ._policy import Policy, Worker, policies
+from ._runtime import Runtime, result, runtime, wait
+from ._task import Task, native, task
+from ._trace import Trace
+
+__version__ = _core.version
+__all__ = [
+    "CancelledError",
+    "Commute",
+    "Error",
+    "Future",
+    "In",
+    "InOut",
+    "Job",
+    "Out",
+    "Plan",
+    "Policy",
+    "Runtime",
+    "Task",
+    "Trace",
+    "Worker",
+    "get_include",
+    "get_library",
+    "kernel",
+    "native",
+    "policies",
+    "result",
+    "runtime",
+    "task",
+    "wait",
+]

@@ -1,0 +1,170 @@
+"""Access modes, and the arguments that the extension leaves to Python: containers and other libraries' arrays."""
+
+import array
+import collections
+import concurrent.futures
+import enum
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._core import DeviceArray, Future
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    T = TypeVar("T", default=NDArray[Any])
+else:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
+
+class Error(RuntimeError):
+    """Heddle refused a task, or one failed outside Python."""
+
+    __module__ = "heddle"
+
+
+class CancelledError(Error, concurrent.futures.CancelledError):
+    """The task was cancelled."""
+
+    __module__ = "heddle"
+
+
+class Mode(enum.IntEnum):
+    UNMARKED = 0
+    IN = 1
+    OUT = 2
+    INOUT = 3
+    COMMUTE = 4
+
+
+In: TypeAlias = Annotated[T, Mode.IN]
+Out: TypeAlias = Annotated[T, Mode.OUT]
+InOut: TypeAlias = Annotated[T, Mode.INOUT]
+Commute: TypeAlias = Annotated[T, Mode.COMMUTE]
+
+_DL_HOST = {1, 3}  # DLPack's device types for ordinary and pinned memory
+_LEGACY_STREAM = 1
+_CONSTANTS = {int, float, str, bool, bytes, complex, type(None)}
+_MUTABLE = (list, dict, set, collections.deque)
+_BUFFERS = (bytearray, memoryview, array.array)
+
+
+def _walk(value: Any, seen: set[int]) -> Iterator[Any]:
+    """The value and all that its containers hold. It iterates over copies, as a task may be changing them."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    yield value
+    if isinstance(value, list | tuple | dict):
+        for item in tuple(value.values() if isinstance(value, dict) else value):
+            if type(item) not in _CONSTANTS:
+                yield from _walk(item, seen)
+
+
+def _map(value: Any, change: Callable[[Any], Any], outer: tuple[int, ...] = ()) -> Any:
+    """Applies `change` inside containers. One in which nothing changes is not copied."""
+    if not isinstance(value, list | tuple | dict) or id(value) in outer:
+        return change(value)
+    old = dict(value) if isinstance(value, dict) else dict(enumerate(value))
+    outer = (*outer, id(value))
+    new = {key: item if type(item) in _CONSTANTS else _map(item, change, outer) for key, item in old.items()}
+    if all(new[key] is item for key, item in old.items()):
+        return value
+    if isinstance(value, dict):
+        return new
+    return list(new.values()) if isinstance(value, list) else getattr(value, "_make", tuple)(new.values())
+
+
+def _base_of(foreign: Any) -> Any:
+    """The array that one of CuPy or PyTorch is a view of, or None."""
+    base = getattr(foreign, "base", None)
+    base = getattr(foreign, "_base", None) if base is None else base
+    return base if hasattr(base, "__dlpack__") else None
+
+
+def on_device(foreign: Any, stream: int = _LEGACY_STREAM) -> DeviceArray:
+    """Has the producer order its pending work before `stream`. Heddle's own work follows the legacy stream."""
+    base = _base_of(foreign)
+    root = () if base is None else (on_device(base, stream),)
+    return DeviceArray(foreign, foreign.__dlpack__(stream=stream), *root)
+
+
+def is_on_device(value: Any) -> bool:
+    return hasattr(type(value), "__dlpack_device__") and value.__dlpack_device__()[0] not in _DL_HOST
+
+
+def _memory_of(value: Any) -> Any:
+    """An ndarray, a device array or a future for what the value has, or None if it is none of those."""
+    if isinstance(value, np.ndarray | Future):
+        return value
+    if isinstance(value, _BUFFERS):
+        return np.asarray(memoryview(value))
+    if isinstance(value, np.void) and isinstance(value.base, np.ndarray):  # a record, which is a view
+        return np.frombuffer(memoryview(value), value.dtype)
+    if hasattr(type(value), "__dlpack_device__"):
+        return on_device(value) if is_on_device(value) else np.from_dlpack(value)
+    return None
+
+
+def expand(value: Any, mode: int, native: int) -> tuple[Any, list[Any]]:
+    """Gives what the task gets in place of an argument, and the arrays, futures and objects that it accesses."""
+    if not isinstance(value, bytearray | array.array) or native:  # those two can be resized, unless we view them
+        memory = _memory_of(value)
+        if memory is not None:
+            return memory if native or isinstance(memory, DeviceArray) else value, [memory]
+    if native:
+        return value, []
+    parts = []
+    for item in _walk(value, set()):
+        is_marked = item is value and mode != Mode.UNMARKED and not isinstance(item, tuple)
+        if isinstance(item, (*_MUTABLE, bytearray, array.array)):
+            parts.append(item)
+        elif (memory := _memory_of(item)) is not None:
+            parts.append(memory)
+        elif is_marked:
+            parts.append(item)
+    return value, parts
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        value = value.view()
+        value.flags.writeable = False
+    return value
+
+
+def resolve(value: Any, mode: int | None = None) -> Any:
+    """Puts their values in place of futures: in a body with a parameter's mode, or else by waiting for them."""
+
+    def value_of(item: Any) -> Any:
+        if not isinstance(item, Future):
+            return item
+        if mode is None:
+            return item.result()
+        return _map(item._peek(), _read_only) if mode == Mode.UNMARKED else item._peek()
+
+    return _map(value, value_of)
+
+
+def separate(value: Any, call: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
+    """Copies the returned arrays that are views of arguments, as the tasks that take them are not ordered against
+    those on the arguments. Writing to a copy of the program's array would miss it, so such a one is read-only."""
+    arguments = list(zip(call[len(call) - len(given) :], given, strict=True))
+
+    def own(item: Any) -> Any:
+        if isinstance(item, np.ndarray):
+            for argument, source in arguments:
+                if any(isinstance(a, np.ndarray) and np.may_share_memory(a, item) for a in _walk(argument, set())):
+                    return item.copy(order="K") if isinstance(source, Future) else _read_only(item.copy(order="K"))
+        return item
+
+    return _map(value, own)
+
+
+_core.set_helpers(Error, CancelledError, expand, resolve, separate)

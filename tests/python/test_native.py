@@ -1,0 +1,178 @@
+"""Bodies that run without the GIL: C, Numba, portable kernels and BLAS."""
+
+import ctypes
+import itertools
+import subprocess
+import sys
+from typing import Any
+
+import heddle
+import numpy as np
+import pytest
+import scipy.linalg
+from heddle import In, InOut, blas, task
+from support import CORES, ROOT, Gate, add, with_opencl
+
+AXPY = """
+__kernel void axpy(__global const real *x, long x_ld, /* the result, */ __global real *y, long y_ld, real a)
+{
+    size_t i = get_global_id(0), j = get_global_id(1);
+    y[i + j * y_ld] += a * x[i + j * x_ld];
+}
+"""
+axpy = heddle.kernel(AXPY, defines={"real": "double"})
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory: pytest.TempPathFactory) -> ctypes.CDLL:
+    built = tmp_path_factory.mktemp("native") / "scale.so"
+    source = ROOT / "doc" / "examples" / "scale.c"
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-I", heddle.get_include(), source, heddle.get_library(), "-o", built], check=True
+    )
+    return ctypes.CDLL(str(built))
+
+
+def test_a_c_body(library: ctypes.CDLL) -> None:
+    @heddle.native(library.scale_cpu)
+    def scale(x: InOut, factor: float = 2) -> None: ...
+
+    x = np.ones(6)
+    with heddle.runtime(**CORES):
+        scale(x[::-2], task(lambda: np.float32(3))())
+        scale(x[:0])
+        task(lambda x: scale(x))(x)
+        with pytest.raises(ValueError, match=r"scale.*a vector of doubles"):
+            scale(np.ones((2, 2))).result()
+        with pytest.raises(TypeError, match="argument 1 of task 'scale' must be an array"):
+            scale([1.0])
+        with pytest.raises(ValueError, match="needs a copy"):
+            scale(np.ones(2, complex).real)
+    assert x.tolist() == [2, 6] * 3
+
+
+def test_native_bodies_run_while_the_gil_is_held(rt: heddle.Runtime) -> None:
+    a = np.eye(4)
+    hold_gil = ctypes.PyDLL(None).usleep
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e4)
+    try:
+        future = blas.gemm(a, a, np.zeros((4, 4)))
+        while not future.done():
+            hold_gil(1000)
+    finally:
+        sys.setswitchinterval(interval)
+    assert future.result() is None
+
+
+def test_a_numba_body_lets_go_of_the_gil(rt: heddle.Runtime) -> None:
+    numba = pytest.importorskip("numba")
+
+    def count(x: In, y: InOut) -> int:
+        y += x
+        return y.size
+
+    compiled = numba.njit(count)
+    y = np.zeros(3)
+    assert task(compiled)(np.ones(3), y).result() == 3
+    assert compiled.targetoptions["nogil"] and (y == 1).all()
+
+
+def test_a_kernel_on_cores_and_in_a_plain_call(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HEDDLE_CUDA", "0")
+    a = np.ones((4, 6))
+    axpy(a[:2, :3], a[2:, 3:], a=2)
+    with heddle.runtime(**CORES):
+        axpy(a[2:], a[:2], 1)
+        with pytest.raises(TypeError, match="dtype"):
+            axpy(a.view(np.int64), a, 1)
+    assert a[0].tolist() == [2, 2, 2, 4, 4, 4]
+
+
+def test_kernels_on_a_device_and_cores_agree_with_numpy() -> None:
+    rng = np.random.default_rng(1)
+    a = rng.integers(0, 5, (2, 12, 12)).astype(float)
+    expected = a.copy()
+    with with_opencl() as rt:
+        for _ in range(200):
+            rows, cols = rng.integers(1, 8, 2)
+            side = rng.integers(2)
+            x, y = (
+                (s, slice(i, i + rows), slice(j, j + cols))
+                for s in (side, 1 - side)
+                for i, j in [rng.integers(0, 5, 2)]
+            )
+            sign = rng.choice([-1, 1])
+            axpy.options(on=int(rng.integers(2)))(a[x], a[y], sign)
+            expected[y] += sign * expected[x]
+        rt.wait()
+        assert all(rt.tasks_run)
+    assert (a == expected).all()
+
+
+def test_a_kernels_mistakes_are_named(rt: heddle.Runtime) -> None:
+    with pytest.raises(ValueError, match="which are: a, b"):
+        heddle.kernel("__kernel void a(int n) {} __kernel void b(int n) {}")
+    with pytest.raises(ValueError, match="no pointer named x"):
+        heddle.kernel(AXPY, out="x")
+    with pytest.raises(heddle.Error, match=r"wrong:2.*nonesuch"):
+        heddle.kernel("__kernel void wrong(__global int *x)\n{ *x = nonesuch; }")(np.zeros(1, np.int32))
+
+
+def layouts(matrix: Any) -> list[Any]:
+    """Copies of a matrix: as a tile by rows, by columns, and with steps."""
+    rows, cols = matrix.shape
+    room = np.zeros((3, 2 * rows + 2, 2 * cols + 2), matrix.dtype)
+    views = [room[0, 1 : rows + 1, 1 : cols + 1], np.zeros_like(matrix, order="F"), room[2, 2::2, -3::-2]]
+    for view in views:
+        view[...] = matrix
+    return views
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("m, n, k", [(5, 3, 4), (1, 3, 1), (3, 1, 0)])
+def test_tile_tasks_agree_with_their_plain_calls(dtype: Any, m: int, n: int, k: int) -> None:
+    rng = np.random.default_rng(2)
+    a, b, c, square = (rng.random(shape).astype(dtype) for shape in [(m, k), (k, n), (m, n), (m, m)])
+    definite = square @ square.T + m * np.eye(m, dtype=dtype)
+    cases: list[Any] = [(blas.gemm, [a, b, c], [-2, 0.5]), (blas.getrf, [c], [np.zeros(min(m, n), np.int32)])]
+    for lower in True, False:
+        cases += [(blas.syrk, [a, square], [2, -1, lower]), (blas.potrf, [definite], [lower])]
+        cases += [(blas.trsm, [definite, c], [3, lower, unit]) for unit in (True, False)]
+    for function, matrices, values in cases:
+        expected = [np.copy(each) if isinstance(each, np.ndarray) else each for each in matrices + values]
+        function(*expected)
+        with heddle.runtime(**CORES):
+            for choice in itertools.product(range(3), repeat=len(matrices)):
+                given = [layouts(matrix)[i] for matrix, i in zip(matrices, choice, strict=True)] + values
+                function(*given)
+                heddle.wait()
+                for got, right in zip(given, expected, strict=True):
+                    np.testing.assert_allclose(got, right, rtol=1e-3, atol=1e-4, err_msg=f"{function} {choice}")
+
+
+def test_an_input_may_overlap_the_output(rt: heddle.Runtime) -> None:
+    a = np.random.default_rng(3).random((40, 40))
+    expected = a.copy()
+    expected[5:, 5:] += a[:35, :35] @ a[5:, 5:].T
+    blas.gemm(a[:35, :35], a[5:, 5:].T, a[5:, 5:])
+    heddle.wait()
+    np.testing.assert_allclose(a, expected)
+
+
+def test_cholesky_and_its_failures(rt: heddle.Runtime) -> None:
+    a = np.random.default_rng(4).random((50, 50))
+    a = a @ a.T + np.eye(50)
+    factor = a.copy()
+    with Gate(factor):
+        add(0, factor)
+        blas.cholesky(factor, 16)
+    heddle.wait()
+    np.testing.assert_allclose(np.tril(factor), scipy.linalg.cholesky(a, lower=True), atol=1e-10)
+    blas.cholesky(-a, 16)
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        heddle.wait()
+    with pytest.raises(ValueError, match=r"shapes do not fit: \(50, 50\) \(3, 50\)"):
+        blas.gemm(a, a[:3], factor).result()
+    with pytest.raises(TypeError, match="dtype"):
+        blas.potrf(np.eye(2, dtype=np.int64))

@@ -52,3 +52,4 @@ pkgconfig.generate(libheddle, description: 'A task-graph runtime for CPUs and GP
 subdir('formats')
 subdir('lab')
 subdir('mpi')
+subdir('starpu')

@@ -5,6 +5,6 @@ endif
 
 subdir('support')
 foreach area : ['command', 'host', 'abi', 'drivers', 'runtime', 'kernel', 'policy', 'model', 'trace', 'lab', 'mpi', 'package',
-                'cpp', 'python']
+                'cpp', 'python', 'starpu']
   subdir(area)
 endforeach

@@ -16,7 +16,7 @@ static const char usage[] =
     "  --cores    how many cores to run on; by default all\n"
     "  --quick    only the cost of empty tasks, with three runs of a slow runtime in place of five\n"
     "  --only     of heddle, heddle-labels, heddle-devices, heddle-plugin, starpu, taskflow, parsec,\n"
-    "             gcc-openmp, llvm-openmp\n"
+    "             gcc-openmp, llvm-openmp, starpu-insert, heddle-starpu, heddle-starpu-insert\n"
     "  --measure  of empty, metg, start, scale; by default all\n"
     "  --plot     follow efficiency past the METG, up to 90%, and draw it\n";
 
@@ -28,15 +28,19 @@ typedef struct runtime {
 
 /* Taskflow has no window, and would hold gigabytes for ten million tasks. OpenMP keeps its threads between
  * regions, and PaRSEC is started only once. */
-static const runtime runtimes[] = {{"heddle", "overhead-heddle", NULL, ""},
-                                   {"heddle-labels", "overhead-heddle-labels", NULL, "metg,start,scale"},
-                                   {"heddle-devices", "overhead-heddle-devices", NULL, "metg,start,scale"},
-                                   {"heddle-plugin", "overhead-heddle", "serial-policy.so", ""},
-                                   {"starpu", "overhead-starpu", NULL, ""},
-                                   {"taskflow", "overhead-taskflow", NULL, "scale"},
-                                   {"parsec", "overhead-parsec", NULL, "start,scale"},
-                                   {"gcc-openmp", "overhead-gcc-openmp", NULL, "start,scale"},
-                                   {"llvm-openmp", "overhead-llvm-openmp", NULL, "start,scale"}};
+static const runtime runtimes[] = {
+    {"heddle", "overhead-heddle", NULL, ""},
+    {"heddle-labels", "overhead-heddle-labels", NULL, "metg,start,scale"},
+    {"heddle-devices", "overhead-heddle-devices", NULL, "metg,start,scale"},
+    {"heddle-plugin", "overhead-heddle", "serial-policy.so", ""},
+    {"starpu", "overhead-starpu", NULL, ""},
+    {"starpu-insert", "overhead-starpu-insert", NULL, "metg,start,scale"},
+    {"heddle-starpu", "overhead-heddle-starpu", NULL, "metg,start,scale"},
+    {"heddle-starpu-insert", "overhead-heddle-starpu-insert", NULL, "metg,start,scale"},
+    {"taskflow", "overhead-taskflow", NULL, "scale"},
+    {"parsec", "overhead-parsec", NULL, "start,scale"},
+    {"gcc-openmp", "overhead-gcc-openmp", NULL, "start,scale"},
+    {"llvm-openmp", "overhead-llvm-openmp", NULL, "start,scale"}};
 enum { RUNTIME_COUNT = sizeof runtimes / sizeof *runtimes };
 
 typedef struct request {
@@ -164,6 +168,7 @@ static bool measure_all(const request *asked, const runtime *which, const char *
 static bool parse(int argc, char **argv, request *asked)
 {
     static const char every_runtime[] = "heddle,heddle-labels,heddle-devices,heddle-plugin,starpu,"
+                                        "starpu-insert,heddle-starpu,heddle-starpu-insert,"
                                         "taskflow,parsec,gcc-openmp,llvm-openmp";
     static const char every_measure[] = "empty,metg,start,scale";
     static const struct option flags[] = {

@@ -9,8 +9,17 @@ shared_module('serial-policy', 'serial_policy.c', name_prefix: '', dependencies:
 
 overhead_starpu = dependency('starpu-1.4', 'starpu-1.3', required: false, include_type: 'system')
 if overhead_starpu.found()
-  executable('overhead-starpu', overhead_sources, 'with_starpu.c', include_directories: bench_include,
-             dependencies: [overhead_starpu, libm])
+  foreach name, flags : {'starpu': [], 'starpu-insert': '-DWITH_INSERTION'}
+    executable('overhead-' + name, overhead_sources, 'with_starpu.c', c_args: flags,
+               include_directories: bench_include, dependencies: [overhead_starpu, libm])
+  endforeach
+endif
+
+if heddle_starpu_dep.found()
+  foreach name, flags : {'heddle-starpu': [], 'heddle-starpu-insert': '-DWITH_INSERTION'}
+    executable('overhead-' + name, overhead_sources, 'with_starpu.c', c_args: flags,
+               include_directories: bench_include, dependencies: [heddle_starpu_dep, libm])
+  endforeach
 endif
 
 overhead_parsec = dependency('parsec', version: '>=4.1', required: false, include_type: 'system')

@@ -48,6 +48,15 @@ void runtime_run(int threads, int cell_count, void (*program)(void))
     starpu_shutdown();
 }
 
+#ifdef WITH_INSERTION
+void runtime_submit(int count, const int *uses)
+{
+    struct starpu_data_descr buffers[STARPU_NMAXBUFS];
+    for (int i = 0; i < count; i++)
+        buffers[i] = (struct starpu_data_descr){handles[uses[i]], i == 0 ? STARPU_RW : STARPU_R};
+    require(starpu_task_insert(&codelet, STARPU_DATA_MODE_ARRAY, buffers, count, 0));
+}
+#else
 /* Filling in the task is StarPU's fastest way to submit; starpu_task_insert() costs more. */
 void runtime_submit(int count, const int *uses)
 {
@@ -59,6 +68,7 @@ void runtime_submit(int count, const int *uses)
     }
     require(starpu_task_submit(task));
 }
+#endif
 
 void runtime_wait(void)
 {

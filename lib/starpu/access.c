@@ -1,0 +1,375 @@
+#include "access.h"
+
+#include "codelets.h"
+#include "datum.h"
+#include "launch.h"
+
+static int nothing(heddle_call *call)
+{
+    (void)call;
+    return 0;
+}
+
+static const heddle_codelet on_host =
+    HEDDLE_CODELET(.name = "starpu: to the host", .cpu = nothing, .flags = HEDDLE_PROMPT);
+
+static void set_value(hd_sp_handle *handle, enum hd_sp_value value)
+{
+    handle->value = value;
+    if (value != HD_SP_WHOLE_VALUE)
+        hd_set(handle->plain, false, relaxed);
+}
+
+/* Changes each value that is `from` in a tree, but for one plan's children. `from` may be -1 for any. */
+static void set_values(hd_sp_handle *handle, int from, enum hd_sp_value to, const hd_sp_plan *except)
+{
+    if (from < 0 || (int)handle->value == from)
+        set_value(handle, to);
+    for (hd_sp_plan *plan = handle->plans; plan; plan = plan->next)
+        for (unsigned i = 0; plan != except && i < plan->count; i++)
+            set_values(plan->children[i], from, to, NULL);
+}
+
+/* The relatives that may overlap it now have a part, if they had the opposite. */
+static void note_value(hd_sp_handle *handle, enum hd_sp_value value)
+{
+    if (handle->value == value)
+        return;
+    set_values(handle, -1, value, NULL);
+    for (; handle->plan; handle = handle->plan->parent) {
+        set_values(handle->plan->parent, HD_SP_WHOLE_VALUE - (int)value, HD_SP_PART_VALUE, handle->plan);
+        handle->plan->parent->written = handle->plan;
+    }
+}
+
+/* Submits one of a datum's own codelets, which writes `target` or combines `source` into it. */
+static void run(struct starpu_codelet *codelet, void *arg, hd_sp_handle *target, hd_sp_handle *source)
+{
+    struct starpu_task *task = starpu_task_create();
+    task->cl = codelet;
+    task->cl_arg = arg;
+    task->nbuffers = source ? 2 : 1;
+    task->handles[0] = target;
+    task->handles[1] = source;
+    task->modes[0] = source ? STARPU_RW : STARPU_W;
+    task->modes[1] = STARPU_R;
+    task->dyn_modes = memcpy(hd_sp_resize(NULL, sizeof task->modes), task->modes, sizeof task->modes);
+    hd_sp_placement placement;
+    if (!hd_sp_place(task, &placement))
+        hd_sp_die("no worker can run the reduction's codelets of datum '%s'", hd_sp_name_of(target));
+    heddle_arg args[HD_SP_MOST_EXTRAS + 3];
+    args[1] = source ? heddle_update(hd_sp_datum(target)) : heddle_write(hd_sp_datum(target));
+    args[2] = source ? heddle_read(hd_sp_datum(source)) : (heddle_arg){0};
+    hd_sp_send(task, &placement, args, 3);
+    note_value(target, HD_SP_WHOLE_VALUE);
+}
+
+static void initialise(hd_sp_handle *handle, hd_sp_handle *target)
+{
+    if (!handle->reduction.initialise)
+        hd_sp_die("datum '%s' is read, but it was never written, or was invalidated", hd_sp_name_of(handle));
+    run(handle->reduction.initialise, handle->reduction.initialise_arg, target, NULL);
+}
+
+/* StarPU reads a parent of which only some children were written. The rest are initialised, or undefined. */
+static void complete(hd_sp_handle *handle)
+{
+    static const heddle_codelet undefined =
+        HEDDLE_CODELET(.name = "starpu: undefined", .cpu = nothing, .cuda = nothing, .opencl = nothing);
+    if (handle->value == HD_SP_NO_VALUE)
+        initialise(handle, handle);
+    if (handle->value == HD_SP_WHOLE_VALUE)
+        return;
+    hd_sp_plan *plan = handle->written;
+    for (unsigned i = 0; plan && !plan->aliased && i < plan->count; i++)
+        if (plan->children[i]->reduction.initialise)
+            complete(plan->children[i]);
+    hd_sp_handle *whole = handle;
+    while (whole->is_slice)
+        whole = hd_sp_parent(whole);
+    if (whole->is_array)
+        hd_sp_check(heddle_initialise(hd_sp.rt, hd_sp_datum(whole), &undefined));
+    note_value(handle, HD_SP_WHOLE_VALUE);
+}
+
+/* Aliased children lie in the parent's host memory, so a task there that names them all moves the value. It
+ * writes them either way, since their readers must not overlap the parent's writers. */
+static void switch_plan(hd_sp_plan *plan, bool splits)
+{
+    hd_sp_handle *parent = plan->parent;
+    heddle_arg *args = hd_sp_resize(NULL, (plan->count + 1) * sizeof *args);
+    bool is_blank = splits && parent->value == HD_SP_NO_VALUE;
+    if (splits && !is_blank)
+        complete(parent);
+    args[0] = (is_blank ? heddle_write : heddle_update)(hd_sp_datum(parent));
+    for (unsigned i = 0; i < plan->count; i++)
+        args[i + 1] = (splits ? heddle_write : heddle_update)(hd_sp_datum(plan->children[i]));
+    hd_sp_check(heddle_submit(hd_sp.rt, &on_host, args, plan->count + 1));
+    free(args);
+    parent->active = splits ? plan : NULL;
+}
+
+static void gather(hd_sp_handle *handle, const hd_sp_plan *except)
+{
+    for (hd_sp_plan *plan = handle->plans; plan; plan = plan->next) {
+        if (plan == except || (plan->aliased && plan != handle->active))
+            continue;
+        for (unsigned i = 0; i < plan->count; i++)
+            gather(plan->children[i], NULL);
+        if (plan->aliased)
+            switch_plan(plan, false);
+    }
+}
+
+static void reach(hd_sp_handle *handle)
+{
+    hd_sp_plan *plan = handle->plan;
+    if (!plan)
+        return;
+    reach(plan->parent);
+    gather(plan->parent, plan);
+    if (plan->aliased && plan->parent->active != plan)
+        switch_plan(plan, true);
+}
+
+static void write_through(hd_sp_handle *handle)
+{
+    if (handle->write_through & 1)
+        hd_sp_check(HEDDLE_SUBMIT(hd_sp.rt, &on_host, heddle_read(handle->data)));
+    for (unsigned node = 1; node < starpu_memory_nodes_get_count(); node++)
+        if (handle->write_through >> node & 1)
+            hd_sp_check(heddle_prefetch(hd_sp.rt, handle->data, hd_sp_memory_of((int)node)));
+}
+
+/* The partial results are combined as a tree, and then into the datum. */
+static void close_reduction(hd_sp_handle *handle)
+{
+    hd_sp_reduction *reduction = &handle->reduction;
+    size_t used = STARPU_MIN(reduction->contributions, (size_t)hd_sp.worker_count);
+    hd_list_remove(&handle->root->reducing, &reduction->link);
+    reduction->contributions = 0;
+    for (size_t step = 1; step < used; step *= 2)
+        for (size_t i = 0; i + step < used; i += 2 * step)
+            run(reduction->combine, reduction->combine_arg, reduction->partials[i],
+                reduction->partials[i + step]);
+    reach(handle);
+    gather(handle, NULL);
+    complete(handle);
+    run(reduction->combine, reduction->combine_arg, handle, reduction->partials[0]);
+    write_through(handle);
+    for (size_t i = 0; i < used; i++)
+        hd_sp_retire(reduction->partials[i], (heddle_task){0});
+    hd_subtract(handle->root->detours, 1, relaxed);
+}
+
+/* Two members of a family are apart if their lines meet in one plan. */
+static bool may_overlap(const hd_sp_handle *a, const hd_sp_handle *b)
+{
+    for (const hd_sp_handle *x = a; x->plan; x = x->plan->parent)
+        for (const hd_sp_handle *y = b; y->plan; y = y->plan->parent)
+            if (x->plan == y->plan && x != y)
+                return false;
+    return true;
+}
+
+static void close_reductions(hd_sp_handle *handle, const hd_sp_handle *except)
+{
+    for (hd_link *link = handle->root->reducing.first, *next; link; link = next) {
+        hd_sp_handle *open = hd_container(link, hd_sp_handle, reduction.link);
+        next = link->next;
+        if (open != except && may_overlap(open, handle))
+            close_reduction(open);
+    }
+}
+
+static heddle_arg contribute(hd_sp_handle *handle)
+{
+    hd_sp_reduction *reduction = &handle->reduction;
+    size_t width = (size_t)hd_sp.worker_count, turn = reduction->contributions;
+    if (!reduction->combine || !reduction->initialise)
+        hd_sp_die("datum '%s' is reduced into: call starpu_data_set_reduction_methods() first",
+                  hd_sp_name_of(handle));
+    if (!turn) {
+        close_reductions(handle, handle);
+        hd_list_append(&handle->root->reducing, &reduction->link);
+        hd_add(handle->root->detours, 1, relaxed);
+    }
+    if (!reduction->partials)
+        reduction->partials = hd_sp_zeros(width * sizeof *reduction->partials);
+    if (turn < width) {
+        starpu_data_register_same(&reduction->partials[turn], handle);
+        reduction->partials[turn]->is_array = handle->is_array;
+        initialise(handle, reduction->partials[turn]);
+    }
+    return heddle_commute(reduction->partials[reduction->contributions++ % width]->data);
+}
+
+static heddle_arg scratch(hd_sp_handle *handle)
+{
+    if (!handle->is_array && !handle->workspace) {
+        starpu_data_register_same(&handle->workspace, handle);
+        handle->workspace->is_workspace = true;
+        handle->workspace->stands_for = hd_sp_ref(handle); /* which its tasks name */
+        handle->workspace->is_array = false;
+    }
+    heddle_data data = hd_sp_datum(handle->workspace ? handle->workspace : handle);
+    hd_set(handle->has_scratch, true, release);
+    return heddle_scratch(data);
+}
+
+void hd_sp_settle(hd_sp_handle *handle)
+{
+    if (!hd_load(handle->root->detours, relaxed))
+        return;
+    close_reductions(handle, NULL);
+    reach(handle);
+    gather(handle, NULL);
+}
+
+heddle_arg hd_sp_access(hd_sp_handle *handle, int mode, bool keeps)
+{
+    if (mode & STARPU_SCRATCH)
+        return scratch(handle);
+    if (mode & STARPU_REDUX)
+        return contribute(handle);
+    hd_sp_settle(handle);
+    hd_sp_datum(handle);
+    if (!(mode & STARPU_R) && mode & STARPU_W &&
+        (handle->value == HD_SP_NO_VALUE || (!keeps && handle->value == HD_SP_PART_VALUE)))
+        return heddle_write(handle->data);
+    complete(handle);
+    return hd_sp_plain_access(handle, mode, keeps);
+}
+
+void hd_sp_accessed(hd_sp_handle *handle, int mode)
+{
+    if (mode & (STARPU_SCRATCH | STARPU_REDUX))
+        return;
+    note_value(handle, HD_SP_WHOLE_VALUE);
+    if (!handle->write_through)
+        hd_set(handle->plain, true, release);
+    else if (mode & STARPU_W)
+        write_through(handle);
+}
+
+/* A child's elements may be another child's too, so Heddle forgets only a whole family's value. */
+void hd_sp_invalidate(hd_sp_handle *handle)
+{
+    hd_sp_settle(handle);
+    if (!handle->plan && (handle->data.serial || handle->home >= 0))
+        hd_sp_check(heddle_discard(hd_sp.rt, hd_sp_datum(handle)));
+    note_value(handle, HD_SP_NO_VALUE);
+}
+
+void hd_sp_write_back(hd_sp_handle *handle)
+{
+    hd_sp_settle(handle);
+    if (handle->home != HEDDLE_HOST || !hd_sp.has_devices)
+        return;
+    if (handle->value == HD_SP_WHOLE_VALUE)
+        hd_sp_check(HEDDLE_SUBMIT(hd_sp.rt, &on_host, heddle_read(hd_sp_datum(handle))));
+    for (unsigned i = 0; handle->value == HD_SP_PART_VALUE && handle->written && i < handle->written->count;
+         i++)
+        hd_sp_write_back(handle->written->children[i]);
+}
+
+void hd_sp_after_tasks(hd_sp_handle *handle, heddle_end_callback ended, void *user)
+{
+    hd_sp_settle(handle);
+    bool is_blank = handle->value == HD_SP_NO_VALUE;
+    if (!is_blank)
+        complete(handle);
+    hd_sp_check(HEDDLE_SUBMIT(hd_sp.rt, &on_host,
+                              (is_blank ? heddle_write : heddle_update)(hd_sp_datum(handle)),
+                              heddle_on_end(ended, user)));
+}
+
+typedef struct retirement {
+    hd_sp_handle *handle;
+    hd_sp_plan *plan;
+    heddle_task event;
+} retirement;
+
+static void free_plan(hd_sp_plan *plan)
+{
+    for (unsigned i = 0; i < plan->count; i++) {
+        for (hd_sp_plan *inner = plan->children[i]->plans, *next; inner; inner = next) {
+            next = inner->next;
+            free_plan(inner);
+        }
+        hd_sp_unref(plan->children[i]);
+    }
+    free(plan);
+}
+
+static void retired(int status, void *user)
+{
+    retirement *r = user;
+    hd_sp_check_outcome(status, "an unregistration");
+    for (hd_sp_plan *plan = r->plan, *next; plan; plan = next) {
+        next = plan->next;
+        free_plan(plan);
+    }
+    hd_sp_unref(r->handle);
+    if (r->event.serial)
+        hd_sp_signal(r->event);
+    free(r);
+}
+
+static retirement *retirement_of(hd_sp_handle *handle, hd_sp_plan *plans, heddle_task event)
+{
+    retirement *r = hd_sp_resize(NULL, sizeof *r);
+    *r = (retirement){handle, plans, event};
+    return r;
+}
+
+static void unregister_parts(hd_sp_handle *handle);
+
+/* Unregisters what a plan's children have in Heddle. Their handles last until the parent's tasks end. */
+static void unregister_children(hd_sp_plan *plan)
+{
+    for (unsigned i = 0; i < plan->count; i++) {
+        hd_sp_handle *child = plan->children[i];
+        unregister_parts(child);
+        if (!child->is_slice && child->data.serial)
+            hd_sp_end_datum(child, retired, retirement_of(hd_sp_ref(child), NULL, (heddle_task){0}));
+    }
+    hd_subtract(plan->parent->root->detours, plan->aliased, relaxed);
+}
+
+static void unregister_parts(hd_sp_handle *handle)
+{
+    if (handle->workspace)
+        hd_sp_retire(handle->workspace, (heddle_task){0});
+    for (hd_sp_plan *plan = handle->plans; plan; plan = plan->next)
+        unregister_children(plan);
+}
+
+void hd_sp_retire(hd_sp_handle *handle, heddle_task event)
+{
+    hd_sp_settle(handle);
+    unregister_parts(handle);
+    retirement *r = retirement_of(handle, handle->plans, event);
+    if (handle->data.serial)
+        hd_sp_end_datum(handle, retired, r);
+    else
+        hd_sp_check(HEDDLE_SUBMIT(hd_sp.rt, &on_host, heddle_on_end(retired, r)));
+}
+
+void hd_sp_retire_plan(hd_sp_plan *plan, heddle_task event)
+{
+    hd_sp_handle *parent = plan->parent;
+    hd_sp_settle(parent);
+    if (parent->value == HD_SP_PART_VALUE)
+        complete(parent);
+    for (hd_sp_plan **link = &parent->plans; *link;)
+        if (*link == plan)
+            *link = plan->next;
+        else
+            link = &(*link)->next;
+    plan->next = NULL;
+    if (parent->written == plan)
+        parent->written = NULL;
+    unregister_children(plan);
+    hd_sp_after_tasks(parent, retired, retirement_of(hd_sp_ref(parent), plan, event));
+}

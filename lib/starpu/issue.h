@@ -1,0 +1,28 @@
+/* Hands a task to Heddle, with its accesses. */
+#ifndef HD_SP_ISSUE_H
+#define HD_SP_ISSUE_H
+
+#include "gates.h"
+
+/* Whether anything could wait for a task, or hold it back. */
+static inline bool hd_sp_needs_job(const struct starpu_task *task)
+{
+    return task->starpu_private || !task->detach || !task->destroy || task->synchronous || task->use_tag ||
+           task->regenerate || task->workerorder || task->sched_ctx ||
+           (task->cl && task->cl->specific_nodes) || hd_load(hd_sp_holds, acquire) ||
+           hd_load(hd_sp.profiling, relaxed);
+}
+
+bool hd_sp_can_run(struct starpu_task *task);
+
+/* 0 or -ENODEV. */
+int hd_sp_issue(struct starpu_task *task);
+
+/* The same for a draft on the stack, if it needs no struct of its own; else false. With `copies_arg` its
+ * `cl_arg` is on the stack too. */
+bool hd_sp_issue_compact(struct starpu_task *draft, bool copies_arg);
+
+/* Of the buffers that a task holds on specific nodes. */
+void hd_sp_release_buffers(struct starpu_task *task);
+
+#endif

@@ -1,0 +1,164 @@
+/* Predicted lengths: a model's own cost function, or else what Heddle stored in earlier runs. */
+#include "base/array.h"
+#include "codelets.h"
+#include "profiling.h"
+
+#include <heddle/model.h>
+#include <math.h>
+
+typedef struct timing {
+    char *codelet;
+    int worker; /* one that has its identity */
+    double bytes, seconds;
+} timing;
+
+static HD_ARRAY(timing) timings;
+static bool is_loaded;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static double no_cost(struct starpu_task *task, unsigned implementation)
+{
+    (void)task, (void)implementation;
+    return 1e-6;
+}
+
+struct starpu_perfmodel starpu_perfmodel_nop = {.type = STARPU_COMMON, .cost_function = no_cost};
+
+static const char *identity_of(int worker)
+{
+    return heddle_worker_at(hd_sp.rt, hd_sp.workers[worker].worker)->identity;
+}
+
+static void keep(const heddle_timing *stored, void *user)
+{
+    (void)user;
+    for (int worker = 0; stored->kind == HEDDLE_TIMING_TASK && worker < hd_sp.worker_count; worker++) {
+        if (strcmp(identity_of(worker), stored->identity) != 0)
+            continue;
+        char *name = strdup(stored->codelet);
+        if (!name ||
+            !hd_array_append(timings, (timing){name, worker, (double)stored->bytes, stored->seconds}))
+            free(name);
+        return;
+    }
+}
+
+void hd_sp_forget_timings(void)
+{
+    while (timings.count)
+        free(timings.at[--timings.count].codelet);
+    free(timings.at);
+    timings.at = NULL;
+    timings.room = 0;
+    is_loaded = false;
+}
+
+/* Scales the timing of the nearest size. */
+static double stored_length(struct starpu_task *task, int worker)
+{
+    char room[128];
+    const char *name = hd_sp_model_name(task->cl, room, sizeof room);
+    double bytes = 0, length = NAN, nearest = INFINITY;
+    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++)
+        bytes += (double)starpu_data_get_size(STARPU_TASK_GET_HANDLE(task, i));
+    pthread_mutex_lock(&lock);
+    if (!is_loaded)
+        heddle_models_visit(NULL, keep, NULL);
+    is_loaded = true;
+    for (size_t i = 0; i < timings.count; i++) {
+        const timing *t = &timings.at[i];
+        double ratio = (bytes + 1) / (t->bytes + 1), distance = fabs(log(ratio));
+        if (distance < nearest && !strcmp(t->codelet, name) &&
+            !strcmp(identity_of(t->worker), identity_of(worker))) {
+            nearest = distance;
+            length = t->seconds * 1e6 * ratio;
+        }
+    }
+    pthread_mutex_unlock(&lock);
+    return length;
+}
+
+static double predict(struct starpu_perfmodel *model, struct starpu_task *task,
+                      struct starpu_perfmodel_arch *arch, unsigned implementation)
+{
+    if (!model)
+        return 0;
+    int worker = starpu_worker_get_by_devid(arch->devices[0].type, arch->devices[0].devid);
+    if (model->type == STARPU_PER_ARCH && model->arch_cost_function)
+        return model->arch_cost_function(task, arch, implementation);
+    if (worker < 0)
+        return NAN;
+    if (model->type == STARPU_PER_WORKER && model->worker_cost_function)
+        return model->worker_cost_function(task, (unsigned)worker, implementation);
+    if (model->type == STARPU_COMMON && model->cost_function) { /* which gives the length on a core */
+        double core = heddle_worker_at(hd_sp.rt, 0)->flops,
+               own = heddle_worker_at(hd_sp.rt, hd_sp.workers[worker].worker)->flops;
+        return model->cost_function(task, implementation) * (core > 0 && own > 0 ? core / own : 1);
+    }
+    return model == task->cl->model && model->type >= STARPU_HISTORY_BASED ? stored_length(task, worker)
+                                                                           : NAN;
+}
+
+double starpu_task_expected_length(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
+                                   unsigned implementation)
+{
+    return task->cl ? predict(task->cl->model, task, arch, implementation) : 0;
+}
+
+double starpu_task_expected_energy(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
+                                   unsigned implementation)
+{
+    return task->cl ? predict(task->cl->energy_model, task, arch, implementation) : 0;
+}
+
+struct starpu_perfmodel_arch *starpu_worker_get_perf_archtype(int worker, unsigned context)
+{
+    (void)context;
+    starpu_worker_get_type(worker); /* which checks it */
+    return &hd_sp.workers[worker].arch;
+}
+
+const char *starpu_perfmodel_get_archtype_name(enum starpu_worker_archtype type)
+{
+    return type == STARPU_CPU_WORKER      ? "cpu"
+           : type == STARPU_CUDA_WORKER   ? "cuda"
+           : type == STARPU_OPENCL_WORKER ? "opencl"
+                                          : "unknown";
+}
+
+uint32_t starpu_task_data_footprint(struct starpu_task *task)
+{
+    uint32_t hash = 0;
+    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++) {
+        starpu_data_handle_t handle = STARPU_TASK_GET_HANDLE(task, i);
+        const struct starpu_data_interface_ops *ops = starpu_data_get_interface_ops(handle);
+        hash = starpu_hash_crc32c_be(ops->footprint ? ops->footprint(handle) : 0, hash);
+    }
+    return hash;
+}
+
+/* CRC-32C, with the most significant bit first. */
+uint32_t starpu_hash_crc32c_be_n(const void *input, size_t bytes, uint32_t crc)
+{
+    for (size_t i = 0; i < bytes; i++) {
+        crc ^= (uint32_t)((const uint8_t *)input)[i] << 24;
+        for (int bit = 0; bit < 8; bit++)
+            crc = crc << 1 ^ (crc >> 31 ? 0x1EDC6F41 : 0);
+    }
+    return crc;
+}
+
+uint32_t starpu_hash_crc32c_be(uint32_t input, uint32_t crc)
+{
+    return starpu_hash_crc32c_be_n(&input, sizeof input, crc);
+}
+
+uint32_t starpu_hash_crc32c_be_ptr(void *input, uint32_t crc)
+{
+    return starpu_hash_crc32c_be_n(&input, sizeof input, crc);
+}
+
+uint32_t starpu_hash_crc32c_string(const char *text, uint32_t crc)
+{
+    return starpu_hash_crc32c_be_n(text, strlen(text), crc);
+}

@@ -1,0 +1,420 @@
+/* Data: interfaces, filters, acquires and memory, on whatever workers TEST_DEVICE gives. */
+#include "fixture.h"
+
+#define ON_DEVICE STARPU_EXECUTE_ON_WORKER, some_device()
+
+static void set_first(void **buffers, void *arg)
+{
+    tile t = tile_of(buffers[0]);
+    (void)arg;
+    *(int64_t *)(t.base + t.offset) = 9;
+}
+
+START_TEST(a_write_on_the_host_keeps_what_it_does_not_overwrite)
+{
+    struct starpu_codelet partial = {.cpu_funcs = {set_first}, .nbuffers = 1, .modes = {STARPU_W}};
+    int64_t sum = 0;
+    START();
+    starpu_data_handle_t x = integers(_i, NULL, 2, 1, 2), total = integers(false, &sum, 1, 1, 1);
+    INSERT(&set, STARPU_W, x, VALUE(int, 4), ON_DEVICE);
+    INSERT(&partial, STARPU_W, x);
+    INSERT(&add, STARPU_RW, total, STARPU_R, x);
+    starpu_data_unregister(x);
+    starpu_data_unregister(total);
+    ck_assert_int_eq(sum, 9 + 4);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(a_home_has_its_value_after_wont_use_and_a_wait)
+{
+    int64_t home[2] = {1, 1};
+    START();
+    starpu_data_handle_t x = integers(_i, home, 2, 1, 2);
+    starpu_data_set_reduction_methods(x, &combine, &zero);
+    for (int i = 0; i < 10; i++)
+        INSERT(&add, STARPU_REDUX, x, VALUE(int, i), ON_DEVICE);
+    starpu_data_wont_use(x);
+    starpu_task_wait_for_all();
+    ck_assert(home[0] == 46 && home[1] == 46);
+    starpu_data_unregister(x);
+    starpu_shutdown();
+}
+END_TEST
+
+static void through_scratch(void **buffers, void *arg)
+{
+    set.cpu_funcs[0]((void *[]){buffers[1], NULL}, arg);
+    add.cpu_funcs[0](buffers, NULL);
+}
+
+START_TEST(scratch_is_private_and_leaves_its_datum_alone)
+{
+    struct starpu_codelet codelet = {.cpu_funcs = {through_scratch},
+                                     .cuda_funcs = {through_scratch},
+                                     .opencl_funcs = {through_scratch},
+                                     .nbuffers = 2,
+                                     .modes = {STARPU_RW, STARPU_SCRATCH}};
+    int64_t homes[20] = {0}, shape[3] = {0};
+    starpu_data_handle_t results[20];
+    START();
+    starpu_data_handle_t room = integers(_i, shape, 3, 1, 3);
+    for (int i = 0; i < 20; i++)
+        INSERT(&codelet, STARPU_RW, results[i] = integers(false, &homes[i], 1, 1, 1), STARPU_SCRATCH, room,
+               VALUE(int, i), STARPU_EXECUTE_ON_WORKER, i % (int)starpu_worker_get_count());
+    starpu_data_unregister(room);
+    for (int64_t i = 0; i < 20; i++) {
+        starpu_data_unregister(results[i]);
+        ck_assert_int_eq(homes[i], 3 * i);
+    }
+    starpu_shutdown();
+    ck_assert(!shape[0] && !live_tiles);
+}
+END_TEST
+
+START_TEST(shadows_overlap_and_uneven_parts_cover_the_whole)
+{
+    int64_t home[9] = {1, 2, 3, 4, 5, 6, 7, 8, 9}, sums[3] = {0};
+    START();
+    starpu_data_handle_t x = integers(false, home, 9, 1, 9), out = integers(false, sums, 3, 1, 3);
+    starpu_data_partition(
+        x, &(struct starpu_data_filter){starpu_matrix_filter_block_shadow, 3, .filter_arg_ptr = (void *)1});
+    starpu_data_partition(
+        out, &(struct starpu_data_filter){.filter_func = starpu_matrix_filter_block, 5}); /* two are empty */
+    for (unsigned i = 0; i < 5; i++)
+        INSERT(&add, STARPU_RW, starpu_data_get_child(out, i), STARPU_R,
+               starpu_data_get_sub_data(x, 1, i % 3), ON_DEVICE);
+    starpu_data_unpartition(out, STARPU_MAIN_RAM);
+    ck_assert(sums[0] == 1 + 2 + 3 + 4 + 5 && sums[1] == 4 + 5 + 6 + 7 && sums[2] == 6 + 7 + 8 + 9);
+    starpu_data_unpartition(x, STARPU_MAIN_RAM);
+    starpu_data_unregister(x);
+    starpu_data_unregister(out);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(a_plane_can_be_picked_from_an_array_of_five_dimensions)
+{
+    int64_t home[2 * 3 * 2 * 2 * 2] = {0};
+    starpu_data_handle_t x;
+    START();
+    starpu_ndim_data_register(&x, STARPU_MAIN_RAM, (uintptr_t)home, (uint32_t[]){1, 2, 6, 12, 24},
+                              (uint32_t[]){2, 3, 2, 2, 2}, 5, sizeof *home);
+    struct starpu_data_filter pick = {starpu_ndim_filter_pick_ndim, 1, .filter_arg = 1,
+                                      .filter_arg_ptr = (void *)1};
+    struct starpu_data_filter last = {starpu_ndim_filter_3d_pick_matrix,        1, NULL,
+                                      starpu_ndim_filter_pick_matrix_child_ops, 1, NULL};
+    starpu_data_map_filters(x, 3, &pick, &pick, &last);
+    INSERT(&set, STARPU_W, starpu_data_get_sub_data(x, 3, 0, 0, 0), VALUE(int, 7), ON_DEVICE);
+    starpu_data_unpartition(x, STARPU_MAIN_RAM);
+    starpu_data_unregister(x);
+    for (int i = 0; i < 48; i++)
+        ck_assert_int_eq(home[i], i % 24 / 2 == 1 + 3 ? 7 : 0);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(children_that_were_never_written_are_initialised)
+{
+    int64_t sum = 0;
+    starpu_data_handle_t children[2];
+    START();
+    starpu_data_handle_t x = integers(false, NULL, 4, 1, 4), total = integers(false, &sum, 1, 1, 1);
+    starpu_data_partition_plan(x, &(struct starpu_data_filter){.filter_func = starpu_matrix_filter_block, 2},
+                               children);
+    INSERT(&set, STARPU_W, children[0], VALUE(int, 5), ON_DEVICE);
+    if (_i) {
+        starpu_data_set_reduction_methods(x, NULL, &zero);
+        INSERT(&add, STARPU_RW, children[1], VALUE(int, 1));
+        INSERT(&add, STARPU_RW, total, STARPU_R, x);
+        ck_assert_int_eq(first_of(total), 12);
+    }
+    starpu_data_partition_clean(x, 2, children);
+    ck_assert_int_eq(first_of(x), 5);
+    starpu_data_unregister(x);
+    starpu_data_unregister(total);
+    starpu_shutdown();
+}
+END_TEST
+
+static void nothing(void **buffers, void *arg)
+{
+    (void)buffers, (void)arg;
+}
+
+START_TEST(a_sparse_matrix_is_cut_by_rows_and_copied_through_a_device)
+{
+    struct starpu_codelet touch = {.cpu_funcs = {nothing},
+                                   .cuda_funcs = {nothing},
+                                   .opencl_funcs = {nothing},
+                                   .nbuffers = 1,
+                                   .modes = {STARPU_RW}};
+    double values[] = {1, 2, 3, 4};
+    uint32_t columns[] = {0, 2, 1, 2}, rows[] = {1, 3, 4, 5};
+    starpu_data_handle_t a, copy;
+    START();
+    starpu_csr_data_register(&a, STARPU_MAIN_RAM, 4, 3, (uintptr_t)values, columns, rows, 1, sizeof *values);
+    starpu_data_partition(a,
+                          &(struct starpu_data_filter){.filter_func = starpu_csr_filter_vertical_block, 3});
+    INSERT(&touch, STARPU_RW, starpu_data_get_child(a, 1), ON_DEVICE);
+    starpu_data_dup_ro(&copy, starpu_data_get_child(a, 1), 1);
+    starpu_data_acquire(copy, STARPU_R);
+    ck_assert(starpu_csr_get_nnz(copy) == 1 && *(double *)starpu_csr_get_local_nzval(copy) == 3 &&
+              *starpu_csr_get_local_colind(copy) == 1 &&
+              *starpu_csr_get_local_rowptr(copy) == starpu_csr_get_firstentry(copy));
+    starpu_data_release(copy);
+    starpu_data_unregister(copy);
+    starpu_data_unpartition(a, STARPU_MAIN_RAM);
+    starpu_data_unregister(a);
+    starpu_shutdown();
+}
+END_TEST
+
+static void double_and_release(void *handle)
+{
+    *(int64_t *)starpu_data_handle_to_pointer(handle, STARPU_MAIN_RAM) *= 2;
+    starpu_data_release(handle);
+}
+
+START_TEST(every_form_of_acquire_takes_its_turn)
+{
+    int64_t seen = 0;
+    START();
+    starpu_data_handle_t x = integers(false, NULL, 1, 1, 1), copy = integers(false, &seen, 1, 1, 1);
+    INSERT(&set, STARPU_W, x, VALUE(int, 3), ON_DEVICE);
+    starpu_data_acquire_cb(x, STARPU_RW, double_and_release, x);
+    starpu_data_acquire(x, STARPU_RW);
+    ck_assert_int_eq(starpu_data_acquire_try(x, STARPU_R), -EAGAIN);
+    INSERT(&add, STARPU_RW, copy, STARPU_R, x);
+    INSERT(&mix, STARPU_RW, x, VALUE(int, 1));
+    ++*(int64_t *)starpu_matrix_get_local_ptr(x);
+    starpu_data_release_to(x, STARPU_R); /* which lets the reader go, and not the writer */
+    ck_assert_int_eq(first_of(copy), 7);
+    ck_assert_int_eq(*(int64_t *)starpu_matrix_get_local_ptr(x), 7);
+    starpu_data_release(x);
+    starpu_task_wait_for_all();
+    ck_assert_int_eq(starpu_data_acquire_try(x, STARPU_RW), 0);
+    double_and_release(x);
+    ck_assert_int_eq(first_of(x), 44);
+    starpu_data_unregister(x);
+    starpu_data_unregister(copy);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(a_home_or_a_replica_may_be_the_programs_memory_on_a_device)
+{
+    int64_t home = 0, there = 6;
+    starpu_data_handle_t x;
+    START();
+    unsigned node = starpu_worker_get_memory_node((unsigned)some_device());
+    uintptr_t memory = starpu_malloc_on_node(node, sizeof there);
+    starpu_interface_copy((uintptr_t)&there, 0, STARPU_MAIN_RAM, memory, 0, node, sizeof there, NULL);
+    if (_i) {
+        x = integers(false, node ? &home : NULL, 1, 1, 1);
+        if (node) /* so that it is already in use */
+            INSERT(&set, STARPU_W, x, VALUE(int, 1));
+        starpu_matrix_ptr_register(x, node, memory, memory, 0, 1);
+        INSERT(&set, STARPU_W, x, VALUE(int, 6));
+    } else {
+        starpu_matrix_data_register(&x, (int)node, memory, 1, 1, 1, sizeof there);
+    }
+    INSERT(&mix, STARPU_RW, x, VALUE(int, 1), STARPU_EXECUTE_ON_WORKER,
+           starpu_worker_get_by_type(STARPU_CPU_WORKER, 0));
+    INSERT(&add, STARPU_RW, x, VALUE(int, 1), ON_DEVICE);
+    starpu_data_unregister(x);
+    starpu_interface_copy(memory, 0, node, (uintptr_t)&there, 0, STARPU_MAIN_RAM, sizeof there, NULL);
+    ck_assert_int_eq(there, 20);
+    starpu_free_on_node(node, memory, sizeof there);
+    starpu_shutdown();
+}
+END_TEST
+
+static void add_from_the_host(void **buffers, void *arg)
+{
+    void *values;
+    size_t bytes;
+    (void)arg;
+    STARPU_ASSERT(starpu_task_get_current_data_node(1) == STARPU_MAIN_RAM);
+    starpu_codelet_pack_args(&values, &bytes,
+                             VALUE(int, (int)(*(int64_t *)STARPU_MATRIX_GET_PTR(buffers[1]))++), 0);
+    add.cpu_funcs[0]((void *[]){buffers[0], NULL}, values);
+    free(values);
+}
+
+START_TEST(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere)
+{
+    struct starpu_codelet codelet = {.cpu_funcs = {add_from_the_host},
+                                     .cuda_funcs = {add_from_the_host},
+                                     .opencl_funcs = {add_from_the_host},
+                                     .nbuffers = 2,
+                                     .modes = {STARPU_RW, STARPU_RW},
+                                     .specific_nodes = 1,
+                                     .nodes = {STARPU_SPECIFIC_NODE_LOCAL, STARPU_SPECIFIC_NODE_CPU}};
+    int64_t home = 0;
+    START();
+    starpu_data_handle_t x = integers(false, &home, 1, 1, 1), step = integers(false, NULL, 1, 1, 1);
+    INSERT(&set, STARPU_W, step, VALUE(int, 1), ON_DEVICE);
+    for (int i = 0; i < 4; i++)
+        INSERT(&codelet, STARPU_RW, x, STARPU_RW, step, ON_DEVICE);
+    ck_assert_int_eq(first_of(x), 1 + 2 + 3 + 4);
+    starpu_data_unregister(x);
+    starpu_data_unregister(step);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(data_beyond_the_memory_limits_come_back_intact)
+{
+    enum { COUNT = 12, LENGTH = 1 << 15 };
+    starpu_data_handle_t data[COUNT];
+    setenv("STARPU_LIMIT_CPU_MEM", "2", 1);
+    setenv("STARPU_LIMIT_CUDA_MEM", "1", 1);
+    const char *folder = make_folder();
+    setenv("STARPU_DISK_SWAP", folder, 1);
+    if (start()) {
+        for (int i = 0; i < COUNT; i++)
+            INSERT(&set, STARPU_W, data[i] = integers(_i, NULL, LENGTH, 1, LENGTH), VALUE(int, i), ON_DEVICE);
+        for (int i = 0; i < COUNT; i++) {
+            ck_assert_int_eq(first_of(data[i]), i);
+            starpu_data_unregister(data[i]);
+        }
+        starpu_shutdown();
+    }
+    remove_folder(folder);
+}
+END_TEST
+
+START_TEST(a_home_may_be_a_file_on_a_disk_node)
+{
+    char path[PATH_MAX], name[] = "value";
+    int64_t value = 5;
+    starpu_data_handle_t x;
+    START();
+    const char *folder = make_folder();
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "w+");
+    ck_assert(file && pwrite(fileno(file), &value, sizeof value, 0) == sizeof value);
+    int disk = starpu_disk_register(&starpu_disk_unistd_ops, (void *)folder, STARPU_DISK_SIZE_MIN);
+    void *opened = starpu_disk_open((unsigned)disk, name, sizeof value);
+    starpu_matrix_data_register(&x, disk, (uintptr_t)opened, 1, 1, 1, sizeof value);
+    INSERT(&mix, STARPU_RW, x, VALUE(int, 1), ON_DEVICE);
+    starpu_data_unregister(x);
+    starpu_disk_close((unsigned)disk, opened, sizeof value);
+    starpu_shutdown();
+    ck_assert(pread(fileno(file), &value, sizeof value, 0) == sizeof value && value == 16);
+    fclose(file);
+    remove_folder(folder);
+}
+END_TEST
+
+static void *streams[STARPU_NMAXWORKERS];
+
+static void note_stream(void *unused)
+{
+    (void)unused;
+    streams[starpu_worker_get_id()] = starpu_cuda_get_local_stream();
+}
+
+static void same_stream(void **buffers, void *wrong)
+{
+    (void)buffers;
+    *(atomic_int *)wrong += streams[starpu_worker_get_id()] != starpu_cuda_get_local_stream();
+}
+
+START_TEST(each_cuda_worker_has_one_stream_of_its_own)
+{
+    struct starpu_codelet codelet = {.cuda_funcs = {same_stream}, .cuda_flags = {STARPU_CUDA_ASYNC}};
+    atomic_int wrong = 0;
+    void *pinned;
+    setenv("STARPU_NWORKER_PER_CUDA", "3", 1);
+    START();
+    unsigned workers = starpu_cuda_worker_get_count();
+    ck_assert_int_eq(workers, 3 * (size_t)starpu_memory_nodes_get_count_by_kind(STARPU_CUDA_RAM));
+    ck_assert_int_eq(starpu_malloc(&pinned, 100), 0);
+    starpu_execute_on_each_worker(note_stream, NULL, STARPU_CUDA);
+    for (unsigned i = 0; i < 10 * workers; i++)
+        INSERT(&codelet, STARPU_CL_ARGS_NFREE, &wrong, sizeof wrong);
+    starpu_shutdown();
+    starpu_free_noflag(pinned, 100);
+    for (unsigned i = 1; i < workers; i++)
+        ck_assert(streams[i] && streams[i] != streams[i - 1]);
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+static struct starpu_opencl_program program;
+
+static void twice_opencl(void **buffers, void *arg)
+{
+    cl_kernel kernel;
+    cl_command_queue queue;
+    cl_int error = starpu_opencl_load_kernel(&kernel, &queue, &program, "twice",
+                                             starpu_worker_get_devid(starpu_worker_get_id()));
+    size_t length = STARPU_VECTOR_GET_NX(buffers[0]);
+    (void)arg;
+    STARPU_ASSERT(!error && starpu_opencl_set_kernel_args(&error, &kernel, sizeof(cl_mem),
+                                                          &STARPU_VECTOR_GET_DEV_HANDLE(buffers[0]), 0) == 1);
+    STARPU_ASSERT(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &length, NULL, 0, NULL, NULL));
+    starpu_opencl_release_kernel(kernel);
+}
+
+START_TEST(an_opencl_kernel_may_ignore_a_childs_offset)
+{
+    struct starpu_codelet twice = {.opencl_funcs = {twice_opencl},
+                                   .opencl_flags = {STARPU_OPENCL_ASYNC},
+                                   .nbuffers = 1,
+                                   .modes = {STARPU_RW}};
+    int home[] = {1, 2, 3, 4};
+    starpu_data_handle_t x;
+    START();
+    if (starpu_opencl_worker_get_count()) {
+        ck_assert(!starpu_opencl_load_opencl_from_string(
+            "kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }", &program, NULL));
+        starpu_vector_data_register(&x, STARPU_MAIN_RAM, (uintptr_t)home, 4, sizeof *home);
+        INSERT(&twice, STARPU_RW, x);
+        starpu_data_partition(x, &(struct starpu_data_filter){.filter_func = starpu_vector_filter_block, 2});
+        INSERT(&twice, STARPU_RW, starpu_data_get_child(x, 1));
+        starpu_data_unpartition(x, STARPU_MAIN_RAM);
+        starpu_data_unregister(x);
+        starpu_opencl_unload_opencl(&program);
+        ck_assert(home[0] == 2 && home[1] == 4 && home[2] == 12 && home[3] == 16);
+    }
+    starpu_shutdown();
+}
+END_TEST
+
+static void read_what_was_never_written(void)
+{
+    starpu_data_handle_t x = integers(false, NULL, 1, 1, 1);
+    starpu_data_set_name(x, "blank");
+    first_of(x);
+}
+
+static void release_twice(void)
+{
+    starpu_data_handle_t x = integers(true, &(int64_t){0}, 1, 1, 1);
+    first_of(x);
+    starpu_data_release(x);
+}
+
+START_TEST(misuse_ends_the_process_by_name)
+{
+    assert_dies(read_what_was_never_written, "datum 'blank' is read, but it was never written");
+    assert_dies(release_twice, "datum 'tile' is released, and is not acquired");
+}
+END_TEST
+
+DEFINE_SUITE("starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_overwrite, 2),
+             TIMES(a_home_has_its_value_after_wont_use_and_a_wait, 2),
+             TIMES(scratch_is_private_and_leaves_its_datum_alone, 2),
+             ONCE(shadows_overlap_and_uneven_parts_cover_the_whole),
+             ONCE(a_plane_can_be_picked_from_an_array_of_five_dimensions),
+             TIMES(children_that_were_never_written_are_initialised, 2),
+             ONCE(a_sparse_matrix_is_cut_by_rows_and_copied_through_a_device),
+             ONCE(every_form_of_acquire_takes_its_turn),
+             TIMES(a_home_or_a_replica_may_be_the_programs_memory_on_a_device, 2),
+             ONCE(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere),
+             TIMES(data_beyond_the_memory_limits_come_back_intact, 2),
+             ONCE(a_home_may_be_a_file_on_a_disk_node), ONCE(each_cuda_worker_has_one_stream_of_its_own),
+             ONCE(an_opencl_kernel_may_ignore_a_childs_offset), ONCE(misuse_ends_the_process_by_name))

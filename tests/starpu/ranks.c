@@ -1,0 +1,158 @@
+/* StarPU-MPI. Each rank runs these tests in one process, in step with the others. */
+#include "fixture.h"
+
+#include "base/random.h"
+
+#include <starpu_mpi.h>
+
+#define MPI_INSERT(...) ck_assert_int_eq(starpu_mpi_task_insert(MPI_COMM_WORLD, __VA_ARGS__, 0), 0)
+
+enum { DATA = 6, LONG = 600 }; /* a long datum does not fit an envelope */
+
+static int rank, ranks;
+
+static int64_t everywhere(starpu_data_handle_t handle)
+{
+    starpu_mpi_get_data_on_all_nodes_detached(MPI_COMM_WORLD, handle);
+    return first_of(handle);
+}
+
+static starpu_data_handle_t owned(int number, int owner, uint32_t length)
+{
+    starpu_data_handle_t handle = integers(number % 2, NULL, length, 1, length);
+    starpu_mpi_data_register(handle, number + (1LL << 40), owner);
+    starpu_data_set_reduction_methods(handle, &combine, &zero);
+    MPI_INSERT(&set, STARPU_W, handle, VALUE(int, number));
+    return handle;
+}
+
+START_TEST(random_programs_match_the_sequential_result)
+{
+    static const int modes[] = {STARPU_W, STARPU_RW, STARPU_RW, STARPU_REDUX, STARPU_MPI_REDUX};
+    starpu_data_handle_t data[DATA];
+    uint64_t expected[DATA], state = (uint64_t)_i;
+    starpu_mpi_cache_set(_i % 2);
+    for (int i = 0; i < DATA; i++)
+        data[i] = owned((int)(expected[i] = (uint64_t)i), i % ranks, i < 2 ? LONG : 1);
+    for (int step = 0; step < 100; step++) {
+        uint64_t draw = hd_random(&state), x = draw % DATA, y = (x + 1 + (draw >> 8) % (DATA - 1)) % DATA;
+        int mode = modes[(draw >> 16) % 5], where = (int)((draw >> 24) % (unsigned)ranks),
+            sort = (int)((draw >> 32) % 16);
+        uint64_t factor = mode == STARPU_W ? 0 : mode == STARPU_RW ? 3 : 1;
+        if (sort == 0) {
+            starpu_mpi_data_migrate(MPI_COMM_WORLD, data[x], where);
+        } else if (sort == 1) {
+            starpu_mpi_cache_flush(MPI_COMM_WORLD, data[x]);
+        } else {
+            MPI_INSERT(!factor       ? &set
+                       : factor == 1 ? &add
+                                     : &mix,
+                       mode, data[x], STARPU_R, data[y], VALUE(int, step), STARPU_EXECUTE_ON_NODE,
+                       sort % 2 ? where : -1);
+            expected[x] = factor * expected[x] + (uint64_t)step + expected[y] * (y < 2 ? LONG : 1);
+        }
+    }
+    for (int i = 0; i < DATA; i++) {
+        ck_assert_uint_eq((uint64_t)everywhere(data[i]), expected[i]);
+        starpu_data_unregister(data[i]);
+    }
+    starpu_mpi_wait_for_all(MPI_COMM_WORLD);
+}
+END_TEST
+
+START_TEST(a_value_is_sent_once_until_it_changes)
+{
+    size_t before[8], after[8];
+    starpu_mpi_cache_set(1);
+    starpu_data_handle_t x = owned(1, 0, 1), y = owned(2, 1, 1);
+    starpu_mpi_comm_stats_retrieve(before);
+    for (int i = 0; i < 6; i++) {
+        if (i == 3)
+            MPI_INSERT(&add, STARPU_RW, x, VALUE(int, 1));
+        MPI_INSERT(&add, STARPU_RW, y, STARPU_R, x);
+    }
+    starpu_mpi_wait_for_all(MPI_COMM_WORLD);
+    starpu_mpi_comm_stats_retrieve(after);
+    ck_assert_uint_eq(after[1] - before[1], rank ? 0 : 2 * sizeof(int64_t));
+    ck_assert_int_eq(everywhere(y), 2 + 3 * 1 + 3 * 2);
+    starpu_data_unregister(x);
+    starpu_data_unregister(y);
+}
+END_TEST
+
+START_TEST(transfers_match_by_tag_in_any_order)
+{
+    int64_t sent[] = {rank, 10 + rank}, got[] = {-1, -1};
+    int next = (rank + 1) % ranks, previous = (rank + ranks - 1) % ranks;
+    starpu_data_handle_t out[2], in[2];
+    atomic_int callbacks = 0;
+    MPI_Status status;
+    for (int i = 0; i < 2; i++) {
+        in[i] = integers(false, &got[i], 1, 1, 1);
+        starpu_mpi_isend_detached(out[i] = integers(false, &sent[i], 1, 1, 1), next, i, MPI_COMM_WORLD, count,
+                                  &callbacks);
+    }
+    starpu_mpi_recv(in[1], MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &status);
+    starpu_mpi_irecv_detached_unlock_tag(in[0], previous, 0, MPI_COMM_WORLD, 77);
+    starpu_tag_wait(77);
+    starpu_mpi_wait_for_all(MPI_COMM_WORLD);
+    starpu_mpi_barrier(MPI_COMM_WORLD);
+    ck_assert(status.MPI_SOURCE == previous && callbacks == 2 && got[0] == previous &&
+              got[1] == 10 + previous);
+    for (int i = 0; i < 2; i++) {
+        starpu_data_unregister(in[i]);
+        starpu_data_unregister(out[i]);
+    }
+}
+END_TEST
+
+START_TEST(a_root_scatters_and_gathers)
+{
+    int64_t homes[DATA] = {0, 1, 2, 3, 4, 5};
+    starpu_data_handle_t data[DATA];
+    for (int i = 0; i < DATA; i++) {
+        data[i] = rank && i % ranks != rank ? NULL : integers(false, rank ? NULL : &homes[i], 1, 1, 1);
+        if (data[i])
+            starpu_mpi_data_register(data[i], i, i % ranks);
+    }
+    starpu_mpi_scatter_detached(data, DATA, 0, MPI_COMM_WORLD, NULL, NULL, NULL, NULL);
+    for (int i = 0; i < DATA; i++)
+        MPI_INSERT(&mix, STARPU_RW, data[i], VALUE(int, 1));
+    starpu_mpi_gather_detached(data, DATA, 0, MPI_COMM_WORLD, NULL, NULL, NULL, NULL);
+    for (int64_t i = 0; i < DATA; i++) {
+        if (data[i])
+            starpu_data_unregister(data[i]);
+        ck_assert_int_eq(homes[i], rank ? i : 3 * i + 1);
+    }
+}
+END_TEST
+
+static void start_ranks(void)
+{
+    struct starpu_conf conf;
+    int level;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    starpu_conf_init(&conf);
+    starpu_conf_noworker(&conf);
+    conf.ncpus = 1;
+    STARPU_ASSERT(!starpu_mpi_init_conf(NULL, NULL, 0, MPI_COMM_WORLD, &conf));
+    rank = starpu_mpi_world_rank();
+    ranks = starpu_mpi_world_size();
+}
+
+START_TEST(all_ranks_stop)
+{
+    ck_assert_int_eq(starpu_mpi_shutdown(), 0);
+    ck_assert(!starpu_is_initialized() && !live_tiles);
+    MPI_Finalize();
+}
+END_TEST
+
+Suite *make_suite(void)
+{
+    const suite_entry tests[] = {
+        TIMES(random_programs_match_the_sequential_result, 4), ONCE(a_value_is_sent_once_until_it_changes),
+        ONCE(transfers_match_by_tag_in_any_order), ONCE(a_root_scatters_and_gathers), ONCE(all_ranks_stop)};
+    start_ranks();
+    return suite_of("starpu-ranks", tests, sizeof tests / sizeof *tests);
+}

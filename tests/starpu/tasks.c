@@ -1,0 +1,341 @@
+/* Tasks: insertion, callbacks, explicit dependencies, tags, regeneration, workers and contexts. */
+#include "fixture.h"
+
+#define BODY(which, ...)                                                                             \
+    static void which##_body(void **buffers, void *arg);                                             \
+    static struct starpu_codelet which = {.cpu_funcs = {which##_body}, .name = #which, __VA_ARGS__}; \
+    static void which##_body(STARPU_ATTRIBUTE_UNUSED void **buffers, STARPU_ATTRIBUTE_UNUSED void *arg)
+
+static atomic_int counter, observed;
+static int64_t home;
+static starpu_data_handle_t x;
+
+static void start_with_x(void)
+{
+    start();
+    x = integers(false, &home, 1, 1, 1);
+}
+
+static void stop_with_x(int64_t expected)
+{
+    starpu_data_unregister(x);
+    starpu_shutdown();
+    ck_assert_int_eq(home, expected);
+}
+
+BODY(counts, .nbuffers = 0)
+{
+    counter++;
+}
+
+BODY(inspects, .nbuffers = STARPU_VARIABLE_NBUFFERS)
+{
+    struct starpu_task *task = starpu_task_get_current();
+    char text[600];
+    double real;
+    starpu_codelet_unpack_args(arg, &real, text);
+    observed = real == 0.5 && !strcmp(text, "text") && task->priority == 7 && task->handles[0] == x &&
+               task->cl_arg == arg && !buffers[1] && !buffers[STARPU_NMAXBUFS - 1] &&
+               !strcmp(starpu_task_get_name(task), "named") && STARPU_TASK_GET_MODE(task, 0) == STARPU_R;
+}
+
+/* Odd rounds have too much to travel inside Heddle's task, and the last two have a callback. */
+START_TEST(an_inserted_task_sees_what_it_was_given)
+{
+    char text[600] = "text";
+    start_with_x();
+    INSERT(&inspects, STARPU_R, x, STARPU_NONE, NULL, VALUE(double, 0.5), STARPU_VALUE, text,
+           _i % 2 ? sizeof text : 5, STARPU_PRIORITY, 7, STARPU_NAME, "named", STARPU_CALLBACK_WITH_ARG_NFREE,
+           _i / 2 ? count : NULL, _i / 2 ? &counter : NULL);
+    starpu_task_wait_for_all();
+    ck_assert(observed && counter == _i / 2);
+    stop_with_x(0);
+}
+END_TEST
+
+START_TEST(a_task_may_have_many_buffers)
+{
+    enum { COUNT = 3 * STARPU_NMAXBUFS };
+    int64_t one = 1;
+    struct starpu_data_descr inputs[COUNT];
+    start_with_x();
+    for (int i = 0; i < COUNT; i++) /* which all overlap */
+        inputs[i] = (struct starpu_data_descr){integers(i % 2, &one, 1, 1, 1), STARPU_R};
+    INSERT(&add, STARPU_RW, x, STARPU_DATA_MODE_ARRAY, inputs, COUNT);
+    for (int i = 0; i < COUNT; i++)
+        starpu_data_unregister_submit(inputs[i].handle);
+    stop_with_x(COUNT);
+}
+END_TEST
+
+static struct starpu_task *mixing(int k)
+{
+    return starpu_task_build(&mix, STARPU_RW, x, VALUE(int, k), 0);
+}
+
+START_TEST(a_task_may_follow_one_that_is_submitted_later)
+{
+    start_with_x();
+    starpu_data_set_sequential_consistency_flag(x, 0);
+    struct starpu_task *tasks[] = {mixing(1), mixing(2), mixing(4)};
+    starpu_task_declare_deps(tasks[2], 1, tasks[1]);
+    starpu_task_declare_deps(tasks[1], 1, tasks[0]);
+    for (int i = 3; i--;)
+        ck_assert_int_eq(starpu_task_submit(tasks[i]), 0);
+    stop_with_x((1 * 3 + 2) * 3 + 4);
+}
+END_TEST
+
+START_TEST(tasks_with_no_sequential_consistency_still_exclude_each_other)
+{
+    start_with_x();
+    for (int i = 0; i < 500; i++)
+        INSERT(&add, STARPU_RW, x, VALUE(int, 1), STARPU_SEQUENTIAL_CONSISTENCY, 0);
+    stop_with_x(500);
+}
+END_TEST
+
+BODY(notifies, .nbuffers = 1, .modes = {STARPU_R})
+{
+    starpu_tag_notify_from_apps(1);
+}
+
+START_TEST(a_reader_passes_a_reader_that_waits_for_it)
+{
+    start_with_x();
+    starpu_tag_declare_deps(2, 1, (starpu_tag_t)1);
+    INSERT(&add, STARPU_RW, x, VALUE(int, 5));
+    INSERT(&notifies, STARPU_R, x, STARPU_TAG, (starpu_tag_t)2);
+    INSERT(&notifies, STARPU_R, x);
+    INSERT(&mix, STARPU_RW, x, VALUE(int, 1));
+    starpu_tag_wait(2);
+    stop_with_x(16);
+}
+END_TEST
+
+static void stop_after_ten(void *unused)
+{
+    (void)unused;
+    starpu_task_get_current()->regenerate = ++observed < 10;
+}
+
+START_TEST(a_task_regenerates_or_is_submitted_again)
+{
+    struct starpu_task task;
+    start();
+    starpu_task_init(&task);
+    starpu_task_set(&task, &counts, STARPU_CALLBACK, stop_after_ten, 0);
+    task.regenerate = 1;
+    task.detach = 0;
+    for (int runs = 10; runs < 13; runs++) {
+        ck_assert_int_eq(starpu_task_submit(&task), 0);
+        ck_assert_int_eq(starpu_task_wait(&task), 0);
+        ck_assert_int_eq(counter, runs);
+    }
+    starpu_task_clean(&task);
+    starpu_shutdown();
+}
+END_TEST
+
+static void release_end(void *task)
+{
+    starpu_task_end_dep_release(task);
+}
+
+BODY(delegates, .nbuffers = 1, .modes = {STARPU_RW})
+{
+    int64_t *value = (int64_t *)STARPU_MATRIX_GET_PTR(buffers[0]);
+    starpu_data_handle_t alias = integers(false, value, 1, 1, 1), temporary = integers(true, NULL, 1, 1, 1);
+    starpu_task_end_dep_add(starpu_task_get_current(), 1);
+    starpu_task_insert(&set, STARPU_W, temporary, VALUE(int, 4), 0);
+    starpu_task_insert(&add, STARPU_RW, alias, STARPU_R, temporary, STARPU_CALLBACK_WITH_ARG_NFREE,
+                       release_end, starpu_task_get_current(), 0);
+    starpu_data_unregister_submit(temporary);
+    starpu_data_unregister_submit(alias);
+}
+
+START_TEST(a_body_submits_and_puts_off_its_end)
+{
+    start_with_x();
+    INSERT(&delegates, STARPU_RW, x);
+    INSERT(&mix, STARPU_RW, x, VALUE(int, 1));
+    stop_with_x(13);
+    ck_assert_int_eq(live_tiles, 0);
+}
+END_TEST
+
+/* A pause, a tag or an acquire holds back more tasks than the window has room for. */
+START_TEST(a_full_window_never_blocks_the_program_that_holds_the_tasks_back)
+{
+    setenv("STARPU_LIMIT_MAX_SUBMITTED_TASKS", "16", 1);
+    start_with_x();
+    if (_i == 0)
+        starpu_pause();
+    if (_i == 1)
+        starpu_tag_declare_deps(2, 1, (starpu_tag_t)1);
+    if (_i >= 2)
+        starpu_data_acquire(x, _i == 2 ? STARPU_R : STARPU_RW);
+    INSERT(&add, STARPU_RW, x, VALUE(int, 1), STARPU_TAG, (starpu_tag_t)2);
+    for (int i = 1; i < 200; i++)
+        INSERT(&add, STARPU_RW, x, VALUE(int, 1));
+    ck_assert_int_eq(home, 0);
+    ck_assert_int_eq(starpu_task_nsubmitted(), 200);
+    if (_i == 0)
+        starpu_resume();
+    starpu_tag_notify_from_apps(1);
+    if (_i >= 2)
+        starpu_data_release(x);
+    stop_with_x(200);
+}
+END_TEST
+
+static int only_the_last(unsigned worker, struct starpu_task *task, unsigned implementation)
+{
+    (void)task;
+    return worker == 1 && implementation == 1;
+}
+
+BODY(notes_worker, .nbuffers = 0)
+{
+    observed |= 1 << starpu_worker_get_id();
+}
+
+START_TEST(a_task_runs_only_where_it_may)
+{
+    struct starpu_codelet picky = {.cpu_funcs = {counts_body, notes_worker_body},
+                                   .can_execute = only_the_last},
+                          gpu = {.cuda_funcs = {counts_body}};
+    setenv("STARPU_SILENT", "1", 1);
+    start();
+    unsigned context = starpu_sched_ctx_create(NULL, 0, "late", STARPU_SCHED_CTX_POLICY_NAME, "eager", 0);
+    for (int i = 0; i < 20; i++) {
+        INSERT(&picky, STARPU_PRIORITY, i);
+        INSERT(&notes_worker, STARPU_TASK_WORKERIDS, 1, &(uint32_t){2}, STARPU_TASK_SYNCHRONOUS, 1);
+        INSERT(&notes_worker, STARPU_SCHED_CTX, context);
+    }
+    starpu_sched_ctx_add_workers((int[]){1}, 1, context);
+    starpu_sched_ctx_delete(context);
+    ck_assert_int_eq(starpu_task_insert(&gpu, 0), -ENODEV);
+    ck_assert_int_eq(starpu_task_insert(&picky, STARPU_EXECUTE_ON_WORKER, 0, 0), -ENODEV);
+    starpu_task_wait_for_all();
+    ck_assert(observed == 2 && counter == 0);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(pinned_tasks_keep_their_worker_order)
+{
+    start_with_x();
+    starpu_data_set_sequential_consistency_flag(x, 0);
+    for (int order = 3; order; order--)
+        INSERT(&mix, STARPU_RW, x, VALUE(int, order), STARPU_EXECUTE_ON_WORKER, 1, STARPU_WORKER_ORDER,
+               order);
+    stop_with_x((1 * 3 + 2) * 3 + 3);
+}
+END_TEST
+
+BODY(notes_rank, .type = STARPU_SPMD, .max_parallelism = INT_MAX)
+{
+    observed += starpu_combined_worker_get_size() << 4 * starpu_combined_worker_get_rank();
+}
+
+START_TEST(an_spmd_task_runs_once_for_each_of_its_cores)
+{
+    start();
+    INSERT(&notes_rank, STARPU_EXECUTE_ON_WORKER, starpu_combined_worker_assign_workerid(2, (int[]){0, 1}));
+    starpu_shutdown();
+    ck_assert_int_eq(observed, 0x22);
+}
+END_TEST
+
+static double two_seconds(struct starpu_task *task, unsigned implementation)
+{
+    (void)task, (void)implementation;
+    return 2e6;
+}
+
+START_TEST(a_simulation_follows_the_cost_function)
+{
+    struct starpu_perfmodel model = {.type = STARPU_COMMON, .cost_function = two_seconds};
+    struct starpu_codelet slow = {.cpu_funcs = {counts_body}, .model = &model};
+    setenv("HEDDLE_SIMULATE", "cpu=2", 1);
+    start();
+    for (starpu_tag_t tag = 0; tag < 3; tag++) {
+        starpu_tag_declare_deps(tag + 1, 1, tag);
+        INSERT(&slow, STARPU_TAG, tag);
+    }
+    starpu_tag_wait(2);
+    ck_assert_double_eq_tol(starpu_timing_now(), 6e6, 1e3);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(profiling_tells_where_and_when_a_task_ran)
+{
+    struct starpu_profiling_worker_info worker;
+    start();
+    starpu_profiling_status_set(STARPU_PROFILING_ENABLE);
+    struct starpu_task *task =
+        starpu_task_build(&counts, STARPU_EXECUTE_ON_WORKER, 1, STARPU_TASK_SYNCHRONOUS, 1, 0);
+    task->destroy = 0;
+    ck_assert_int_eq(starpu_task_submit(task), 0);
+    struct starpu_profiling_task_info *info = task->profiling_info;
+    ck_assert_int_eq(info->workerid, 1);
+    ck_assert(starpu_timing_timespec_delay_us(&info->submit_time, &info->start_time) >= 0 &&
+              starpu_timing_timespec_delay_us(&info->start_time, &info->end_time) >= 0);
+    ck_assert(!starpu_profiling_worker_get_info(1, &worker) && worker.executed_tasks == 1);
+    starpu_task_destroy(task);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(starpus_variables_set_options_and_heddles_win)
+{
+    setenv("STARPU_NCPU", "3", 1);
+    setenv("STARPU_LIMIT_CPU_MEM", "7", 1);
+    if (_i)
+        setenv("STARPU_SCHED", "dmdas", 1);
+    if (_i == 2)
+        setenv("HEDDLE_POLICY", "ws", 1);
+    start();
+    ck_assert_int_eq(starpu_cpu_worker_get_count(), 3);
+    ck_assert_int_eq(starpu_memory_get_total(STARPU_MAIN_RAM), 7 << 20);
+    ck_assert_str_eq(heddle_option_value(heddle_starpu_runtime(), "policy"),
+                     ((const char *[]){"auto", "dmdas", "ws"})[_i]);
+    starpu_shutdown();
+    ck_assert(!starpu_is_initialized());
+}
+END_TEST
+
+BODY(waits, .nbuffers = 0)
+{
+    starpu_task_wait_for_all();
+}
+
+static void wait_in_a_body(void)
+{
+    starpu_task_insert(&waits, STARPU_TASK_SYNCHRONOUS, 1, 0);
+}
+
+static void give_the_wrong_mode(void)
+{
+    starpu_task_insert(&notifies, STARPU_W, integers(false, &home, 1, 1, 1), 0);
+}
+
+START_TEST(misuse_ends_the_process_by_name)
+{
+    assert_dies(wait_in_a_body, "starpu_task_wait_for_all() blocks");
+    assert_dies(give_the_wrong_mode, "buffer 0 of codelet 'notifies'");
+}
+END_TEST
+
+DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
+             ONCE(a_task_may_have_many_buffers), ONCE(a_task_may_follow_one_that_is_submitted_later),
+             ONCE(tasks_with_no_sequential_consistency_still_exclude_each_other),
+             ONCE(a_reader_passes_a_reader_that_waits_for_it), ONCE(a_task_regenerates_or_is_submitted_again),
+             ONCE(a_body_submits_and_puts_off_its_end),
+             TIMES(a_full_window_never_blocks_the_program_that_holds_the_tasks_back, 4),
+             ONCE(a_task_runs_only_where_it_may), ONCE(pinned_tasks_keep_their_worker_order),
+             ONCE(an_spmd_task_runs_once_for_each_of_its_cores), ONCE(a_simulation_follows_the_cost_function),
+             ONCE(profiling_tells_where_and_when_a_task_ran),
+             TIMES(starpus_variables_set_options_and_heddles_win, 3), ONCE(misuse_ends_the_process_by_name))

@@ -93,7 +93,8 @@ enum { HD_OUT_OF_REACH = -20 }; /* some part has to stop on the host */
 typedef struct hd_wish {
     hd_datum *datum;
     hd_replica *to;
-    bool demanded, early;
+    bool demanded;
+    const hd_claim *early;    /* whose predecessors may still be writing in its memory; or NULL */
     const hd_replica *beyond; /* if not NULL, only the parts that must stop in `to` on their way here */
     hd_replica *victim;       /* if not NULL, only the parts that this alone holds */
 } hd_wish;

@@ -87,7 +87,7 @@ static int list_moves(hd_store *store, const hd_wish *wish, hd_list *moves)
         if (!is_wished(store, wish, part) || is_on_its_way(wish, part))
             continue;
         hd_replica *from = wish->victim ? wish->victim : source_of(store, wish->datum, wish->to, part);
-        if (from && wish->early && from->memory == wish->to->memory)
+        if (from && wish->early && from->memory == wish->early->memory)
             return HD_TOO_EARLY;
         if (!(reached &= from != NULL) || !from)
             continue;

@@ -61,7 +61,7 @@ static int fetch_slice(hd_store *store, hd_datum *datum, hd_replica *to, const h
     hd_wish wish = {.datum = datum,
                     .to = to,
                     .demanded = claim,
-                    .early = claim && claim->early,
+                    .early = claim && claim->early ? claim : NULL,
                     .beyond = hd_is_roots(to) ? beyond : NULL};
     int status = hd_send_views_home(store, datum, NULL, claim);
     if (!status && !(status = hd_fetch_parts(store, &wish)))

@@ -14,27 +14,80 @@ static op_run *op_of(const heddle_call *call)
     return heddle_type_of(call, 0) == HEDDLE_ARG_POINTER ? heddle_pointer_of(call, 0) : NULL;
 }
 
-static void add_view(const run *r, call_step *to, enum use_mode mode, heddle_view view)
+static void add_tensor(call_step *to, enum use_mode mode, const heddle_tensor *tensor)
 {
-    uintptr_t from_objects = (uintptr_t)view.ptr - (uintptr_t)r->objects;
-    bool is_object = from_objects < (size_t)r->p->array_count * sizeof *r->objects;
-    size_t size = view.element_size;
-    to->data[to->step.count] = is_object ? ((object *)view.ptr)->words : view.buffer ? view.buffer : view.ptr;
-    to->step.uses[to->step.count++] = (step_use){.mode = mode,
-                                                 .offset = view.buffer ? view.offset / sizeof(unsigned) : 0,
-                                                 .width = view.rows * size / sizeof(unsigned),
-                                                 .cols = view.cols,
-                                                 .layers = view.layers,
-                                                 .ld = view.ld * size / sizeof(unsigned),
-                                                 .plane = view.plane * size / sizeof(unsigned)};
+    unsigned words = (unsigned)(tensor->element_size / sizeof(unsigned));
+    step_use made = {.mode = mode,
+                     .element = words ? words : 1,
+                     .dims = tensor->dims,
+                     .offset = (int)(tensor->offset / sizeof(unsigned))};
+    for (uint32_t d = 0; d < tensor->dims; d++) {
+        made.extent[d] = (unsigned)(words ? tensor->extent[d] : tensor->extent[d] / sizeof(unsigned));
+        made.stride[d] = (int)tensor->stride[d] * (int)made.element;
+    }
+    to->data[to->step.count] = tensor->buffer ? tensor->buffer : tensor->ptr;
+    to->step.uses[to->step.count++] = made;
+}
+
+/* The words of an object, where it is not an image of them. */
+static heddle_tensor open_object(enum data_kind kind, bool on_host, heddle_tensor tensor)
+{
+    if (kind && (on_host || kind == COPIED_OBJECT)) {
+        const object *opened = tensor.ptr;
+        tensor.ptr = opened->words;
+        tensor.extent[0] = opened->count * sizeof(unsigned);
+    }
+    return tensor;
+}
+
+static const array *array_in(const run *r, const use *u)
+{
+    return &r->p->arrays[r->p->pieces[u->piece].array];
+}
+
+static void add_argument(const heddle_call *call, call_step *to, enum use_mode mode, int index,
+                         enum data_kind kind)
+{
+    int worker = heddle_worker_of(call);
+    bool on_host = worker < 0 || heddle_worker_at(run_of(call)->rt, worker)->kind == HEDDLE_CPU;
+    heddle_tensor tensor = open_object(kind, on_host, heddle_tensor_of(call, index));
+    add_tensor(to, mode, &tensor);
 }
 
 static call_step step_as(const heddle_call *call, const op *o)
 {
     call_step made = {.step.salt = o->salt, .fails = o->fails};
     for (int u = 0; u < o->use_count; u++)
-        add_view(run_of(call), &made, o->uses[u].mode, heddle_view_of(call, 1 + u));
+        add_argument(call, &made, o->uses[u].mode, 1 + u, array_in(run_of(call), &o->uses[u])->kind);
     return made;
+}
+
+/* What is only written may have any earlier size. */
+static bool sets_size(const run *r, const op *o, int u)
+{
+    return array_in(r, &o->uses[u])->resizable && (o->uses[u].mode == USE_WRITE || (o->new_pieces && u == 0));
+}
+
+static void resize_object(const run *r, const piece *part, object *resized)
+{
+    size_t count = part->extent[0] * r->p->arrays[part->array].element_words;
+    if (resized->count != count)
+        resized->count = count;
+}
+
+static int set_sizes(heddle_call *call)
+{
+    const run *r = run_of(call);
+    const op *o = op_of(call) ? op_of(call)->op : NULL;
+    int status = 0;
+    for (int u = 0; o && u < o->use_count && !status; u++) {
+        const piece *part = &r->p->pieces[o->uses[u].piece];
+        if (sets_size(r, o, u) && r->p->arrays[part->array].kind)
+            resize_object(r, part, heddle_view_of(call, 1 + u).ptr);
+        else if (sets_size(r, o, u))
+            status = heddle_resize(call, 1 + u, part->extent);
+    }
+    return status;
 }
 
 bool parameter_of(const heddle_call *call)
@@ -51,10 +104,11 @@ call_step step_of(const heddle_call *call, bool parameter)
         return own;
     }
     call_step made = {0};
-    bool combines = heddle_codelet_of(call) == &run_of(call)->combine;
-    add_view(run_of(call), &made, combines ? USE_MERGE : USE_ZERO, heddle_view_of(call, 0));
+    ptrdiff_t which = heddle_codelet_of(call) - run_of(call)->reducers;
+    bool combines = which % 2;
+    add_argument(call, &made, combines ? USE_MERGE : USE_ZERO, 0, which / 2);
     if (combines)
-        add_view(run_of(call), &made, USE_READ, heddle_view_of(call, 1));
+        add_argument(call, &made, USE_READ, 1, which / 2);
     return made;
 }
 
@@ -113,14 +167,24 @@ int take_step_with(heddle_call *call, bool parameter)
 
 static int take_step_here(heddle_call *call)
 {
-    return take_step_with(call, parameter_of(call));
+    int status = set_sizes(call);
+    return status ? status : take_step_with(call, parameter_of(call));
 }
 
-void take_step_on_view(op_run *o, heddle_view view)
+int take_acquired_step(op_run *o)
 {
+    const run *r = o->run;
+    const use *u = o->op->uses;
+    heddle_tensor tensor;
+    int status = heddle_acquired_tensor(r->rt, r->handles[u->piece], &tensor);
+    if (status)
+        return status;
+    if (array_in(r, u)->kind && sets_size(r, o->op, 0))
+        resize_object(r, &r->p->pieces[u->piece], tensor.ptr);
+    tensor = open_object(array_in(r, u)->kind, true, tensor);
     call_step s = {.step.salt = o->op->salt};
-    add_view(o->run, &s, o->op->uses[0].mode, view);
-    take_step(o, &s);
+    add_tensor(&s, u->mode, &tensor);
+    return take_step(o, &s);
 }
 
 static int device_body(heddle_call *call)
@@ -129,7 +193,8 @@ static int device_body(heddle_call *call)
     const op_run *o = op_of(call);
     enum task_flavour flavour = o ? o->op->flavour : TASK_PLAIN;
     bool with_status = flavour == TASK_STATUS || flavour == TASK_SPECULATIVE;
-    int status = devices->enqueue(call, with_status);
+    int status = set_sizes(call);
+    status = status ? status : devices->enqueue(call, with_status);
     if (flavour == TASK_BLOCKING)
         devices->synchronise(call);
     return o && o->op->fails && !with_status ? heddle_fail(HEDDLE_FAILED, "as planned") : status;
@@ -154,6 +219,9 @@ static void *finish_later(void *task)
 static int deferring_body(heddle_call *call)
 {
     op_run *o = op_of(call);
+    int status = set_sizes(call);
+    if (status)
+        return status;
     o->deferred_step = step_of(call, false);
     o->deferred_task = heddle_defer(call);
     o->has_finisher = pthread_create(&o->finisher, NULL, finish_later, o) == 0;
@@ -238,7 +306,8 @@ void make_codelets(run *r)
     r->codelets[TASK_PARENT].cpu = parent_body;
     r->codelets[TASK_REFUSED].cpu = NULL;
     r->carrier = (heddle_codelet)HEDDLE_CODELET(.name = "carrier", .cpu = carrier_body);
-    r->identity = codelet_for(r, "identity", true);
-    r->combine = codelet_for(r, "combine", true);
-    r->identity.flags = r->combine.flags = HEDDLE_CAPTURABLE;
+    for (int i = 0; i < 2 * DATA_KINDS; i++) {
+        r->reducers[i] = codelet_for(r, i % 2 ? "combine" : "identity", true);
+        r->reducers[i].flags = HEDDLE_CAPTURABLE;
+    }
 }

@@ -11,9 +11,8 @@ enum { MAX_ARRAYS = 24, MAX_PIECES = 600, MAX_TILES = 27 };
 
 typedef struct piece_state {
     bool live;
-    bool lent; /* children use its tiles, so it is not cut again */
-    int first_tile, tiles;
-    int group; /* the open group of commuting or reducing accesses, or NONE */
+    int first_tile, tiles; /* of its latest cut */
+    int group;             /* the open group of commuting or reducing accesses, or NONE */
     enum use_mode group_mode;
 } piece_state;
 
@@ -56,15 +55,29 @@ void add_arrays(builder *b);
 /* A live piece that the current thread may use, with a bias towards recent ones and their relatives. */
 int pick_piece(builder *b, bool may_be_shared);
 
+/* Any live piece of the same array. */
+int pick_sibling(builder *b, int piece_index);
+
+/* Whether their boxes do, by which they are ordered. */
 bool overlap(const builder *b, int one, int other);
+bool lies_within(const builder *b, int inner, int outer);
 bool has_value(const builder *b, int piece_index);
 
 /* Ends the groups of all that overlaps a piece. */
 void close_groups(builder *b, int piece_index);
 
-/* These make the new pieces of an OP_PARTITION and of an OP_RENEW. */
+/* These make the new pieces of an OP_PARTITION, of an OP_SLICE or OP_SUBVIEW, and of an OP_RENEW. */
 void cut_piece(builder *b, op *o);
+void slice_piece(builder *b, op *o);
 void renew_piece(builder *b, op *o);
+/* Gives the piece that takes its place. One that `keeps` its value only shrinks. */
+int resize_piece(builder *b, int old, bool keeps);
+
+/* Whether the runtime can make more like it, as scratch and reductions need. */
+static inline bool has_likes(const array *of)
+{
+    return of->kind != PACKED_OBJECT && !of->resizable;
+}
 
 op *add_op(builder *b, enum op_kind kind);
 void add_use(builder *b, op *o, enum use_mode mode, int piece_index);
@@ -82,6 +95,7 @@ op *begin_reduction(builder *b, int piece_index, bool accumulate);
 
 /* Each of these adds a few ops, or none if the data does not allow it. */
 void add_task(builder *b);
+void add_resize(builder *b);
 void add_batch(builder *b);
 void add_reduction(builder *b);
 void add_discard(builder *b);

@@ -59,8 +59,22 @@ static void mark_written(model *m, const op *o, bool failed)
     }
 }
 
+static void initialise(model *m, const use *u)
+{
+    const piece *part = &m->p->pieces[u->piece];
+    const array *whole = &m->p->arrays[part->array];
+    for (size_t i = 0; whole->initialised && u->mode != USE_SCRATCH && i < piece_elements(part); i++) {
+        size_t place = element_place(m->p, part, i);
+        if (m->discarded[whole->first_element + place])
+            memset(m->homes[part->array] + place * whole->element_words, 0,
+                   whole->element_words * sizeof(unsigned));
+    }
+}
+
 static unsigned take_step(model *m, const op *o)
 {
+    for (int u = 0; u < o->use_count; u++)
+        initialise(m, &o->uses[u]);
     step s = home_step(m->p, o);
     unsigned *data[MAX_USES], *scratch[MAX_USES] = {NULL};
     for (int u = 0; u < MAX_USES; u++) {
@@ -176,6 +190,7 @@ static bool check_renewal(model *m, int index, op o)
     bool failed = is_failed(m, whole), homeless = m->p->arrays[m->p->pieces[whole].array].homeless;
     m->may_report |= failed;
     piece_flag(m->p, m->failed, whole, false);
+    piece_flag(m->p, m->discarded, whole, homeless);
     if (homeless)
         return m->seen[index].status == 0 || expect_status(m, index, failed ? HEDDLE_SKIPPED : 0);
     if (failed)
@@ -254,14 +269,10 @@ static bool check_home(model *m, int index, const unsigned *home)
 {
     const array *a = &m->p->arrays[index];
     for (size_t word = 0; !a->homeless && word < home_words(a); word++) {
-        size_t place = word / a->element_words, layer = place / a->plane;
-        size_t col = place % a->plane / a->ld, row = place % a->plane % a->ld;
-        size_t element = a->first_element + row + a->extent[0] * (col + a->extent[1] * layer);
-        bool padding = row >= a->extent[0] || col >= a->extent[1];
-        if (home[word] != m->homes[index][word] &&
-            (padding || !(m->failed[element] || m->discarded[element])))
-            return differ(m, m->p->op_count, "after the stop, %s (%zu, %zu, %zu) of array %d is wrong",
-                          padding ? "padding" : "element", row, col, layer, index);
+        size_t element = a->first_element + word / a->element_words;
+        if (home[word] != m->homes[index][word] && !m->failed[element] && !m->discarded[element])
+            return differ(m, m->p->op_count, "after the stop, word %zu of the home of array %d is wrong",
+                          word, index);
     }
     return true;
 }
@@ -328,6 +339,7 @@ bool program_check(const program *p, const outcome *seen, unsigned *const *homes
     for (int i = 0; i < p->array_count; i++) {
         m.homes[i] = must_allocate(home_words(&p->arrays[i]), sizeof(unsigned));
         home_fill(p, i, m.homes[i]);
+        piece_flag(p, m.discarded, p->arrays[i].piece, p->arrays[i].homeless);
     }
     look_ahead(&m);
 

@@ -17,7 +17,8 @@ static void wait_for_all(builder *b, int piece_index)
 static void add_unordered(builder *b)
 {
     int chosen = pick_piece(b, false);
-    if (array_of(b, chosen)->object || !has_value(b, chosen) || with(b, WITH_FAILURES | WITH_CANCELLING))
+    const array *whole = array_of(b, chosen);
+    if (whole->kind || whole->resizable || !has_value(b, chosen) || with(b, WITH_FAILURES | WITH_CANCELLING))
         return;
     add_use(b, add_op(b, OP_ACQUIRE), USE_READ, chosen); /* closes any reduction */
     wait_for_all(b, chosen);
@@ -100,20 +101,30 @@ static void add_prefetch(builder *b)
     hint->place = below(b, 840);
 }
 
-/* Cutting a piece that has a value only in parts could leave a tile half written. A failure would reach
- * tiles by more than one rule, so with failures a piece is cut only once. */
-static void add_partition(builder *b)
+/* Cutting leaves groups open, so this goes past add_use(). */
+static op *new_cut(builder *b, enum op_kind kind)
 {
     int chosen = pick_piece(b, false);
-    bool uniform = has_value(b, chosen) || piece_flagged(b->p, b->has_value, chosen) == 0;
-    bool again = b->pieces[chosen].tiles > 0;
-    if (array_of(b, chosen)->object || !uniform || b->p->piece_count + MAX_TILES > MAX_PIECES ||
-        piece_elements(&b->p->pieces[chosen]) < 4 || b->pieces[chosen].lent ||
-        (again && (with(b, WITH_FAILURES | WITH_CANCELLING) || chance(b, 50))))
-        return;
-    op *cut = add_op(b, OP_PARTITION);
-    add_use(b, cut, USE_READ, chosen);
-    cut_piece(b, cut);
+    if (array_of(b, chosen)->kind || array_of(b, chosen)->resizable ||
+        b->p->piece_count + MAX_TILES > MAX_PIECES || piece_elements(&b->p->pieces[chosen]) < 4)
+        return NULL;
+    op *cut = add_op(b, kind);
+    cut->uses[cut->use_count++] = (use){USE_READ, chosen, NONE};
+    return cut;
+}
+
+static void add_partition(builder *b)
+{
+    op *cut = new_cut(b, OP_PARTITION);
+    if (cut)
+        cut_piece(b, cut);
+}
+
+static void add_slice(builder *b)
+{
+    op *cut = new_cut(b, OP_SLICE);
+    if (cut)
+        slice_piece(b, cut);
 }
 
 static void add_renewal(builder *b)
@@ -147,12 +158,12 @@ static void add_cancel(builder *b)
 
 static void add_final_reads(builder *b, int piece_index)
 {
-    const piece_state *state = &b->pieces[piece_index];
     if (has_value(b, piece_index))
         add_use(b, add_op(b, OP_ACQUIRE), USE_READ, piece_index);
     else
-        for (int i = 0; i < state->tiles; i++)
-            add_final_reads(b, state->first_tile + i);
+        for (int i = piece_index + 1; i < b->p->piece_count; i++)
+            if (b->p->pieces[i].parent == piece_index)
+                add_final_reads(b, i);
 }
 
 static void add_ops(builder *b, int length)
@@ -161,7 +172,8 @@ static void add_ops(builder *b, int length)
         void (*add)(builder *b);
         unsigned feature;
         int per_mille;
-    } choices[] = {{add_partition, WITH_TILES, 60},     {add_batch, WITH_BATCHES, 25},
+    } choices[] = {{add_partition, WITH_TILES, 40},     {add_slice, WITH_SLICES, 80},
+                   {add_resize, WITH_RESIZING, 120},    {add_batch, WITH_BATCHES, 25},
                    {add_family, WITH_CHILDREN, 25},     {add_reduction, WITH_REDUCE, 25},
                    {add_unordered, WITH_UNORDERED, 6},  {add_acquire, WITH_ACQUIRES, 40},
                    {add_discard, WITH_HOMELESS, 25},    {add_prefetch, WITH_PREFETCH, 30},
@@ -195,7 +207,7 @@ static size_t largest_task(const builder *b)
     for (const op *o = b->p->ops; o < b->p->ops + b->p->op_count; o++) {
         size_t bytes = 0;
         for (int u = 0; u < o->use_count; u++) {
-            size_t each = home_words(array_of(b, o->uses[u].piece)) * sizeof(unsigned);
+            size_t each = (home_words(array_of(b, o->uses[u].piece)) + 1) * sizeof(unsigned);
             /* Combining needs two partial results at once. */
             bytes += (each + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT * (o->kind == OP_BEGIN_REDUCTION ? 2 : 1);
         }

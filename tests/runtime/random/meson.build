@@ -3,7 +3,7 @@ random_program = static_library('random-program', 'program.c', 'shapes.c', 'task
                                 include_directories: private_include)
 random_program_dep = declare_dependency(link_with: random_program, include_directories: include_directories('.'))
 
-random_sources = ['test_random.c', 'run.c', 'bodies.c', 'scopes.c', 'placer.c',
+random_sources = ['test_random.c', 'run.c', 'bodies.c', 'data.c', 'objects.c', 'scopes.c', 'placer.c',
                   'on_test_device.c', 'on_opencl.c']
 random_needs = [suite_dep, test_device_dep, random_program_dep]
 if cuda_toolkit.found()

@@ -6,13 +6,13 @@
 
 enum { LARGEST_FAMILY = 60 };
 
-/* A child may use any tile of what its parent writes. */
+/* A child may use any slice of what its parent declared. */
 static int lend_part(builder *b, const use *given)
 {
     int part = given->piece;
-    while (given->mode == USE_UPDATE && b->pieces[part].tiles > 0 && chance(b, 60)) {
-        b->pieces[part].lent = true;
-        part = b->pieces[part].first_tile + below(b, b->pieces[part].tiles);
+    for (int tries = below(b, 5); tries > 0; tries--) {
+        int other = pick_sibling(b, part);
+        part = lies_within(b, other, given->piece) ? other : part;
     }
     return part;
 }
@@ -54,7 +54,7 @@ static void add_child_uses(builder *b, const op *parent, op *child)
 static void add_children(builder *b, op *parent, int room)
 {
     bool may_reduce = with(b, WITH_REDUCE) && parent->use_count > 0 && parent->uses[0].mode == USE_UPDATE &&
-                      !array_of(b, parent->uses[0].piece)->object;
+                      has_likes(array_of(b, parent->uses[0].piece));
     parent->opens_scope = with(b, WITH_SCOPES) && chance(b, 40);
     parent->has_helper = parent->opens_scope && chance(b, 40);
     for (int left = 1 + below(b, 4); left > 0 && b->p->op_count < room; left--) {

@@ -26,4 +26,21 @@ static void synchronise(heddle_call *call)
     cudaStreamSynchronize(heddle_cuda_stream(call));
 }
 
-const backend cuda_backend = {"CUDA", HEDDLE_CUDA, enqueue, synchronise};
+static void *allocate(const heddle_site *, size_t bytes)
+{
+    void *words;
+    return cudaMalloc(&words, bytes) ? nullptr : words;
+}
+
+static void release(void *words)
+{
+    cudaFree(words);
+}
+
+static int copy(void *queue, bool, void *to, void *from, size_t bytes)
+{
+    cudaError_t error = cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, static_cast<cudaStream_t>(queue));
+    return error ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s", cudaGetErrorString(error)) : 0;
+}
+
+const backend cuda_backend = {"CUDA", HEDDLE_CUDA, enqueue, synchronise, allocate, release, copy};

@@ -64,4 +64,22 @@ static void synchronise(heddle_call *call)
     clFinish(heddle_opencl_queue(call));
 }
 
-const backend opencl_backend = {"OpenCL", HEDDLE_OPENCL, enqueue, synchronise};
+static void *allocate(const heddle_site *site, size_t bytes)
+{
+    return clCreateBuffer(heddle_opencl_context(site->runtime, site->worker), CL_MEM_READ_WRITE, bytes, NULL,
+                          NULL);
+}
+
+static void release(void *words)
+{
+    clReleaseMemObject(words);
+}
+
+static int copy(void *queue, bool inward, void *to, void *from, size_t bytes)
+{
+    cl_int error = inward ? clEnqueueWriteBuffer(queue, to, CL_FALSE, 0, bytes, from, 0, NULL, NULL)
+                          : clEnqueueReadBuffer(queue, from, CL_FALSE, 0, bytes, to, 0, NULL, NULL);
+    return error ? heddle_fail(HEDDLE_DEVICE_FAULT, "the copy gave %d", error) : 0;
+}
+
+const backend opencl_backend = {"OpenCL", HEDDLE_OPENCL, enqueue, synchronise, allocate, release, copy};

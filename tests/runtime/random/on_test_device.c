@@ -1,6 +1,8 @@
 #include "run.h"
 #include "test_device.h"
 
+#include <stdlib.h>
+
 static int step_with_0(heddle_call *call)
 {
     return take_step_with(call, false);
@@ -19,4 +21,16 @@ static int enqueue(heddle_call *call, bool with_status)
     return test_enqueue(call, parameter_of(call) ? step_with_1 : step_with_0);
 }
 
-const backend test_backend = {"test devices", HEDDLE_CUDA, enqueue, test_synchronise};
+static void *allocate(const heddle_site *site, size_t bytes)
+{
+    (void)site;
+    return must_allocate(bytes, 1);
+}
+
+static int copy(void *queue, bool inward, void *to, void *from, size_t bytes)
+{
+    (void)inward;
+    return test_enqueue_copy(queue, to, from, bytes);
+}
+
+const backend test_backend = {"test devices", HEDDLE_CUDA, enqueue, test_synchronise, allocate, free, copy};

@@ -20,7 +20,7 @@ void program_free(program *p)
 
 size_t home_words(const array *of)
 {
-    return of->plane * of->extent[2] * of->element_words;
+    return of->span * of->element_words;
 }
 
 void home_fill(const program *p, int array_index, unsigned *home)
@@ -33,15 +33,17 @@ step_use home_use(const program *p, use of)
 {
     const piece *part = &p->pieces[of.piece];
     const array *whole = &p->arrays[part->array];
-    size_t words = whole->element_words;
-    return (step_use){.mode = of.mode,
-                      .offset = words *
-                                (part->first[0] + part->first[1] * whole->ld + part->first[2] * whole->plane),
-                      .width = words * part->extent[0],
-                      .cols = part->extent[1],
-                      .layers = part->extent[2],
-                      .ld = words * whole->ld,
-                      .plane = words * whole->plane};
+    int words = (int)whole->element_words;
+    step_use made = {.mode = of.mode,
+                     .element = (unsigned)words,
+                     .dims = (unsigned)part->dims,
+                     .offset = words * (int)element_place(p, part, 0)};
+    for (int d = 0; d < part->dims; d++) {
+        made.extent[d] = (unsigned)part->extent[d];
+        for (int a = 0; a < whole->dims; a++)
+            made.stride[d] += words * (int)(part->step[d][a] * whole->stride[a]);
+    }
+    return made;
 }
 
 step home_step(const program *p, const op *of)
@@ -54,17 +56,27 @@ step home_step(const program *p, const op *of)
 
 size_t piece_elements(const piece *of)
 {
-    return of->extent[0] * of->extent[1] * of->extent[2];
+    size_t elements = 1;
+    for (int d = 0; d < of->dims; d++)
+        elements *= of->extent[d];
+    return elements;
+}
+
+size_t element_place(const program *p, const piece *part, size_t i)
+{
+    const array *whole = &p->arrays[part->array];
+    ptrdiff_t place = (ptrdiff_t)whole->lead;
+    for (int a = 0; a < whole->dims; a++)
+        place += part->origin[a] * whole->stride[a];
+    for (int d = 0; d < part->dims && i; i /= part->extent[d++])
+        for (int a = 0; a < whole->dims; a++)
+            place += (ptrdiff_t)(i % part->extent[d]) * part->step[d][a] * whole->stride[a];
+    return (size_t)place;
 }
 
 static size_t element_number(const program *p, const piece *part, size_t i)
 {
-    const array *whole = &p->arrays[part->array];
-    size_t column = i / part->extent[0];
-    size_t row = part->first[0] + i % part->extent[0];
-    size_t col = part->first[1] + column % part->extent[1];
-    size_t layer = part->first[2] + column / part->extent[1];
-    return whole->first_element + row + whole->extent[0] * (col + whole->extent[1] * layer);
+    return p->arrays[part->array].first_element + element_place(p, part, i);
 }
 
 size_t piece_flagged(const program *p, const bool *flags, int piece_index)
@@ -87,20 +99,29 @@ static void print_piece(const program *p, int index, FILE *to)
 {
     const piece *part = &p->pieces[index];
     const array *whole = &p->arrays[part->array];
-    fprintf(to, "p%d: %zux%zux%zu", index, part->extent[0], part->extent[1], part->extent[2]);
+    fprintf(to, "p%d:", index);
+    for (int d = 0; d < part->dims; d++)
+        fprintf(to, "%c%zu", d ? 'x' : ' ', part->extent[d]);
+    fputs(part->parent == NONE ? " strides" : part->is_box ? " at" : " within", to);
+    for (int a = 0; a < whole->dims; a++)
+        if (part->parent == NONE)
+            fprintf(to, " %td", whole->stride[a]);
+        else
+            fprintf(to, " %td..%td", part->low[a], part->high[a]);
     if (part->parent != NONE)
-        fprintf(to, " at %zu,%zu,%zu in p%d\n", part->first[0], part->first[1], part->first[2], part->parent);
+        fprintf(to, " of array %d, from p%d\n", part->array, part->parent);
     else
-        fprintf(to, " of %zu words, array %d, ld %zu, plane %zu%s%s\n", whole->element_words, part->array,
-                whole->ld, whole->plane, whole->homeless ? ", no home" : "", whole->object ? ", object" : "");
+        fprintf(to, " of %zu words, array %d, kind %d%s%s%s\n", whole->element_words, part->array,
+                whole->kind, whole->homeless ? ", no home" : "", whole->resizable ? ", resizable" : "",
+                whole->initialised ? ", initialised" : "");
 }
 
 static void print_op(const program *p, int index, FILE *to)
 {
     static const char *const kinds[] = {
-        "task",      "resume", "acquire", "acquire-async", "begin-reduction", "discard", "prefetch",
-        "partition", "renew",  "replay",  "wait",          "wait-task",       "cancel",  "cancel-all",
-        "hand-back", "event",  "signal",  "pause",         "unpause"};
+        "task",      "resume",     "acquire",   "acquire-async", "begin-reduction", "discard", "prefetch",
+        "partition", "slice",      "subview",   "renew",         "replay",          "wait",    "wait-task",
+        "cancel",    "cancel-all", "hand-back", "event",         "signal",          "pause",   "unpause"};
     static const char *const flavours[] = {
         "",        " batched", " capturable", " status", " speculative", " blocking",
         " on-cpu", " prompt",  " deferred",   " parent", " refused"};

@@ -38,28 +38,46 @@ enum program_feature {
     WITH_TIME_LIMITS = 1 << 23,
     WITH_DETACHED = 1 << 24,
     WITH_HAND_BACK = 1 << 25, /* like the one above, only without failures and cancelling */
-    WITH_EVERYTHING = (1 << 26) - 1
+    WITH_TENSORS = 1 << 26,   /* of up to five dimensions, with strides in any order and direction */
+    WITH_SLICES = 1 << 27,    /* and tasks that write what overlaps another of their arguments */
+    WITH_RESIZING = 1 << 28,  /* this and the next only without failures and cancelling */
+    WITH_INITIALISING = 1 << 29,
+    WITH_EVERYTHING = (1 << 30) - 1
 };
 
 enum { NONE = -1, EVERY_THREAD = -1, MAX_THREADS = 3, MAX_SCOPES = 5 };
 
-/* A registered array, or an object that holds one. */
+/* A device gets the image of the first two objects. Heddle can make more of the last two. */
+enum data_kind { PLAIN_ARRAY, PACKED_OBJECT, MADE_OBJECT, COPIED_OBJECT, DATA_KINDS };
+
+/* A registered array, or an object that holds one. One with no home has one in the model. */
 typedef struct array {
-    bool homeless, object;
-    int thread;           /* the one that uses it; if EVERY_THREAD, it is only read or only commuted on */
-    bool commuted;        /* which of those two */
-    size_t extent[3];     /* rows, columns and layers */
-    size_t ld, plane;     /* of its home, in elements */
-    size_t element_words; /* an element is this many 32-bit words */
-    size_t first_element; /* in a numbering of all elements of the program */
-    int piece;            /* the piece that it is first registered as */
+    enum data_kind kind;
+    bool homeless, is_tensor, resizable, initialised;
+    int thread;    /* the one that uses it; if EVERY_THREAD, it is only read or only commuted on */
+    bool commuted; /* which of those two */
+    int dims;
+    size_t extent[MAX_DIMS];    /* the largest, if it is resizable */
+    ptrdiff_t stride[MAX_DIMS]; /* of its home, in elements */
+    size_t lead, span;          /* elements of its home before its first, and in all, with the padding */
+    size_t element_words;       /* an element is this many 32-bit words */
+    size_t first_element;       /* of its home, in a numbering of all homes' elements */
+    int piece;                  /* the piece that it is first registered as */
 } array;
 
-/* What a handle names: a whole array or a tile. Each registration and each cut makes new pieces. */
+/* What a handle names: a whole array or a view of one. Each registration, cut and resizing makes new pieces.
+ */
 typedef struct piece {
     int array, parent;
-    size_t first[3], extent[3];
-    size_t place[3]; /* in its parent's grid */
+    int dims;
+    size_t extent[MAX_DIMS];
+    ptrdiff_t origin[MAX_DIMS];              /* its first element, in its array's indices */
+    ptrdiff_t step[MAX_DIMS][MAX_DIMS];      /* what each of its own indices adds to those */
+    ptrdiff_t low[MAX_DIMS], high[MAX_DIMS]; /* the box around it, with both ends */
+    bool is_box;
+    size_t place[3];          /* of a tile, in its parent's grid */
+    size_t first[MAX_DIMS];   /* of a slice, in its parent, */
+    ptrdiff_t skip[MAX_DIMS]; /* and its steps there */
 } piece;
 
 enum op_kind {
@@ -71,6 +89,8 @@ enum op_kind {
     OP_DISCARD,
     OP_PREFETCH,
     OP_PARTITION,
+    OP_SLICE,
+    OP_SUBVIEW,
     OP_RENEW,  /* unregisters, takes a step on the home if there is one, and registers again */
     OP_REPLAY, /* of the region that its target, or else it, records; `salt` is the parameter */
     OP_WAIT,
@@ -127,6 +147,7 @@ typedef struct op {
     bool opens_scope, has_helper; /* a parent puts its children in a group; another thread submits them */
     size_t cut[3];
     int first_new_piece, new_pieces;
+    int old_piece; /* which a task that has a new piece resizes to that */
 } op;
 
 typedef struct program {
@@ -156,10 +177,12 @@ step_use home_use(const program *p, use of);
 /* An op's step, with its pieces in their homes. */
 step home_step(const program *p, const op *of);
 
-/* `flags` has an entry for each element of the program. These count and set those of a piece. */
+/* `flags` has an entry for each element of the program's homes. These count and set those of a piece. */
 size_t piece_elements(const piece *of);
 size_t piece_flagged(const program *p, const bool *flags, int piece_index);
 void piece_flag(const program *p, bool *flags, int piece_index, bool value);
+/* Where a piece's element number `i` lies in its array's home. */
+size_t element_place(const program *p, const piece *part, size_t i);
 
 /* What an executor saw of one op. */
 typedef struct outcome {

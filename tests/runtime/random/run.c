@@ -6,43 +6,6 @@
 #include <string.h>
 #include <unistd.h>
 
-static size_t object_size(const void *from)
-{
-    return ((const object *)from)->count * sizeof(unsigned);
-}
-
-static void pack_object(const void *from, void *image)
-{
-    memcpy(image, ((const object *)from)->words, object_size(from));
-}
-
-static void unpack_object(void *to, const void *image)
-{
-    memcpy(((object *)to)->words, image, object_size(to));
-}
-
-static const heddle_layout object_layout =
-    HEDDLE_LAYOUT(.name = "object", .packed_size = object_size, .pack = pack_object, .unpack = unpack_object);
-
-static void keep_handle(run *r, int piece_index, heddle_data handle)
-{
-    char name[16];
-    snprintf(name, sizeof name, "p%d", piece_index);
-    heddle_name(r->rt, handle, name);
-    r->handles[piece_index] = handle;
-}
-
-static void register_piece(run *r, int piece_index)
-{
-    int index = r->p->pieces[piece_index].array;
-    const array *a = &r->p->arrays[index];
-    keep_handle(r, piece_index,
-                a->object
-                    ? heddle_object(r->rt, &object_layout, &r->objects[index])
-                    : heddle_block(r->rt, a->homeless ? NULL : r->homes[index], a->extent[0], a->extent[1],
-                                   a->extent[2], a->ld, a->plane, a->element_words * sizeof(unsigned)));
-}
-
 static heddle_arg access_of(const run *r, use u)
 {
     static heddle_arg (*const makers[])(heddle_data) = {heddle_read,     heddle_write,  heddle_update,
@@ -157,22 +120,10 @@ static int signal_event(op_run *event)
 static void use_acquired(int status, heddle_view view, void *acquire)
 {
     op_run *o = acquire;
-    if (status == 0) {
-        take_step_on_view(o, view);
+    (void)view;
+    if (status == 0 && (status = take_acquired_step(o)) == 0)
         status = heddle_release(o->run->rt, o->run->handles[o->op->uses[0].piece]);
-    }
     record_end(status, o);
-}
-
-static int partition(run *r, const op *o)
-{
-    heddle_data parent = r->handles[o->uses[0].piece];
-    int status = heddle_partition(r->rt, parent, o->cut[0], o->cut[1], o->cut[2]);
-    for (int i = o->first_new_piece; i < o->first_new_piece + o->new_pieces; i++) {
-        const size_t *place = r->p->pieces[i].place;
-        keep_handle(r, i, heddle_tile(r->rt, parent, place[0], place[1], place[2]));
-    }
-    return status;
 }
 
 static int renew(run *r, const op *o, outcome *seen)
@@ -228,14 +179,16 @@ static int make_call(run *r, const op *o, outcome *seen)
     case OP_BEGIN_REDUCTION:
         return heddle_begin_reduction(rt, data,
                                       o->uses[0].mode == USE_WRITE ? HEDDLE_RESTART : HEDDLE_ACCUMULATE,
-                                      &r->identity, &r->combine);
+                                      identity_of(r, o->uses[0].piece), identity_of(r, o->uses[0].piece) + 1);
     case OP_DISCARD:
         return heddle_discard(rt, data);
     case OP_PREFETCH:
         return heddle_prefetch(rt, data,
                                heddle_worker_at(r->rt, o->place % heddle_worker_count(r->rt))->memory);
     case OP_PARTITION:
-        return partition(r, o);
+    case OP_SLICE:
+    case OP_SUBVIEW:
+        return make_pieces(r, o);
     case OP_RENEW:
         return renew(r, o, seen);
     case OP_REPLAY:
@@ -263,6 +216,8 @@ void run_op(op_run *o)
 {
     run *r = o->run;
     if (o->op->kind == OP_TASK) {
+        if (o->op->new_pieces)
+            r->handles[o->op->first_new_piece] = r->handles[o->op->old_piece];
         (o->op->detached ? submit_from_body : submit_task)(o);
     } else if (o->op->kind == OP_ACQUIRE) {
         heddle_view view = {0};
@@ -385,7 +340,7 @@ bool program_run(const program *p, heddle_runtime *rt, const backend *devices, b
     for (int i = 0; i < p->array_count; i++) {
         r.homes[i] = must_allocate(home_words(&p->arrays[i]), sizeof(unsigned));
         home_fill(p, i, r.homes[i]);
-        r.objects[i] = (object){home_words(&p->arrays[i]), r.homes[i]};
+        r.objects[i] = (object){home_words(&p->arrays[i]), home_words(&p->arrays[i]), r.homes[i], devices};
         register_piece(&r, p->arrays[i].piece);
     }
 

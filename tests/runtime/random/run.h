@@ -14,6 +14,10 @@ typedef struct backend {
     /* Enqueues the call's step, which fails through the status word if it has one and is told to. */
     int (*enqueue)(heddle_call *call, bool with_status);
     void (*synchronise)(heddle_call *call);
+    /* For the words of an object. */
+    void *(*allocate)(const heddle_site *site, size_t bytes);
+    void (*release)(void *words);
+    int (*copy)(void *queue, bool inward, void *to, void *from, size_t bytes);
 } backend;
 
 extern const backend test_backend, opencl_backend, cuda_backend;
@@ -38,13 +42,15 @@ int take_step_with(heddle_call *call, bool parameter);
 bool program_run(const program *p, heddle_runtime *rt, const backend *devices, bool tight, char *why,
                  size_t room);
 
-/* The rest is shared by run.c, scopes.c and bodies.c. */
+/* The rest is shared by the files that run a program. */
 
-/* The user's layout: its words lie behind a pointer. */
+/* A user's kind of data: its words lie behind a pointer, or in a device's buffer. */
 typedef struct object {
-    size_t count;
-    unsigned *words;
+    size_t count, room;
+    void *words;
+    const backend *devices;
 } object;
+extern const heddle_layout object_layouts[]; /* by enum data_kind */
 
 /* A handle of the runtime or a group. Worker w is in it if bit w % 64 is set. */
 typedef struct scope {
@@ -73,8 +79,9 @@ typedef struct run {
     const program *p;
     heddle_runtime *rt;
     const backend *devices;
-    heddle_codelet codelets[TASK_FLAVOURS], identity, combine;
-    heddle_codelet carrier; /* submits a detached task */
+    heddle_codelet codelets[TASK_FLAVOURS];
+    heddle_codelet reducers[2 * DATA_KINDS]; /* the identity and the combination of each kind */
+    heddle_codelet carrier;                  /* submits a detached task */
     scope scopes[MAX_SCOPES];
     unsigned **homes;
     object *objects;
@@ -90,11 +97,21 @@ bool has_worker(scope in, int worker);
 int worker_in(scope in, int place);
 int cores_in(scope in);
 
+/* The combination follows it. */
+static inline const heddle_codelet *identity_of(const run *r, int piece_index)
+{
+    return &r->reducers[2 * (size_t)r->p->arrays[r->p->pieces[piece_index].array].kind];
+}
+
+void register_piece(run *r, int piece_index);
+/* Makes the call of an op that cuts or slices. */
+int make_pieces(run *r, const op *o);
+
 void submit_task(op_run *task);
 void make_codelets(run *r);
 void run_op(op_run *o);
 void record_end(int status, void *op_run_pointer);
 /* Takes the step of an acquire. */
-void take_step_on_view(op_run *o, heddle_view view);
+int take_acquired_step(op_run *o);
 
 #endif

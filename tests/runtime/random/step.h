@@ -22,13 +22,14 @@
 
 // clang-format off
 STEP_SOURCE(
-enum { MAX_USES = 4 };
+enum { MAX_USES = 4, MAX_DIMS = 5 };
 enum use_mode { USE_READ, USE_WRITE, USE_UPDATE, USE_COMMUTE, USE_REDUCE, USE_SCRATCH, USE_UNORDERED,
                 USE_ZERO, USE_MERGE }; /* the last two serve a reduction's identity and combination */
 
 /* All in words. */
 typedef struct step_use {
-    unsigned mode, offset, width, cols, layers, ld, plane;
+    unsigned mode, element, dims, extent[MAX_DIMS];
+    int offset, stride[MAX_DIMS];
 } step_use;
 
 typedef struct step {
@@ -44,13 +45,19 @@ STEP_FUNCTION unsigned step_mix(unsigned x, unsigned y)
 
 STEP_FUNCTION unsigned step_words(step_use use)
 {
-    return use.width * use.cols * use.layers;
+    unsigned words = use.element;
+    for (unsigned d = 0; d < use.dims; d++)
+        words *= use.extent[d];
+    return words;
 }
 
-STEP_FUNCTION unsigned step_place(step_use use, unsigned word)
+STEP_FUNCTION int step_place(const step_use *use, unsigned word)
 {
-    unsigned column = word / use.width;
-    return use.offset + word % use.width + column % use.cols * use.ld + column / use.cols * use.plane;
+    int place = use->offset + (int)(word % use->element);
+    word /= use->element;
+    for (unsigned d = 0; d < use->dims && word; word /= use->extent[d++])
+        place += (int)(word % use->extent[d]) * use->stride[d];
+    return place;
 }
 
 /* Returns the digest. Scratch memory is filled first and digested later, which shows if it is shared. */
@@ -59,22 +66,22 @@ STEP_FUNCTION unsigned step_run(const step *s, STEP_GLOBAL unsigned *const *data
     unsigned digest = s->salt;
     for (unsigned u = 0; u < s->count; u++)
         for (unsigned i = 0; s->uses[u].mode == USE_SCRATCH && i < step_words(s->uses[u]); i++)
-            data[u][step_place(s->uses[u], i)] = s->salt + u + i;
+            data[u][step_place(&s->uses[u], i)] = s->salt + u + i;
     for (unsigned u = 0; u < s->count; u++) {
         unsigned mode = s->uses[u].mode;
         if (mode == USE_READ || mode == USE_UPDATE || mode == USE_SCRATCH)
             for (unsigned i = 0; i < step_words(s->uses[u]); i++)
-                digest = step_mix(digest, data[u][step_place(s->uses[u], i)]);
+                digest = step_mix(digest, data[u][step_place(&s->uses[u], i)]);
     }
     for (unsigned u = 0; u < s->count; u++) {
         unsigned mode = s->uses[u].mode;
         for (unsigned i = 0; mode != USE_READ && i < step_words(s->uses[u]); i++) {
-            STEP_GLOBAL unsigned *word = data[u] + step_place(s->uses[u], i);
+            STEP_GLOBAL unsigned *word = data[u] + step_place(&s->uses[u], i);
             unsigned fresh = step_mix(digest + u, i);
             if (mode == USE_ZERO)
                 *word = 0;
             else if (mode == USE_MERGE)
-                *word += data[u + 1][step_place(s->uses[u + 1], i)];
+                *word += data[u + 1][step_place(&s->uses[u + 1], i)];
             else if (mode == USE_COMMUTE || mode == USE_REDUCE)
                 *word += fresh;
             else if (mode == USE_UNORDERED)

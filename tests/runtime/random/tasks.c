@@ -37,9 +37,8 @@ void add_use(builder *b, op *o, enum use_mode mode, int piece_index)
 {
     piece_state *state = &b->pieces[piece_index];
     bool accumulates = o->kind == OP_BEGIN_REDUCTION && mode == USE_UPDATE;
-    bool first_cut = o->kind == OP_PARTITION && state->tiles == 0;
     int group = mode == USE_COMMUTE || mode == USE_REDUCE ? join_group(b, piece_index, mode) : NONE;
-    if (o->flavour == TASK_REFUSED || accumulates || first_cut) {
+    if (o->flavour == TASK_REFUSED || accumulates) {
         end_reductions(b, piece_index);
     } else if (mode != USE_SCRATCH) {
         close_groups(b, piece_index);
@@ -55,12 +54,13 @@ void note_writes(builder *b, const op *o)
             piece_flag(b->p, b->has_value, o->uses[u].piece, true);
 }
 
-/* Overlapping pieces may all be read. The same piece may also be named twice, in plain modes. */
+/* Overlapping pieces may be named together in plain modes. */
 static bool fits(const builder *b, const op *o, enum use_mode mode, int piece_index)
 {
     for (const use *other = o->uses; other < o->uses + o->use_count; other++) {
         bool both_read = mode == USE_READ && other->mode == USE_READ;
-        bool merged = other->piece == piece_index && mode <= USE_UPDATE && other->mode <= USE_UPDATE;
+        bool merged = (other->piece == piece_index || with(b, WITH_SLICES)) && mode <= USE_UPDATE &&
+                      other->mode <= USE_UPDATE;
         if (overlap(b, other->piece, piece_index) && !both_read && !merged)
             return false;
     }
@@ -80,7 +80,7 @@ static enum use_mode any_mode(builder *b, int piece_index)
         return whole->commuted ? USE_COMMUTE : USE_READ;
     if (b->pieces[piece_index].group != NONE && chance(b, 80))
         return b->pieces[piece_index].group_mode;
-    if (with(b, WITH_SCRATCH) && !whole->object && chance(b, 7))
+    if (with(b, WITH_SCRATCH) && has_likes(whole) && chance(b, 7))
         return USE_SCRATCH;
     if (with(b, WITH_COMMUTE) && has_value(b, piece_index) && chance(b, 12))
         return USE_COMMUTE;
@@ -152,6 +152,25 @@ void add_task(builder *b)
     add_any_uses(b, new_task(b));
 }
 
+/* Only a core changes the size of an object, which a test device's earlier kernels would see too soon. */
+void add_resize(builder *b)
+{
+    int old = pick_piece(b, false);
+    if (!array_of(b, old)->resizable || b->p->piece_count == MAX_PIECES)
+        return;
+    op *task = new_task(b);
+    if (array_of(b, old)->kind && task->flavour < TASK_ON_CPU) {
+        task->flavour = TASK_ON_CPU;
+        task->place = NONE;
+    }
+    bool keeps = has_value(b, old) && chance(b, 50);
+    task->old_piece = old;
+    task->first_new_piece = resize_piece(b, old, keeps);
+    task->new_pieces = 1;
+    add_use(b, task, keeps ? USE_UPDATE : USE_WRITE, task->first_new_piece);
+    add_any_uses(b, task);
+}
+
 /* Like tasks on each tile of a piece, or on unrelated pieces. */
 void add_batch(builder *b)
 {
@@ -160,7 +179,9 @@ void add_batch(builder *b)
     enum use_mode mode = has_value(b, parent) && chance(b, 70) ? USE_UPDATE : USE_WRITE;
     for (int i = 0; i < (tiles ? tiles : 6); i++) {
         int output = tiles ? b->pieces[parent].first_tile + i : pick_piece(b, false);
-        if (overlap(b, output, input) || !has_value(b, input) ||
+        if (overlap(b, output, input) || !has_value(b, input) || array_of(b, output)->resizable ||
+            (leader != NONE &&
+             array_of(b, output)->kind != array_of(b, b->p->ops[leader].uses[0].piece)->kind) ||
             (mode == USE_UPDATE && !has_value(b, output)))
             continue;
         op *task = add_op(b, OP_TASK);
@@ -186,7 +207,7 @@ op *begin_reduction(builder *b, int piece_index, bool accumulate)
 void add_reduction(builder *b)
 {
     int chosen = pick_piece(b, false);
-    if (array_of(b, chosen)->object)
+    if (!has_likes(array_of(b, chosen)))
         return;
     begin_reduction(b, chosen, has_value(b, chosen) && chance(b, 50));
     for (int left = below(b, 8); left > 0; left--) {

@@ -107,9 +107,9 @@ static void choose_places(hd_store *store, hd_claim *claim)
         hd_datum *datum = slot->as.datum;
         if (hd_likely(!datum->parent))
             continue;
-        slot->in_root = datum->bytes &&
-                        (slot->needs_root || datum->home == claim->memory ||
-                         (!slot->needs_own && hd_choose_root(store, datum, claim->memory, slot->mode)));
+        slot->in_root =
+            datum->bytes && (slot->needs_root || datum->home == claim->memory ||
+                             (!slot->needs_own && hd_choose_root(store, datum, claim->memory, slot->mode)));
         for (hd_slot *again = slot + 1; claim->has_repeats && again < claim->slots + claim->count; again++)
             if (hd_slot_is_access(again) && !again->mode && again->as.datum == datum)
                 again->in_root = slot->in_root;
@@ -180,9 +180,11 @@ static int fetch(hd_store *store, hd_claim *claim, hd_slot *slot)
     hd_datum *datum = slot->as.datum;
     hd_replica *own = &datum->replicas[claim->memory], *to = hd_slot_replica(slot, claim->memory);
     claim->awaited = datum;
-    if (slot->mode & HD_UNORDERED && datum->writers && datum->writer_memory != claim->memory)
+    if (slot->mode & HD_UNORDERED && datum->writers &&
+        (datum->writer_memory != claim->memory || (datum->parent && own->in_root != slot->in_root)))
         return HD_WAIT;
-    if (slot->mode & HD_READ && (!hd_replica_is(own, HD_VALID) || (datum->parent && own->in_root != slot->in_root))) {
+    if (slot->mode & HD_READ &&
+        (!hd_replica_is(own, HD_VALID) || (datum->parent && own->in_root != slot->in_root))) {
         int status = hd_request(store, datum, to, claim);
         if (status)
             return status;

@@ -20,13 +20,15 @@ static int combine_partials(hd_submitter *by, const hd_reduction *reduction)
     hd_node *const *partials = reduction->partials.at;
     size_t width = by->graph->reduction_width;
     size_t used = reduction->contributions < width ? reduction->contributions : width;
+    /* A parent's end frees its children's partial results, and cannot wait for one that is being evicted. */
+    bool discards = partials[0]->datum.bytes >= WORTH_DISCARDING || !hd_is_own(by, partials[0]);
     int status = 0;
     for (size_t step = 1; step < used; step *= 2)
         for (size_t i = 0; i + step < used && !status; i += 2 * step) {
             hd_slot pair[] = {hd_access(partials[i], HD_READ | HD_WRITE),
                               hd_access(partials[i + step], HD_READ)};
             status = run_on(by, reduction->combine, pair, 2);
-            if (!status && partials[0]->datum.bytes >= WORTH_DISCARDING)
+            if (!status && discards)
                 status = hd_create_internal(by, HD_SETTLE, "a discard",
                                             (hd_slot[]){hd_access(partials[i + step], HD_DROP)}, 1, NULL);
         }

@@ -57,8 +57,16 @@ static const pin structs[] = {
     AT(user, 48), AT(core_share, 56), AT(core_shares, 60), AT(device_share, 64), AT(device_shares, 68),
     AT(worker_start, 72), AT(worker_stop, 80),
 #undef STRUCT
+#define STRUCT heddle_tensor
+    SIZE(232), AT(ptr, 0), AT(buffer, 8), AT(offset, 16), AT(element_size, 24), AT(dims, 32), AT(flags, 36),
+    AT(extent, 40), AT(stride, 104), AT(first, 168),
+#undef STRUCT
+#define STRUCT heddle_site
+    SIZE(32), AT(runtime, 0), AT(memory, 8), AT(worker, 12), AT(kind, 16), AT(queue, 24),
+#undef STRUCT
 #define STRUCT heddle_layout
-    SIZE(40), AT(size, 0), AT(name, 8), AT(packed_size, 16), AT(pack, 24), AT(unpack, 32),
+    SIZE(64), AT(size, 0), AT(name, 8), AT(packed_size, 16), AT(pack, 24), AT(unpack, 32),
+    AT(create, 40), AT(destroy, 48), AT(copy, 56),
 #undef STRUCT
 #define STRUCT heddle_codelet
     SIZE(104), AT(size, 0), AT(name, 8), AT(cpu, 16), AT(cuda, 24), AT(opencl, 32), AT(cuda_batch, 40),
@@ -155,6 +163,7 @@ static const pin structs[] = {
 };
 
 static const pin constants[] = {
+    IS(HEDDLE_MAX_DIMS, 8), IS(HEDDLE_RESIZABLE, 1),
     IS(HEDDLE_OK, 0), IS(HEDDLE_BAD_OPTION, 1), IS(HEDDLE_BAD_ARGUMENT, 2), IS(HEDDLE_BAD_HANDLE, 3),
     IS(HEDDLE_BAD_CONTEXT, 4), IS(HEDDLE_NO_MEMORY, 5), IS(HEDDLE_NO_WORKER, 6), IS(HEDDLE_NO_VALUE, 7),
     IS(HEDDLE_UNSUPPORTED, 8), IS(HEDDLE_FAILED, 9), IS(HEDDLE_SKIPPED, 10), IS(HEDDLE_CANCELLED, 11),
@@ -226,7 +235,7 @@ START_TEST(a_struct_with_a_size_ends_with_its_last_field)
     ASSERT_ENDS(heddle_setup, worker_stop);
     ASSERT_ENDS(heddle_lab_setup, user);
     ASSERT_ENDS(heddle_graph_parts, links);
-    ASSERT_ENDS(heddle_layout, unpack);
+    ASSERT_ENDS(heddle_layout, copy);
     ASSERT_ENDS(heddle_codelet, flags);
     ASSERT_ENDS(heddle_state, destroy);
     ASSERT_ENDS(heddle_policy, plan);

@@ -55,7 +55,8 @@ static int use_state(heddle_call *call)
 
 static int submit_increment(void *data)
 {
-    return HEDDLE_SUBMIT(rt, &add, heddle_update(*(heddle_data *)data), heddle_parameter(0, heddle_int(1)));
+    return HEDDLE_SUBMIT(rt, &add, heddle_parameter(1, heddle_update(*(heddle_data *)data)),
+                         heddle_parameter(0, heddle_int(1)));
 }
 
 static void add_by_replay(heddle_data *data, int times)
@@ -63,7 +64,7 @@ static void add_by_replay(heddle_data *data, int times)
     heddle_region *region;
     note(heddle_record(rt, &region, submit_increment, data));
     for (int i = 0; i < times && region; i++)
-        note(heddle_replay(rt, region, NULL, 0));
+        note(heddle_replay(rt, region, (heddle_arg[]){heddle_int(1), heddle_update(*data)}, i ? 2 : 0));
 }
 
 static int add_through_a_group(heddle_call *call)
@@ -91,7 +92,41 @@ static void add_after_an_event(heddle_data data)
     note(heddle_finish(rt, event, 0));
 }
 
-/* Leaves 6 + FAN in each element of the home. */
+static int grow_and_set(heddle_call *call)
+{
+    int status = heddle_resize(call, 0, (size_t[]){SIDE, SIDE});
+    return status ? status : set.cpu(call);
+}
+
+/* Adds 3: by overlapping halves, by every second column, and from data whose size and value come late. */
+static void add_through_slices(heddle_data whole, heddle_arg far)
+{
+    static const heddle_codelet growing = HEDDLE_CODELET(.name = "growing", .cpu = grow_and_set);
+    for (size_t i = 0; i < 2; i++) {
+        TRY(&add,
+            heddle_update(heddle_slice(rt, whole, (size_t[]){i * 8, 0}, (size_t[]){SIDE - 8, SIDE}, NULL)),
+            heddle_int(1), i ? far : on_cpu());
+        TRY(&add,
+            heddle_update(
+                heddle_slice(rt, whole, (size_t[]){0, i}, (size_t[]){SIDE, SIDE / 2}, (ptrdiff_t[]){1, 2})),
+            heddle_int(1), far);
+    }
+    TRY(&add, heddle_update(heddle_slice(rt, whole, (size_t[]){8, 0}, (size_t[]){SIDE - 16, SIDE}, NULL)),
+        heddle_int(-1), far);
+    heddle_data zeros = heddle_matrix(rt, NULL, SIDE, SIDE, 0, 8),
+                ones = heddle_register_tensor(
+                    rt, HEDDLE_HOST,
+                    &(heddle_tensor){.element_size = 8, .dims = 2, .flags = HEDDLE_RESIZABLE});
+    note(heddle_initialise(rt, zeros, &zero));
+    TRY(&growing, heddle_write(ones), heddle_int(1));
+    TRY(&add, heddle_update(heddle_slice(rt, zeros, (size_t[]){1, 1}, (size_t[]){2, 2}, NULL)),
+        heddle_int(0));
+    TRY(&accumulate, heddle_update(whole), heddle_read(zeros), far);
+    TRY(&accumulate, heddle_update(whole), heddle_read(ones), far);
+    note(heddle_unregister_async(rt, zeros));
+}
+
+/* Leaves 9 + FAN in each element of the home. */
 static void use_everything(int64_t *home)
 {
     static const heddle_codelet parent = HEDDLE_CODELET(.name = "parent", .cpu = add_through_children);
@@ -118,6 +153,7 @@ static void use_everything(int64_t *home)
     note(heddle_prefetch(rt, whole, heddle_worker_at(rt, heddle_worker_count(rt) - 1)->memory));
     TRY(&add, heddle_update(whole), heddle_int(1), heddle_bytes(filler, sizeof filler), far);
     TRY(&stateful, heddle_scratch(whole), far);
+    add_through_slices(whole, far);
     add_by_replay(&whole, 2);
     add_after_an_event(whole);
     heddle_task failed = {0};
@@ -167,7 +203,7 @@ static bool run_with_fault(int which, long nth, bool lasting)
     ck_assert_msg(report.leaks == 0, "N=%ld: %d leaks, one from %p", nth, report.leaks, report.leaked_by);
     ck_assert_msg(report.struck || !seen.told, "it fails by itself: %s", seen.message);
     for (size_t i = 0; i < LENGTH(home) && !seen.told; i++)
-        if (home[i] != 6 + FAN)
+        if (home[i] != 9 + FAN)
             ck_abort_msg("N=%ld: no error, but element %zu is %ld", nth, i, (long)home[i]);
     ck_assert_msg(!rig || test_rig_destroy(rig) == 0, "N=%ld: the devices saw a leak or a violation", nth);
     return report.struck;

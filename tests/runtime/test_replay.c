@@ -206,7 +206,72 @@ START_TEST(a_region_keeps_its_bytes_and_callbacks)
 }
 END_TEST
 
-DEFINE_SUITE("replay", TIMES(recording_runs_nothing_and_replays_take_their_values_and_their_turn, 3),
+static heddle_codelet copying;
+
+/* Parameter 0 += parameter 1, by way of a temporary. */
+static int submit_through_temporary(void *unused)
+{
+    (void)unused;
+    heddle_data temporary = scalar(NULL);
+    HEDDLE_SUBMIT(rt, &copying, heddle_write(temporary), heddle_parameter(1, heddle_read(y)));
+    HEDDLE_SUBMIT(rt, &adding, heddle_parameter(0, heddle_update(x)), heddle_read(temporary));
+    return heddle_unregister_async(rt, temporary);
+}
+
+static void record_through_temporary(int64_t homes[2], uint64_t flags)
+{
+    copying = copy;
+    adding = accumulate;
+    adding.flags = copying.flags = flags;
+    x = scalar(&homes[0]);
+    y = scalar(&homes[1]);
+    assert_ok(heddle_record(rt, &region, submit_through_temporary, NULL));
+}
+
+static int replay_on(heddle_data to, heddle_data from)
+{
+    return heddle_replay(rt, region, (heddle_arg[]){heddle_update(to), heddle_read(from)}, 2);
+}
+
+START_TEST(a_region_takes_swapped_buffers_or_the_next_batch_and_has_temporaries)
+{
+    start_devices((test_config){.delay_us = 100}, _i ? "cpus=0" : "cpus=2");
+    int64_t homes[2] = {1, 1}, batches[20];
+    record_through_temporary(homes, _i == 2 ? HEDDLE_CAPTURABLE : 0);
+    for (int i = 0; i < 10; i++)
+        assert_ok(i % 2 ? replay_on(y, x) : replay_on(x, y));
+    assert_ok(heddle_wait(rt));
+    ck_assert(homes[0] == 89 && homes[1] == 144);
+    heddle_data all = heddle_vector(rt, batches, LENGTH(batches), 8);
+    for (size_t i = 0; i < LENGTH(batches); i++)
+        batches[i] = (int64_t)i;
+    for (size_t i = 0; i < LENGTH(batches); i++)
+        assert_ok(replay_on(x, heddle_slice(rt, all, &i, (size_t[]){1}, NULL)));
+    assert_ok(replay_on(x, x));
+    assert_ok(heddle_forget(rt, region));
+    stop();
+    ck_assert_int_eq(homes[0], 2L * (89 + 190));
+}
+END_TEST
+
+START_TEST(a_bad_datum_as_a_parameter_is_refused)
+{
+    start("cpus=1");
+    int64_t homes[2] = {1, 1};
+    record_through_temporary(homes, 0);
+    heddle_data gone = scalar(NULL);
+    assert_ok(heddle_unregister(rt, gone));
+    const heddle_arg wrong[] = {heddle_int(1), heddle_read(gone), heddle_read(scalar(NULL))};
+    const int expected[] = {HEDDLE_BAD_ARGUMENT, HEDDLE_BAD_HANDLE, HEDDLE_NO_VALUE};
+    ck_assert_int_eq(heddle_replay(rt, region, (heddle_arg[]){heddle_update(x), wrong[_i]}, 2), expected[_i]);
+    ck_assert_int_eq(heddle_stop(rt), expected[_i]);
+    ck_assert_int_eq(homes[0], 1);
+}
+END_TEST
+
+DEFINE_SUITE("replay", TIMES(a_region_takes_swapped_buffers_or_the_next_batch_and_has_temporaries, 3),
+             TIMES(a_bad_datum_as_a_parameter_is_refused, 3),
+             TIMES(recording_runs_nothing_and_replays_take_their_values_and_their_turn, 3),
              TIMES(a_capturable_region_on_one_device_becomes_a_graph, 3),
              ONCE(a_graph_teaches_the_models_of_its_tasks), ONCE(a_graph_survives_the_eviction_of_its_data),
              TIMES(a_replay_is_skipped_or_refused_as_its_calls_would_be, 6),

@@ -323,57 +323,9 @@ START_TEST(queries_and_time_outs_fail_no_wait)
 }
 END_TEST
 
-typedef struct list {
-    size_t count;
-    int64_t items[4];
-} list;
-
-static size_t list_size(const void *object)
-{
-    return ((const list *)object)->count * sizeof(int64_t);
-}
-
-static void pack_list(const void *object, void *image)
-{
-    memcpy(image, ((const list *)object)->items, list_size(object));
-}
-
-static void unpack_list(void *object, const void *image)
-{
-    memcpy(((list *)object)->items, image, list_size(object));
-}
-
-BODY(resize)
-{
-    ((list *)heddle_view_of(call, 0).ptr)->count = (size_t)heddle_int_of(call, 1);
-    return 0;
-}
-
-START_TEST(an_object_that_changes_its_size_fails_by_name)
-{
-    static const heddle_layout layout =
-        HEDDLE_LAYOUT(.name = "list", .packed_size = list_size, .pack = pack_list, .unpack = unpack_list);
-    start_devices((test_config){0}, "cpus=1");
-    list object = {.count = 2};
-    heddle_data x = named("queue", heddle_object(rt, &layout, &object));
-    int count = _i % 2 ? 1 : 4;
-    if (_i / 2) { /* the program does it, between two waits */
-        object.count = (size_t)count;
-        SUBMIT(&nothing, heddle_update(x), on_device(0));
-    } else {
-        SUBMIT(&resize, heddle_update(x), heddle_int(count));
-    }
-    ck_assert_int_ne(heddle_wait(rt), 0);
-    assert_mentions(heddle_error(), "queue");
-    assert_mentions(heddle_error(), "size");
-    stop_with(HEDDLE_SKIPPED);
-}
-END_TEST
-
 DEFINE_SUITE("reports", TIMES(a_thread_hears_of_its_failure_after_another_has, 8),
              ONCE(a_new_thread_inherits_no_failure_that_was_heard),
              TIMES(the_stop_fails_on_a_home_that_is_still_failed, WAYS_TO_SPOIL),
              TIMES(an_error_gives_the_first_cause_and_not_the_latest, WAYS_TO_SPOIL),
              ONCE(every_refusal_reaches_a_wait_or_the_record), TIMES(a_refused_wait_reaches_the_next_one, 4),
-             ONCE(queries_and_time_outs_fail_no_wait),
-             TIMES(an_object_that_changes_its_size_fails_by_name, 4))
+             ONCE(queries_and_time_outs_fail_no_wait))

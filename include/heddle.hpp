@@ -304,6 +304,9 @@ class group : public scope
     }
 };
 
+inline constexpr struct resizable_t {
+} resizable;
+
 // A registered array. Its destructor waits for its tasks and brings the value home, so declare it after its
 // home. One with no home does not wait.
 template <class T, std::size_t N> class array : public part<T, N>
@@ -325,16 +328,13 @@ template <class T, std::size_t N> class array : public part<T, N>
             heddle_refuse(this->rt_, heddle_wait(this->rt_));
     }
 
-  public:
-    array() = default;
-
-    // With no strides it is dense, with the first index fastest. `memory` is where the home is.
-    array(const scope &rt, T *home, const extents<N> &shape, const strides<N> &steps = {},
-          int memory = HEDDLE_HOST)
+    array(uint32_t flags, const scope &rt, T *home, const extents<N> &shape, const strides<N> &steps,
+          int memory)
         : state_(rt.state_), has_home_(home)
     {
         static_assert(N <= HEDDLE_MAX_DIMS);
         heddle_tensor tensor = {};
+        tensor.flags = flags;
         tensor.ptr = const_cast<std::remove_const_t<T> *>(home);
         tensor.element_size = sizeof(T);
         tensor.dims = N + !N;
@@ -347,8 +347,25 @@ template <class T, std::size_t N> class array : public part<T, N>
         this->data_ = heddle_register_tensor(rt.handle(), memory, &tensor);
     }
 
+  public:
+    array() = default;
+
+    // With no strides it is dense, with the first index fastest. `memory` is where the home is.
+    array(const scope &rt, T *home, const extents<N> &shape, const strides<N> &steps = {},
+          int memory = HEDDLE_HOST)
+        : array(0, rt, home, shape, steps, memory)
+    {
+    }
+
     // A temporary, which gets memory where it is first written.
     explicit array(const scope &rt, const extents<N> &shape = {}) : array(rt, nullptr, shape)
+    {
+        static_assert(std::is_trivially_copyable_v<T>, "Heddle constructs no elements");
+    }
+
+    // A temporary whose writers may call resize(). Until then it has the extents of `estimate`.
+    array(const scope &rt, resizable_t /*tag*/, const extents<N> &estimate)
+        : array(HEDDLE_RESIZABLE, rt, nullptr, estimate, {}, HEDDLE_HOST)
     {
         static_assert(std::is_trivially_copyable_v<T>, "Heddle constructs no elements");
     }

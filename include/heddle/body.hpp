@@ -51,6 +51,15 @@ class call
     bool cancelled() const { return heddle_cancelled(call_); }
     CUstream_st *stream() const { return heddle_cuda_stream(call_); }
     // clang-format on
+
+    // Gives a resizable array that the task writes or updates new extents, and renews its view. An update
+    // keeps the elements that both shapes have. A copy of the old view can be read until the task ends.
+    template <class T, std::size_t N> void resize(view<T, N> &array, const extents<N> &shape) const
+    {
+        static_assert(N > 0 && !std::is_const_v<T>, "only an array that the task writes can be resized");
+        detail::check(heddle_resize(call_, array.argument_, shape.data()));
+        array = view<T, N>(heddle_tensor_of(call_, array.argument_), array.argument_);
+    }
 };
 
 namespace detail
@@ -101,7 +110,7 @@ template <class... Args> using accesses_of = decltype(std::tuple_cat(typename ac
 template <class T, std::size_t N>
 view<T, N> view_for(access<T, N> /*type*/, const heddle_call *call, int index)
 {
-    return view<T, N>(heddle_tensor_of(call, index));
+    return view<T, N>(heddle_tensor_of(call, index), index);
 }
 
 template <class T, std::size_t N> decltype(auto) on_core(view<T, N> given)

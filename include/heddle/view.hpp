@@ -78,11 +78,14 @@ template <class T, std::size_t N = 1> class view
     T *data_ = nullptr;
     std::size_t extent_[N + !N] = {}, first_[N + !N] = {};
     std::ptrdiff_t stride_[N + !N] = {};
+    int argument_ = -1; // which of its task's accesses it is
     template <class, std::size_t> friend class view;
+    friend class call;
 
   public:
     view() = default;
-    explicit view(const heddle_tensor &tensor) : data_(static_cast<T *>(tensor.ptr))
+    explicit view(const heddle_tensor &tensor, int argument = -1)
+        : data_(static_cast<T *>(tensor.ptr)), argument_(argument)
     {
         for (std::size_t d = 0; d != N; d++) {
             extent_[d] = tensor.extent[d];

@@ -178,3 +178,23 @@ CASE(data_may_move_and_outlast_the_runtime)
     }
     expect(second[0] == -2);
 }
+
+CASE(a_body_resizes_its_result)
+{
+    heddle::runtime rt(two_cores);
+    heddle::vector<int> found(rt, heddle::resizable, {1}), fixed(rt, {1});
+    auto append = [](heddle::call call, heddle::view<int> list) {
+        call.resize(list, {list.size() + 1});
+        list[list.size() - 1] = static_cast<int>(list.size());
+    };
+    auto empty = [](heddle::call call, heddle::view<int> list) { call.resize(list, {0}); };
+    rt.submit("empty", empty, write(found));
+    for (int i = 0; i < 3; i++)
+        rt.submit("append", append, update(found));
+    {
+        auto list = rt.acquire(read(found));
+        expect(std::vector<int>(list.begin(), list.end()) == std::vector<int>{1, 2, 3});
+    }
+    rt.submit("empty", empty, write(fixed));
+    expect(thrown_by<heddle::error>([&] { rt.wait(); }).status() == HEDDLE_BAD_ARGUMENT);
+}

@@ -43,6 +43,28 @@ static bool lend_arrays(heddle_call *call, const hp_body *body, hp_future *futur
     return true;
 }
 
+/* A copy of the caller's context that is outside the block. A thread that a body starts may inherit it, and
+ * would otherwise wait for the body's own task. */
+static PyObject *context_for(hp_worker *worker, const hp_future *future)
+{
+    if (worker->callers_context != future->context) {
+        PyObject *context = PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL);
+        PyObject *token =
+            context ? PyObject_CallFunctionObjArgs(hp.context_run, context, hp.set_current, Py_None, NULL)
+                    : NULL;
+        if (!token) {
+            Py_XDECREF(context);
+            return NULL;
+        }
+        Py_DECREF(token);
+        Py_CLEAR(worker->callers_context);
+        Py_CLEAR(worker->context);
+        worker->callers_context = Py_NewRef(future->context);
+        worker->context = context;
+    }
+    return PyObject_CallFunctionObjArgs(hp.context_copy, worker->context, NULL);
+}
+
 /* The arguments of Context.run(): the context, the function, for CUDA its stream and device, and the rest. */
 static PyObject *arguments_for(heddle_call *call, const hp_body *body, hp_future *future, int device)
 {
@@ -50,7 +72,7 @@ static PyObject *arguments_for(heddle_call *call, const hp_body *body, hp_future
     PyObject *args = PyTuple_New(first + count);
     if (!args)
         return NULL;
-    PyTuple_SetItem(args, 0, PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL));
+    PyTuple_SetItem(args, 0, context_for(&future->runtime->workers[heddle_worker_of(call)], future));
     PyTuple_SetItem(args, 1, Py_NewRef(device == HP_ON_HOST ? body->function : body->cuda));
     if (device != HP_ON_HOST) {
         PyTuple_SetItem(args, 2, PyLong_FromVoidPtr(heddle_cuda_stream(call)));
@@ -95,10 +117,20 @@ static int keep_exception(heddle_call *call, hp_future *future)
     return heddle_fail(HEDDLE_FAILED, "it raised a Python exception");
 }
 
+static hp_future *future_of(const heddle_call *call)
+{
+    if (heddle_type_of(call, 0) == HEDDLE_ARG_POINTER)
+        return heddle_pointer_of(call, 0);
+    int last = 0;
+    while (heddle_type_of(call, last + 1) != HEDDLE_ARG_NONE)
+        last++;
+    return (hp_future *)(intptr_t)heddle_int_of(call, last);
+}
+
 static int run_python(heddle_call *call, bool on_cuda)
 {
-    const hp_body *body = heddle_codelet_of(call)->user;
-    hp_future *future = heddle_pointer_of(call, body->native ? (int)body->count : 0);
+    hp_future *future = future_of(call);
+    const hp_body *body = future->body;
     int number = heddle_worker_of(call);
     int device = on_cuda ? heddle_cuda_device(heddle_runtime_of(call), number) : HP_ON_HOST;
     hp_worker *worker = &future->runtime->workers[number];
@@ -111,9 +143,11 @@ static int run_python(heddle_call *call, bool on_cuda)
     int status = heddle_cancelled(call) ? HEDDLE_CANCELLED : 0; /* while it waited for the GIL */
     if (!status) {
         hp_in_body = true;
+        hp_body_runtime = future->runtime;
         hd_set(worker->thread, thread, relaxed);
         future->value = call_function(call, body, future, device);
         hd_set(worker->thread, 0, relaxed);
+        hp_body_runtime = NULL;
         hp_in_body = false;
         status = future->value ? 0 : keep_exception(call, future);
     }
@@ -141,16 +175,16 @@ static int to_function(PyObject *number, void *function)
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
-    static const char *const names[] = {"name",     "modes",  "kinds",  "variadic",    "function",
-                                        "cuda",     "kernel", "native", "native_cuda", "native_flops",
-                                        "blocking", "error",  NULL};
+    static const char *const names[] = {
+        "name",        "modes",        "kinds",    "variadic", "function",        "cuda", "kernel", "native",
+        "native_cuda", "native_flops", "blocking", "error",    "kernel_on_cores", NULL};
     hp_body made = {.codelet = HEDDLE_CODELET(.name = NULL)};
     heddle_codelet *codelet = &made.codelet;
-    int variadic, blocking;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "USSpOOOO&O&O&pO", (char **)names, &made.name,
-                                     &made.modes, &made.kinds, &variadic, &made.function, &made.cuda,
-                                     &made.kernel, to_function, &codelet->cpu, to_function, &codelet->cuda,
-                                     to_function, &codelet->flops, &blocking, &made.error) ||
+    int variadic, blocking, kernel_on_cores;
+    if (!PyArg_ParseTupleAndKeywords(
+            args, keywords, "USSpOOOO&O&O&pOp", (char **)names, &made.name, &made.modes, &made.kinds,
+            &variadic, &made.function, &made.cuda, &made.kernel, to_function, &codelet->cpu, to_function,
+            &codelet->cuda, to_function, &codelet->flops, &blocking, &made.error, &kernel_on_cores) ||
         !(codelet->name = PyUnicode_AsUTF8AndSize(made.name, NULL)))
         return NULL;
     hp_body *self = (hp_body *)PyType_GenericAlloc(type, 0);
@@ -161,10 +195,11 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     made.count = PyBytes_Size(made.kinds);
     made.variadic = variadic;
     made.native = codelet->cpu || codelet->cuda || made.kernel != Py_None;
+    made.kernel_on_cores = kernel_on_cores;
+    made.in_python = made.cuda != Py_None || (!codelet->cpu && !kernel_on_cores);
     codelet->cpu = codelet->cpu ? codelet->cpu : run_on_core;
     codelet->cuda = made.cuda != Py_None ? run_on_cuda : codelet->cuda;
     codelet->flags = blocking ? HEDDLE_BLOCKING : 0;
-    codelet->user = self;
     memcpy(&self->codelet, codelet, sizeof made - offsetof(hp_body, codelet));
     PyObject *held[] = {made.name, made.modes, made.kinds, made.function, made.cuda, made.kernel, made.error};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
@@ -199,11 +234,24 @@ static PyType_Slot slots[] = {
 PyType_Spec hp_body_spec = {"heddle._core.Body", sizeof(hp_body), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
                             slots};
 
+/* The task's other bodies take the kernel's place on their kinds of worker. */
+static PyObject *kernel_in(hp_runtime *runtime, const hp_body *body)
+{
+    PyObject *address =
+        PyObject_CallFunction(body->kernel, "Oii", runtime, body->kernel_on_cores, body->in_python);
+    heddle_codelet *codelet = address ? PyLong_AsVoidPtr(address) : NULL;
+    if (codelet) {
+        codelet->cpu = body->kernel_on_cores ? codelet->cpu : body->codelet.cpu;
+        codelet->cuda = body->codelet.cuda ? body->codelet.cuda : codelet->cuda;
+        codelet->flags |= body->codelet.flags;
+    }
+    return address;
+}
+
 /* Threads may race to add one. The dictionary keeps the first. */
 static PyObject *add_codelet(hp_runtime *runtime, hp_body *body)
 {
-    PyObject *made = body->kernel == Py_None ? PyLong_FromVoidPtr(&body->codelet)
-                                             : PyObject_CallFunctionObjArgs(body->kernel, runtime, NULL);
+    PyObject *made = body->kernel == Py_None ? PyLong_FromVoidPtr(&body->codelet) : kernel_in(runtime, body);
     return made ? PyObject_CallMethod(runtime->codelets, "setdefault", "ON", body, made) : NULL;
 }
 

@@ -4,8 +4,9 @@
 
 #include "runtime.h"
 
-/* Only `kept_by` ever changes. With `native`, Heddle gets an access or a value for each parameter, and then
- * the future. Otherwise it gets the future, and then the accesses. */
+/* Only `kept_by` ever changes. With `native`, Heddle gets an access or a value for each parameter, and then,
+ * if `in_python`, the future as an integer, which a portable kernel can take. Otherwise it gets the future as
+ * a pointer, and then the accesses. */
 typedef struct hp_body {
     PyObject ob_base;
     heddle_codelet codelet;
@@ -19,6 +20,8 @@ typedef struct hp_body {
     const char *mode_of, *kind_of; /* the contents of those bytes */
     Py_ssize_t count;              /* of parameters */
     bool variadic, native;
+    bool in_python;           /* one of its bodies is */
+    bool kernel_on_cores;     /* or else the kernel is only for devices */
     _Atomic uint64_t kept_by; /* the number of a runtime that has `codelet` among its codelets */
 } hp_body;
 

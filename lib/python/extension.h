@@ -26,8 +26,8 @@
 typedef struct hp_shared {
     PyTypeObject *runtime, *leaver, *future, *body, *task, *device_array, *policy, *job, *plan, *graph,
         *episode;
-    PyObject *error, *cancelled; /* the exception classes */
-    PyObject *current;           /* `get` of the context variable that holds the runtime */
+    PyObject *error, *cancelled;     /* the exception classes */
+    PyObject *current, *set_current; /* `get` and `set` of the context variable that holds the runtime */
     PyObject *copy_context, *context_copy, *context_run; /* from contextvars */
     PyObject *expand, *resolve, *separate;               /* from heddle._arguments */
 } hp_shared;

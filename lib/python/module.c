@@ -23,6 +23,12 @@ static PyObject *in_body(PyObject *module, PyObject *unused)
     return PyBool_FromLong(hp_in_body);
 }
 
+static PyObject *body_runtime(PyObject *module, PyObject *unused)
+{
+    (void)module, (void)unused;
+    return Py_NewRef(hp_body_runtime ? (PyObject *)hp_body_runtime : Py_None);
+}
+
 static PyObject *library(PyObject *module, PyObject *unused)
 {
     (void)module, (void)unused;
@@ -78,6 +84,7 @@ static bool add_context(PyObject *module)
     PyObject *keywords = args ? Py_BuildValue("{sO}", "default", Py_None) : NULL;
     PyObject *current = keywords ? PyObject_Call(make, args, keywords) : NULL;
     bool added = current && (hp.current = PyObject_GetAttrString(current, "get")) &&
+                 (hp.set_current = PyObject_GetAttrString(current, "set")) &&
                  (hp.context_copy = PyObject_GetAttrString(context, "copy")) &&
                  (hp.context_run = PyObject_GetAttrString(context, "run")) &&
                  (hp.copy_context = PyObject_GetAttrString(library, "copy_context")) &&
@@ -93,6 +100,7 @@ static bool add_context(PyObject *module)
 
 static PyMethodDef functions[] = {{"set_helpers", set_helpers, METH_VARARGS, NULL},
                                   {"in_body", in_body, METH_NOARGS, NULL},
+                                  {"body_runtime", body_runtime, METH_NOARGS, NULL},
                                   {"library", library, METH_NOARGS, NULL},
                                   {"policies", policies, METH_NOARGS, NULL},
                                   {"create_kernel", hp_create_kernel, METH_VARARGS, NULL},

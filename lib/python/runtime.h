@@ -30,6 +30,7 @@ typedef struct hp_future {
     /* Until it is collected. */
     hd_link link; /* among those in flight */
     struct hp_future *next_ended;
+    const struct hp_body *body; /* which the runtime keeps */
     PyObject *args;
     PyObject *context; /* which tasks may share, so a body runs in a copy; NULL if no body is in Python */
     hp_access *accesses;
@@ -58,6 +59,8 @@ typedef struct hp_future {
 typedef struct hp_worker {
     _Alignas(64) atomic_ulong thread; /* Python's number for it while it is in a Python body, else 0 */
     atomic_bool interrupted;          /* an exception may be pending for that thread */
+    PyObject *callers_context,
+        *context; /* of its last Python body: the future's, and the same outside the block */
 } hp_worker;
 
 typedef struct hp_runtime {
@@ -145,6 +148,7 @@ hp_future *hp_take_failure(hp_runtime *runtime, bool *any);
 
 /* Whether this thread is in a body, or in a policy. */
 extern _Thread_local bool hp_in_body;
+extern _Thread_local hp_runtime *hp_body_runtime; /* in a body */
 
 /* Between these, a runtime does not close. The first is false, with no exception, if it has. */
 bool hp_enter(hp_runtime *runtime);

@@ -123,7 +123,7 @@ static int list_arguments(hp_future *future, const hp_task *task, const hp_body 
     for (Py_ssize_t i = 0; i < body->count && body->native; i++)
         *arg++ = value_of(PyTuple_GetItem(future->args, i));
     if (future->context)
-        *arg++ = heddle_pointer(future);
+        *arg++ = body->native ? heddle_int((intptr_t)future) : heddle_pointer(future);
     for (hp_access *access = future->accesses; access < future->accesses + future->access_count; access++) {
         hp_future *input = (hp_future *)access->object;
         if (!access->view && !hd_array_reserve(input->readers, (size_t)future->access_count))

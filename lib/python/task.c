@@ -209,10 +209,11 @@ static PyObject *submit(const hp_task *self, const hp_body *body, hp_runtime *ru
     hp_future *future = estimate_flops(self, args, &flops) ? new_future(runtime, args) : NULL;
     if (!future)
         return NULL;
+    future->body = body;
     future->error_type = body->error == Py_None ? NULL : Py_NewRef(body->error);
     draft call = {.future = future, .body = body, .needs_values = body->native || self->kind == HEDDLE_CUDA};
-    bool in_python = body->cuda != Py_None || !body->native || body->codelet.cuda;
-    if (!add_arguments(&call) || (in_python && !(future->context = PyObject_CallNoArgs(hp.copy_context))) ||
+    if (!add_arguments(&call) ||
+        (body->in_python && !(future->context = PyObject_CallNoArgs(hp.copy_context))) ||
         !hp_submit(future, self, body, flops))
         Py_CLEAR(future);
     return (PyObject *)future;

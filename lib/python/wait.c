@@ -5,6 +5,7 @@
 #include <math.h>
 
 _Thread_local bool hp_in_body;
+_Thread_local hp_runtime *hp_body_runtime;
 
 static const double POLL_SECONDS = 0.02;
 

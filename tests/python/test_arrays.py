@@ -87,6 +87,25 @@ def test_containers_and_objects_keep_order(rt: heddle.Runtime) -> None:
     assert len(raw) == 2
 
 
+def test_an_unmarked_object_counts_as_written(rt: heddle.Runtime) -> None:
+    draw = task(lambda source, after=None: np.ravel(source)[0].random())
+    rng = np.random.default_rng(1)
+    with Gate() as gate:
+        drawn = [draw(rng, gate.future), draw((rng,)), draw(rng)]
+        draw(np.random.default_rng()).result()
+        assert not any(each.done() for each in drawn)
+    assert heddle.result(drawn) == np.random.default_rng(1).random(3).tolist()
+
+
+def test_tasks_share_what_is_immutable_or_marked_in(rt: heddle.Runtime) -> None:
+    @task
+    def meet(both: In[threading.Barrier], *shared: Any) -> None:
+        both.wait(PATIENCE)
+
+    shared = threading.Barrier(2), len, add, np.sum, np.add, np, np.dtype(int), Path(), (slice(2), ...), range(2), float
+    assert heddle.result([meet(*shared), meet(*shared)]) == [None, None]
+
+
 def test_commuting_tasks_may_overtake(rt: heddle.Runtime) -> None:
     @task
     def accumulate(x: In, total: Commute) -> None:

@@ -184,3 +184,13 @@ def test_the_librarys_device_and_stream_are_current(name: str, monkeypatch: pyte
     with heddle.runtime(**{**GPU, "cuda": 2}):
         add.options(on=2).cuda(lambda a, b: np.add(a, b, out=b), arrays=name)(x, x)
     assert (x == 2).all() and not current
+
+
+def test_a_kernel_can_have_a_python_body_for_cuda() -> None:
+    double = heddle.kernel("__kernel void twice(__global double *x) { x[get_global_id(0)] *= 2; }")
+    double.cuda(lambda x: np.multiply(x, 3, out=x), arrays=as_numpy)
+    x = np.ones(3)
+    with heddle.runtime(**GPU):
+        double.options(on="cpu")(x)
+        double.options(on="cuda")(x)
+    assert (x == 6).all()

@@ -176,3 +176,23 @@ def test_cholesky_and_its_failures(rt: heddle.Runtime) -> None:
         blas.gemm(a, a[:3], factor).result()
     with pytest.raises(TypeError, match="dtype"):
         blas.potrf(np.eye(2, dtype=np.int64))
+
+
+def test_a_kernel_is_a_python_tasks_body_on_devices() -> None:
+    on_cores = []
+
+    @task
+    def both(x: In, y: InOut, a: float) -> None:
+        on_cores.append(a)
+        y += a * x
+
+    both.kernel(AXPY, defines={"real": "double"})
+    a = np.ones((6, 6))
+    with with_opencl() as rt:
+        for step in range(4):
+            both.options(on=step % 2)(a[:3, 1:], a[3:, :5], step)
+        rt.wait()
+        assert rt.tasks_run == [2, 2]
+    assert on_cores == [0, 2] and (a[3:, :5] == 7).all() and a.sum() == 36 + 6 * 15
+    with pytest.raises(TypeError, match="takes 3 arguments, and task 'add' takes 2"):
+        add.options().kernel(AXPY)

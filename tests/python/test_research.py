@@ -140,6 +140,8 @@ def test_the_optimum() -> None:
     except heddle.Error as error:
         assert "Z3" in str(error)
         pytest.skip(str(error))
+    runs = lab.compare({0.5: diamond()}, [Heft, "optimal"], seconds=300)
+    assert list(runs[["graph", "policy", "optimum", "ratio"]].iloc[1]) == [0.5, "optimal", pytest.approx(6), 1]
 
 
 def test_a_comparison_and_its_figures() -> None:
@@ -155,7 +157,10 @@ def test_a_comparison_and_its_figures() -> None:
     gantt, profile, ratios = plot.gantt(result), plot.profile(runs), plot.ratios(runs)
     assert sum(len(tasks.get_paths()) for tasks in gantt.collections) == len(result.schedule)
     assert len(profile.legend_.get_texts()) == len(ratios.get_yticklabels()) == 3  # type: ignore[union-attr]
-    for axes in gantt, profile, ratios:
+    sweep = plot.sweep(runs, "seed")
+    means = runs[runs["policy"] == "heft"].groupby("seed")["ratio"].prod() ** 0.5
+    assert sweep.lines[0].get_xydata() == pytest.approx(np.column_stack([[1, 2, 3], means]))
+    for axes in gantt, profile, ratios, sweep, plot.sweep(runs):
         axes.figure.savefig(io.BytesIO(), format="pdf")  # type: ignore[union-attr]
 
 

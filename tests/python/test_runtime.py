@@ -59,6 +59,16 @@ def test_a_body_has_a_context_of_its_own(rt: heddle.Runtime) -> None:
     assert repr(heddle.result(seen)) == "[1, 1, True, True, 1.0, 1.0]"
 
 
+def test_a_bodys_context_is_outside_the_block(rt: heddle.Runtime) -> None:
+    @task
+    def use_a_thread(x: InOut) -> Any:
+        with heddle.runtime(cpus=1) as inner, concurrent.futures.ThreadPoolExecutor(1) as pool:
+            return len(inner.workers), pool.submit(contextvars.copy_context().run, add, 1, x).result()
+
+    x = np.zeros(1)
+    assert use_a_thread(x).result() == (2, None) and x[0] == 1
+
+
 def test_a_worker_keeps_its_thread_state(rt: heddle.Runtime) -> None:
     local = threading.local()
     task(lambda: setattr(local, "mark", 1), on=0)().result()

@@ -75,8 +75,11 @@ def test_tasks_take_futures(rt: heddle.Runtime) -> None:
         assert not made.done()
         with pytest.raises(TimeoutError):
             made.result(0.001)
-        with pytest.raises(TypeError, match="result"):
-            bool(before)
+        misuses: list[Any] = [bool, np.sum, lambda future: future == 3]
+        for misuse in misuses:
+            with pytest.raises(TypeError, match="result"):
+                misuse(before)
+        assert {made: 1, before: 2}[before] == [made, None, before].index(before)
     assert (made.result() == 5).all()
     assert both.result() == 18
     with Gate(made.result()):
@@ -182,3 +185,7 @@ def test_hints() -> None:
         assert rt.tasks_run == [0, 1]
         with pytest.raises(heddle.Error, match="cores"):
             note.options(cores=3)(0)
+
+
+def test_a_ufunc_is_a_body(rt: heddle.Runtime) -> None:
+    assert task(np.sqrt)(task(np.add)(np.ones(1), 3)).result() == 2

@@ -1,9 +1,14 @@
 """Access modes, and the arguments that the extension leaves to Python: containers and other libraries' arrays."""
 
 import array
-import collections
 import concurrent.futures
+import datetime
 import enum
+import functools
+import inspect
+import numbers
+import os
+import types
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
@@ -51,7 +56,9 @@ Commute: TypeAlias = Annotated[T, Mode.COMMUTE]
 _DL_HOST = {1, 3}  # DLPack's device types for ordinary and pinned memory
 _LEGACY_STREAM = 1
 _CONSTANTS = {int, float, str, bool, bytes, complex, type(None)}
-_MUTABLE = (list, dict, set, collections.deque)
+_VALUES = (tuple, frozenset, str, bytes, range, slice, numbers.Number, enum.Enum, os.PathLike, np.generic, np.dtype)
+_TIMES = (datetime.date, datetime.time, datetime.timedelta)
+_CODE = (type, types.ModuleType, functools.partial, np.ufunc, _core.Task)
 _BUFFERS = (bytearray, memoryview, array.array)
 
 
@@ -112,6 +119,12 @@ def _memory_of(value: Any) -> Any:
     return None
 
 
+def _is_immutable(value: Any) -> bool:
+    """Whether tasks may share it in any order. Only Numba's functions have a `targetdescr`."""
+    is_known = isinstance(value, (*_VALUES, *_TIMES, *_CODE, types.EllipsisType))
+    return is_known or inspect.isroutine(value) or hasattr(type(value), "targetdescr")
+
+
 def expand(value: Any, mode: int, native: int) -> tuple[Any, list[Any]]:
     """Gives what the task gets in place of an argument, and the arrays, futures and objects that it accesses."""
     if not isinstance(value, bytearray | array.array) or native:  # those two can be resized, unless we view them
@@ -123,11 +136,11 @@ def expand(value: Any, mode: int, native: int) -> tuple[Any, list[Any]]:
     parts = []
     for item in _walk(value, set()):
         is_marked = item is value and mode != Mode.UNMARKED and not isinstance(item, tuple)
-        if isinstance(item, (*_MUTABLE, bytearray, array.array)):
+        if isinstance(item, list | dict | bytearray | array.array):
             parts.append(item)
         elif (memory := _memory_of(item)) is not None:
             parts.append(memory)
-        elif is_marked:
+        elif is_marked or not _is_immutable(item):
             parts.append(item)
     return value, parts
 

@@ -2,22 +2,18 @@
 
 import ctypes
 import functools
-import inspect
-import keyword
 import os
 import re
 import shlex
 import subprocess
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Unpack
 
 from . import _core
 from ._arguments import Error, Mode
 from ._paths import get_include
-from ._task import Hints, Task
 
 _RANGE, _SINGLE, _GROUPS = range(3)
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*", re.S)
@@ -68,57 +64,42 @@ def _compile_for_cores(source: str, name: str, parameters: str, macros: str) -> 
         return ctypes.c_void_p.in_dll(ctypes.CDLL(str(library)), "heddle_loop").value or 0
 
 
-def kernel(
-    source: str,
-    /,
-    *,
-    name: str | None = None,
-    out: str | Iterable[str] = (),
-    defines: Mapping[str, object] | None = None,
-    group: int | tuple[int, ...] | None = None,
-    single: bool = False,
-    **hints: Unpack[Hints],
-) -> Task[None]:
-    """Makes a task of a kernel, which runs on cores, CUDA and OpenCL.
+class Kernel:
+    """One kernel of a source. The extension calls it to make a codelet in each runtime that uses it."""
 
-    Its const pointers are In, those named in `out` are Out, and the rest InOut. get_global_id(0) and x_rows go along
-    an array's last axis. `group` gives groups of that shape, and `single` one item in all.
-    """
-    kernels = dict(_KERNEL.findall(_COMMENT.sub(" ", source)))
-    if name not in kernels and (name is not None or len(kernels) != 1):
-        raise ValueError(f"name one of the source's kernels, which are: {', '.join(kernels) or 'none'}")
-    chosen = name or next(iter(kernels))
-    text = " ".join(kernels[chosen].split())
-    names, modes, kinds = zip(*_parameters(text, defines or {}), strict=True)
-    outputs = {out} if isinstance(out, str) else set(out)
-    if wrong := outputs - {each for each, mode in zip(names, modes, strict=True) if mode == Mode.INOUT}:
-        raise ValueError(f"kernel '{chosen}' has no pointer named {min(wrong)} that it can write")
-    options = " ".join(f"-D{macro}={value}" for macro, value in (defines or {}).items())
-    macros = "".join(f"#define {macro} {value}\n" for macro, value in (defines or {}).items())  # after the headers
-    shape = (*((group,) if isinstance(group, int) else group or ()), 0, 0, 0)[:3]
+    def __init__(
+        self,
+        source: str,
+        name: str | None,
+        defines: Mapping[str, object] | None,
+        group: int | tuple[int, ...] | None,
+        single: bool,
+    ) -> None:
+        blanked = _COMMENT.sub(lambda comment: " " * len(comment[0]), source)
+        kernels = {found[1]: found for found in _KERNEL.finditer(blanked)}
+        if name not in kernels and (name is not None or len(kernels) != 1):
+            raise ValueError(f"name one of the source's kernels, which are: {', '.join(kernels) or 'none'}")
+        self.name = name or next(iter(kernels))
+        self._source, self._defines = source, dict(defines or {})
+        self._parameters, self._end = " ".join(kernels[self.name][2].split()), kernels[self.name].end(2)
+        if self._parameters in ("", "void"):
+            raise ValueError(f"kernel '{self.name}' has no parameters")
+        self.names, self.modes, kinds = zip(*_parameters(self._parameters, self._defines), strict=True)
+        self.kinds = "".join(kinds).encode()
+        self._launch = _SINGLE if single else _GROUPS if group else _RANGE
+        self._group = (*((group,) if isinstance(group, int) else group or ()), 0, 0, 0)[:3]
 
-    def create(runtime: _core.Runtime) -> int:
+    def __call__(self, runtime: _core.Runtime, on_cores: int, has_python_body: int) -> int:
+        """A task that has a Python body too has one more argument, by which that body finds the call."""
+        extra = ", long heddle_future" if has_python_body else ""
+        source = self._source[: self._end] + extra + self._source[self._end :]
         native = 0
         try:
-            native = _compile_for_cores(source, chosen, text, macros)
+            macros = "".join(f"#define {macro} {value}\n" for macro, value in self._defines.items())
+            native = _compile_for_cores(source, self.name, self._parameters + extra, macros) if on_cores else 0
         except Error as problem:
             if all(kind == 0 for _, kind, _, _ in runtime.workers()):
                 raise
             warnings.warn(f"{problem}\nIt runs only on devices.", RuntimeWarning, stacklevel=2)
-        launch = _SINGLE if single else _GROUPS if group else _RANGE
-        return _core.create_kernel(runtime, chosen, source, options, native, launch, shape)
-
-    def prototype() -> None: ...
-
-    parameters: Any = [
-        inspect.Parameter(
-            each + "_" * keyword.iskeyword(each),
-            inspect.Parameter.POSITIONAL_OR_KEYWORD,
-            annotation=Mode.OUT if each in outputs else mode,
-        )
-        for each, mode in zip(names, modes, strict=True)
-    ]
-    prototype.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    made = Task(prototype, name=chosen, **hints)
-    made._change(function=made._run_alone, kernel=create, kinds="".join(kinds).encode())
-    return made
+        options = " ".join(f"-D{macro}={value}" for macro, value in self._defines.items())
+        return _core.create_kernel(runtime, self.name, source, options, native, self._launch, self._group)

@@ -69,7 +69,7 @@ class Runtime(_core.Leaver):
     def __enter__(self) -> Self:
         if self._token is not None:
             raise Error("the runtime's block has already been entered")
-        outer = _core.current.get()
+        outer = _core.body_runtime() or _core.current.get()
         is_nested = outer is not None and not outer.is_closed()
         has_options = bool(self._own_policy) or any(value is not None for value in self._options.values())
         if is_nested and (not has_options or _core.in_body()):
@@ -77,7 +77,7 @@ class Runtime(_core.Leaver):
         else:
             wait()  # the new runtime knows nothing of the outer one's tasks
             self._start()
-        self._token = _core.current.set(self._started)
+        self._token = _core.current.set(None if _core.in_body() else self._started)
         if self._wants_progress:
             self._progress = Progress(self._counts, self._wants_progress if callable(self._wants_progress) else None)
         return self

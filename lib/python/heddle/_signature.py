@@ -60,6 +60,12 @@ class Signature:
     def taking_flat(self, function: Callable[..., Any]) -> Callable[..., Any]:
         if not self._keywords:
             return function
-        keywords, end = self._keywords, len(self._named)
-        start = end - len(keywords)
-        return lambda *args: function(*args[:start], *args[end:], **dict(zip(keywords, args[start:end], strict=True)))
+        end = len(self._named)
+        start = end - len(self._keywords)
+        keywords = self._named[start:]
+
+        def call(*args: Any) -> Any:  # a ufunc refuses some of the defaults that its signature shows
+            given = zip(keywords, args[start:end], strict=True)
+            return function(*args[:start], *args[end:], **{p.name: arg for p, arg in given if arg is not p.default})
+
+        return call

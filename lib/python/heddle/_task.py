@@ -3,12 +3,17 @@
 import concurrent.futures
 import ctypes
 import functools
+import inspect
+import keyword
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
+from inspect import Parameter
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack, overload
 
 from . import _core
+from ._arguments import Mode
 from ._cuda import Library, on_lane
+from ._kernel import Kernel
 from ._policy import KINDS
 from ._runtime import runtime
 from ._signature import Signature
@@ -60,6 +65,7 @@ class Task(_core.Task, Generic[R]):
             "function": signature.taking_flat(_without_gil(function)),
             "cuda": None,
             "kernel": None,
+            "kernel_on_cores": False,
             "native": 0,
             "native_cuda": 0,
             "native_flops": 0,
@@ -70,7 +76,7 @@ class Task(_core.Task, Generic[R]):
         self._hint(hints)
 
     def _change(self, **parts: Any) -> None:
-        if self._signature.has_rest and (parts.get("native") or parts.get("native_cuda")):
+        if self._signature.has_rest and any(map(parts.get, ("native", "native_cuda", "kernel"))):
             raise TypeError(f"task '{self.__name__}' cannot have both a native body and a * parameter")
         self._parts = {**self._parts, **parts}
         self._body = _core.Body(**self._parts)
@@ -109,7 +115,7 @@ class Task(_core.Task, Generic[R]):
         """Has cores run a C function, a heddle_body. The Python function remains for plain calls."""
         if not (address := _address_of(body)):
             raise TypeError(f"a native body is a C function or its address, not {body!r}")
-        self._change(native=address)
+        self._change(native=address, kernel_on_cores=False)
         return self
 
     @overload
@@ -128,6 +134,25 @@ class Task(_core.Task, Generic[R]):
             self._change(cuda=None, native_cuda=address, blocking=blocking)
         else:
             self._change(cuda=on_lane(self._signature.taking_flat(body), arrays), native_cuda=0, blocking=blocking)
+        return self
+
+    def kernel(
+        self,
+        source: str,
+        /,
+        *,
+        name: str | None = None,
+        defines: Mapping[str, object] | None = None,
+        group: int | tuple[int, ...] | None = None,
+        single: bool = False,
+    ) -> Self:
+        """Adds a portable kernel with the task's parameters, as its body for CUDA and OpenCL devices. See kernel()."""
+        body = Kernel(source, name, defines, group, single)
+        if len(body.names) != len(self._signature.kinds):
+            counts = f"{len(body.names)} arguments, and task '{self.__name__}' takes {len(self._signature.kinds)}"
+            raise TypeError(f"kernel '{body.name}' takes {counts}")
+        modes = bytes(own or its for own, its in zip(self._signature.modes, (*body.modes, 0), strict=True))
+        self._change(kernel=body, kinds=body.kinds, modes=modes)
         return self
 
     def _run_alone(self, *args: Any) -> None:
@@ -175,3 +200,38 @@ def native(body: Any, /, *, name: str | None = None, **hints: Unpack[Hints]) -> 
         return made
 
     return decorate
+
+
+def kernel(
+    source: str,
+    /,
+    *,
+    name: str | None = None,
+    out: str | Iterable[str] = (),
+    defines: Mapping[str, object] | None = None,
+    group: int | tuple[int, ...] | None = None,
+    single: bool = False,
+    **hints: Unpack[Hints],
+) -> Task[None]:
+    """Makes a task of a kernel, which runs on cores, CUDA and OpenCL.
+
+    Its const pointers are In, those named in `out` are Out, and the rest InOut. get_global_id(0) and x_rows go along
+    an array's last axis. `group` gives groups of that shape, and `single` one item in all.
+    """
+    body = Kernel(source, name, defines, group, single)
+    modes = dict(zip(body.names, body.modes, strict=True))
+    for output in [out] if isinstance(out, str) else out:
+        if modes.get(output) not in (Mode.INOUT, Mode.OUT):
+            raise ValueError(f"kernel '{body.name}' has no pointer named {output} that it can write")
+        modes[output] = Mode.OUT
+
+    def prototype() -> None: ...
+
+    parameters: Any = [
+        Parameter(each + "_" * keyword.iskeyword(each), Parameter.POSITIONAL_OR_KEYWORD, annotation=mode)
+        for each, mode in modes.items()
+    ]
+    prototype.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    made = Task(prototype, name=body.name, **hints)
+    made._change(function=made._run_alone, kernel=body, kernel_on_cores=True, kinds=body.kinds)
+    return made

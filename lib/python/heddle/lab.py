@@ -23,6 +23,8 @@ Path: TypeAlias = str | os.PathLike[str]
 AnyPolicy: TypeAlias = str | Policy | type[Policy]
 Source: TypeAlias = Any  # a Graph, a path, a trace, a generator's name or a NetworkX graph
 
+_OPTIMAL = "optimal"
+
 
 class _Setup(NamedTuple):
     seed: int = 1
@@ -170,9 +172,12 @@ def _run(
     seed: int,
     options: Mapping[str, Any],
     with_schedule: bool = True,
-    search: float = 0,
+    seconds: float = 10,
 ) -> Result:
-    name, own = split_policy(policy)
+    if not seconds > 0:
+        raise ValueError(f"the search needs some time, not {seconds} seconds")
+    search = seconds if policy == _OPTIMAL else 0
+    name, own = split_policy("heft" if search else policy)
     setup = _make_setup(seed, machine, name, options)
     figures = graph._graph.simulate(setup, with_schedule, search, *own)
     slots = figures.pop("schedule")
@@ -191,10 +196,7 @@ def simulate(
 
 def optimum(graph: Source, machine: Path | None = None, *, seconds: float = 10, seed: int = 1) -> Result:
     """The shortest schedule found in that time, in the classic model. Its `optimum` is NaN unless it is proven."""
-    if not seconds > 0:
-        raise ValueError(f"the search needs some time, not {seconds} seconds")
-    found = _run(_as_graph(graph, seed), "heft", machine, seed, {}, search=seconds)
-    return dataclasses.replace(found, policy="optimal")
+    return _run(_as_graph(graph, seed), _OPTIMAL, machine, seed, {}, seconds=seconds)
 
 
 def _listed(values: Any) -> list[Any]:
@@ -207,32 +209,35 @@ def _numbered(names: list[str]) -> list[str]:
 
 
 def compare(
-    graphs: Source | Iterable[Source],
+    graphs: Source | Iterable[Source] | Mapping[Any, Source],
     policies: Iterable[AnyPolicy] | Mapping[str, AnyPolicy],
     machines: Path | None | Iterable[Path | None] = None,
     *,
     seeds: int | Iterable[int] = 1,
+    seconds: float = 10,
     **options: Any,
 ) -> "pandas.DataFrame":
     """Runs graphs x machines x seeds x policies, and gives a row for each run with the figures of a Result.
 
     A count of seeds means those from 1. A generator makes another graph for each. The column `ratio` is the makespan
-    over the best for that graph, machine and seed.
+    over the best for that graph, machine and seed. The keys of a dictionary name its graphs or policies. The policy
+    "optimal" searches for up to `seconds`, as optimum() does.
     """
     import pandas
 
     if not isinstance(policies, Mapping):
         given = _listed(policies)
         policies = dict(zip(_numbered(list(map(_name_of, given))), given, strict=True))
-    sources, all_seeds = _listed(graphs), list(range(1, seeds + 1) if isinstance(seeds, int) else seeds)
+    sources = list(graphs.values()) if isinstance(graphs, Mapping) else _listed(graphs)
+    all_seeds = list(range(1, seeds + 1) if isinstance(seeds, int) else seeds)
     if not (sources and policies and all_seeds):
         raise ValueError("a comparison needs a graph, a policy and a seed")
     firsts = [_as_graph(source, all_seeds[0]) for source in sources]
-    names = _numbered([graph.name for graph in firsts])
+    names = list(graphs) if isinstance(graphs, Mapping) else _numbered([graph.name for graph in firsts])
 
     def run_case(number: int, machine: Path | None, seed: int) -> list[dict[str, Any]]:
         graph = _as_graph(sources[number], seed) if firsts[number]._is_seeded else firsts[number]
-        runs = {name: _run(graph, policy, machine, seed, options, False) for name, policy in policies.items()}
+        runs = {name: _run(graph, policy, machine, seed, options, False, seconds) for name, policy in policies.items()}
         best = min(run.makespan for run in runs.values())
         return [
             {**vars(run), "graph": names[number], "policy": name, "ratio": run.makespan / best if best else 1.0}
@@ -244,7 +249,7 @@ def compare(
     with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         cases = zip(*itertools.product(range(len(sources)), _listed(machines), all_seeds), strict=True)
         rows = [row for case in (pool.map if in_parallel else map)(run_case, *cases) for row in case]
-    return pandas.DataFrame(rows).drop(columns=["_slots", "optimum"])
+    return pandas.DataFrame(rows).drop(columns=["_slots"] if _OPTIMAL in policies.values() else ["_slots", "optimum"])
 
 
 def summarise(runs: "pandas.DataFrame") -> "pandas.DataFrame":

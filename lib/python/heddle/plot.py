@@ -14,7 +14,7 @@ from .lab import Result
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["gantt", "profile", "ratios"]
+__all__ = ["gantt", "profile", "ratios", "sweep"]
 
 # Okabe and Ito's, which colour-blind readers can tell apart.
 _COLOURS = ["#0072B2", "#E69F00", "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#F0E442", "#999999"]
@@ -98,4 +98,18 @@ def profile(runs: "pandas.DataFrame", ax: Axes | None = None) -> Axes:
         names.append(_literal(name))
     ax.set(xlim=(1, worst), ylim=(0, 1.02))
     ax.legend(lines, names, fontsize=_FONT - 1, frameon=False, loc="lower right")
+    return ax
+
+
+def sweep(runs: "pandas.DataFrame", over: str = "graph", ax: Axes | None = None) -> Axes:
+    """A line for each policy: the geometric mean of its ratios for each value of a column, such as "machine"."""
+    ax = _axes(ax, 2.2, _literal(over), "makespan over the best")
+    means = runs["ratio"].apply(np.log).groupby([runs[over], runs["policy"]]).mean().apply(np.exp).unstack()
+    is_numeric = runs[over].dtype.kind in "iuf"
+    means = means if is_numeric else means.loc[runs[over].unique()]
+    x = means.index if is_numeric else [_literal(value) for value in means.index]
+    names, lines = runs["policy"].unique(), []
+    for name, colour, line in zip(names, itertools.cycle(_COLOURS), itertools.cycle(_LINES), strict=False):
+        lines += ax.plot(x, means[name], color=colour, linestyle=line, linewidth=1.2, marker="o", markersize=3)
+    ax.legend(lines, [_literal(name) for name in names], fontsize=_FONT - 1, frameon=False)
     return ax

@@ -1,5 +1,5 @@
-/* P A = L U with partial pivoting. Each block of columns is one datum, cut into tiles: choosing pivots and
- * exchanging rows use the whole block, and the updates use its tiles, with no call in between. */
+/* P A = L U with partial pivoting. Each block of columns is one datum. Choosing pivots and exchanging rows
+ * use all of it, and the updates use slices of it, with no call in between. */
 #include "codelets.h"
 #include "exchanges.h"
 #include "lu_factors.h"
@@ -13,6 +13,7 @@
 typedef struct lu {
     tiled_matrix a;
     heddle_data *pivots; /* one vector for each block of columns */
+    size_t height;       /* of the slice that one product updates */
     exchange_codelets exchanges;
     probe check;
 } lu;
@@ -29,14 +30,19 @@ static int prepare(app_run *run)
     uint64_t across = self->a.cols;
     if (!(self->pivots = calloc(across, sizeof *self->pivots)))
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
-    for (size_t k = 0; k < across && !status; k++) {
+    for (size_t k = 0; k < across; k++)
         self->pivots[k] = heddle_vector(run->rt, NULL, tile_width(run, k), sizeof(int));
-        status = heddle_partition(run->rt, tile_at(&self->a, 0, k), run->tile, 0, 0);
-    }
-    run->expected_tasks = across * across + across - 1 + (across - 1) * across * (2 * across - 1) / 6;
+    app_census census;
+    if ((status = app_take_census(run, &census)))
+        return status;
+    /* Cores share a block's update, so that the next panel is ready soon. A GPU is fastest on one tall
+     * product. */
+    self->height = census.gpus > 0 ? run->size : run->tile;
+    run->expected_tasks =
+        across * across + across - 1 +
+        (census.gpus > 0 ? across * (across - 1) / 2 : (across - 1) * across * (2 * across - 1) / 6);
     run->flops = 2 * pow((double)run->size, 3) / 3;
-    if (!status)
-        status = exchanges_create(run->rt, &self->exchanges);
+    status = exchanges_create(run->rt, &self->exchanges);
     return status ? status : dense_warm_up(run, LU_FAMILY);
 }
 
@@ -47,6 +53,13 @@ static int fill(app_run *run)
     if (status || !run->computes || (status = tiled_norm(&self->a, WHOLE, &self->check.norm)))
         return status;
     return tiled_multiply(&self->a, WHOLE, self->check.x, self->check.expected);
+}
+
+/* Up to `count` rows of block j. */
+static heddle_data slice_of(const app_run *run, const lu *self, size_t j, size_t first, size_t count)
+{
+    size_t rest = run->size - first, extent[] = {count < rest ? count : rest, tile_width(run, j)};
+    return heddle_slice(run->rt, tile_at(&self->a, 0, j), (size_t[]){first, 0}, extent, NULL);
 }
 
 static void submit_step(const app_run *run, const lu *self, size_t k)
@@ -63,15 +76,15 @@ static void submit_step(const app_run *run, const lu *self, size_t k)
     HEDDLE_SUBMIT(rt, self->exchanges.trace, heddle_write(sources), heddle_read(pivots),
                   heddle_priority(-(int)k));
     for (size_t j = k + 1; j < across; j++) {
-        heddle_data block = tile_at(&self->a, 0, j), u = heddle_tile(rt, block, k, 0, 0);
+        heddle_data block = tile_at(&self->a, 0, j), u = slice_of(run, self, j, k * run->tile, run->tile);
         heddle_arg priority = heddle_priority(-(int)j);
         HEDDLE_SUBMIT(rt, self->exchanges.apply, heddle_update(block), first_row, heddle_read(sources),
                       heddle_read(pivots), priority);
-        HEDDLE_SUBMIT(rt, &trsm_unit_codelet, heddle_read(heddle_tile(rt, panel, k, 0, 0)), heddle_update(u),
-                      priority);
-        for (size_t i = k + 1; i < across; i++)
-            HEDDLE_SUBMIT(rt, &gemm_subtract_codelet, heddle_read(heddle_tile(rt, panel, i, 0, 0)),
-                          heddle_read(u), heddle_update(heddle_tile(rt, block, i, 0, 0)), priority);
+        HEDDLE_SUBMIT(rt, &trsm_unit_codelet, heddle_read(slice_of(run, self, k, k * run->tile, run->tile)),
+                      heddle_update(u), priority);
+        for (size_t row = (k + 1) * run->tile; row < run->size; row += self->height)
+            HEDDLE_SUBMIT(rt, &gemm_subtract_codelet, heddle_read(slice_of(run, self, k, row, self->height)),
+                          heddle_read(u), heddle_update(slice_of(run, self, j, row, self->height)), priority);
     }
     heddle_unregister_async(rt, sources);
 }

@@ -1,5 +1,6 @@
-/* The heat equation in a cube with cold walls, by explicit steps of a seven-point stencil. Tiles exchange
- * only their faces, so little crosses between memories. A refused submission shows at the next wait. */
+/* The heat equation in a cube with cold walls, by explicit steps of a seven-point stencil. A task writes a
+ * tile of one array, and reads a slightly larger slice of the other. Those slices overlap, and Heddle moves
+ * only what is stale of each. A refused submission shows at the next wait. */
 #include "../app.h"
 #include "../host.h"
 #include "kernels.h"
@@ -8,47 +9,53 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, SMALL_TILE = 48, BYTES_A_TILE = 8192, FACES = 6 };
+enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, SMALL_TILE = 48, BYTES_A_TILE = 8192 };
 
 static const double RATE = 0.125; /* a step is stable up to 1/6 */
 
+/* Each pair of data below is of the field before an even step, and before an odd one. */
 typedef struct tile {
-    size_t corner[3], shape[3];
-    double *home;         /* NULL on other ranks */
-    heddle_data field[2]; /* before an even step and before an odd one; the latter has no home */
-    heddle_data faces[FACES];
-    heddle_data halo[FACES]; /* the neighbours' faces, or the wall */
+    heddle_data inner[2], outer[2];
 } tile;
+
+/* One rank's layers of the cube. Its arrays have a further layer towards each neighbouring slab. */
+typedef struct slab {
+    size_t first, layers; /* its own, in the cube */
+    size_t below, above;  /* 1 where it has a neighbour */
+    double *home;         /* of the even array; NULL on other ranks. The odd one has none. */
+    heddle_data field[2];
+    heddle_data own; /* its own layers of the even array */
+} slab;
+
+/* A slab's outermost layer, and the place for it in the next one. */
+typedef struct border {
+    heddle_data from[2], to[2];
+} border;
 
 typedef struct cube {
     app_run *run;
+    slab *slabs;
     tile *tiles;
-    size_t count;
+    border *borders;
+    size_t slab_count, tile_count, border_count;
     heddle_codelet *kernels[HEAT_KERNELS];
     heddle_region *two_steps;
 } cube;
 
 /* Stepping */
 
-#define SIX(access, data)                                                                          \
-    access((data)[0]), access((data)[1]), access((data)[2]), access((data)[3]), access((data)[4]), \
-        access((data)[5])
-
 /* What a step has read is discarded, so it is never written back or spilled. */
 static void submit_step(const cube *c, int from)
 {
-    const heddle_arg edge = heddle_int((int64_t)c->run->tile);
-    for (const tile *t = c->tiles; t < c->tiles + c->count; t++)
-        APP_SUBMIT(c->run, c->kernels[HEAT_FACES], heddle_read(t->field[from]), SIX(heddle_write, t->faces),
-                   edge);
-    for (const tile *t = c->tiles; t < c->tiles + c->count; t++) {
-        APP_SUBMIT(c->run, c->kernels[HEAT_STEP], heddle_read(t->field[from]), SIX(heddle_read, t->halo),
-                   edge, heddle_double(RATE), heddle_write(t->field[!from]));
-        app_discard(c->run, t->field[from]);
+    for (const border *b = c->borders; b < c->borders + c->border_count; b++) {
+        APP_SUBMIT(c->run, c->kernels[HEAT_COPY], heddle_read(b->from[from]), heddle_write(b->to[from]));
+        app_drop_copies(c->run, b->from[from]);
     }
-    for (const tile *t = c->tiles; t < c->tiles + c->count; t++)
-        for (int face = 0; face < FACES; face++)
-            app_discard(c->run, t->faces[face]);
+    for (const tile *t = c->tiles; t < c->tiles + c->tile_count; t++)
+        APP_SUBMIT(c->run, c->kernels[HEAT_STEP], heddle_read(t->outer[from]), heddle_double(RATE),
+                   heddle_write(t->inner[!from]));
+    for (const tile *t = c->tiles; t < c->tiles + c->tile_count; t++)
+        app_discard(c->run, t->inner[from]);
 }
 
 /* Every pair of steps submits the same tasks with the same arguments, so one process can record them once. */
@@ -62,27 +69,26 @@ static int submit_two_steps(void *state)
 static void submit_last_odd_step(const cube *c)
 {
     submit_step(c, 0);
-    for (const tile *t = c->tiles; t < c->tiles + c->count; t++) {
-        APP_SUBMIT(c->run, c->kernels[HEAT_COPY], heddle_read(t->field[1]), heddle_write(t->field[0]));
-        app_discard(c->run, t->field[1]);
+    for (const tile *t = c->tiles; t < c->tiles + c->tile_count; t++) {
+        APP_SUBMIT(c->run, c->kernels[HEAT_COPY], heddle_read(t->inner[1]), heddle_write(t->inner[0]));
+        app_discard(c->run, t->inner[1]);
     }
 }
 
-/* Acquires each of this rank's tiles in turn. `visit` may be NULL. */
-static int visit_tiles(const cube *c, heddle_arg (*access)(heddle_data),
-                       void (*visit)(const cube *c, const tile *t, void *user), void *user)
+/* Acquires this rank's slab, if it has one. `visit` may be NULL. */
+static int visit_slab(const cube *c, heddle_arg (*access)(heddle_data),
+                      void (*visit)(const cube *c, const slab *s, double *points, void *user), void *user)
 {
-    for (const tile *t = c->tiles; t < c->tiles + c->count; t++) {
-        if (!t->home)
-            continue;
-        int status = heddle_acquire(c->run->rt, access(t->field[0]), NULL);
-        if (status)
-            return status;
-        if (visit)
-            visit(c, t, user);
-        heddle_release(c->run->rt, t->field[0]);
-    }
-    return 0;
+    if ((size_t)c->run->rank >= c->slab_count)
+        return 0;
+    const slab *s = &c->slabs[c->run->rank];
+    heddle_view view;
+    int status = heddle_acquire(c->run->rt, access(s->own), &view);
+    if (status)
+        return status;
+    if (visit && c->run->computes)
+        visit(c, s, view.ptr, user);
+    return heddle_release(c->run->rt, s->own);
 }
 
 static int compute(app_run *run)
@@ -99,7 +105,7 @@ static int compute(app_run *run)
     run->flops = 9 * pow((double)run->size, 3) * (double)run->iterations;
     app_report(run, "iterations", json_integer((json_int_t)run->iterations));
     status = app_wait(run);
-    return status ? status : visit_tiles(c, heddle_read, NULL, NULL);
+    return status ? status : visit_slab(c, heddle_read, NULL, NULL);
 }
 
 /* The exact answer. The field is a sum of two standing waves, and a step only scales each. The second differs
@@ -134,42 +140,38 @@ static double *tabulate(exact_field *exact, size_t size, size_t steps)
     return tables;
 }
 
-static double exact_value(const exact_field *exact, const tile *t, size_t i, size_t j, size_t k)
+static double exact_value(const exact_field *exact, size_t i, size_t j, size_t k)
 {
     double sum = 0;
     for (int wave = 0; wave < WAVES; wave++)
-        sum += exact->profile[wave][0][t->corner[0] + i] * exact->profile[wave][1][t->corner[1] + j] *
-               exact->profile[wave][2][t->corner[2] + k];
+        sum += exact->profile[wave][0][i] * exact->profile[wave][1][j] * exact->profile[wave][2][k];
     return sum;
 }
 
-static void fill_tile(const cube *c, const tile *t, void *exact)
+static void fill_slab(const cube *c, const slab *s, double *points, void *exact)
 {
-    double *next = t->home;
-    for (size_t k = 0; k < t->shape[2] && c->run->computes; k++)
-        for (size_t j = 0; j < t->shape[1]; j++)
-            for (size_t i = 0; i < t->shape[0]; i++)
-                *next++ = exact_value(exact, t, i, j, k);
+    for (size_t k = s->first; k < s->first + s->layers; k++)
+        for (size_t j = 0; j < c->run->size; j++)
+            for (size_t i = 0; i < c->run->size; i++)
+                *points++ = exact_value(exact, i, j, k);
 }
 
 static int fill(app_run *run)
 {
     exact_field exact;
     double *tables = tabulate(&exact, run->size, 0);
-    int status = tables ? visit_tiles(run->state, heddle_write, fill_tile, &exact) : HEDDLE_NO_MEMORY;
+    int status = tables ? visit_slab(run->state, heddle_write, fill_slab, &exact) : HEDDLE_NO_MEMORY;
     free(tables);
     return status;
 }
 
-static void check_tile(const cube *c, const tile *t, void *user)
+static void check_slab(const cube *c, const slab *s, double *points, void *user)
 {
-    (void)c;
     exact_field *exact = user;
-    const double *next = t->home;
-    for (size_t k = 0; k < t->shape[2]; k++) {
-        for (size_t j = 0; j < t->shape[1]; j++) {
-            for (size_t i = 0; i < t->shape[0]; i++) {
-                double expected = exact_value(exact, t, i, j, k), error = fabs(*next++ - expected);
+    for (size_t k = s->first; k < s->first + s->layers; k++) {
+        for (size_t j = 0; j < c->run->size; j++) {
+            for (size_t i = 0; i < c->run->size; i++) {
+                double expected = exact_value(exact, i, j, k), error = fabs(*points++ - expected);
                 exact->error = isnan(error) ? INFINITY : fmax(exact->error, error);
                 exact->peak = fmax(exact->peak, fabs(expected));
             }
@@ -182,7 +184,7 @@ static int check(app_run *run)
 {
     exact_field exact = {0};
     double *tables = tabulate(&exact, run->size, run->iterations);
-    int status = tables ? visit_tiles(run->state, heddle_read, check_tile, &exact) : HEDDLE_NO_MEMORY;
+    int status = tables ? visit_slab(run->state, heddle_read, check_slab, &exact) : HEDDLE_NO_MEMORY;
     free(tables);
     double sums[2] = {exact.error, exact.peak};
     int summed = app_sum(run, sums, 2);
@@ -193,59 +195,66 @@ static int check(app_run *run)
 
 /* Setting up */
 
-static size_t volume(const tile *t)
+static size_t least(size_t a, size_t b)
 {
-    return t->shape[0] * t->shape[1] * t->shape[2];
+    return a < b ? a : b;
 }
 
-static void register_tile(app_run *run, tile *t, size_t index)
+/* The same box of both arrays of a slab. */
+static void slice_both(const cube *c, const slab *s, const size_t first[3], const size_t extent[3],
+                       heddle_data slices[2])
 {
-    for (int i = 0; i < 2; i++) {
-        heddle_data field = heddle_block(run->rt, i ? NULL : t->home, t->shape[0], t->shape[1], t->shape[2],
-                                         0, 0, sizeof(double));
-        heddle_name(run->rt, field, i ? "odd field" : "field");
-        t->field[i] = app_place(run, field, index, APP_1D);
-    }
-    for (int i = 0; i < FACES; i++) {
-        heddle_data face = heddle_vector(run->rt, NULL, run->tile * run->tile, sizeof(double));
-        heddle_name(run->rt, face, "face");
-        t->faces[i] = app_place(run, face, index, APP_1D);
-    }
+    for (int i = 0; i < 2; i++)
+        slices[i] = app_place(c->run, heddle_slice(c->run->rt, s->field[i], first, extent, NULL),
+                              (size_t)(s - c->slabs), APP_1D);
 }
 
-static int build_tiles(cube *c, size_t across)
+static void slice_layer(const cube *c, const slab *s, size_t layer, heddle_data slices[2])
+{
+    slice_both(c, s, (size_t[]){0, 0, layer}, (size_t[]){c->run->size, c->run->size, 1}, slices);
+}
+
+static void add_tile(cube *c, const slab *s, const size_t corner[3])
+{
+    const size_t size = c->run->size, own_end[] = {size, size, s->below + s->layers},
+                 end[] = {size, size, own_end[2] + s->above};
+    size_t extent[3], outer_corner[3], outer_extent[3];
+    for (int axis = 0; axis < 3; axis++) {
+        extent[axis] = least(c->run->tile, own_end[axis] - corner[axis]);
+        outer_corner[axis] = corner[axis] - (corner[axis] > 0);
+        outer_extent[axis] = least(corner[axis] + extent[axis] + 1, end[axis]) - outer_corner[axis];
+    }
+    tile *t = &c->tiles[c->tile_count++];
+    slice_both(c, s, corner, extent, t->inner);
+    slice_both(c, s, outer_corner, outer_extent, t->outer);
+}
+
+static int build_slab(cube *c, size_t index)
 {
     app_run *run = c->run;
-    const size_t strides[3] = {1, across, across * across};
-    size_t face = run->tile * run->tile, my_points = 0;
-    for (size_t n = 0; n < c->count; n++) {
-        tile *t = &c->tiles[n];
-        for (int axis = 0; axis < 3; axis++) {
-            t->corner[axis] = n / strides[axis] % across * run->tile;
-            t->shape[axis] =
-                t->corner[axis] + run->tile < run->size ? run->tile : run->size - t->corner[axis];
-        }
-        my_points += app_mine(run, n, APP_1D) ? volume(t) : 0;
-    }
-    double *next_home = app_allocate(run, face + my_points, sizeof(double));
-    if (!next_home)
+    size_t size = run->size, first = size * index / c->slab_count, end = size * (index + 1) / c->slab_count;
+    slab *s = &c->slabs[index];
+    *s = (slab){first, end - first, .below = first > 0, .above = end < size};
+    size_t depth = s->below + s->layers + s->above;
+    if (app_mine(run, index, APP_1D) && !(s->home = app_allocate(run, size * size * depth, sizeof(double))))
         return HEDDLE_NO_MEMORY;
-    heddle_data wall = heddle_vector(run->rt, next_home, face, sizeof(double)); /* each rank has its own */
-    heddle_name(run->rt, wall, "wall");
-    next_home += face;
-    for (size_t n = 0; n < c->count; n++) {
-        if (app_mine(run, n, APP_1D)) {
-            c->tiles[n].home = next_home;
-            next_home += volume(&c->tiles[n]);
-        }
-        register_tile(run, &c->tiles[n], n);
+    for (int i = 0; i < 2; i++) {
+        s->field[i] = heddle_block(run->rt, i ? NULL : s->home, size, size, depth, 0, 0, sizeof(double));
+        heddle_name(run->rt, s->field[i], i ? "odd field" : "field");
     }
-    for (size_t n = 0; n < c->count; n++) {
-        for (size_t axis = 0; axis < 3; axis++) {
-            size_t place = n / strides[axis] % across, low = 2 * axis, high = low + 1;
-            c->tiles[n].halo[low] = place > 0 ? c->tiles[n - strides[axis]].faces[high] : wall;
-            c->tiles[n].halo[high] = place + 1 < across ? c->tiles[n + strides[axis]].faces[low] : wall;
-        }
+    s->own = heddle_slice(run->rt, s->field[0], (size_t[]){0, 0, s->below}, (size_t[]){size, size, s->layers},
+                          NULL);
+    for (size_t k = 0; k < s->layers; k += run->tile)
+        for (size_t j = 0; j < size; j += run->tile)
+            for (size_t i = 0; i < size; i += run->tile)
+                add_tile(c, s, (size_t[]){i, j, s->below + k});
+    if (s->below) {
+        const slab *under = s - 1;
+        border *up = &c->borders[c->border_count++], *down = &c->borders[c->border_count++];
+        slice_layer(c, under, under->below + under->layers - 1, up->from);
+        slice_layer(c, s, 0, up->to);
+        slice_layer(c, s, 1, down->from);
+        slice_layer(c, under, under->below + under->layers, down->to);
     }
     return 0;
 }
@@ -266,25 +275,31 @@ static int prepare(app_run *run)
     run->tile = run->tile ? run->tile : (size_t)ceil((double)run->size / cuts);
     run->tile = run->tile < run->size ? run->tile : run->size;
 
-    size_t across = (run->size + run->tile - 1) / run->tile;
-    double tiles = pow((double)across, 3),
-           points = 2 * pow((double)run->size, 3) + tiles * FACES * pow((double)run->tile, 2);
-    double bytes = tiles * BYTES_A_TILE + (run->computes ? points * sizeof(double) / run->ranks : 0);
-    if (bytes > (double)app_free_memory() || points > 0x1p56 ||
-        !(c->tiles = calloc((size_t)tiles, sizeof *c->tiles)))
+    c->slab_count = least((size_t)run->ranks, run->size);
+    double across = ceil((double)run->size / (double)run->tile);
+    double tiles = across * across * (across + (double)c->slab_count - 1); /* at most */
+    double bytes = tiles * BYTES_A_TILE + (run->computes ? fields / run->ranks : 0);
+    if (bytes > (double)app_free_memory() || fields > 0x1p59 ||
+        !(c->tiles = calloc((size_t)tiles, sizeof *c->tiles)) ||
+        !(c->slabs = calloc(c->slab_count, sizeof *c->slabs)) ||
+        !(c->borders = calloc(2 * c->slab_count, sizeof *c->borders)))
         return heddle_fail(
             HEDDLE_NO_MEMORY,
             "the problem is too large for memory: a cube of edge %zu in tiles of edge %zu needs %.3g GiB",
             run->size, run->tile, bytes / 0x1p30);
-    c->count = (size_t)tiles;
-    run->expected_tasks = c->count * (2 * run->iterations + run->iterations % 2);
-    status = build_tiles(c, across);
+    for (size_t i = 0; i < c->slab_count && !status; i++)
+        status = build_slab(c, i);
+    run->expected_tasks =
+        (c->tile_count + c->border_count) * run->iterations + c->tile_count * (run->iterations % 2);
     return status ? status : heat_create_kernels(run->rt, c->kernels);
 }
 
 static void destroy(app_run *run)
 {
-    free(((cube *)run->state)->tiles);
+    cube *c = run->state;
+    free(c->slabs);
+    free(c->tiles);
+    free(c->borders);
 }
 
 const app heat_app = {.name = "heat",

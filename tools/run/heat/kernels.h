@@ -1,14 +1,14 @@
-/* The kernels of `heat`. A face is a vector of edge * edge values, whatever the shape of its tile. The six
- * are in the order low x, high x, low y, high y, low z, high z. */
+/* The kernels of `heat`. */
 #ifndef TOOLS_RUN_HEAT_KERNELS_H
 #define TOOLS_RUN_HEAT_KERNELS_H
 
 #include <heddle.h>
 
 enum heat_kernel {
-    HEAT_FACES, /* tile, its six faces, edge: copies the faces out */
-    HEAT_STEP,  /* tile, the six faces that touch it, edge, rate, the tile one step later */
-    HEAT_COPY,  /* from, to */
+    /* a tile with the points around it, rate, the tile one step later. The two are slices of arrays of one
+     * shape. Where the first has no point beside the tile, there is a wall. */
+    HEAT_STEP,
+    HEAT_COPY, /* from, to */
     HEAT_KERNELS
 };
 

@@ -81,10 +81,17 @@ static int owner(const app_run *run, size_t i, size_t j)
     return j == APP_1D ? (int)(i % (size_t)run->ranks) : heddle_mpi_block_cyclic(mpi_of(run), i, j, 0);
 }
 
+static bool is_placed(const app_run *run, heddle_data data)
+{
+    return heddle_mpi_owner(mpi_of(run), data, NULL) != HEDDLE_MPI_ALL;
+}
+
+/* Equal slices are one datum, which may so be placed twice. */
 static int place(app_run *run, heddle_data data, int rank)
 {
     ranks_state *state = run->transport_state;
-    heddle_mpi_own(state->mpi, data, rank, state->placed++);
+    if (!is_placed(run, data))
+        heddle_mpi_own(state->mpi, data, rank, state->placed++);
     return 0;
 }
 
@@ -99,11 +106,6 @@ static int begin_reduction(app_run *run, heddle_data data, enum heddle_reduction
 {
     heddle_mpi_begin_reduction(mpi_of(run), data, start_with, identity, combine);
     return 0;
-}
-
-static bool is_placed(const app_run *run, heddle_data data)
-{
-    return heddle_mpi_owner(mpi_of(run), data, NULL) != HEDDLE_MPI_ALL;
 }
 
 static int drop_copies(app_run *run, heddle_data data)

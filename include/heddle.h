@@ -644,7 +644,8 @@ HEDDLE_API int heddle_unregister_then(heddle_runtime *rt, heddle_data data, hedd
 HEDDLE_API int heddle_data_version(heddle_runtime *rt, heddle_data data, bool takes_back, uint64_t *version);
 
 /* While a datum is out of date, new tasks and acquires that would read any of it are refused with
- * HEDDLE_NO_VALUE. It keeps its value, and may be written or reduced into. The program. */
+ * HEDDLE_NO_VALUE, except on a slice whose own mark was cleared. It keeps its value, and may be written or
+ * reduced into. The program. */
 HEDDLE_API int heddle_set_out_of_date(heddle_runtime *rt, heddle_data data, bool out_of_date);
 
 /* Inside a body or a codelet's question, with the call that it was given */

@@ -5,7 +5,7 @@ example_variables = {
 }
 
 examples = {}
-foreach name : ['first', 'tiles', 'kernel', 'solve', 'replay', 'transpose', 'recursion', 'groups', 'control',
+foreach name : ['first', 'tiles', 'halos', 'kernel', 'solve', 'replay', 'transpose', 'recursion', 'groups', 'control',
                 'mistakes']
   examples += {name: executable(name, name + '.c', dependencies: [heddle_dep, libm])}
 endforeach

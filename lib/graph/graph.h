@@ -59,7 +59,8 @@ typedef struct hd_version {
     uint64_t since;                 /* how many tasks had been submitted when the watch began */
     uint64_t checksum;              /* of its home, as a wait handed that back */
     bool has_checksum, out_of_date; /* `checksum` holds; reads are refused */
-    bool listed;                    /* of a slice: it is in its root's `versioned` */
+    bool renewed; /* it was out of date and is no more, whatever those are that it overlaps */
+    bool listed;  /* of a slice: it is in its root's `versioned` */
 } hd_version;
 
 enum hd_loan_state {

@@ -47,7 +47,8 @@ void hd_note_change(const hd_submitter *by, hd_node *node)
 
 bool hd_is_out_of_date(const hd_submitter *by, const hd_node *node)
 {
-    return hd_load(by->graph->has_versions, relaxed) && hd_is_own(by, node) && any_overlap(node, is_out_of_date);
+    return hd_load(by->graph->has_versions, relaxed) && hd_is_own(by, node) && !node->version.renewed &&
+           any_overlap(node, is_out_of_date);
 }
 
 /* No access to the array is plain from here on. */
@@ -82,6 +83,7 @@ int hd_graph_set_out_of_date(hd_submitter *by, heddle_data data, bool out_of_dat
     int status = find(by, data, &node);
     if (status)
         return status;
+    node->version.renewed = !out_of_date && (node->version.renewed || node->version.out_of_date);
     node->version.out_of_date = out_of_date;
     node->history.never_plain |= out_of_date;
     hd_refresh_plain(node, &node->history);

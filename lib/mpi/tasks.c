@@ -270,6 +270,9 @@ void hd_mpi_receive(heddle_mpi *mpi, heddle_arg into, uint64_t id, int from, pur
         return;
     }
     heddle_task received = submit_receive(mpi, r, into);
+    if (parcel)
+        hd_mpi_note(mpi,
+                    heddle_set_out_of_date(mpi->rt, into.as.data, false)); /* for the update that follows */
     if (!parcel || !hd_mpi_note(mpi, HEDDLE_SUBMIT(mpi->rt, &resize_codelet, heddle_pointer(parcel),
                                                    heddle_update(into.as.data), heddle_priority(why.priority),
                                                    heddle_on_end(free_parcel, parcel))))

@@ -11,7 +11,7 @@ mpi_under_test = static_library('heddle-mpi-under-test', mpi_sources, include_di
                                          '-DMPIX_Query_cuda_support=stand_in_query_cuda_support',
                                          '-Dheddle_cuda_context=stand_in_cuda_context', '-Ddlopen=stand_in_dlopen',
                                          '-Ddlsym=stand_in_dlsym'])
-scenarios = executable('scenarios', 'copies.c', 'data.c', 'failure.c', 'host.c', 'random.c', 'scenario.c',
+scenarios = executable('scenarios', 'copies.c', 'data.c', 'shapes.c', 'failure.c', 'host.c', 'random.c', 'scenario.c',
                        'stand_ins.c', link_with: mpi_under_test, dependencies: [test_device_dep, mpi])
 mpi_example = executable('example', meson.project_source_root() / 'doc/examples/ranks.c', dependencies: heddle_mpi_dep)
 

@@ -90,17 +90,12 @@ static int set_sizes(heddle_call *call)
     return status;
 }
 
-bool parameter_of(const heddle_call *call)
-{
-    const op_run *o = op_of(call);
-    return o && o->op->replayed && heddle_int_of(call, 1 + o->op->use_count);
-}
-
-call_step step_of(const heddle_call *call, bool parameter)
+call_step step_of(const heddle_call *call)
 {
     if (op_of(call)) {
-        call_step own = step_as(call, op_of(call)->op);
-        own.step.salt += parameter;
+        const op *o = op_of(call)->op;
+        call_step own = step_as(call, o);
+        own.step.salt += o->replayed && heddle_int_of(call, 1 + o->use_count); /* the replay's parameter */
         return own;
     }
     call_step made = {0};
@@ -158,17 +153,19 @@ static void check_place(const heddle_call *call)
                           (width < o->op->least_cores && width < cores);
 }
 
-int take_step_with(heddle_call *call, bool parameter)
+int take_step_of(heddle_call *call, const void *made)
 {
-    call_step s = step_of(call, parameter);
     check_place(call);
-    return take_step(op_of(call), &s);
+    return take_step(op_of(call), made);
 }
 
 static int take_step_here(heddle_call *call)
 {
     int status = set_sizes(call);
-    return status ? status : take_step_with(call, parameter_of(call));
+    if (status)
+        return status;
+    call_step s = step_of(call);
+    return take_step_of(call, &s);
 }
 
 int take_acquired_step(op_run *o)
@@ -222,7 +219,7 @@ static int deferring_body(heddle_call *call)
     int status = set_sizes(call);
     if (status)
         return status;
-    o->deferred_step = step_of(call, false);
+    o->deferred_step = step_of(call);
     o->deferred_task = heddle_defer(call);
     o->has_finisher = pthread_create(&o->finisher, NULL, finish_later, o) == 0;
     if (!o->has_finisher)

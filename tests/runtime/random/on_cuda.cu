@@ -16,7 +16,7 @@ static int enqueue(heddle_call *call, bool with_status)
     int *status = with_status ? heddle_cuda_status(call) : nullptr;
     if (with_status && !status)
         return HEDDLE_DEVICE_FAULT;
-    take_step<<<1, 1, 0, heddle_cuda_stream(call)>>>(step_of(call, parameter_of(call)), status);
+    take_step<<<1, 1, 0, heddle_cuda_stream(call)>>>(step_of(call), status);
     cudaError_t error = cudaGetLastError();
     return error ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s", cudaGetErrorString(error)) : 0;
 }

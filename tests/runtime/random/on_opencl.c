@@ -46,7 +46,7 @@ static int enqueue(heddle_call *call, bool with_status)
     if (!kernel || (with_status && !status))
         return HEDDLE_DEVICE_FAULT;
 
-    call_step s = step_of(call, parameter_of(call));
+    call_step s = step_of(call);
     cl_int fails = with_status && s.fails, error = CL_SUCCESS;
     for (cl_uint u = 0; u < MAX_USES; u++)
         error |= clSetKernelArg(kernel, u, sizeof(cl_mem), &s.data[u]);

@@ -3,22 +3,13 @@
 
 #include <stdlib.h>
 
-static int step_with_0(heddle_call *call)
-{
-    return take_step_with(call, false);
-}
-
-static int step_with_1(heddle_call *call)
-{
-    return take_step_with(call, true);
-}
-
-/* The parameter is read now, as by a real launch: a later replay may change it before the kernel runs. */
 static int enqueue(heddle_call *call, bool with_status)
 {
+    _Static_assert(sizeof(call_step) <= TEST_ARGUMENT_BYTES, "a step must fit a launch");
     if (with_status && !test_status(call))
         return HEDDLE_NO_MEMORY;
-    return test_enqueue(call, parameter_of(call) ? step_with_1 : step_with_0);
+    call_step s = step_of(call);
+    return test_launch(call, take_step_of, &s, sizeof s);
 }
 
 static void *allocate(const heddle_site *site, size_t bytes)

@@ -29,13 +29,10 @@ typedef struct call_step {
     void *data[MAX_USES];
     bool fails;
 } call_step;
-call_step step_of(const heddle_call *call, bool parameter);
+call_step step_of(const heddle_call *call);
 
-/* What a replay adds to the salt of its tasks. */
-bool parameter_of(const heddle_call *call);
-
-/* Takes a call's step on this thread, and returns HEDDLE_FAILED if it is meant to fail. */
-int take_step_with(heddle_call *call, bool parameter);
+/* Takes a call's call_step on this thread, and returns HEDDLE_FAILED if it is meant to fail. */
+int take_step_of(heddle_call *call, const void *made);
 
 /* Runs the program, stops the runtime and checks the result as program_check() does. Where memory is `tight`,
  * a run may instead fail for want of it. */

@@ -152,17 +152,12 @@ void add_task(builder *b)
     add_any_uses(b, new_task(b));
 }
 
-/* Only a core changes the size of an object, which a test device's earlier kernels would see too soon. */
 void add_resize(builder *b)
 {
     int old = pick_piece(b, false);
     if (!array_of(b, old)->resizable || b->p->piece_count == MAX_PIECES)
         return;
     op *task = new_task(b);
-    if (array_of(b, old)->kind && task->flavour < TASK_ON_CPU) {
-        task->flavour = TASK_ON_CPU;
-        task->place = NONE;
-    }
     bool keeps = has_value(b, old) && chance(b, 50);
     task->old_piece = old;
     task->first_new_piece = resize_piece(b, old, keeps);

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,6 +35,8 @@ typedef struct rig_work {
         struct {
             heddle_call call;
             heddle_body kernel;
+            test_kernel with_arguments; /* in place of that */
+            _Alignas(max_align_t) char arguments[TEST_ARGUMENT_BYTES];
         };
         struct {
             rig_event *event;
@@ -78,7 +81,8 @@ static bool survives_delay(rig_lane *lane)
 
 static void run_kernel(rig_work *work)
 {
-    int result = work->kernel(&work->call);
+    int result =
+        work->kernel ? work->kernel(&work->call) : work->with_arguments(&work->call, work->arguments);
     if (result && work->call.status)
         *(int *)work->call.status = result;
 }
@@ -315,6 +319,14 @@ int test_enqueue(heddle_call *call, heddle_body kernel)
 {
     rig_lane *lane = &rig_device_of(call->device)->lanes[HD_LANE_COMPUTE + call->lane];
     rig_work work = {.type = WORK_KERNEL, .call = *call, .kernel = kernel};
+    return enqueue(lane, work) ? 0 : hd_no_memory();
+}
+
+int test_launch(heddle_call *call, test_kernel kernel, const void *arguments, size_t bytes)
+{
+    rig_lane *lane = &rig_device_of(call->device)->lanes[HD_LANE_COMPUTE + call->lane];
+    rig_work work = {.type = WORK_KERNEL, .call = *call, .with_arguments = kernel};
+    memcpy(work.arguments, arguments, bytes);
     return enqueue(lane, work) ? 0 : hd_no_memory();
 }
 

@@ -57,6 +57,10 @@ int test_enqueue_copy(void *queue, void *to, const void *from, size_t bytes);
 /* Runs `kernel` later, on the lane's thread, with a copy of the call. Its result goes to the status word if
  * the body has asked for one by now, and is otherwise lost. */
 int test_enqueue(heddle_call *call, heddle_body kernel);
+/* The same with arguments that are copied now, as a real launch's are. */
+enum { TEST_ARGUMENT_BYTES = 288 };
+typedef int (*test_kernel)(heddle_call *call, const void *arguments);
+int test_launch(heddle_call *call, test_kernel kernel, const void *arguments, size_t bytes);
 /* As heddle_cuda_status(). The kernel gets the same word from its copy of the call. */
 int *test_status(heddle_call *call);
 /* Waits for all that is on the call's lane, as a HEDDLE_BLOCKING body would. */

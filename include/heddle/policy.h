@@ -116,8 +116,8 @@ enum heddle_queue {
 HEDDLE_API void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key);
 
 /* Starts copying a job's datum `use`, or HEDDLE_ALL that it reads, towards a worker, if there is room.
- * The job must be one that is not placed yet, or the one that `ended` is about. Before a job is ready, its
- * predecessors may make such a copy useless. */
+ * The job must be one that is not placed yet, or the one that `ended` is about. Before a job is ready, this
+ * leaves out the data that its predecessors use, and for a concurrent policy all. */
 HEDDLE_API void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker);
 
 /* Gives up on the run, such as when memory runs out: the jobs held and all later ones fail. */

@@ -139,6 +139,32 @@ heddle_use heddle_job_use(const heddle_sched *s, const heddle_job *job, int use)
         slot->as.datum->handle, slot->as.datum->bytes, slot->mode & HD_READ, slot->mode & HD_WRITE, {0}};
 }
 
+static bool names_overlap(const hd_task *task, const hd_datum *datum)
+{
+    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
+        if (slot->mode & ~HD_SCRATCH && hd_data_overlap(slot->as.datum, datum))
+            return true;
+    return false;
+}
+
+/* A core may be writing it without the store's knowing, which would take the copy for current. A predecessor
+ * that only reads it, or that stands for others, may itself wait for such a writer. */
+static bool may_be_written_before(const heddle_sched *s, const hd_task *job, const hd_datum *datum)
+{
+    uint8_t state = hd_load(job->state, relaxed);
+    if (state != HD_WAITING && state != HD_BUILDING)
+        return false;
+    if (!s->rt->policy.serial || state == HD_BUILDING)
+        return true;
+    for (uint32_t i = 0; i < job->edge_count; i++) {
+        const hd_task *before = hd_edge_source(&hd_task_edges(job)[i]);
+        if (before &&
+            (names_overlap(before, datum) || (hd_task_role(before) == HD_SETTLE && !before->slot_count)))
+            return true;
+    }
+    return false;
+}
+
 void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker)
 {
     if (!worker_at(s, worker) || s->choosing_victim ||
@@ -148,7 +174,8 @@ void heddle_job_prefetch(heddle_sched *s, heddle_job *job, int use, int worker)
     }
     const hd_slot *only = use_at(job, use);
     for (const hd_slot *slot = job->slots; slot < job->slots + job->slot_count; slot++)
-        if (is_use(slot) && (use == HEDDLE_ALL ? slot->mode & HD_READ : slot == only))
+        if (is_use(slot) && (use == HEDDLE_ALL ? slot->mode & HD_READ : slot == only) &&
+            !may_be_written_before(s, job, slot->as.datum))
             hd_store_want(&s->rt->store, slot->as.datum, worker_at(s, worker)->info.memory);
 }
 

@@ -247,7 +247,47 @@ START_TEST(an_unfit_policy_is_refused_at_the_start)
 }
 END_TEST
 
-DEFINE_SUITE("wrong policies", TIMES(a_wrong_decision_names_the_policy_and_the_task, LENGTH(mistakes)),
+static void prefetch_to_device(heddle_sched *s, heddle_job *job)
+{
+    heddle_job_prefetch(s, job, HEDDLE_ALL, 1);
+}
+
+static void share(heddle_sched *s, heddle_job *job)
+{
+    heddle_place(s, job, HEDDLE_SHARED, 0);
+}
+
+BODY(set_after_gate)
+{
+    pass_gate(heddle_pointer_of(call, 2));
+    return set.cpu(call);
+}
+
+START_TEST(a_prefetch_does_not_copy_what_a_core_is_still_writing)
+{
+    static const heddle_policy hasty =
+        HEDDLE_POLICY(.name = "hasty", .submitted = prefetch_to_device, .ready = share);
+    start_policy(&hasty, &(test_config){0}, "cpus=1");
+    int64_t home[2] = {1, 1}, other = 0;
+    heddle_data x = heddle_vector(rt, home, 2, 8), y = scalar(&other);
+    gate held = {0};
+    SUBMIT(&set_after_gate,
+           heddle_write(_i == 1 ? heddle_slice(rt, x, (size_t[]){0}, (size_t[]){1}, NULL) : x), heddle_int(5),
+           heddle_pointer(&held));
+    AWAIT(held.arrived);
+    if (_i == 2) /* which stands between the two */
+        SUBMIT(&nothing, heddle_read(x), on_cpu());
+    SUBMIT(&accumulate, heddle_update(y), heddle_update(x), on_device(0));
+    AWAIT(test_count(rig, TEST_COPIES_IN, 0) > 0); /* of y */
+    linger();
+    held.open = true;
+    ck_assert_int_eq(value_of(y), 5);
+    stop();
+}
+END_TEST
+
+DEFINE_SUITE("wrong policies", TIMES(a_prefetch_does_not_copy_what_a_core_is_still_writing, 3),
+             TIMES(a_wrong_decision_names_the_policy_and_the_task, LENGTH(mistakes)),
              TIMES(every_blocking_call_notices_a_lost_task, 6),
              TIMES(a_policy_may_hold_a_chain_until_the_program_blocks, 2),
              ONCE(a_task_placed_before_it_is_ready_does_not_run_early),

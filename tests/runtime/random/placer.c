@@ -1,5 +1,5 @@
 /* A policy that places children too, which no built-in one does. It puts each job anywhere that it may go, on
- * any number of cores, and holds some until a worker idles. */
+ * any number of cores, holds some until a worker idles, and prefetches at any time. */
 #include "run.h"
 
 static heddle_job **next_of(const heddle_job *job)
@@ -21,8 +21,15 @@ static void place_anywhere(heddle_sched *s, heddle_job *job)
     heddle_place(s, job, queues[draw(s, heddle_job_runs_on(s, job, worker) ? 6 : 3)], draw(s, 3) - 1);
 }
 
+static void prefetch_sometimes(heddle_sched *s, heddle_job *job)
+{
+    if (draw(s, 3) == 0)
+        heddle_job_prefetch(s, job, HEDDLE_ALL, draw(s, heddle_worker_count(heddle_sched_runtime(s))));
+}
+
 static void ready(heddle_sched *s, heddle_job *job)
 {
+    prefetch_sometimes(s, job);
     heddle_job **held = heddle_sched_state(s);
     if (draw(s, 3)) {
         place_anywhere(s, job);
@@ -41,4 +48,5 @@ static void idle(heddle_sched *s, int worker)
 
 const heddle_policy placer =
     HEDDLE_POLICY(.name = "placer", .flags = HEDDLE_PLACES_CHILDREN, .state_size = sizeof(heddle_job *),
-                  .job_size = sizeof(heddle_job *), .ready = ready, .idle = idle);
+                  .job_size = sizeof(heddle_job *), .submitted = prefetch_sometimes, .ready = ready,
+                  .idle = idle);

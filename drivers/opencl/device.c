@@ -150,6 +150,7 @@ static void drain(hd_device *base, int index)
 
 static void *queue_of(hd_device *base, int lane)
 {
+    hd_opencl_next_command(&((hd_opencl_device *)base)->lanes[lane]); /* which is the caller's */
     return ((hd_opencl_device *)base)->lanes[lane].queue;
 }
 

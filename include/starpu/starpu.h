@@ -4,6 +4,7 @@
 #ifndef HEDDLE_STARPU_H
 #define HEDDLE_STARPU_H
 
+#include <hwloc.h>
 #include <starpu_config.h>
 #include <starpu_util.h>
 

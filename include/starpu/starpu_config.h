@@ -23,8 +23,12 @@
 #define STARPU_NMAXWORKERS 512
 #define STARPU_NMAX_SCHED_CTXS 32
 
+#if __has_include("starpu_mpi.h") /* which is installed only with its library */
+#define STARPU_USE_MPI 1
+#endif
 #define STARPU_USE_CPU 1
 #define STARPU_LINUX_SYS 1
+#define STARPU_HAVE_HWLOC 1
 #define STARPU_HAVE_SETENV 1
 #define STARPU_HAVE_UNSETENV 1
 #define STARPU_HAVE_UNISTD_H 1

@@ -20,6 +20,8 @@ int starpu_mpi_init(int *argc, char ***argv, int initialises_mpi);
 int starpu_mpi_init_comm(int *argc, char ***argv, int initialises_mpi, MPI_Comm comm);
 int starpu_mpi_init_conf(int *argc, char ***argv, int initialises_mpi, MPI_Comm comm,
                          struct starpu_conf *conf);
+int starpu_mpi_initialize(void);
+int starpu_mpi_initialize_extended(int *rank, int *ranks);
 int starpu_mpi_shutdown(void);
 int starpu_mpi_shutdown_comm(MPI_Comm comm);
 int starpu_mpi_comm_register(MPI_Comm comm);
@@ -46,6 +48,15 @@ int starpu_mpi_isend(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDL
 int starpu_mpi_isend_prio(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDLE_STARPU_PEER,
                           int priority, MPI_Comm comm);
 int starpu_mpi_irecv(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDLE_STARPU_PEER, MPI_Comm comm);
+int starpu_mpi_recv_prio(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, int priority, MPI_Comm comm,
+                         MPI_Status *status);
+int starpu_mpi_issend(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDLE_STARPU_PEER,
+                      MPI_Comm comm);
+int starpu_mpi_issend_prio(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDLE_STARPU_PEER,
+                           int priority, MPI_Comm comm);
+int starpu_mpi_issend_detached(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, HEDDLE_STARPU_THEN);
+int starpu_mpi_issend_detached_prio(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, int priority,
+                                    HEDDLE_STARPU_THEN);
 int starpu_mpi_wait(starpu_mpi_req *given, MPI_Status *status);
 int starpu_mpi_test(starpu_mpi_req *given, int *is_over, MPI_Status *status);
 int starpu_mpi_isend_detached(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, HEDDLE_STARPU_THEN);
@@ -140,6 +151,18 @@ int starpu_mpi_task_insert(MPI_Comm comm, struct starpu_codelet *codelet, ...);
 int starpu_mpi_insert_task(MPI_Comm comm, struct starpu_codelet *codelet, ...);
 struct starpu_task *starpu_mpi_task_build(MPI_Comm comm, struct starpu_codelet *codelet, ...);
 int starpu_mpi_task_post_build(MPI_Comm comm, struct starpu_codelet *codelet, ...);
+struct starpu_task *starpu_mpi_task_build_v(MPI_Comm comm, struct starpu_codelet *codelet, va_list list);
+int starpu_mpi_task_post_build_v(MPI_Comm comm, struct starpu_codelet *codelet, va_list list);
+
+struct starpu_mpi_task_exchange_params {
+    int do_execute, xrank, priority;
+};
+int starpu_mpi_task_exchange_data_before_execution(MPI_Comm comm, struct starpu_task *task,
+                                                   struct starpu_data_descr *buffers,
+                                                   struct starpu_mpi_task_exchange_params *params);
+int starpu_mpi_task_exchange_data_after_execution(MPI_Comm comm, struct starpu_data_descr *buffers,
+                                                  unsigned count,
+                                                  struct starpu_mpi_task_exchange_params params);
 
 #define STARPU_MPI_NODE_SELECTION_CURRENT_POLICY (-1)
 #define STARPU_MPI_NODE_SELECTION_MOST_R_DATA 0
@@ -155,7 +178,9 @@ void starpu_mpi_coop_sends_set_use(int use);
 int starpu_mpi_coop_sends_get_use(void);
 void starpu_mpi_coop_sends_data_handle_nb_sends(starpu_data_handle_t handle, int count);
 
-/* Bytes sent to each rank of the world. */
+/* Bytes sent to each rank of the world, after the first or with STARPU_MPI_STATS. */
+void starpu_mpi_comm_stats_enable(void);
+void starpu_mpi_comm_stats_disable(void);
 void starpu_mpi_comm_stats_retrieve(size_t *bytes);
 
 #ifdef __cplusplus

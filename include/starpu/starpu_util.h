@@ -91,6 +91,9 @@
 #define STARPU_BOOL_COMPARE_AND_SWAP_PTR __sync_bool_compare_and_swap
 #define STARPU_VAL_COMPARE_AND_SWAP_PTR __sync_val_compare_and_swap
 #define STARPU_VAL_EXCHANGE(address, value) __atomic_exchange_n(address, value, __ATOMIC_SEQ_CST)
+#define STARPU_VAL_EXCHANGE32 STARPU_VAL_EXCHANGE
+#define STARPU_VAL_EXCHANGE64 STARPU_VAL_EXCHANGE
+#define STARPU_VAL_EXCHANGEL STARPU_VAL_EXCHANGE
 #define STARPU_TEST_AND_SET __sync_lock_test_and_set
 #define STARPU_RELEASE __sync_lock_release
 #define STARPU_SYNCHRONIZE __sync_synchronize
@@ -170,6 +173,7 @@
 #define starpu_sem_t sem_t
 #define starpu_sem_init sem_init
 #define starpu_sem_destroy sem_destroy
+#define starpu_sem_getvalue sem_getvalue
 #define starpu_sem_post sem_post
 #define starpu_sem_wait sem_wait
 #define starpu_sem_trywait sem_trywait
@@ -198,6 +202,8 @@
 #define STARPU_PTHREAD_SETSPECIFIC(...) HEDDLE_STARPU_POSIX(pthread_setspecific(__VA_ARGS__))
 #define STARPU_PTHREAD_BARRIER_WAIT(barrier) HEDDLE_STARPU_POSIX(pthread_barrier_wait(barrier) > 0)
 #define STARPU_PTHREAD_MUTEX_TRYLOCK pthread_mutex_trylock
+#define STARPU_PTHREAD_RWLOCK_TRYRDLOCK pthread_rwlock_tryrdlock
+#define STARPU_PTHREAD_RWLOCK_TRYWRLOCK pthread_rwlock_trywrlock
 #define STARPU_PTHREAD_COND_TIMEDWAIT pthread_cond_timedwait
 #define STARPU_PTHREAD_GETSPECIFIC pthread_getspecific
 #define STARPU_PTHREAD_MUTEX_INITIALIZER PTHREAD_MUTEX_INITIALIZER

@@ -13,6 +13,14 @@ static int nothing(heddle_call *call)
 static const heddle_codelet on_host =
     HEDDLE_CODELET(.name = "starpu: to the host", .cpu = nothing, .flags = HEDDLE_PROMPT);
 
+void hd_sp_end_sharing(hd_sp_handle *handle)
+{
+    hd_sp_handle *original = handle->original ? handle->original : handle;
+    if (original->duplicate)
+        original->duplicate->original = NULL;
+    original->duplicate = NULL;
+}
+
 static void set_value(hd_sp_handle *handle, enum hd_sp_value value)
 {
     handle->value = value;
@@ -230,6 +238,8 @@ heddle_arg hd_sp_access(hd_sp_handle *handle, int mode, bool keeps)
 {
     if (mode & STARPU_SCRATCH)
         return scratch(handle);
+    if (mode & (STARPU_W | STARPU_REDUX))
+        hd_sp_end_sharing(handle->root);
     if (mode & STARPU_REDUX)
         return contribute(handle);
     hd_sp_settle(handle);
@@ -247,7 +257,7 @@ void hd_sp_accessed(hd_sp_handle *handle, int mode)
         return;
     note_value(handle, HD_SP_WHOLE_VALUE);
     if (!handle->write_through)
-        hd_set(handle->plain, true, release);
+        hd_set(handle->plain, !handle->duplicate, release);
     else if (mode & STARPU_W)
         write_through(handle);
 }
@@ -255,6 +265,7 @@ void hd_sp_accessed(hd_sp_handle *handle, int mode)
 /* A child's elements may be another child's too, so Heddle forgets only a whole family's value. */
 void hd_sp_invalidate(hd_sp_handle *handle)
 {
+    hd_sp_end_sharing(handle->root);
     hd_sp_settle(handle);
     if (!handle->plan && (handle->data.serial || handle->home >= 0))
         hd_sp_check(heddle_discard(hd_sp.rt, hd_sp_datum(handle)));
@@ -347,6 +358,7 @@ static void unregister_parts(hd_sp_handle *handle)
 
 void hd_sp_retire(hd_sp_handle *handle, heddle_task event)
 {
+    hd_sp_end_sharing(handle);
     hd_sp_settle(handle);
     unregister_parts(handle);
     retirement *r = retirement_of(handle, handle->plans, event);

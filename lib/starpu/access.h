@@ -1,31 +1,46 @@
 /* What an access needs beyond its datum: a first value, a reduction's partial results, and the moves between
- * a parent and its aliased children. All but the first need the lock and a callback's rights. */
+ * a parent and its aliased children. All but the inline ones need the lock and a callback's rights. */
 #ifndef HD_SP_ACCESS_H
 #define HD_SP_ACCESS_H
 
 #include "handle.h"
 
-/* Whether an access needs none of it. */
-static inline bool hd_sp_is_plain(hd_sp_handle *handle, int mode)
-{
-    return hd_load(handle->plain, acquire) && !hd_load(handle->root->detours, relaxed) &&
-           !(mode & (STARPU_REDUX | STARPU_SCRATCH));
-}
+/* The bits of a mode that are no hints. */
+enum { HD_SP_MEANING = STARPU_RW | STARPU_SCRATCH | STARPU_REDUX };
 
 /* On the host, StarPU's write-only access keeps what it does not overwrite. `keeps` asks for that. */
 static inline heddle_arg hd_sp_plain_access(const hd_sp_handle *handle, int mode, bool keeps)
 {
-    if (!(mode & STARPU_W))
-        return heddle_read(handle->data);
-    if (mode & STARPU_COMMUTE)
-        return heddle_commute(handle->data);
-    return mode & STARPU_R || keeps ? heddle_update(handle->data) : heddle_write(handle->data);
+    heddle_arg access = heddle_read(handle->data);
+    if (mode & STARPU_W)
+        access.type = mode & STARPU_COMMUTE      ? HEDDLE_ARG_COMMUTE
+                      : mode & STARPU_R || keeps ? HEDDLE_ARG_UPDATE
+                                                 : HEDDLE_ARG_WRITE;
+    return access;
+}
+
+/* Gives an access that needs none of it, or false. */
+HD_INLINE bool hd_sp_quick_access(hd_sp_handle *handle, int mode, bool keeps, heddle_arg *access)
+{
+    if (hd_unlikely(mode & (STARPU_REDUX | STARPU_SCRATCH) || !(mode & STARPU_RW))) {
+        if (!(mode & STARPU_SCRATCH) || !hd_load(handle->has_scratch, acquire))
+            return false;
+        *access = heddle_scratch((handle->workspace ? handle->workspace : handle)->data);
+        return true;
+    }
+    if (hd_unlikely(!hd_load(handle->plain, acquire) || hd_load(handle->root->detours, relaxed)))
+        return false;
+    *access = hd_sp_plain_access(handle, mode, keeps);
+    return true;
 }
 
 /* Submits what must come before an access, and gives that. */
 heddle_arg hd_sp_access(hd_sp_handle *handle, int mode, bool keeps);
 /* Submits what must come after it. */
 void hd_sp_accessed(hd_sp_handle *handle, int mode);
+
+/* Its read-only copy, or what it is one of, is no longer offered to starpu_data_dup_ro(). */
+void hd_sp_end_sharing(hd_sp_handle *handle);
 
 /* Makes a handle's own datum the one that has its value. */
 void hd_sp_settle(hd_sp_handle *handle);

@@ -74,8 +74,8 @@ void hd_sp_write_array(void *interface, const hd_sp_array *a)
     {                                                                                   \
         id, a->ptr, a->dev_handle, a->offset, __VA_ARGS__                               \
     }
-    if (id == STARPU_VARIABLE_INTERFACE_ID)
-        WRITE(variable, a->elemsize);
+    if (id == STARPU_VARIABLE_INTERFACE_ID) /* OpenCL codelets take a variable's buffer from its `ptr` */
+        WRITE(variable, a->elemsize), head->ptr = a->ptr || a->offset ? a->ptr : a->dev_handle;
     else if (id == STARPU_VECTOR_INTERFACE_ID)
         WRITE(vector, a->n[0], a->elemsize, a->slice_base, bytes);
     else if (id == STARPU_MATRIX_INTERFACE_ID)

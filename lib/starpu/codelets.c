@@ -23,6 +23,41 @@ static bool may_run_on(struct starpu_task *task, unsigned kinds, int worker)
            hd_sp_implementation(task, worker) >= 0;
 }
 
+int starpu_worker_can_execute_task_impl(unsigned worker, struct starpu_task *task, unsigned *implementations)
+{
+    const struct starpu_codelet *cl = task->cl;
+    int kind = hd_sp_worker_at((int)worker)->kind;
+    unsigned mask = 0;
+    bool may_run = cl && may_run_on(task, hd_sp_kinds(cl, task->where), (int)worker);
+    for (unsigned i = 0; may_run && i < STARPU_MAXIMPLEMENTATIONS && hd_sp_function(cl, kind, i); i++)
+        mask |= (unsigned)(!cl->can_execute || cl->can_execute(worker, task, i)) << i;
+    if (implementations)
+        *implementations = mask;
+    return mask != 0;
+}
+
+int starpu_worker_can_execute_task(unsigned worker, struct starpu_task *task, unsigned implementation)
+{
+    unsigned mask;
+    return starpu_worker_can_execute_task_impl(worker, task, &mask) &&
+           implementation < STARPU_MAXIMPLEMENTATIONS && mask >> implementation & 1;
+}
+
+int starpu_worker_can_execute_task_first_impl(unsigned worker, struct starpu_task *task,
+                                              unsigned *implementation)
+{
+    unsigned mask;
+    if (starpu_worker_can_execute_task_impl(worker, task, &mask) && implementation)
+        *implementation = (unsigned)__builtin_ctz(mask);
+    return mask != 0;
+}
+
+unsigned starpu_worker_type_can_execute_task(enum starpu_worker_archtype type, const struct starpu_task *task)
+{
+    return task->cl && starpu_worker_archtype_is_valid(type) &&
+           hd_sp_kinds(task->cl, task->where) >> type & 1;
+}
+
 /* Heddle takes one core's answer for them all. So a task that suits only some workers of a kind is dealt to
  * one of those that it suits. */
 static bool choose_workers(struct starpu_task *task, hd_sp_placement *placement, const bool *members)
@@ -123,19 +158,16 @@ typedef struct entry {
 } entry;
 
 /* Entries are only added, so readers take no lock. Two threads may each add the same, which is harmless. */
-const heddle_codelet *hd_sp_intern(const struct starpu_codelet *cl, unsigned kinds,
-                                   const heddle_codelet *pattern)
+static __attribute__((noinline)) const heddle_codelet *add_entry(entry *_Atomic *bucket,
+                                                                 const struct starpu_codelet *cl,
+                                                                 unsigned kinds,
+                                                                 const heddle_codelet *pattern)
 {
-    enum { BUCKETS = 509 };
-    static entry *_Atomic buckets[BUCKETS];
     starpu_cpu_func_t function = first_function(cl);
     const char *name = given_name(cl);
-    entry *_Atomic *bucket = &buckets[(uintptr_t)function % BUCKETS];
-    for (entry *e = hd_load(*bucket, acquire); e; e = e->next)
-        if (e->function == function && e->kinds == kinds && e->pattern == pattern &&
-            (e->given_name == name || (name && !strcmp(e->name, name))))
+    for (entry *e = hd_load(*bucket, acquire); e && name; e = e->next) /* the name may have moved */
+        if (e->function == function && e->kinds == kinds && e->pattern == pattern && !strcmp(e->name, name))
             return &e->codelet;
-
     char room[128];
     const char *text = hd_sp_model_name(cl, room, sizeof room);
     entry *made = hd_sp_resize(NULL, sizeof *made + strlen(text) + 1);
@@ -147,4 +179,18 @@ const heddle_codelet *hd_sp_intern(const struct starpu_codelet *cl, unsigned kin
     while (!hd_replace(*bucket, &made->next, made, acq_rel, relaxed))
         continue;
     return &made->codelet;
+}
+
+const heddle_codelet *hd_sp_intern(const struct starpu_codelet *cl, unsigned kinds,
+                                   const heddle_codelet *pattern)
+{
+    enum { BUCKETS = 512, CODE_ALIGNMENT = 16 };
+    static entry *_Atomic buckets[BUCKETS];
+    starpu_cpu_func_t function = first_function(cl);
+    const char *name = given_name(cl);
+    entry *_Atomic *bucket = &buckets[(uintptr_t)function / CODE_ALIGNMENT % BUCKETS];
+    for (entry *e = hd_load(*bucket, acquire); e; e = e->next)
+        if (e->function == function && e->kinds == kinds && e->pattern == pattern && e->given_name == name)
+            return &e->codelet;
+    return add_entry(bucket, cl, kinds, pattern);
 }

@@ -28,11 +28,8 @@ static inline starpu_cpu_func_t hd_sp_function(const struct starpu_codelet *cl, 
 /* The kinds of worker here that a codelet has functions for and allows. */
 static inline unsigned hd_sp_kinds(const struct starpu_codelet *cl, int32_t where)
 {
-    unsigned kinds = 0, allowed = (where != -1 ? (unsigned)where
-                                   : cl->where ? cl->where
-                                               : ~0U) >>
-                                      1 &
-                                  hd_sp.kinds;
+    unsigned mask = where != -1 ? (unsigned)where : cl->where ? cl->where : ~0U;
+    unsigned kinds = 0, allowed = mask / STARPU_CPU & hd_sp.kinds;
     for (int kind = 0; allowed >> kind; kind++)
         if (allowed >> kind & 1 && hd_sp_function(cl, kind, 0))
             kinds |= 1U << kind;
@@ -47,9 +44,11 @@ static inline bool hd_sp_is_async(const struct starpu_codelet *cl, int kind, uns
     return (kind == HEDDLE_CUDA ? cl->cuda_flags : cl->opencl_flags)[index] & STARPU_CUDA_ASYNC;
 }
 
-static inline bool hd_sp_has_cost_function(const struct starpu_codelet *cl)
+/* Cores alone are all alike, so there it would decide nothing. */
+static inline bool hd_sp_uses_cost_function(const struct starpu_codelet *cl)
 {
-    return cl->model && cl->model->type >= STARPU_PER_WORKER && cl->model->type <= STARPU_COMMON;
+    return (hd_sp.has_devices || hd_sp.simulated) && cl->model && cl->model->type >= STARPU_PER_WORKER &&
+           cl->model->type <= STARPU_COMMON;
 }
 
 /* Gives a codelet like `pattern` that lasts as long as the process, named for `cl` and with only the bodies

@@ -223,6 +223,29 @@ unsigned starpu_sched_ctx_get_workers_list(unsigned id, int **workers)
     return count;
 }
 
+unsigned starpu_sched_ctx_get_nshared_workers(unsigned id, unsigned other)
+{
+    unsigned count = 0;
+    for (int worker = 0; worker < hd_sp.worker_count; worker++)
+        count +=
+            starpu_sched_ctx_contains_worker(worker, id) && starpu_sched_ctx_contains_worker(worker, other);
+    return count;
+}
+
+unsigned starpu_sched_ctx_contains_type_of_worker(enum starpu_worker_archtype type, unsigned id)
+{
+    for (int worker = 0; worker < hd_sp.worker_count; worker++)
+        if (starpu_worker_get_type(worker) == type && starpu_sched_ctx_contains_worker(worker, id))
+            return true;
+    return false;
+}
+
+unsigned starpu_sched_ctx_worker_get_id(unsigned id)
+{
+    return (unsigned)(starpu_sched_ctx_contains_worker(starpu_worker_get_id(), id) ? starpu_worker_get_id()
+                                                                                   : -1);
+}
+
 void starpu_sched_ctx_display_workers(unsigned id, FILE *output)
 {
     fprintf(output, "context %u (%s):\n", id, find(id)->name);
@@ -236,17 +259,6 @@ void starpu_sched_ctx_get_available_cpuids(unsigned id, int **cores, int *count)
     *count = (int)starpu_sched_ctx_get_workers_list(id, cores);
     for (int i = 0; i < *count; i++)
         (*cores)[i] = starpu_worker_get_bindid((*cores)[i]);
-}
-
-/* Workers that are not bound have no core to give, and then the thread stays as it is. */
-void starpu_sched_ctx_bind_current_thread_to_cpuid(unsigned core)
-{
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    if (core < CPU_SETSIZE) {
-        CPU_SET(core, &only);
-        sched_setaffinity(0, sizeof only, &only);
-    }
 }
 
 typedef struct parallel_code {
@@ -299,6 +311,18 @@ PROPERTY(void *, user_data)
 PROPERTY(void *, policy_data)
 GETTER(int, min_priority)
 GETTER(int, max_priority)
+
+int starpu_sched_ctx_set_min_priority(unsigned id, int priority)
+{
+    find(id)->min_priority = priority;
+    return 0;
+}
+
+int starpu_sched_ctx_set_max_priority(unsigned id, int priority)
+{
+    find(id)->max_priority = priority;
+    return 0;
+}
 
 int starpu_sched_get_min_priority(void)
 {

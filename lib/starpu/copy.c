@@ -84,6 +84,27 @@ int starpu_interface_copy4d(uintptr_t from, size_t from_offset, unsigned from_no
     return status;
 }
 
+int starpu_interface_copynd(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
+                            size_t to_offset, unsigned to_node, size_t elemsize, size_t dims,
+                            uint32_t *extents, uint32_t *from_strides, uint32_t *to_strides, void *async_data)
+{
+    if (dims < 2 && (!dims || (from_strides[0] == 1 && to_strides[0] == 1)))
+        return starpu_interface_copy(from, from_offset, from_node, to, to_offset, to_node,
+                                     elemsize * (dims ? extents[0] : 1), async_data);
+    size_t last = dims - 1, from_pitch = from_strides[last] * elemsize,
+           to_pitch = to_strides[last] * elemsize;
+    if (dims == 1 || (dims == 2 && from_strides[0] == 1 && to_strides[0] == 1))
+        return starpu_interface_copy2d(from, from_offset, from_node, to, to_offset, to_node,
+                                       elemsize * (last ? extents[0] : 1), extents[last], from_pitch,
+                                       to_pitch, async_data);
+    int status = 0;
+    for (size_t i = 0; i < extents[last]; i++)
+        status |= starpu_interface_copynd(from, from_offset + i * from_pitch, from_node, to,
+                                          to_offset + i * to_pitch, to_node, elemsize, last, extents,
+                                          from_strides, to_strides, async_data);
+    return status;
+}
+
 /* An interface's methods for one pair of nodes. */
 typedef struct route {
     heddle_starpu_copy *blocking;

@@ -54,13 +54,13 @@ static void check(unsigned result, const char *action)
         hd_sp_die("CUDA gave error %u, when asked to %s", result, action);
 }
 
-static void enter(int worker)
+void hd_sp_cuda_enter(int worker)
 {
     require_driver();
     check(cu.CtxPushCurrent_v2(heddle_cuda_context(hd_sp.rt, hd_sp.workers[worker].worker)), "use a context");
 }
 
-static void leave(void)
+void hd_sp_cuda_leave(void)
 {
     cu.CtxPopCurrent_v2(&(void *){NULL});
 }
@@ -68,17 +68,17 @@ static void leave(void)
 uintptr_t hd_sp_cuda_allocate(unsigned node, size_t bytes)
 {
     unsigned long long memory = 0;
-    enter(hd_sp.nodes[node].worker);
+    hd_sp_cuda_enter(hd_sp.nodes[node].worker);
     unsigned result = cu.MemAlloc_v2(&memory, bytes);
-    leave();
+    hd_sp_cuda_leave();
     return result ? 0 : (uintptr_t)memory;
 }
 
 void hd_sp_cuda_free(unsigned node, uintptr_t memory)
 {
-    enter(hd_sp.nodes[node].worker);
+    hd_sp_cuda_enter(hd_sp.nodes[node].worker);
     check(cu.MemFree_v2(memory), "free memory");
-    leave();
+    hd_sp_cuda_leave();
 }
 
 static struct box_end end_of(const hd_sp_end *end, size_t rows)
@@ -92,7 +92,7 @@ void hd_sp_cuda_copy(const hd_sp_copy *copy)
 {
     box_copy box = {end_of(&copy->from, copy->runs), end_of(&copy->to, copy->runs), copy->bytes, copy->runs,
                     1};
-    enter(hd_sp.nodes[copy->to.node ? copy->to.node : copy->from.node].worker);
+    hd_sp_cuda_enter(hd_sp.nodes[copy->to.node ? copy->to.node : copy->from.node].worker);
     if (copy->runs == 1 || cu.Memcpy3DAsync_v2(&box, copy->queue)) /* which has a limit on the pitch */
         for (size_t i = 0; i < copy->runs; i++)
             check(cu.MemcpyAsync(box.to.address + i * box.to.pitch, box.from.address + i * box.from.pitch,
@@ -100,7 +100,7 @@ void hd_sp_cuda_copy(const hd_sp_copy *copy)
                   "copy");
     if (!copy->queue)
         hd_sp_cuda_wait(NULL);
-    leave();
+    hd_sp_cuda_leave();
 }
 
 void hd_sp_cuda_wait(void *stream)
@@ -114,17 +114,17 @@ bool hd_sp_cuda_pin(void *memory, size_t bytes)
     enum { PORTABLE = 1 };
     if (!hd_sp.rt || hd_sp.simulated || hd_sp.workers[0].kind != HEDDLE_CUDA)
         return false;
-    enter(0);
+    hd_sp_cuda_enter(0);
     unsigned result = cu.MemHostRegister_v2(memory, bytes, PORTABLE);
-    leave();
+    hd_sp_cuda_leave();
     return !result;
 }
 
 void hd_sp_cuda_unpin(void *memory)
 {
-    enter(0);
+    hd_sp_cuda_enter(0);
     cu.MemHostUnregister(memory);
-    leave();
+    hd_sp_cuda_leave();
 }
 
 static int cuda_worker(const char *function)
@@ -185,9 +185,9 @@ static void close_library(library *of)
         if (!of->handles[worker])
             continue;
         find(of, of->destroy, &destroy);
-        enter(worker);
+        hd_sp_cuda_enter(worker);
         destroy(of->handles[worker]);
-        leave();
+        hd_sp_cuda_leave();
         of->handles[worker] = NULL;
     }
 }

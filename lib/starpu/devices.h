@@ -20,6 +20,9 @@ typedef struct hd_sp_copy {
 /* The stream or queue of the body that the thread is in. */
 void *hd_sp_local_queue(void);
 
+/* These make a worker's context current, and then the one before. */
+void hd_sp_cuda_enter(int worker);
+void hd_sp_cuda_leave(void);
 /* An allocation gives 0 if memory is short. */
 uintptr_t hd_sp_cuda_allocate(unsigned node, size_t bytes);
 void hd_sp_cuda_free(unsigned node, uintptr_t memory);

@@ -159,6 +159,11 @@ size_t starpu_data_get_alloc_size(starpu_data_handle_t handle)
     return handle->ops->get_alloc_size ? handle->ops->get_alloc_size(handle) : starpu_data_get_size(handle);
 }
 
+starpu_ssize_t starpu_data_get_max_size(starpu_data_handle_t handle)
+{
+    return handle->ops->get_max_size ? (starpu_ssize_t)handle->ops->get_max_size(handle) : -1;
+}
+
 int starpu_data_get_home_node(starpu_data_handle_t handle)
 {
     return handle->home_node;
@@ -210,6 +215,35 @@ void starpu_data_set_user_data(starpu_data_handle_t handle, void *data)
 void *starpu_data_get_user_data(starpu_data_handle_t handle)
 {
     return handle->user_data;
+}
+
+void starpu_data_set_ooc_flag(starpu_data_handle_t handle, unsigned flag)
+{
+    handle->stays_in_core = !flag;
+}
+
+unsigned starpu_data_get_ooc_flag(starpu_data_handle_t handle)
+{
+    return !handle->stays_in_core;
+}
+
+void starpu_data_set_sched_data(starpu_data_handle_t handle, void *data)
+{
+    handle->sched_data = data;
+}
+
+void *starpu_data_get_sched_data(starpu_data_handle_t handle)
+{
+    return handle->sched_data;
+}
+
+void starpu_data_print(starpu_data_handle_t handle, unsigned node, FILE *output)
+{
+    char text[256] = "";
+    if (handle->ops->describe)
+        handle->ops->describe(starpu_data_get_interface_on_node(handle, node), text, sizeof text);
+    fprintf(output, "%s, of %zu bytes%s%s\n", hd_sp_name_of(handle), starpu_data_get_size(handle),
+            *text ? ": " : "", text);
 }
 
 static void for_tree(hd_sp_handle *handle, void (*change)(hd_sp_handle *, const void *), const void *arg)

@@ -60,12 +60,14 @@ struct _starpu_data_state {
     hd_sp_plan *written;      /* the one whose child was last written */
     hd_sp_queue queue;
     hd_sp_reduction reduction;
-    hd_list reducing;             /* of a root */
-    hd_sp_handle *workspace;      /* see `is_workspace` */
-    hd_sp_handle *stands_for;     /* of a workspace */
-    struct hd_sp_acquire *writer; /* the granted acquire that holds later steps back */
-    uint32_t write_through;       /* a mask of nodes */
-    bool owns_home;               /* it was given one to be cut in */
+    hd_list reducing;                   /* of a root */
+    hd_sp_handle *workspace;            /* see `is_workspace` */
+    hd_sp_handle *stands_for;           /* of a workspace */
+    struct hd_sp_acquire *writer;       /* the granted acquire that holds later steps back */
+    hd_sp_handle *duplicate, *original; /* a read-only copy of its present value; what it is that of */
+    unsigned sharers;                   /* of a read-only copy: the unregistrations that it has left */
+    uint32_t write_through;             /* a mask of nodes */
+    bool owns_home;                     /* it was given one to be cut in */
 
     hd_sp_array shape;      /* of an array; for a root with no host home, at a made-up address */
     atomic_uint references; /* its registration, objects and claims */
@@ -78,8 +80,9 @@ struct _starpu_data_state {
     int home_node;                     /* as it was given */
     unsigned coordinate_count;
     int coordinates[5];
+    bool stays_in_core; /* a hint, which is only kept */
     char *name;
-    void *user_data;
+    void *user_data, *sched_data;
     uint32_t *dimensions;  /* what n-dimensional interfaces point to */
     struct hd_sp_replica { /* an object, to Heddle. This one is the home or the model. */
         hd_sp_handle *handle;

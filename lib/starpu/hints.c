@@ -11,6 +11,13 @@
 #define ON_PLAN starpu_data_handle_t parent, unsigned count, starpu_data_handle_t *children
 
 HINT(do_schedule, void)
+HINT(wake_all_blocked_workers, void)
+HINT(drivers_preinit, void)
+HINT(memchunk_tidy, unsigned node)
+HINT_GIVING(int, asynchronous_copy_disabled, void)
+HINT_GIVING(int, asynchronous_cuda_copy_disabled, void)
+HINT_GIVING(int, asynchronous_opencl_copy_disabled, void)
+HINT_GIVING(int, map_enabled, void)
 HINT(worker_wait_for_initialisation, void)
 HINT(iteration_push, unsigned long iteration)
 HINT(iteration_pop, void)
@@ -29,7 +36,6 @@ HINT(data_partition_readonly_downgrade_submit, ON_PLAN)
 HINT(data_partition_submit_sequential_consistency, ON_PLAN, int sequential)
 HINT(data_partition_readonly_submit_sequential_consistency, ON_PLAN, int sequential)
 HINT(data_advise_as_important, starpu_data_handle_t handle, unsigned important)
-HINT(data_set_ooc_flag, starpu_data_handle_t handle, unsigned flag)
 HINT_GIVING(int, data_request_allocation, starpu_data_handle_t handle, unsigned node)
 HINT(data_assign_arbiter, starpu_data_handle_t handle, starpu_arbiter_t arbiter)
 HINT(arbiter_destroy, starpu_arbiter_t arbiter)
@@ -44,8 +50,13 @@ HINT(cublasLt_shutdown, void)
 HINT(cusolver_shutdown, void)
 HINT(cusparse_shutdown, void)
 
+/* There are no HIP workers to prepare. */
+HINT(hipblas_init, void)
+HINT(hipblas_shutdown, void)
+
 HINT(perfmodel_init, struct starpu_perfmodel *model)
-HINT_GIVING(int, perfmodel_deinit, struct starpu_perfmodel *model)
+HINT(perfmodel_update_history, struct starpu_perfmodel *model, struct starpu_task *task,
+     struct starpu_perfmodel_arch *arch, unsigned cpu, unsigned implementation, double length)
 HINT_GIVING(int, perfmodel_unload_model, struct starpu_perfmodel *model)
 HINT(fxt_autostart_profiling, int autostart)
 HINT(fxt_start_profiling, void)
@@ -53,6 +64,7 @@ HINT(fxt_stop_profiling, void)
 HINT_GIVING(int, fxt_is_enabled, void)
 HINT(fxt_trace_user_event, unsigned long code)
 HINT(fxt_trace_user_event_string, const char *text)
+HINT(fxt_trace_user_meta_string, const char *text)
 HINT(profiling_set_id, int id)
 HINT(bound_start, int dependencies, int priorities)
 HINT(bound_stop, void)
@@ -78,6 +90,11 @@ void starpu_bound_compute(double *bound, double *integer_bound, int integer)
 int starpu_data_evict_from_node(starpu_data_handle_t handle, unsigned node)
 {
     return -1;
+}
+
+int starpu_data_can_evict(starpu_data_handle_t handle, unsigned node, enum starpu_is_prefetch reason)
+{
+    return 0;
 }
 
 uintptr_t starpu_interface_map(uintptr_t from, size_t offset, unsigned from_node, unsigned to_node,

@@ -2,14 +2,12 @@
 #ifndef HD_SP_INSERT_H
 #define HD_SP_INSERT_H
 
-#include "launch.h"
+#include "layer.h"
 
 typedef struct hd_sp_draft {
     struct starpu_task *task;
-    unsigned count, room; /* of buffers */
-    int values;           /* how many are packed */
-    char *packed;         /* `small`, or memory from malloc() */
-    size_t used, packed_room;
+    int count, room; /* of buffers; the room is 0 until they are allocated */
+    struct starpu_codelet_pack_arg_data values;
     struct {
         unsigned count;
         struct starpu_task **tasks;
@@ -17,16 +15,15 @@ typedef struct hd_sp_draft {
     int end_count;    /* for starpu_task_end_dep_add() */
     int rank, policy; /* these three say where StarPU-MPI runs it; -1 or NULL if not given */
     starpu_data_handle_t on_data;
-    bool is_refused;
-    char small[HD_SP_SMALL_VALUES];
 } hd_sp_draft;
 
-/* Fills in `task`, which may be on the stack. One of the next three must follow. */
+/* For libheddle-starpumpi to see a task's data. It fills in `task`, but for its values and dependencies. */
 void hd_sp_read_draft(hd_sp_draft *draft, struct starpu_task *task, struct starpu_codelet *codelet,
                       va_list *list);
-/* As starpu_task_build() and starpu_task_insert(). The third makes no task. */
-struct starpu_task *hd_sp_build_draft(hd_sp_draft *draft);
-int hd_sp_submit_draft(hd_sp_draft *draft);
 void hd_sp_drop_draft(hd_sp_draft *draft);
+
+/* As starpu_task_build() and starpu_task_insert(). */
+struct starpu_task *hd_sp_build(struct starpu_codelet *codelet, va_list list);
+int hd_sp_insert(struct starpu_codelet *codelet, va_list list);
 
 #endif

@@ -9,10 +9,9 @@ static unsigned buffer_count(const struct starpu_task *task)
     unsigned count = task->cl ? STARPU_TASK_GET_NBUFFERS(task) : 0;
     if (hd_unlikely(count > STARPU_NMAXBUFS && !task->dyn_handles))
         hd_sp_die("a task has %u buffers, so it needs dyn_handles", count);
+    const enum starpu_data_access_mode *modes = count ? hd_sp_modes_of(task) : NULL;
     for (unsigned i = 0; i < count; i++)
-        if (hd_unlikely(
-                !STARPU_TASK_GET_HANDLE(task, i) ||
-                !(STARPU_TASK_GET_MODE(task, i) & (STARPU_RW | STARPU_SCRATCH | STARPU_REDUX | STARPU_NONE))))
+        if (hd_unlikely(!STARPU_TASK_GET_HANDLE(task, i) || !(modes[i] & (HD_SP_MEANING | STARPU_NONE))))
             hd_sp_die("buffer %u of a task of '%s' has no handle or no mode", i,
                       task->cl->name ? task->cl->name : "");
     return count;
@@ -28,23 +27,13 @@ bool hd_sp_can_run(struct starpu_task *task)
 typedef struct submission {
     struct starpu_task *task;
     hd_sp_placement placement;
-    heddle_arg *args;       /* the first is the task's, and its buffers follow */
-    unsigned count;         /* of buffers */
-    hd_sp_compact *compact; /* or NULL */
-    size_t compact_bytes;
+    heddle_arg *args; /* the first is the task's, and its buffers follow */
+    unsigned count;   /* of buffers */
 } submission;
 
 static bool keeps(const submission *s)
 {
     return s->placement.kinds <= 1U << HEDDLE_CPU;
-}
-
-static void send(submission *s, unsigned count)
-{
-    if (s->compact)
-        hd_sp_send_compact(s->compact, s->compact_bytes, s->placement.kinds, s->args, count);
-    else
-        hd_sp_send(s->task, &s->placement, s->args, count);
 }
 
 static void count_grant(hd_sp_job *job)
@@ -129,7 +118,7 @@ static void issue_slowly(void *user)
         s->args[count++] = heddle_after(job->granted);
         count_grant(job);
     }
-    send(s, count);
+    hd_sp_send(s->task, &s->placement, s->args, count);
     for (unsigned i = 0; i < buffers; i++)
         hd_sp_accessed(uses[i].handle, uses[i].mode);
     hd_sp_unlock();
@@ -137,32 +126,26 @@ static void issue_slowly(void *user)
         free(uses);
 }
 
-static void send_from_frame(void *user)
+static void send(void *user)
 {
     submission *s = user;
-    send(s, 1 + s->count);
+    hd_sp_send(s->task, &s->placement, s->args, 1 + s->count);
 }
 
 HD_INLINE void issue(submission *s)
 {
     const struct starpu_task *task = s->task;
-    bool plain = !s->count || !task->cl->specific_nodes;
-    for (unsigned i = 0; i < s->count && plain; i++) {
-        hd_sp_handle *handle = STARPU_TASK_GET_HANDLE(task, i);
-        int mode = STARPU_TASK_GET_MODE(task, i);
-        if (hd_likely(hd_sp_is_plain(handle, mode)))
-            s->args[1 + i] = hd_sp_plain_access(handle, mode, keeps(s));
-        else if (mode & STARPU_SCRATCH && hd_load(handle->has_scratch, acquire))
-            s->args[1 + i] = heddle_scratch((handle->workspace ? handle->workspace : handle)->data);
-        else
-            plain = false;
-    }
-    if (hd_unlikely(!plain))
+    const starpu_data_handle_t *handles = STARPU_TASK_GET_HANDLES(task);
+    const enum starpu_data_access_mode *modes = s->count ? hd_sp_modes_of(task) : NULL;
+    bool is_quick = !s->count || !task->cl->specific_nodes;
+    for (unsigned i = 0; i < s->count && is_quick; i++)
+        is_quick = hd_sp_quick_access(handles[i], modes[i], keeps(s), &s->args[1 + i]);
+    if (hd_unlikely(!is_quick))
         hd_sp_as_callback(issue_slowly, s);
     else if (hd_unlikely(hd_sp_self.frame))
-        hd_sp_as_callback(send_from_frame, s);
+        hd_sp_as_callback(send, s);
     else
-        send(s, 1 + s->count);
+        send(s);
 }
 
 int hd_sp_issue(struct starpu_task *task)
@@ -177,49 +160,4 @@ int hd_sp_issue(struct starpu_task *task)
     if (s.args != few)
         free(s.args);
     return 0;
-}
-
-static bool can_be_compact(const struct starpu_task *task)
-{
-    const struct starpu_codelet *cl = task->cl;
-    return cl && !hd_sp_needs_job(task) && !task->callback_func && !task->callback_arg &&
-           !task->epilogue_callback_func && !task->prologue_callback_func &&
-           !task->prologue_callback_pop_func && !task->execute_on_a_specific_worker && !task->workerids_len &&
-           !task->dyn_handles && !task->tag_id && !task->sched_data && !task->profiling_info &&
-           task->where == -1 && task->cl_arg_size <= UINT32_MAX && !cl->can_execute && !cl->callback_func &&
-           cl->type == STARPU_SEQ;
-}
-
-bool hd_sp_issue_compact(struct starpu_task *draft, bool copies_arg)
-{
-    union {
-        hd_sp_compact head;
-        char bytes[sizeof(hd_sp_compact) + sizeof draft->handles + HD_SP_SMALL_VALUES];
-    } room;
-    heddle_arg args[1 + STARPU_NMAXBUFS + HD_SP_MOST_EXTRAS];
-    submission s = {.task = draft, .args = args, .compact = &room.head};
-    if (!can_be_compact(draft) || !(s.placement.kinds = hd_sp_kinds(draft->cl, -1)) ||
-        (hd_sp.has_devices && (draft->flops > 0 || hd_sp_has_cost_function(draft->cl))))
-        return false;
-    s.count = buffer_count(draft);
-    room.head = (hd_sp_compact){.as.codelet = draft->cl,
-                                .is_compact = true,
-                                .name = draft->name,
-                                .arg = copies_arg ? NULL : draft->cl_arg,
-                                .arg_size = (uint32_t)draft->cl_arg_size,
-                                .priority = draft->priority,
-                                .count = (uint8_t)s.count,
-                                .has_values = copies_arg,
-                                .frees_arg = draft->cl_arg_free && draft->cl_arg};
-    for (unsigned i = 0; i < s.count; i++) {
-        room.head.handles[i] = draft->handles[i];
-        room.head.modes[i] = (uint8_t)STARPU_TASK_GET_MODE(draft, i);
-    }
-    s.compact_bytes = sizeof room.head + s.count * sizeof *room.head.handles;
-    if (copies_arg) {
-        memcpy(room.bytes + s.compact_bytes, draft->cl_arg, draft->cl_arg_size);
-        s.compact_bytes += draft->cl_arg_size;
-    }
-    issue(&s);
-    return true;
 }

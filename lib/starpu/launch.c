@@ -1,6 +1,7 @@
 #include "launch.h"
 
 #include "devices.h"
+#include "drivers.h"
 #include "handle.h"
 #include "job.h"
 #include "profiling.h"
@@ -66,7 +67,7 @@ static void run_spmd(hd_sp_frame *frame, starpu_cpu_func_t function)
         *m = (member){.frame = *frame, .function = function};
         m->frame.rank = rank;
         for (int worker = 0; worker < hd_sp.worker_count && cores[rank] >= 0; worker++)
-            if (hd_sp.workers[worker].kind == HEDDLE_CPU && starpu_worker_get_bindid(worker) == cores[rank])
+            if (hd_sp.workers[worker].kind == HEDDLE_CPU && hd_sp.workers[worker].core == cores[rank])
                 m->frame.worker = worker;
         if (pthread_create(&m->thread, NULL, run_member, m))
             hd_sp_die("cannot start a thread for a parallel task");
@@ -82,7 +83,7 @@ static void finish(void *task)
     hd_sp_finish(task);
 }
 
-static void run_compact(hd_sp_frame *frame, int kind, unsigned node)
+HD_INLINE void run_compact(hd_sp_frame *frame, int kind, unsigned node)
 {
     const hd_sp_compact *task = frame->compact;
     void *buffers[STARPU_NMAXBUFS + 1] = {0}; /* Chameleon looks past the last for optional ones */
@@ -90,8 +91,8 @@ static void run_compact(hd_sp_frame *frame, int kind, unsigned node)
     for (unsigned i = 0; i < task->count; i++)
         buffers[i] = interface_of(frame->call, i, task->handles[i], task->modes[i], node, &rooms[i]);
     frame->buffers = buffers;
-    hd_sp_function(task->as.codelet, kind,
-                   0)(buffers, task->has_values ? (void *)(task->handles + task->count) : task->arg);
+    hd_sp_call_function(frame, hd_sp_function(task->as.codelet, kind, 0),
+                        task->has_values ? hd_sp_values_of(task) : task->arg);
     frame->buffers = NULL;
 }
 
@@ -105,12 +106,12 @@ static void run_function(hd_sp_frame *frame, int kind, unsigned node)
         buffers = task->dyn_interfaces = hd_sp_resize(task->dyn_interfaces, (count + 1) * sizeof *buffers);
         rooms = hd_sp_resize(NULL, count * sizeof *rooms);
     }
+    const enum starpu_data_access_mode *modes = hd_sp_modes_of(task);
     for (unsigned i = 0; i < count; i++) {
         hd_sp_handle *handle = STARPU_TASK_GET_HANDLE(task, i);
-        int fixed = hd_sp_fixed_node(task, i);
-        buffers[i] =
-            fixed >= 0 ? hd_sp_interface(handle, (unsigned)fixed)
-                       : interface_of(frame->call, i, handle, STARPU_TASK_GET_MODE(task, i), node, &rooms[i]);
+        int fixed = task->cl->specific_nodes ? hd_sp_fixed_node(task, i) : -1;
+        buffers[i] = fixed >= 0 ? hd_sp_interface(handle, (unsigned)fixed)
+                                : interface_of(frame->call, i, handle, modes[i], node, &rooms[i]);
         if (i < STARPU_NMAXBUFS)
             task->interfaces[i] = buffers[i];
     }
@@ -123,10 +124,35 @@ static void run_function(hd_sp_frame *frame, int kind, unsigned node)
     if (frame->width > 1 && task->cl->type == STARPU_SPMD)
         run_spmd(frame, function);
     else
-        function(buffers, task->cl_arg);
+        hd_sp_call_function(frame, function, task->cl_arg);
     frame->buffers = NULL;
     if (rooms != few_rooms)
         free(rooms);
+}
+
+static void wait_for_device(int kind)
+{
+    if (kind != HEDDLE_CPU)
+        (kind == HEDDLE_CUDA ? hd_sp_cuda_wait : hd_sp_opencl_wait)(hd_sp_local_queue());
+}
+
+/* The prologue, and the attempts that it or their callbacks submit. */
+static void run_prologue(hd_sp_frame *frame, int kind, unsigned node)
+{
+    struct starpu_task *task = frame->task;
+    frame->takes_attempts = true;
+    task->prologue_callback_func(task->prologue_callback_arg);
+    while (frame->attempt) {
+        struct starpu_task *attempt = frame->task = frame->attempt;
+        frame->attempt = NULL;
+        if (frame->worker < 0 || !(hd_sp_kinds(attempt->cl, attempt->where) >> kind & 1))
+            hd_sp_die("an attempt runs on the worker of its task, and this one cannot");
+        run_function(frame, kind, node);
+        wait_for_device(kind);
+        frame->task = task;
+        hd_sp_finish(attempt);
+    }
+    frame->takes_attempts = false;
 }
 
 static void run_task(hd_sp_frame *frame, int kind, unsigned node, bool has_function)
@@ -134,11 +160,11 @@ static void run_task(hd_sp_frame *frame, int kind, unsigned node, bool has_funct
     struct starpu_task *task = frame->task;
     task->status = STARPU_TASK_RUNNING;
     if (hd_unlikely(task->prologue_callback_func))
-        task->prologue_callback_func(task->prologue_callback_arg);
+        run_prologue(frame, kind, node);
     if (hd_unlikely(task->prologue_callback_pop_func))
         task->prologue_callback_pop_func(task->prologue_callback_pop_arg);
     hd_sp_profile_start(task, frame->worker);
-    if (has_function && task->cl && task->where != STARPU_NOWHERE)
+    if (has_function && task->cl && task->where != STARPU_NOWHERE && !frame->is_replaced)
         run_function(frame, kind, node);
     if (kind == HEDDLE_CPU)
         hd_sp_profile_end(task);
@@ -164,7 +190,7 @@ HD_INLINE int body(heddle_call *call, int kind, bool has_function)
         run_task(&frame, kind, node, has_function);
     }
     if (kind != HEDDLE_CPU && heddle_codelet_of(call)->flags & HEDDLE_BLOCKING)
-        (kind == HEDDLE_CUDA ? hd_sp_cuda_wait : hd_sp_opencl_wait)(hd_sp_local_queue());
+        wait_for_device(kind);
     self->frame = frame.outer;
     if (head->frees_arg && !head->has_on_end)
         free(head->arg);
@@ -209,8 +235,8 @@ static double seconds(const heddle_call *call, int worker)
 
 #define BODIES .cpu = on_cpu, .cuda = on_cuda, .opencl = on_opencl
 
-static const heddle_codelet *codelet_for(const struct starpu_codelet *cl, unsigned kinds, bool blocks,
-                                         bool has_costs)
+HD_INLINE const heddle_codelet *codelet_for(const struct starpu_codelet *cl, unsigned kinds, bool blocks,
+                                            bool has_costs)
 {
     static const heddle_codelet patterns[] = {
         HEDDLE_CODELET(BODIES), HEDDLE_CODELET(BODIES, .flags = HEDDLE_BLOCKING),
@@ -242,8 +268,15 @@ static bool outlasts_body(unsigned kinds)
     return kinds != 1U << HEDDLE_CPU || hd_sp.simulated;
 }
 
-void hd_sp_send_compact(hd_sp_compact *task, size_t bytes, unsigned kinds, heddle_arg *args, size_t count)
+/* On cores alone the hint would only cost a task Heddle's short way. */
+static bool uses_flops(double flops)
 {
+    return flops > 0 && isfinite(flops) && (hd_sp.has_devices || hd_sp.tracing || hd_sp.simulated);
+}
+
+void hd_sp_send_compact(hd_sp_compact *task, size_t bytes, unsigned kinds, double flops, heddle_arg *args)
+{
+    size_t count = 1 + (size_t)task->count;
     args[0] = heddle_bytes(task, bytes);
     if ((task->has_on_end = task->frees_arg && outlasts_body(kinds)))
         args[count++] = heddle_on_end(free_arg, task->arg);
@@ -251,6 +284,8 @@ void hd_sp_send_compact(hd_sp_compact *task, size_t bytes, unsigned kinds, heddl
         args[count++] = heddle_priority(task->priority);
     if (hd_sp.tracing && task->name)
         args[count++] = heddle_label(task->name);
+    if (uses_flops(flops))
+        args[count++] = heddle_flops(flops);
     hd_sp_check(heddle_submit(hd_sp.rt, codelet_for(task->as.codelet, kinds, false, false), args, count));
 }
 
@@ -268,7 +303,7 @@ void hd_sp_send(struct starpu_task *task, const hd_sp_placement *placement, hedd
         args[count++] = heddle_priority(task->priority);
     if (hd_sp.tracing && task->name)
         args[count++] = heddle_label(task->name);
-    if ((hd_sp.has_devices || hd_sp.tracing) && task->flops > 0 && isfinite(task->flops))
+    if (uses_flops(task->flops))
         args[count++] = heddle_flops(task->flops);
     if (placement->worker >= 0)
         args[count++] = heddle_on_worker(hd_sp.workers[placement->worker].worker);
@@ -279,7 +314,7 @@ void hd_sp_send(struct starpu_task *task, const hd_sp_placement *placement, hedd
         codelet = codelet_for(task->cl, placement->kinds,
                               (job && hd_load(job->has_end_deps, relaxed)) ||
                                   (placement->worker >= 0 && hd_sp.lanes_differ),
-                              (hd_sp.has_devices || hd_sp.simulated) && hd_sp_has_cost_function(task->cl));
+                              hd_sp_uses_cost_function(task->cl));
     task->status = STARPU_TASK_READY;
     hd_sp_check(heddle_submit(placement->worker < 0 ? placement->scope : hd_sp.rt, codelet, args, count));
 }
@@ -293,12 +328,20 @@ struct starpu_task *starpu_task_get_current(void)
     struct starpu_task *task = frame->task = starpu_task_create();
     task->cl = compact->as.codelet;
     task->name = compact->name;
-    task->cl_arg = compact->has_values ? (void *)(compact->handles + compact->count) : compact->arg;
+    task->cl_arg = compact->has_values ? hd_sp_values_of(compact) : compact->arg;
     task->cl_arg_size = compact->arg_size;
     task->priority = compact->priority;
     task->nbuffers = compact->count;
     task->status = STARPU_TASK_RUNNING;
     task->sched_ctx = 0;
+    if (compact->has_notes) {
+        hd_sp_notes notes;
+        size_t bytes;
+        heddle_bytes_of(frame->call, 0, &bytes);
+        memcpy(&notes, (const char *)compact + bytes - sizeof notes, sizeof notes);
+        task->tag_id = notes.tag;
+        task->flops = notes.flops;
+    }
     for (unsigned i = 0; i < compact->count; i++) {
         task->handles[i] = compact->handles[i];
         task->interfaces[i] = frame->buffers[i];

@@ -1,5 +1,7 @@
 #include "layer.h"
 
+#include <ctype.h>
+
 hd_sp_layer hd_sp;
 _Thread_local hd_sp_thread hd_sp_self;
 
@@ -150,4 +152,18 @@ int starpu_getenv_number_default(const char *name, int fallback)
 float starpu_getenv_float_default(const char *name, float fallback)
 {
     return (float)number_in(name, fallback, false);
+}
+
+/* A count of bytes, which may end in K, M or G. */
+int starpu_get_env_size_default(const char *name, int fallback)
+{
+    static const char units[] = "BKMG";
+    char *text = getenv(name), *end;
+    if (!text || !*text)
+        return fallback;
+    long count = strtol(text, &end, 10);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : units;
+    if (end == text || !unit || count < 0 || count > INT_MAX >> 10 * (unit - units))
+        hd_sp_die("%s is '%s', which is not a size under 2G", name, text);
+    return (int)count << 10 * (unit - units);
 }

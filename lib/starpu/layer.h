@@ -15,6 +15,8 @@ typedef struct hd_sp_worker {
     unsigned node;    /* its memory */
     struct starpu_perfmodel_device device; /* these two are for cost functions */
     struct starpu_perfmodel_arch arch;
+    int core;       /* the system's number for the one that it is bound to, or -1 */
+    bool is_driven; /* by a thread of the program's */
 } hd_sp_worker;
 
 typedef struct hd_sp_node {
@@ -28,6 +30,7 @@ typedef struct hd_sp_layer {
     unsigned kinds;              /* bit k is set if there is a worker of kind k */
     bool has_devices, simulated; /* some worker is not a core; none is real */
     bool tracing, packs;         /* labels are kept; Heddle may ask for the image of a user's object */
+    bool has_drivers;            /* some worker `is_driven` */
     bool lanes_differ;           /* a device has several lanes */
     atomic_bool profiling;       /* tasks are timed */
     int worker_count;            /* devices come first, as in StarPU */
@@ -48,6 +51,8 @@ typedef struct hd_sp_frame {
     int worker;                          /* to StarPU, or -1 */
     int rank, width;                     /* in a parallel task; otherwise 0 and 1 */
     unsigned implementation;             /* which of the codelet's functions */
+    bool takes_attempts, is_replaced; /* it is in its prologue or its attempts; only these run its function */
+    struct starpu_task *attempt;      /* the next of them, or NULL */
 } hd_sp_frame;
 
 typedef struct hd_sp_thread {
@@ -65,6 +70,13 @@ void *hd_sp_zeros(size_t bytes);
 void *hd_sp_resize(void *memory, size_t bytes);
 void hd_sp_require_runtime(void);
 void hd_sp_require_program(const char *function);
+
+static inline const hd_sp_worker *hd_sp_worker_at(int worker)
+{
+    if (worker < 0 || worker >= hd_sp.worker_count)
+        hd_sp_die("there is no worker %d", worker);
+    return &hd_sp.workers[worker];
+}
 
 /* For the status of a call to Heddle. */
 static inline void hd_sp_check(int status)

@@ -34,10 +34,23 @@ static void retire(void *handle, heddle_task event)
     hd_sp_retire(handle, event);
 }
 
+/* Whether others still use a read-only copy. */
+static bool is_still_shared(hd_sp_handle *handle)
+{
+    hd_sp_lock();
+    bool is_shared = handle->sharers && --handle->sharers;
+    if (!is_shared)
+        hd_sp_end_sharing(handle);
+    hd_sp_unlock();
+    return is_shared;
+}
+
 static void unregister(hd_sp_handle *handle, bool waits)
 {
     if (!handle || handle->plan)
         hd_sp_die("only a handle that was registered can be unregistered, and not a child");
+    if (is_still_shared(handle))
+        return;
     hd_sp_forget_ranks(handle);
     hd_sp_barrier(handle, handle, retire, waits);
 }
@@ -89,7 +102,8 @@ void starpu_data_deinitialize_submit(starpu_data_handle_t handle)
 
 void starpu_data_unregister_no_coherency(starpu_data_handle_t handle)
 {
-    starpu_data_invalidate_submit(handle);
+    if (!handle->sharers)
+        starpu_data_invalidate_submit(handle);
     starpu_data_unregister(handle);
 }
 

@@ -234,8 +234,38 @@ starpu_ssize_t starpu_memory_get_available(unsigned node)
     return total < 0 ? -1 : STARPU_MAX(left, 0);
 }
 
-/* This holds the program's own declarations to a node's limit. Heddle's data have that limit to themselves.
- */
+starpu_ssize_t starpu_memory_get_total_all_nodes(void)
+{
+    starpu_ssize_t sum = 0;
+    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); node++)
+        sum += STARPU_MAX(starpu_memory_get_total(node), 0);
+    return sum;
+}
+
+starpu_ssize_t starpu_memory_get_available_all_nodes(void)
+{
+    starpu_ssize_t sum = 0;
+    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); node++)
+        sum += STARPU_MAX(starpu_memory_get_available(node), 0);
+    return sum;
+}
+
+size_t starpu_memory_get_used_all_nodes(void)
+{
+    size_t sum = 0;
+    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); node++)
+        sum += starpu_memory_get_used(node);
+    return sum;
+}
+
+void starpu_memory_wait_available(unsigned node, size_t bytes)
+{
+    if (!starpu_memory_allocate(node, bytes, STARPU_MEMORY_WAIT))
+        starpu_memory_deallocate(node, bytes);
+}
+
+/* This holds the program's own declarations to a node's limit. Heddle's data have that limit to themselves,
+ * since its pools keep their memory, and a wait for them would never end. */
 int starpu_memory_allocate(unsigned node, size_t bytes, int flags)
 {
     starpu_ssize_t total = flags & STARPU_MEMORY_OVERFLOW ? -1 : starpu_memory_get_total(node);

@@ -78,6 +78,36 @@ static double stored_length(struct starpu_task *task, int worker)
     return length;
 }
 
+typedef struct heddle_starpu_cost {
+    struct heddle_starpu_cost *next;
+    starpu_perfmodel_per_arch_cost_function function;
+    int type, devid, implementation;
+} cost;
+
+/* Each device is a type, a number and a count of cores, and -1 ends the list. No worker here has two. */
+int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model, int implementation,
+                                                   starpu_perfmodel_per_arch_cost_function function, ...)
+{
+    va_list list;
+    va_start(list, function);
+    cost given = {model->heddle_costs, function, va_arg(list, int), -1, implementation};
+    if (given.type >= 0)
+        given.devid = va_arg(list, int);
+    if (given.type >= 0 && va_arg(list, int) == 1 && va_arg(list, int) < 0)
+        model->heddle_costs = memcpy(hd_sp_resize(NULL, sizeof given), &given, sizeof given);
+    va_end(list);
+    return 0;
+}
+
+int starpu_perfmodel_deinit(struct starpu_perfmodel *model)
+{
+    for (cost *next; model->heddle_costs; model->heddle_costs = next) {
+        next = model->heddle_costs->next;
+        free(model->heddle_costs);
+    }
+    return 0;
+}
+
 static double predict(struct starpu_perfmodel *model, struct starpu_task *task,
                       struct starpu_perfmodel_arch *arch, unsigned implementation)
 {
@@ -86,6 +116,10 @@ static double predict(struct starpu_perfmodel *model, struct starpu_task *task,
     int worker = starpu_worker_get_by_devid(arch->devices[0].type, arch->devices[0].devid);
     if (model->type == STARPU_PER_ARCH && model->arch_cost_function)
         return model->arch_cost_function(task, arch, implementation);
+    for (const cost *c = model->type == STARPU_PER_ARCH ? model->heddle_costs : NULL; c; c = c->next)
+        if (c->type == (int)arch->devices[0].type && c->devid == arch->devices[0].devid &&
+            c->implementation == (int)implementation)
+            return c->function(task, arch, implementation);
     if (worker < 0)
         return NAN;
     if (model->type == STARPU_PER_WORKER && model->worker_cost_function)
@@ -105,6 +139,13 @@ double starpu_task_expected_length(struct starpu_task *task, struct starpu_perfm
     return task->cl ? predict(task->cl->model, task, arch, implementation) : 0;
 }
 
+double starpu_task_worker_expected_length(struct starpu_task *task, unsigned worker, unsigned context,
+                                          unsigned implementation)
+{
+    return starpu_task_expected_length(task, starpu_worker_get_perf_archtype((int)worker, context),
+                                       implementation);
+}
+
 double starpu_task_expected_energy(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
                                    unsigned implementation)
 {
@@ -114,8 +155,7 @@ double starpu_task_expected_energy(struct starpu_task *task, struct starpu_perfm
 struct starpu_perfmodel_arch *starpu_worker_get_perf_archtype(int worker, unsigned context)
 {
     (void)context;
-    starpu_worker_get_type(worker); /* which checks it */
-    return &hd_sp.workers[worker].arch;
+    return (struct starpu_perfmodel_arch *)&hd_sp_worker_at(worker)->arch;
 }
 
 const char *starpu_perfmodel_get_archtype_name(enum starpu_worker_archtype type)
@@ -135,6 +175,18 @@ uint32_t starpu_task_data_footprint(struct starpu_task *task)
         hash = starpu_hash_crc32c_be(ops->footprint ? ops->footprint(handle) : 0, hash);
     }
     return hash;
+}
+
+uint32_t starpu_task_footprint(struct starpu_perfmodel *model, struct starpu_task *task,
+                               struct starpu_perfmodel_arch *arch, unsigned implementation)
+{
+    (void)arch;
+    if (model && model->footprint)
+        return model->footprint(task);
+    if (!model || !model->size_base)
+        return starpu_task_data_footprint(task);
+    size_t size = model->size_base(task, implementation);
+    return starpu_hash_crc32c_be_n(&size, sizeof size, 0);
 }
 
 /* CRC-32C, with the most significant bit first. */

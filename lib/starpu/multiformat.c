@@ -100,6 +100,16 @@ static size_t size(starpu_data_handle_t handle)
     return bytes_of(hd_sp_interface(handle, HD_SP_SPARE_NODE), HEDDLE_CPU);
 }
 
+static uint32_t footprint(starpu_data_handle_t handle)
+{
+    return starpu_hash_crc32c_be((uint32_t)size(handle), 0);
+}
+
+static int compare(void *a, void *b)
+{
+    return bytes_of(a, HEDDLE_CPU) == bytes_of(b, HEDDLE_CPU);
+}
+
 static void *to_pointer(void *interface, unsigned node)
 {
     return *array_of(interface, kind_of(node));
@@ -121,6 +131,8 @@ void starpu_multiformat_data_register(starpu_data_handle_t *handle, int home_nod
                                                    .copy_methods = &methods,
                                                    .to_pointer = to_pointer,
                                                    .get_size = size,
+                                                   .footprint = footprint,
+                                                   .compare = compare,
                                                    .interfaceid = STARPU_MULTIFORMAT_INTERFACE_ID,
                                                    .interface_size = sizeof(multiformat),
                                                    .name = "multiformat"};

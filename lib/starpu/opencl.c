@@ -260,7 +260,7 @@ void hd_sp_opencl_end_event(cl_event event)
     }
 }
 
-/* StarPU lets these three finish the copy before they return, and they always do. */
+/* StarPU lets these four finish the copy before they return, and they always do. */
 cl_int starpu_opencl_copy_async_sync(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
                                      size_t to_offset, unsigned to_node, size_t bytes, cl_event *event)
 {
@@ -285,4 +285,14 @@ cl_int starpu_opencl_copy_opencl_to_ram(cl_mem from, unsigned from_node, void *t
         *pending = 0;
     return starpu_opencl_copy_async_sync((uintptr_t)from, offset, from_node, (uintptr_t)to, 0, to_node, bytes,
                                          event);
+}
+
+cl_int starpu_opencl_copy_opencl_to_opencl(cl_mem from, unsigned from_node, size_t from_offset, cl_mem to,
+                                           unsigned to_node, size_t to_offset, size_t bytes, cl_event *event,
+                                           int *pending)
+{
+    if (pending)
+        *pending = 0;
+    return starpu_opencl_copy_async_sync((uintptr_t)from, from_offset, from_node, (uintptr_t)to, to_offset,
+                                         to_node, bytes, event);
 }

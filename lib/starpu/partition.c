@@ -65,6 +65,7 @@ static void adopt_children(hd_sp_plan *plan)
 {
     hd_sp_handle *parent = plan->parent;
     hd_sp_lock();
+    hd_sp_end_sharing(parent); /* its children's writes may take the short way */
     for (unsigned i = 0; i < plan->count; i++) {
         hd_sp_handle *child = plan->children[i];
         child->root = parent->root;

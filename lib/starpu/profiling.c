@@ -6,6 +6,10 @@ typedef struct tally {
 } tally;
 
 static tally tallies[STARPU_NMAXWORKERS];
+static struct bus {
+    double since;
+    uint64_t bytes, copies; /* by then */
+} buses[STARPU_MAXNODES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 double starpu_timing_now(void)
@@ -45,8 +49,43 @@ void starpu_sleep(float seconds)
     starpu_usleep(seconds * 1e6F);
 }
 
+int starpu_bus_get_count(void)
+{
+    return hd_sp.has_devices ? heddle_memory_count(hd_sp.rt) : 0;
+}
+
+int starpu_bus_get_src(int bus)
+{
+    return bus ? STARPU_MAIN_RAM : 1;
+}
+
+int starpu_bus_get_dst(int bus)
+{
+    return bus;
+}
+
+/* As in StarPU, asking starts the count again. */
+int starpu_bus_get_profiling_info(int bus, struct starpu_profiling_bus_info *info)
+{
+    if (bus < 0 || bus >= starpu_bus_get_count())
+        return -EINVAL;
+    pthread_mutex_lock(&lock);
+    struct bus last = buses[bus],
+               now = {starpu_timing_now(), heddle_count(hd_sp.rt, HEDDLE_BYTES_RECEIVED, bus),
+                      heddle_count(hd_sp.rt, HEDDLE_COPIES_RECEIVED, bus)};
+    buses[bus] = now;
+    pthread_mutex_unlock(&lock);
+    if (info)
+        *info = (struct starpu_profiling_bus_info){
+            timespec_of(last.since), timespec_of(now.since - last.since), (long long)(now.bytes - last.bytes),
+            (int)(now.copies - last.copies)};
+    return 0;
+}
+
 void starpu_profiling_init(void)
 {
+    for (int bus = 0; bus < starpu_bus_get_count(); bus++)
+        starpu_bus_get_profiling_info(bus, NULL);
     pthread_mutex_lock(&lock);
     for (int worker = 0; worker < hd_sp.worker_count; worker++)
         tallies[worker] = (tally){.since = starpu_timing_now()};
@@ -72,10 +111,15 @@ void hd_sp_start_profiling(void)
         starpu_profiling_status_set(STARPU_PROFILING_ENABLE);
 }
 
-void hd_sp_stop_profiling(void)
+void starpu_display_stats(void)
 {
     starpu_profiling_worker_helper_display_summary();
     starpu_profiling_bus_helper_display_summary();
+}
+
+void hd_sp_stop_profiling(void)
+{
+    starpu_display_stats();
     hd_sp_forget_timings();
 }
 
@@ -140,6 +184,13 @@ int starpu_profiling_worker_get_info(int worker, struct starpu_profiling_worker_
                                                       t.tasks,
                                                       t.flops};
     return 0;
+}
+
+void starpu_data_display_memory_stats(void)
+{
+    for (int memory = 0; memory < heddle_memory_count(hd_sp.rt); memory++)
+        fprintf(stderr, "%s holds %zu bytes\n", heddle_memory_at(hd_sp.rt, memory)->name,
+                starpu_memory_get_used((unsigned)memory));
 }
 
 void starpu_profiling_worker_helper_display_summary(void)

@@ -2,9 +2,11 @@
 #include "start.h"
 
 #include "base/words.h"
+#include "binding.h"
 #include "contexts.h"
 #include "datum.h"
 #include "devices.h"
+#include "drivers.h"
 #include "memory.h"
 #include "profiling.h"
 #include "spares.h"
@@ -142,7 +144,7 @@ static char *options_for(const struct starpu_conf *conf, int cuda, int opencl)
         fprintf(options, " cuda=%d", cuda);
     if (opencl >= 0)
         fprintf(options, " opencl=%d", opencl);
-    if (starpu_getenv_number("STARPU_WORKERS_NOBIND") > 0)
+    if (starpu_getenv_number("STARPU_WORKERS_NOBIND") > 0 || hd_sp_names_cores(conf))
         fputs(" bind=off", options);
     write_limits(options);
     if (fclose(options))
@@ -154,6 +156,7 @@ static int note_worker(heddle_runtime *rt, int worker, void *user)
 {
     (void)rt, (void)user;
     hd_sp_self.worker = worker + 1;
+    hd_sp_note_thread(worker);
     return 0;
 }
 
@@ -225,17 +228,42 @@ static void add_workers(int kind)
         }
         for (int lane = 0; lane < lanes; lane++) {
             hd_sp_worker *added = &hd_sp.workers[hd_sp.worker_count++];
-            *added = (hd_sp_worker){worker,
-                                    lane,
-                                    kind,
-                                    ordinal < 0 ? devid : ordinal,
-                                    (unsigned)info->memory,
-                                    {(enum starpu_worker_archtype)kind, 0, 1},
-                                    {1, &added->device}};
+            *added = (hd_sp_worker){.worker = worker,
+                                    .lane = lane,
+                                    .kind = kind,
+                                    .devid = ordinal < 0 ? devid : ordinal,
+                                    .node = (unsigned)info->memory,
+                                    .device = {(enum starpu_worker_archtype)kind, 0, 1},
+                                    .arch = {1, &added->device},
+                                    .core = info->core};
             added->device.devid = kind == HEDDLE_CPU ? 0 : added->devid;
         }
         devid++;
     }
+}
+
+/* Heddle's stop would bring data home, and a StarPU program may have freed what it did not unregister. */
+static void stop(void)
+{
+    while (starpu_is_paused())
+        starpu_resume();
+    hd_sp_stop_drivers();
+    starpu_task_wait_for_no_ready();
+    hd_sp_stop_profiling();
+    hd_sp_forget_data();
+    starpu_tag_clear();
+    hd_sp_cuda_stop();
+    hd_sp_opencl_stop();
+    hd_sp_stop_memory();
+    hd_sp_signal(lifelong);
+    hd_set(is_running, false, release);
+    hd_sp_check(heddle_stop(hd_sp.rt));
+    hd_sp_stop_contexts();
+    hd_sp_stop_disks();
+    hd_sp_stop_binding();
+    hd_sp_reset_gates();
+    hd_sp_free_spares();
+    hd_sp = (hd_sp_layer){.profiling = starpu_profiling_status_get()}; /* which outlasts a shutdown */
 }
 
 static int start(const struct starpu_conf *given, int share, int shares)
@@ -261,10 +289,15 @@ static int start(const struct starpu_conf *given, int share, int shares)
     hd_sp.packs = heddle_memory_at(hd_sp.rt, HEDDLE_HOST)->capacity != SIZE_MAX ||
                   hd_is_on(heddle_option_value(hd_sp.rt, "check"));
     hd_sp_start_contexts(&conf);
+    hd_sp_start_drivers(&conf);
     hd_sp_start_profiling();
     /* While an event is open, a full window never blocks for ever, as it would in front of a StarPU program
      * that has yet to release a datum or notify a tag. */
     lifelong = hd_sp_event();
+    if (!hd_sp_start_binding(&conf)) {
+        stop();
+        return -EINVAL;
+    }
     hd_set(is_running, true, release);
     return 0;
 }
@@ -303,28 +336,6 @@ void starpu_wait_initialized(void)
     pthread_mutex_unlock(&lock);
 }
 
-/* Heddle's stop would bring data home, and a StarPU program may have freed what it did not unregister. */
-static void stop(void)
-{
-    while (starpu_is_paused())
-        starpu_resume();
-    starpu_task_wait_for_no_ready();
-    hd_sp_stop_profiling();
-    hd_sp_forget_data();
-    starpu_tag_clear();
-    hd_sp_cuda_stop();
-    hd_sp_opencl_stop();
-    hd_sp_stop_memory();
-    hd_sp_signal(lifelong);
-    hd_set(is_running, false, release);
-    hd_sp_check(heddle_stop(hd_sp.rt));
-    hd_sp_stop_contexts();
-    hd_sp_stop_disks();
-    hd_sp_reset_gates();
-    hd_sp_free_spares();
-    hd_sp = (hd_sp_layer){.profiling = starpu_profiling_status_get()}; /* which outlasts a shutdown */
-}
-
 void starpu_shutdown(void)
 {
     pthread_mutex_lock(&lock);
@@ -338,9 +349,4 @@ void starpu_get_version(int *major, int *minor, int *release)
     *major = STARPU_MAJOR_VERSION;
     *minor = STARPU_MINOR_VERSION;
     *release = STARPU_RELEASE_VERSION;
-}
-
-int starpu_asynchronous_copy_disabled(void)
-{
-    return 0;
 }

@@ -348,6 +348,13 @@ const char *starpu_task_get_name(struct starpu_task *task)
     return task && task->name ? task->name : starpu_task_get_model_name(task);
 }
 
+const char *starpu_task_status_get_as_string(enum starpu_task_status status)
+{
+    static const char *const names[] = {"STARPU_TASK_INIT", "STARPU_TASK_BLOCKED", "STARPU_TASK_READY",
+                                        "STARPU_TASK_RUNNING", "STARPU_TASK_FINISHED"};
+    return status <= STARPU_TASK_FINISHED ? names[status] : names[STARPU_TASK_BLOCKED];
+}
+
 unsigned long starpu_task_get_job_id(struct starpu_task *task)
 {
     hd_sp_lock();

@@ -47,6 +47,10 @@ int starpu_data_prefetch_on_node_prio(starpu_data_handle_t handle, unsigned node
     return starpu_data_prefetch_on_node(handle, node, async);
 }
 
+int starpu_data_idle_prefetch_on_node_prio(starpu_data_handle_t handle, unsigned node, unsigned async,
+                                           int priority)
+    __attribute__((alias("starpu_data_prefetch_on_node_prio")));
+
 static void write_back(void *user)
 {
     hd_sp_write_back(*(hd_sp_handle **)user);
@@ -102,8 +106,59 @@ int starpu_data_cpy(starpu_data_handle_t to, starpu_data_handle_t from, int asyn
     return starpu_data_cpy_priority(to, from, async, callback, arg, STARPU_DEFAULT_PRIO);
 }
 
+/* Copies of one value are one handle. A step that waits may be a write, and one of a family may be written
+ * through another, so those are not shared. */
 int starpu_data_dup_ro(starpu_data_handle_t *copy, starpu_data_handle_t from, int async)
 {
+    bool may_share = !hd_sp_would_wait((hd_sp_use){from, HD_SP_BARRIER});
+    hd_sp_lock();
+    may_share &= !from->plan && !from->plans;
+    hd_sp_handle *shared = from->sharers ? from : may_share ? from->duplicate : NULL;
+    if (shared)
+        shared->sharers++;
+    hd_sp_unlock();
+    if (shared) {
+        *copy = shared;
+        return async ? 0 : starpu_data_fetch_on_node(shared, STARPU_MAIN_RAM, 0);
+    }
     starpu_data_register_same(copy, from);
-    return starpu_data_cpy(*copy, from, async, NULL, NULL);
+    int status = starpu_data_cpy(*copy, from, async, NULL, NULL);
+    hd_sp_lock();
+    (*copy)->sharers = 1;
+    if (may_share && !status && !from->duplicate) {
+        from->duplicate = *copy;
+        (*copy)->original = from;
+        hd_set(from->plain, false, relaxed); /* so that a write is seen */
+    }
+    hd_sp_unlock();
+    return status;
+}
+
+/* Heddle tells only a policy which devices have a value. */
+void starpu_data_query_status2(starpu_data_handle_t handle, int node, int *is_allocated, int *is_valid,
+                               int *is_loading, int *is_requested)
+{
+    if (hd_sp.has_devices && is_valid)
+        hd_sp_die("starpu_data_query_status() and starpu_data_is_on_node() are provided only on cores");
+    int has_memory = (int)starpu_data_test_if_allocated_on_node(handle, (unsigned)node);
+    hd_sp_lock();
+    int answers[] = {has_memory, has_memory && handle->value != HD_SP_NO_VALUE, 0, 0};
+    hd_sp_unlock();
+    int *places[] = {is_allocated, is_valid, is_loading, is_requested};
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
+        if (places[i])
+            *places[i] = answers[i];
+}
+
+void starpu_data_query_status(starpu_data_handle_t handle, int node, int *is_allocated, int *is_valid,
+                              int *is_requested)
+{
+    starpu_data_query_status2(handle, node, is_allocated, is_valid, NULL, is_requested);
+}
+
+unsigned starpu_data_is_on_node(starpu_data_handle_t handle, unsigned node)
+{
+    int is_valid;
+    starpu_data_query_status(handle, (int)node, NULL, &is_valid, NULL);
+    return (unsigned)is_valid;
 }

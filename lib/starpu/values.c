@@ -1,5 +1,6 @@
-/* Packing and unpacking the values of a task's argument. */
-#include "layer.h"
+#include "values.h"
+
+enum { FIRST_ROOM = 120 };
 
 typedef struct starpu_codelet_pack_arg_data packing;
 
@@ -11,12 +12,11 @@ void starpu_codelet_pack_arg_init(packing *state)
 void starpu_codelet_pack_arg(packing *state, const void *value, size_t bytes)
 {
     state->arg_buffer_used += sizeof bytes + bytes;
-    if (!state->arg_buffer || state->arg_buffer_used > state->arg_buffer_size)
-        state->arg_buffer =
-            hd_sp_resize(state->arg_buffer, state->arg_buffer_size = 2 * state->arg_buffer_used);
-    memcpy(state->arg_buffer + state->current_offset, &bytes, sizeof bytes);
-    memcpy(state->arg_buffer + state->current_offset + sizeof bytes, value, bytes);
-    state->current_offset = state->arg_buffer_used;
+    if (!state->arg_buffer || state->arg_buffer_used > state->arg_buffer_size) {
+        state->arg_buffer_size = STARPU_MAX(2 * state->arg_buffer_used, (size_t)FIRST_ROOM);
+        state->arg_buffer = hd_sp_resize(state->arg_buffer, state->arg_buffer_size);
+    }
+    state->current_offset += hd_sp_pack_value(state->arg_buffer + state->current_offset, value, bytes);
     state->nargs++;
 }
 
@@ -64,7 +64,7 @@ static inline int unpack(const void *packed, va_list *targets, const char **curs
     for (void *target; left && (target = va_arg(*targets, void *)); left--) {
         size_t bytes;
         const char *value = next_value(cursor, &bytes);
-        memcpy(target, value, bytes);
+        hd_sp_copy_value(target, value, bytes);
     }
     return left;
 }

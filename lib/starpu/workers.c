@@ -1,16 +1,9 @@
 /* Questions about workers and memory nodes, and running a function on given workers. */
 #include "layer.h"
 
-static const hd_sp_worker *worker_at(int worker)
-{
-    if (worker < 0 || worker >= hd_sp.worker_count)
-        hd_sp_die("there is no worker %d", worker);
-    return &hd_sp.workers[worker];
-}
-
 static const heddle_worker_info *info_of(int worker)
 {
-    return heddle_worker_at(hd_sp.rt, worker_at(worker)->worker);
+    return heddle_worker_at(hd_sp.rt, hd_sp_worker_at(worker)->worker);
 }
 
 static bool is_of(int worker, enum starpu_worker_archtype type)
@@ -107,22 +100,44 @@ enum starpu_worker_archtype starpu_worker_get_type(int worker)
 {
     _Static_assert(STARPU_CUDA_WORKER == (int)HEDDLE_CUDA && STARPU_OPENCL_WORKER == (int)HEDDLE_OPENCL,
                    "kinds agree");
-    return (enum starpu_worker_archtype)worker_at(worker)->kind;
+    return (enum starpu_worker_archtype)hd_sp_worker_at(worker)->kind;
 }
 
 int starpu_worker_get_devid(int worker)
 {
-    return worker_at(worker)->devid;
+    return hd_sp_worker_at(worker)->devid;
 }
 
 int starpu_worker_get_subworkerid(int worker)
 {
-    return worker_at(worker)->lane;
+    return hd_sp_worker_at(worker)->lane;
 }
 
-int starpu_worker_get_bindid(int worker)
+int starpu_worker_get_devnum(int worker)
 {
-    return info_of(worker)->core;
+    int number = 0;
+    for (int i = 0; i < worker; i++)
+        number += is_of(i, starpu_worker_get_type(worker)) &&
+                  hd_sp.workers[i].worker != hd_sp.workers[i + 1].worker;
+    return number;
+}
+
+unsigned starpu_worker_archtype_is_valid(enum starpu_worker_archtype type)
+{
+    return type <= STARPU_OPENCL_WORKER;
+}
+
+enum starpu_worker_archtype starpu_arch_mask_to_worker_archtype(unsigned mask)
+{
+    for (enum starpu_worker_archtype type = 0; type < STARPU_NARCH; type++)
+        if (mask == STARPU_WORKER_TO_MASK(type))
+            return type;
+    hd_sp_die("%#x is not the mask of one type of worker", mask);
+}
+
+enum starpu_node_kind starpu_worker_get_memory_node_kind(enum starpu_worker_archtype type)
+{
+    return starpu_worker_archtype_is_valid(type) ? STARPU_CPU_RAM + (int)type : STARPU_UNUSED;
 }
 
 const char *starpu_worker_get_type_as_string(enum starpu_worker_archtype type)
@@ -135,7 +150,7 @@ const char *starpu_worker_get_type_as_string(enum starpu_worker_archtype type)
 
 void starpu_worker_get_name(int worker, char *name, size_t room)
 {
-    const hd_sp_worker *w = worker_at(worker);
+    const hd_sp_worker *w = hd_sp_worker_at(worker);
     const char *type = starpu_worker_get_type_as_string(starpu_worker_get_type(worker));
     if (w->kind == HEDDLE_CPU)
         snprintf(name, room, "%s %d", type, w->devid);
@@ -152,6 +167,12 @@ void starpu_worker_display_names(FILE *output, enum starpu_worker_archtype type)
             fprintf(output, "worker %d: %s, on node %u and core %d\n", worker, name,
                     hd_sp.workers[worker].node, starpu_worker_get_bindid(worker));
     }
+}
+
+void starpu_worker_display_count(FILE *output, enum starpu_worker_archtype type)
+{
+    fprintf(output, "%d %s workers\n", starpu_worker_get_count_by_type(type),
+            starpu_worker_get_type_as_string(type));
 }
 
 void starpu_worker_display_all(FILE *output)
@@ -183,15 +204,15 @@ int starpu_combined_worker_get_rank(void)
     return hd_sp_self.frame ? hd_sp_self.frame->rank : -1;
 }
 
-typedef struct errand {
+typedef struct closure {
     void (*function)(void *), *arg;
-} errand;
+} closure;
 
 static void call_function(void **buffers, void *arg)
 {
-    const errand *e = arg;
+    const closure *given = arg;
     (void)buffers;
-    e->function(e->arg);
+    given->function(given->arg);
 }
 
 void starpu_execute_on_specific_workers(void (*function)(void *), void *arg, unsigned count,
@@ -202,11 +223,12 @@ void starpu_execute_on_specific_workers(void (*function)(void *), void *arg, uns
                                             .opencl_funcs = {call_function},
                                             .name = "starpu: on each worker"};
     struct starpu_task **tasks = hd_sp_zeros(count * sizeof *tasks);
-    errand e = {function, arg};
+    closure given = {function, arg};
     hd_sp_require_program(__func__);
     for (unsigned i = 0; i < count; i++) {
-        tasks[i] = starpu_task_build(&codelet, STARPU_CL_ARGS_NFREE, &e, sizeof e, STARPU_EXECUTE_ON_WORKER,
-                                     workers[i], STARPU_NAME, name, STARPU_SCHED_CTX, 0, 0);
+        tasks[i] =
+            starpu_task_build(&codelet, STARPU_CL_ARGS_NFREE, &given, sizeof given, STARPU_EXECUTE_ON_WORKER,
+                              workers[i], STARPU_NAME, name, STARPU_SCHED_CTX, 0, 0);
         tasks[i]->detach = 0;
         if (starpu_task_submit(tasks[i]))
             hd_sp_die("there is no worker %u", workers[i]);
@@ -238,6 +260,12 @@ unsigned starpu_memory_nodes_get_count(void)
 unsigned starpu_memory_nodes_get_numa_count(void)
 {
     return 1;
+}
+
+int starpu_memory_nodes_numa_id_to_devid(int numa_node)
+{
+    (void)numa_node;
+    return STARPU_MAIN_RAM;
 }
 
 enum starpu_node_kind starpu_node_get_kind(unsigned node)
@@ -277,7 +305,7 @@ int starpu_memory_node_get_name(unsigned node, char *name, size_t room)
 
 unsigned starpu_worker_get_memory_node(unsigned worker)
 {
-    return worker_at((int)worker)->node;
+    return hd_sp_worker_at((int)worker)->node;
 }
 
 unsigned starpu_worker_get_local_memory_node(void)

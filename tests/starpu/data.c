@@ -384,6 +384,101 @@ START_TEST(an_opencl_kernel_may_ignore_a_childs_offset)
 }
 END_TEST
 
+static void write_through_ptr(void **buffers, void *arg)
+{
+    starpu_interface_copy((uintptr_t)arg, 0, STARPU_MAIN_RAM, STARPU_VARIABLE_GET_PTR(buffers[0]), 0,
+                          starpu_worker_get_local_memory_node(), sizeof(int), NULL);
+}
+
+START_TEST(a_variables_ptr_is_its_buffer_on_any_device)
+{
+    struct starpu_codelet codelet = {.cpu_funcs = {write_through_ptr},
+                                     .cuda_funcs = {write_through_ptr},
+                                     .opencl_funcs = {write_through_ptr},
+                                     .nbuffers = 1,
+                                     .modes = {STARPU_RW}};
+    int home = 0, value = 7;
+    starpu_data_handle_t x;
+    START();
+    starpu_variable_data_register(&x, STARPU_MAIN_RAM, (uintptr_t)&home, sizeof home);
+    INSERT(&codelet, STARPU_RW, x, STARPU_CL_ARGS_NFREE, &value, sizeof value, ON_DEVICE);
+    starpu_data_unregister(x);
+    starpu_shutdown();
+    ck_assert_int_eq(home, 7);
+}
+END_TEST
+
+START_TEST(a_bus_counts_the_bytes_since_it_was_last_asked)
+{
+    int64_t home[3] = {0};
+    struct starpu_profiling_bus_info info;
+    START();
+    starpu_data_handle_t x = integers(false, home, 3, 1, 3);
+    int node = (int)starpu_worker_get_memory_node((unsigned)some_device());
+    INSERT(&add, STARPU_RW, x, VALUE(int, 1), ON_DEVICE);
+    starpu_data_unregister(x);
+    ck_assert_int_eq(starpu_bus_get_count() > 0, node > 0);
+    for (int bus = 0; bus < starpu_bus_get_count(); bus++) {
+        bool is_used = starpu_bus_get_src(bus) == node || starpu_bus_get_dst(bus) == node;
+        ck_assert(!starpu_bus_get_profiling_info(bus, &info) &&
+                  info.transferred_bytes == (is_used ? (long long)sizeof home : 0));
+        ck_assert(!starpu_bus_get_profiling_info(bus, &info) && !info.transfer_count);
+    }
+    starpu_shutdown();
+}
+END_TEST
+
+/* Each round changes the value in another way. */
+START_TEST(read_only_copies_are_shared_until_the_value_changes)
+{
+    starpu_data_handle_t copies[4], half[2];
+    START();
+    starpu_data_handle_t x = integers(false, NULL, 2, 1, 2);
+    starpu_data_set_reduction_methods(x, &combine, &zero);
+    INSERT(&set, STARPU_W, x, VALUE(int, 1), ON_DEVICE);
+    starpu_data_dup_ro(&copies[0], x, 1);
+    ck_assert_int_eq(first_of(x), 1);
+    starpu_data_dup_ro(&copies[1], x, 0);
+    starpu_data_dup_ro(&copies[2], copies[0], 1);
+    if (_i == 2)
+        starpu_data_partition_plan(
+            x, &(struct starpu_data_filter){.filter_func = starpu_matrix_filter_block, 2}, half);
+    starpu_tag_declare_deps(2, 1, (starpu_tag_t)1);
+    if (_i == 3)
+        INSERT(&add, STARPU_RW, x, VALUE(int, 1), STARPU_TAG, (starpu_tag_t)2);
+    else
+        INSERT(&add, _i == 1 ? STARPU_REDUX : STARPU_RW, _i == 2 ? half[0] : x, VALUE(int, 1));
+    starpu_data_dup_ro(&copies[3], x, 1);
+    starpu_tag_notify_from_apps(1);
+    ck_assert(copies[0] == copies[1] && copies[0] == copies[2]);
+    starpu_data_unregister(x);
+    for (int i = 0; i < 4; i++) {
+        ck_assert_int_eq(first_of(copies[i]), i < 3 ? 1 : 2);
+        starpu_data_unregister(copies[i]);
+    }
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(a_strided_array_is_copied_to_a_device_and_back)
+{
+    int from[24], to[8] = {0};
+    uint32_t extents[] = {2, 2, 2}, dense[] = {1, 2, 4}, strided[] = {1 + (uint32_t)_i, 5, 12};
+    for (int i = 0; i < 24; i++)
+        from[i] = i;
+    START();
+    unsigned node = starpu_worker_get_memory_node((unsigned)some_device());
+    uintptr_t there = starpu_malloc_on_node(node, sizeof to);
+    starpu_interface_copynd((uintptr_t)from, 0, STARPU_MAIN_RAM, there, 0, node, sizeof *to, 3, extents,
+                            strided, dense, NULL);
+    starpu_interface_copy(there, 0, node, (uintptr_t)to, 0, STARPU_MAIN_RAM, sizeof to, NULL);
+    starpu_free_on_node(node, there, sizeof to);
+    starpu_shutdown();
+    for (int i = 0; i < 8; i++)
+        ck_assert_int_eq(to[i], i % 2 * (1 + _i) + i / 2 % 2 * 5 + i / 4 * 12);
+}
+END_TEST
+
 static void read_what_was_never_written(void)
 {
     starpu_data_handle_t x = integers(false, NULL, 1, 1, 1);
@@ -417,4 +512,8 @@ DEFINE_SUITE("starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_ove
              ONCE(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere),
              TIMES(data_beyond_the_memory_limits_come_back_intact, 2),
              ONCE(a_home_may_be_a_file_on_a_disk_node), ONCE(each_cuda_worker_has_one_stream_of_its_own),
-             ONCE(an_opencl_kernel_may_ignore_a_childs_offset), ONCE(misuse_ends_the_process_by_name))
+             ONCE(an_opencl_kernel_may_ignore_a_childs_offset),
+             ONCE(a_variables_ptr_is_its_buffer_on_any_device),
+             TIMES(read_only_copies_are_shared_until_the_value_changes, 4),
+             TIMES(a_strided_array_is_copied_to_a_device_and_back, 2),
+             ONCE(a_bus_counts_the_bytes_since_it_was_last_asked), ONCE(misuse_ends_the_process_by_name))

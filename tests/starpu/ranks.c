@@ -64,6 +64,7 @@ START_TEST(a_value_is_sent_once_until_it_changes)
 {
     size_t before[8], after[8];
     starpu_mpi_cache_set(1);
+    starpu_mpi_comm_stats_enable();
     starpu_data_handle_t x = owned(1, 0, 1), y = owned(2, 1, 1);
     starpu_mpi_comm_stats_retrieve(before);
     for (int i = 0; i < 6; i++) {
@@ -106,6 +107,43 @@ START_TEST(transfers_match_by_tag_in_any_order)
 }
 END_TEST
 
+START_TEST(a_synchronous_send_ends_only_once_it_is_received)
+{
+    int64_t sent = rank, got = -1;
+    int is_over;
+    starpu_data_handle_t out = integers(false, &sent, 1, 1, 1), in = integers(false, &got, 1, 1, 1);
+    starpu_mpi_req request;
+    starpu_mpi_issend(out, &request, (rank + 1) % ranks, 3, MPI_COMM_WORLD);
+    starpu_mpi_barrier(MPI_COMM_WORLD);
+    starpu_mpi_test(&request, &is_over, NULL);
+    starpu_mpi_barrier(MPI_COMM_WORLD);
+    starpu_mpi_recv(in, (rank + ranks - 1) % ranks, 3, MPI_COMM_WORLD, NULL);
+    starpu_mpi_wait(&request, NULL);
+    starpu_data_unregister(in);
+    starpu_data_unregister(out);
+    ck_assert(!is_over && got == (rank + ranks - 1) % ranks);
+}
+END_TEST
+
+START_TEST(a_program_may_submit_between_the_exchanges)
+{
+    struct starpu_data_descr buffers[2];
+    struct starpu_mpi_task_exchange_params params;
+    starpu_data_handle_t x = owned(3, 1, 1), y = owned(4, 2, 1);
+    struct starpu_task *task = starpu_task_build(&mix, STARPU_RW, x, STARPU_R, y, 0);
+    starpu_mpi_task_exchange_data_before_execution(MPI_COMM_WORLD, task, buffers, &params);
+    ck_assert_int_eq(params.do_execute, rank == 1);
+    if (params.do_execute)
+        ck_assert_int_eq(starpu_task_submit(task), 0);
+    else
+        starpu_task_destroy(task);
+    starpu_mpi_task_exchange_data_after_execution(MPI_COMM_WORLD, buffers, 2, params);
+    ck_assert_int_eq(everywhere(x), 3 * 3 + 4);
+    starpu_data_unregister(x);
+    starpu_data_unregister(y);
+}
+END_TEST
+
 START_TEST(a_root_scatters_and_gathers)
 {
     int64_t homes[DATA] = {0, 1, 2, 3, 4, 5};
@@ -130,8 +168,6 @@ END_TEST
 static void start_ranks(void)
 {
     struct starpu_conf conf;
-    int level;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
     starpu_conf_init(&conf);
     starpu_conf_noworker(&conf);
     conf.ncpus = 1;
@@ -139,6 +175,27 @@ static void start_ranks(void)
     rank = starpu_mpi_world_rank();
     ranks = starpu_mpi_world_size();
 }
+
+/* Rank 1 is still in its first session, waiting for the second value, when the first arrives. */
+START_TEST(a_value_that_comes_before_a_restart_is_received_after_it)
+{
+    int64_t value = rank ? 0 : 5;
+    starpu_data_handle_t x = integers(false, &value, 1, 1, 1);
+    for (int tag = 8; tag <= 9 && rank == 0; tag++)
+        starpu_mpi_send(x, 1, tag, MPI_COMM_WORLD);
+    if (rank == 1)
+        starpu_mpi_recv(x, 0, 9, MPI_COMM_WORLD, NULL);
+    starpu_data_unregister(x);
+    starpu_mpi_shutdown();
+    start_ranks();
+    x = integers(false, NULL, 1, 1, 1);
+    if (rank == 1) {
+        starpu_mpi_recv(x, 0, 8, MPI_COMM_WORLD, NULL);
+        ck_assert_int_eq(first_of(x), 5);
+    }
+    starpu_data_unregister(x);
+}
+END_TEST
 
 START_TEST(all_ranks_stop)
 {
@@ -150,9 +207,15 @@ END_TEST
 
 Suite *make_suite(void)
 {
-    const suite_entry tests[] = {
-        TIMES(random_programs_match_the_sequential_result, 4), ONCE(a_value_is_sent_once_until_it_changes),
-        ONCE(transfers_match_by_tag_in_any_order), ONCE(a_root_scatters_and_gathers), ONCE(all_ranks_stop)};
+    const suite_entry tests[] = {TIMES(random_programs_match_the_sequential_result, 4),
+                                 ONCE(a_value_is_sent_once_until_it_changes),
+                                 ONCE(transfers_match_by_tag_in_any_order),
+                                 ONCE(a_synchronous_send_ends_only_once_it_is_received),
+                                 ONCE(a_program_may_submit_between_the_exchanges),
+                                 ONCE(a_root_scatters_and_gathers),
+                                 ONCE(a_value_that_comes_before_a_restart_is_received_after_it),
+                                 ONCE(all_ranks_stop)};
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
     start_ranks();
     return suite_of("starpu-ranks", tests, sizeof tests / sizeof *tests);
 }

@@ -36,7 +36,8 @@ BODY(inspects, .nbuffers = STARPU_VARIABLE_NBUFFERS)
     starpu_codelet_unpack_args(arg, &real, text);
     observed = real == 0.5 && !strcmp(text, "text") && task->priority == 7 && task->handles[0] == x &&
                task->cl_arg == arg && !buffers[1] && !buffers[STARPU_NMAXBUFS - 1] &&
-               !strcmp(starpu_task_get_name(task), "named") && STARPU_TASK_GET_MODE(task, 0) == STARPU_R;
+               !strcmp(starpu_task_get_name(task), "named") && STARPU_TASK_GET_MODE(task, 0) == STARPU_R &&
+               task->tag_id == 5 && task->flops == 2;
 }
 
 /* Odd rounds have too much to travel inside Heddle's task, and the last two have a callback. */
@@ -44,9 +45,10 @@ START_TEST(an_inserted_task_sees_what_it_was_given)
 {
     char text[600] = "text";
     start_with_x();
-    INSERT(&inspects, STARPU_R, x, STARPU_NONE, NULL, VALUE(double, 0.5), STARPU_VALUE, text,
-           _i % 2 ? sizeof text : 5, STARPU_PRIORITY, 7, STARPU_NAME, "named", STARPU_CALLBACK_WITH_ARG_NFREE,
-           _i / 2 ? count : NULL, _i / 2 ? &counter : NULL);
+    INSERT(&add, STARPU_RW, x); /* since a datum's first task goes the long way */
+    INSERT(&inspects, STARPU_R, x, STARPU_TAG_ONLY, (starpu_tag_t)5, STARPU_FLOPS, 2.0, STARPU_NONE, NULL,
+           VALUE(double, 0.5), STARPU_VALUE, text, _i % 2 ? sizeof text : 5, STARPU_PRIORITY, 7, STARPU_NAME,
+           "named", STARPU_CALLBACK_WITH_ARG_NFREE, _i / 2 ? count : NULL, _i / 2 ? &counter : NULL);
     starpu_task_wait_for_all();
     ck_assert(observed && counter == _i / 2);
     stop_with_x(0);
@@ -65,6 +67,42 @@ START_TEST(a_task_may_have_many_buffers)
     for (int i = 0; i < COUNT; i++)
         starpu_data_unregister_submit(inputs[i].handle);
     stop_with_x(COUNT);
+}
+END_TEST
+
+START_TEST(a_task_may_be_filled_in_a_buffer_at_a_time)
+{
+    int64_t one = 1;
+    int room = 0, count = 0;
+    start_with_x();
+    starpu_data_handle_t input = integers(false, &one, 1, 1, 1);
+    struct starpu_task *task = starpu_task_create();
+    task->cl = &add;
+    for (int i = 0; i <= 5 * STARPU_NMAXBUFS; i++)
+        starpu_task_insert_data_process_arg(&add, task, &room, &count, i ? STARPU_R : STARPU_RW,
+                                            i ? input : x);
+    task->nbuffers = count;
+    ck_assert_int_eq(starpu_task_submit(task), 0);
+    starpu_data_unregister(input);
+    stop_with_x(count - 1);
+}
+END_TEST
+
+BODY(fails_twice, .nbuffers = 1, .modes = {STARPU_W})
+{
+    *(int64_t *)STARPU_MATRIX_GET_PTR(buffers[0]) = ++counter;
+    if (counter < 3)
+        starpu_task_ft_failed(starpu_task_get_current());
+}
+
+START_TEST(a_task_that_fails_is_tried_again_before_its_successors)
+{
+    start_with_x();
+    INSERT(&fails_twice, STARPU_W, x, STARPU_PROLOGUE_CALLBACK, starpu_task_ft_prologue,
+           STARPU_CALLBACK_WITH_ARG_NFREE, count, &observed);
+    INSERT(&mix, STARPU_RW, x, VALUE(int, 1));
+    stop_with_x(3 * 3 + 1);
+    ck_assert(counter == 3 && observed == 1);
 }
 END_TEST
 
@@ -254,17 +292,32 @@ static double two_seconds(struct starpu_task *task, unsigned implementation)
     return 2e6;
 }
 
+static double two_seconds_on(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
+                             unsigned implementation)
+{
+    (void)arch;
+    return two_seconds(task, implementation);
+}
+
 START_TEST(a_simulation_follows_the_cost_function)
 {
     struct starpu_perfmodel model = {.type = STARPU_COMMON, .cost_function = two_seconds};
     struct starpu_codelet slow = {.cpu_funcs = {counts_body}, .model = &model};
     setenv("HEDDLE_SIMULATE", "cpu=2", 1);
     start();
-    for (starpu_tag_t tag = 0; tag < 3; tag++) {
+    if (_i == 2) {
+        model.type = STARPU_PER_ARCH;
+        starpu_perfmodel_set_per_devices_cost_function(&model, 0, two_seconds_on, STARPU_CPU_WORKER, 0, 1,
+                                                       -1);
+    }
+    for (starpu_tag_t tag = 0; tag < 3 && !_i; tag++) {
         starpu_tag_declare_deps(tag + 1, 1, tag);
         INSERT(&slow, STARPU_TAG, tag);
     }
-    starpu_tag_wait(2);
+    for (int i = 0; i < 6 && _i; i++)
+        INSERT(&slow, STARPU_PRIORITY, 0);
+    ck_assert_int_eq(_i ? starpu_task_wait_for_all() : starpu_tag_wait(2), 0);
+    starpu_perfmodel_deinit(&model);
     ck_assert_double_eq_tol(starpu_timing_now(), 6e6, 1e3);
     starpu_shutdown();
 }
@@ -307,6 +360,68 @@ START_TEST(starpus_variables_set_options_and_heddles_win)
 }
 END_TEST
 
+static void note_core(void *cores)
+{
+    cpu_set_t allowed;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    ((int *)cores)[starpu_worker_get_id()] = CPU_COUNT(&allowed) == 1 ? sched_getcpu() : -1;
+}
+
+START_TEST(workers_are_bound_to_the_cores_that_are_named)
+{
+    char list[32];
+    int cpu = 0, core = sched_getcpu(), cores[2];
+    while (starpu_cpu_os_index(cpu) != core)
+        cpu++;
+    snprintf(list, sizeof list, "%d-%d", cpu, cpu); /* which is shorter than the workers, and so repeats */
+    setenv("STARPU_WORKERS_CPUID", list, 1);
+    start();
+    starpu_execute_on_each_worker(note_core, cores, STARPU_CPU);
+    ck_assert(cores[0] == core && cores[1] == core && starpu_worker_get_bindid(1) == cpu);
+    ck_assert_int_eq(starpu_worker_get_hwloc_obj(0)->os_index, core);
+    starpu_shutdown();
+    setenv("STARPU_WORKERS_CPUID", "first", 1);
+    setenv("STARPU_SILENT", "1", 1);
+    ck_assert_int_eq(starpu_init(NULL), -EINVAL);
+}
+END_TEST
+
+static _Thread_local int calls_here;
+
+BODY(counts_here, .nbuffers = 0)
+{
+    calls_here += starpu_worker_get_id() == 1;
+}
+
+static void *submit_and_terminate(void *unused)
+{
+    for (int i = 0; i < 10; i++)
+        starpu_task_insert(&counts_here, STARPU_EXECUTE_ON_WORKER, i % 2, 0);
+    starpu_drivers_request_termination();
+    return unused;
+}
+
+START_TEST(the_program_may_drive_a_worker)
+{
+    struct starpu_driver driver = {STARPU_CPU_WORKER, {1}}, other = {STARPU_CPU_WORKER, {0}};
+    struct starpu_conf conf;
+    pthread_t thread;
+    starpu_conf_init(&conf);
+    starpu_conf_noworker(&conf);
+    conf.ncpus = 2;
+    conf.not_launched_drivers = &driver;
+    conf.n_not_launched_drivers = 1;
+    ck_assert(!starpu_init(&conf) && !starpu_driver_init(&driver) && starpu_driver_init(&other) == -EINVAL);
+    pthread_create(&thread, NULL, submit_and_terminate, NULL);
+    while (_i && calls_here < 5)
+        starpu_driver_run_once(&driver);
+    ck_assert_int_eq(starpu_driver_run(&driver), 0);
+    pthread_join(thread, NULL);
+    starpu_shutdown();
+    ck_assert_int_eq(calls_here, 5);
+}
+END_TEST
+
 BODY(waits, .nbuffers = 0)
 {
     starpu_task_wait_for_all();
@@ -336,6 +451,10 @@ DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
              ONCE(a_body_submits_and_puts_off_its_end),
              TIMES(a_full_window_never_blocks_the_program_that_holds_the_tasks_back, 4),
              ONCE(a_task_runs_only_where_it_may), ONCE(pinned_tasks_keep_their_worker_order),
-             ONCE(an_spmd_task_runs_once_for_each_of_its_cores), ONCE(a_simulation_follows_the_cost_function),
+             ONCE(an_spmd_task_runs_once_for_each_of_its_cores),
+             TIMES(a_simulation_follows_the_cost_function, 3),
+             ONCE(a_task_may_be_filled_in_a_buffer_at_a_time),
+             ONCE(a_task_that_fails_is_tried_again_before_its_successors),
+             ONCE(workers_are_bound_to_the_cores_that_are_named), TIMES(the_program_may_drive_a_worker, 2),
              ONCE(profiling_tells_where_and_when_a_task_ran),
              TIMES(starpus_variables_set_options_and_heddles_win, 3), ONCE(misuse_ends_the_process_by_name))

@@ -50,6 +50,12 @@ with_pkg_config() (
     quietly grep -x 'x = -11 -22 -33' printed
     quietly gfortran "$1/include/heddle/heddle.f90" norm.f90 -o norm "${flags[@]}"
     LD_LIBRARY_PATH=$folder/.. quietly ./norm
+    if [[ -f $folder/heddle-starpu.pc ]]; then
+        as_starpu=$(PKG_CONFIG_PATH=$folder pkg-config --define-variable=prefix="$1" --variable=as_starpu heddle-starpu)
+        read -ra flags <<<"$(PKG_CONFIG_PATH=$as_starpu pkg-config --define-variable=prefix="$1" --cflags --libs starpu-1.4)"
+        quietly cc with_starpu.c -o with_starpu "${flags[@]}"
+        LD_LIBRARY_PATH=$folder/.. quietly ./with_starpu
+    fi
     [[ -f $folder/heddle-lab.pc ]] || return 0
     read -ra flags <<<"$(PKG_CONFIG_PATH=$folder pkg-config --define-variable=prefix="$1" --cflags --libs heddle-lab)"
     quietly cc study.c -o study "${flags[@]}"

@@ -118,14 +118,24 @@ void *starpu_data_handle_to_pointer(starpu_data_handle_t handle, unsigned node);
 void *starpu_data_get_local_ptr(starpu_data_handle_t handle);
 size_t starpu_data_get_size(starpu_data_handle_t handle);
 size_t starpu_data_get_alloc_size(starpu_data_handle_t handle);
+starpu_ssize_t starpu_data_get_max_size(starpu_data_handle_t handle);
 int starpu_data_get_home_node(starpu_data_handle_t handle);
 unsigned starpu_data_test_if_allocated_on_node(starpu_data_handle_t handle, unsigned node);
+/* With a device, these three answer only whether it is allocated, and otherwise end the process. */
+void starpu_data_query_status(starpu_data_handle_t handle, int node, int *is_allocated, int *is_valid,
+                              int *is_requested);
+void starpu_data_query_status2(starpu_data_handle_t handle, int node, int *is_allocated, int *is_valid,
+                               int *is_loading, int *is_requested);
+unsigned starpu_data_is_on_node(starpu_data_handle_t handle, unsigned node);
+void starpu_data_print(starpu_data_handle_t handle, unsigned node, FILE *output);
 void starpu_data_set_name(starpu_data_handle_t handle, const char *name);
 void starpu_data_set_coordinates(starpu_data_handle_t handle, unsigned count, ...);
 void starpu_data_set_coordinates_array(starpu_data_handle_t handle, unsigned count, int coordinates[]);
 unsigned starpu_data_get_coordinates_array(starpu_data_handle_t handle, unsigned room, int coordinates[]);
 void starpu_data_set_user_data(starpu_data_handle_t handle, void *data);
 void *starpu_data_get_user_data(starpu_data_handle_t handle);
+void starpu_data_set_sched_data(starpu_data_handle_t handle, void *data);
+void *starpu_data_get_sched_data(starpu_data_handle_t handle);
 void starpu_data_set_sequential_consistency_flag(starpu_data_handle_t handle, unsigned flag);
 unsigned starpu_data_get_sequential_consistency_flag(starpu_data_handle_t handle);
 void starpu_data_set_default_sequential_consistency_flag(unsigned flag);
@@ -169,6 +179,8 @@ int starpu_data_prefetch_on_node(starpu_data_handle_t handle, unsigned node, uns
 int starpu_data_prefetch_on_node_prio(starpu_data_handle_t handle, unsigned node, unsigned async,
                                       int priority);
 int starpu_data_idle_prefetch_on_node(starpu_data_handle_t handle, unsigned node, unsigned async);
+int starpu_data_idle_prefetch_on_node_prio(starpu_data_handle_t handle, unsigned node, unsigned async,
+                                           int priority);
 void starpu_data_wont_use(starpu_data_handle_t handle);
 int starpu_data_cpy(starpu_data_handle_t to, starpu_data_handle_t from, int async, void (*callback)(void *),
                     void *arg);
@@ -197,6 +209,10 @@ int starpu_interface_copy4d(uintptr_t from, size_t from_offset, unsigned from_no
                             size_t to_offset, unsigned to_node, size_t bytes, size_t runs, size_t from_pitch,
                             size_t to_pitch, size_t planes, size_t from_plane, size_t to_plane, size_t blocks,
                             size_t from_block, size_t to_block, void *async_data);
+int starpu_interface_copynd(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
+                            size_t to_offset, unsigned to_node, size_t elemsize, size_t dims,
+                            uint32_t *extents, uint32_t *from_strides, uint32_t *to_strides,
+                            void *async_data);
 
 /* These always fail, as StarPU lets them: Heddle maps no memory into another, and alone decides to evict. */
 uintptr_t starpu_interface_map(uintptr_t from, size_t offset, unsigned from_node, unsigned to_node,
@@ -206,14 +222,24 @@ int starpu_interface_unmap(uintptr_t from, size_t offset, unsigned from_node, ui
 int starpu_interface_update_map(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
                                 size_t to_offset, unsigned to_node, size_t bytes);
 int starpu_data_evict_from_node(starpu_data_handle_t handle, unsigned node);
+enum starpu_is_prefetch {
+    STARPU_FETCH,
+    STARPU_TASK_PREFETCH,
+    STARPU_PREFETCH,
+    STARPU_IDLEFETCH,
+    STARPU_NFETCH
+};
+int starpu_data_can_evict(starpu_data_handle_t handle, unsigned node, enum starpu_is_prefetch reason);
 
 /* Hints that Heddle does not need */
 
 void starpu_interface_data_copy(unsigned from_node, unsigned to_node, size_t bytes);
 void starpu_interface_start_driver_copy_async(unsigned from_node, unsigned to_node, double *start);
 void starpu_interface_end_driver_copy_async(unsigned from_node, unsigned to_node, double start);
+void starpu_memchunk_tidy(unsigned node);
 void starpu_data_advise_as_important(starpu_data_handle_t handle, unsigned important);
 void starpu_data_set_ooc_flag(starpu_data_handle_t handle, unsigned flag);
+unsigned starpu_data_get_ooc_flag(starpu_data_handle_t handle);
 int starpu_data_request_allocation(starpu_data_handle_t handle, unsigned node);
 starpu_arbiter_t starpu_arbiter_create(void);
 void starpu_data_assign_arbiter(starpu_data_handle_t handle, starpu_arbiter_t arbiter);

@@ -16,17 +16,27 @@ struct cusolverSpContext *starpu_cusolverSp_get_local_handle(void);
 void starpu_cusparse_init(void);
 void starpu_cusparse_shutdown(void);
 struct cusparseContext *starpu_cusparse_get_local_handle(void);
+void starpu_hipblas_init(void);
+void starpu_hipblas_shutdown(void);
 
-#define STARPU_CUBLAS_REPORT_ERROR(status) STARPU_ABORT_MSG("cuBLAS gave status %d", (int)(status))
-#define STARPU_CUSOLVER_REPORT_ERROR(status) STARPU_ABORT_MSG("cuSOLVER gave status %d", (int)(status))
+#define HEDDLE_STARPU_REPORT(function, file, line, ...) \
+    (fprintf(stderr, "%s:%d: %s: ", file, line, function), fprintf(stderr, __VA_ARGS__), abort())
+#define starpu_cublas_report_error(function, file, line, status) \
+    HEDDLE_STARPU_REPORT(function, file, line, "cuBLAS gave status %d\n", (int)(status))
+#define starpu_cusolver_report_error(function, file, line, status) \
+    HEDDLE_STARPU_REPORT(function, file, line, "cuSOLVER gave status %d\n", (int)(status))
+#define STARPU_CUBLAS_REPORT_ERROR(status) starpu_cublas_report_error(__func__, __FILE__, __LINE__, status)
+#define STARPU_CUSOLVER_REPORT_ERROR(status) \
+    starpu_cusolver_report_error(__func__, __FILE__, __LINE__, status)
 
 /* The worker's block of `bytes`, which `fill` sets at the first call. */
 const void *heddle_starpu_cuda_properties(unsigned worker, size_t bytes,
                                           void (*fill)(void *block, int device));
 
 #ifdef STARPU_USE_CUDA
-#define STARPU_CUDA_REPORT_ERROR(status) \
-    STARPU_ABORT_MSG("CUDA: %s", cudaGetErrorString((cudaError_t)(status)))
+#define starpu_cuda_report_error(function, file, line, status) \
+    HEDDLE_STARPU_REPORT(function, file, line, "CUDA: %s\n", cudaGetErrorString((cudaError_t)(status)))
+#define STARPU_CUDA_REPORT_ERROR(status) starpu_cuda_report_error(__func__, __FILE__, __LINE__, status)
 
 static __inline__ void starpu_cuda_set_device(unsigned device)
 {
@@ -57,6 +67,26 @@ static __inline__ int starpu_cuda_copy_async_sync(void *from, unsigned from_node
         STARPU_CUDA_REPORT_ERROR(status);
     return stream ? -EAGAIN : 0;
 }
+
+static __inline__ int starpu_cuda_copy3d_async_sync(void *from, unsigned from_node, void *to,
+                                                    unsigned to_node, size_t bytes, size_t runs,
+                                                    size_t from_pitch, size_t to_pitch, size_t planes,
+                                                    size_t from_plane, size_t to_plane, cudaStream_t stream,
+                                                    enum cudaMemcpyKind kind)
+{
+    (void)kind;
+    return starpu_interface_copy3d((uintptr_t)from, 0, from_node, (uintptr_t)to, 0, to_node, bytes, runs,
+                                   from_pitch, to_pitch, planes, from_plane, to_plane, stream);
+}
+
+static __inline__ int starpu_cuda_copy2d_async_sync(void *from, unsigned from_node, void *to,
+                                                    unsigned to_node, size_t bytes, size_t runs,
+                                                    size_t from_pitch, size_t to_pitch, cudaStream_t stream,
+                                                    enum cudaMemcpyKind kind)
+{
+    return starpu_cuda_copy3d_async_sync(from, from_node, to, to_node, bytes, runs, from_pitch, to_pitch, 1,
+                                         0, 0, stream, kind);
+}
 #endif
 
 #if defined(STARPU_USE_OPENCL) && !defined(__CUDACC__)
@@ -86,6 +116,9 @@ cl_int starpu_opencl_copy_ram_to_opencl(void *from, unsigned from_node, cl_mem t
                                         size_t bytes, size_t offset, cl_event *event, int *pending);
 cl_int starpu_opencl_copy_opencl_to_ram(cl_mem from, unsigned from_node, void *to, unsigned to_node,
                                         size_t bytes, size_t offset, cl_event *event, int *pending);
+cl_int starpu_opencl_copy_opencl_to_opencl(cl_mem from, unsigned from_node, size_t from_offset, cl_mem to,
+                                           unsigned to_node, size_t to_offset, size_t bytes, cl_event *event,
+                                           int *pending);
 cl_int starpu_opencl_copy_async_sync(uintptr_t from, size_t from_offset, unsigned from_node, uintptr_t to,
                                      size_t to_offset, unsigned to_node, size_t bytes, cl_event *event);
 const char *starpu_opencl_error_string(cl_int status);

@@ -1,6 +1,7 @@
 /* Part of <starpu.h>: starting, workers, memory nodes and scheduling contexts. */
 
 struct starpu_task;
+struct starpu_driver;
 
 /* Only the built-in policies exist. One of your own is a heddle_policy. */
 struct starpu_sched_policy {
@@ -16,9 +17,11 @@ struct starpu_conf {
     int nhip, nmax_fpga, nmpi_ms, ntcpip_ms;  /* there are no such workers */
     unsigned use_explicit_workers_cuda_gpuid, workers_cuda_gpuid[STARPU_NMAXWORKERS];
     int global_sched_ctx_min_priority, global_sched_ctx_max_priority;
+    unsigned use_explicit_workers_bindid, workers_bindid[STARPU_NMAXWORKERS];
+    struct starpu_driver *not_launched_drivers;
+    unsigned n_not_launched_drivers;
 
     /* The rest are hints, which Heddle does not need. */
-    unsigned use_explicit_workers_bindid, workers_bindid[STARPU_NMAXWORKERS];
     int will_use_mpi, bus_calibrate, calibrate, data_locality_enforce, single_combined_worker, enable_map;
     int disable_asynchronous_copy, disable_asynchronous_cuda_copy, disable_asynchronous_opencl_copy;
     int catch_signals, cuda_only_fast_alloc_other_memnodes;
@@ -38,6 +41,10 @@ void starpu_resume(void);
 int starpu_is_paused(void);
 void starpu_get_version(int *major, int *minor, int *release);
 int starpu_asynchronous_copy_disabled(void);
+int starpu_asynchronous_cuda_copy_disabled(void);
+int starpu_asynchronous_opencl_copy_disabled(void);
+int starpu_map_enabled(void);
+void starpu_display_stats(void);
 
 /* The runtime underneath, for a program that moves to Heddle's own calls a part at a time. */
 struct heddle_runtime *heddle_starpu_runtime(void);
@@ -46,6 +53,8 @@ char *starpu_getenv(const char *name);
 int starpu_getenv_number(const char *name);
 int starpu_getenv_number_default(const char *name, int fallback);
 float starpu_getenv_float_default(const char *name, float fallback);
+int starpu_get_env_size_default(const char *name, int fallback);
+#define starpu_getenv_size_default starpu_get_env_size_default
 #define starpu_get_env_number starpu_getenv_number
 #define starpu_get_env_number_default starpu_getenv_number_default
 #define starpu_get_env_float_default starpu_getenv_float_default
@@ -101,14 +110,53 @@ unsigned starpu_worker_get_id_check(void);
 enum starpu_worker_archtype starpu_worker_get_type(int worker);
 int starpu_worker_get_devid(int worker);
 int starpu_worker_get_subworkerid(int worker);
-int starpu_worker_get_bindid(int worker);
+int starpu_worker_get_devnum(int worker);
+unsigned starpu_worker_archtype_is_valid(enum starpu_worker_archtype type);
+enum starpu_worker_archtype starpu_arch_mask_to_worker_archtype(unsigned mask);
+int starpu_worker_can_execute_task(unsigned worker, struct starpu_task *task, unsigned implementation);
+int starpu_worker_can_execute_task_impl(unsigned worker, struct starpu_task *task, unsigned *implementations);
+int starpu_worker_can_execute_task_first_impl(unsigned worker, struct starpu_task *task,
+                                              unsigned *implementation);
+unsigned starpu_worker_type_can_execute_task(enum starpu_worker_archtype type,
+                                             const struct starpu_task *task);
 void starpu_worker_get_name(int worker, char *name, size_t room);
 const char *starpu_worker_get_type_as_string(enum starpu_worker_archtype type);
 void starpu_worker_display_names(FILE *output, enum starpu_worker_archtype type);
+void starpu_worker_display_count(FILE *output, enum starpu_worker_archtype type);
 void starpu_worker_display_all(FILE *output);
 void starpu_topology_print(FILE *output);
 void starpu_display_bindings(void);
 void starpu_worker_wait_for_initialisation(void);
+void starpu_wake_all_blocked_workers(void);
+
+/* Binding. A CPU's number is hwloc's logical one. A worker that is not bound has -1, and the whole machine.
+ */
+#define STARPU_THREAD_ACTIVE 1
+int starpu_worker_get_bindid(int worker);
+hwloc_obj_t starpu_worker_get_hwloc_obj(int worker);
+hwloc_cpuset_t starpu_worker_get_hwloc_cpuset(int worker);
+hwloc_topology_t starpu_get_hwloc_topology(void);
+int starpu_cpu_os_index(int cpu);
+unsigned starpu_get_next_bindid(unsigned flags, unsigned *preferred, unsigned count);
+int starpu_bind_thread_on(int cpu, unsigned flags, const char *name);
+void starpu_bind_thread_on_cpu(int cpu);
+void starpu_bind_thread_on_worker(unsigned worker);
+void starpu_bind_thread_on_main(void);
+
+struct starpu_driver {
+    enum starpu_worker_archtype type;
+    union {
+        unsigned cpu_id, cuda_id, hip_id;
+        struct _cl_device_id *opencl_id;
+    } id;
+};
+
+void starpu_drivers_preinit(void);
+int starpu_driver_init(struct starpu_driver *driver);
+int starpu_driver_run(struct starpu_driver *driver);
+int starpu_driver_run_once(struct starpu_driver *driver);
+int starpu_driver_deinit(struct starpu_driver *driver);
+void starpu_drivers_request_termination(void);
 
 void starpu_execute_on_each_worker(void (*function)(void *), void *arg, uint32_t where);
 void starpu_execute_on_each_worker_ex(void (*function)(void *), void *arg, uint32_t where, const char *name);
@@ -144,6 +192,8 @@ unsigned starpu_memory_nodes_get_numa_count(void);
 unsigned starpu_memory_nodes_get_count_by_kind(enum starpu_node_kind kind);
 unsigned starpu_memory_node_get_ids_by_type(enum starpu_node_kind kind, unsigned *nodes, unsigned room);
 enum starpu_node_kind starpu_node_get_kind(unsigned node);
+enum starpu_node_kind starpu_worker_get_memory_node_kind(enum starpu_worker_archtype type);
+int starpu_memory_nodes_numa_id_to_devid(int numa_node);
 int starpu_memory_node_get_devid(unsigned node);
 int starpu_memory_node_get_name(unsigned node, char *name, size_t room);
 unsigned starpu_worker_get_memory_node(unsigned worker);
@@ -179,6 +229,10 @@ int starpu_memory_unpin(void *memory, size_t bytes);
 starpu_ssize_t starpu_memory_get_total(unsigned node);
 starpu_ssize_t starpu_memory_get_available(unsigned node);
 size_t starpu_memory_get_used(unsigned node);
+starpu_ssize_t starpu_memory_get_total_all_nodes(void);
+starpu_ssize_t starpu_memory_get_available_all_nodes(void);
+size_t starpu_memory_get_used_all_nodes(void);
+void starpu_memory_wait_available(unsigned node, size_t bytes);
 int starpu_memory_allocate(unsigned node, size_t bytes, int flags);
 void starpu_memory_deallocate(unsigned node, size_t bytes);
 
@@ -216,8 +270,11 @@ unsigned starpu_sched_ctx_get_context(void);
 unsigned starpu_sched_ctx_get_workers_list(unsigned id, int **workers);
 unsigned starpu_sched_ctx_get_nworkers(unsigned id);
 unsigned starpu_sched_ctx_contains_worker(int worker, unsigned id);
+unsigned starpu_sched_ctx_contains_type_of_worker(enum starpu_worker_archtype type, unsigned id);
+unsigned starpu_sched_ctx_get_nshared_workers(unsigned id, unsigned other);
+unsigned starpu_sched_ctx_worker_get_id(unsigned id);
 void starpu_sched_ctx_get_available_cpuids(unsigned id, int **cores, int *count);
-void starpu_sched_ctx_bind_current_thread_to_cpuid(unsigned core);
+void starpu_sched_ctx_bind_current_thread_to_cpuid(unsigned cpu);
 void *starpu_sched_ctx_exec_parallel_code(void *(*function)(void *), void *arg, unsigned id);
 void *starpu_sched_ctx_get_user_data(unsigned id);
 void starpu_sched_ctx_set_user_data(unsigned id, void *value);
@@ -225,6 +282,8 @@ void *starpu_sched_ctx_get_policy_data(unsigned id);
 void starpu_sched_ctx_set_policy_data(unsigned id, void *value);
 int starpu_sched_ctx_get_min_priority(unsigned id);
 int starpu_sched_ctx_get_max_priority(unsigned id);
+int starpu_sched_ctx_set_min_priority(unsigned id, int priority);
+int starpu_sched_ctx_set_max_priority(unsigned id, int priority);
 int starpu_sched_get_min_priority(void);
 int starpu_sched_get_max_priority(void);
 struct starpu_sched_policy **starpu_sched_get_predefined_policies(void);

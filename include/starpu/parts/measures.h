@@ -22,11 +22,14 @@ enum starpu_perfmodel_type {
     STARPU_MULTIPLE_REGRESSION_BASED
 };
 
+typedef double (*starpu_perfmodel_per_arch_cost_function)(struct starpu_task *task,
+                                                          struct starpu_perfmodel_arch *arch,
+                                                          unsigned implementation);
+
 struct starpu_perfmodel {
     enum starpu_perfmodel_type type;
     double (*cost_function)(struct starpu_task *task, unsigned implementation);
-    double (*arch_cost_function)(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
-                                 unsigned implementation);
+    starpu_perfmodel_per_arch_cost_function arch_cost_function;
     double (*worker_cost_function)(struct starpu_task *task, unsigned worker, unsigned implementation);
     size_t (*size_base)(struct starpu_task *task, unsigned implementation);
     uint32_t (*footprint)(struct starpu_task *task);
@@ -34,18 +37,29 @@ struct starpu_perfmodel {
     void (*parameters)(struct starpu_task *task, double *parameters);
     const char **parameters_names;
     unsigned nparameters, **combinations, ncombinations;
+    struct heddle_starpu_cost *heddle_costs; /* by device; starpu_perfmodel_deinit() frees them */
 };
 extern struct starpu_perfmodel starpu_perfmodel_nop;
 
 void starpu_perfmodel_init(struct starpu_perfmodel *model);
 int starpu_perfmodel_deinit(struct starpu_perfmodel *model);
 int starpu_perfmodel_unload_model(struct starpu_perfmodel *model);
+int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model, int implementation,
+                                                   starpu_perfmodel_per_arch_cost_function function, ...);
+/* A hint, which is not used: Heddle's models learn only from what they time. */
+void starpu_perfmodel_update_history(struct starpu_perfmodel *model, struct starpu_task *task,
+                                     struct starpu_perfmodel_arch *arch, unsigned cpu,
+                                     unsigned implementation, double length);
 struct starpu_perfmodel_arch *starpu_worker_get_perf_archtype(int worker, unsigned context);
 const char *starpu_perfmodel_get_archtype_name(enum starpu_worker_archtype type);
 uint32_t starpu_task_data_footprint(struct starpu_task *task);
+uint32_t starpu_task_footprint(struct starpu_perfmodel *model, struct starpu_task *task,
+                               struct starpu_perfmodel_arch *arch, unsigned implementation);
 /* NAN until an earlier run has timed the codelet on such a worker, unless its model has a cost function. */
 double starpu_task_expected_length(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
                                    unsigned implementation);
+double starpu_task_worker_expected_length(struct starpu_task *task, unsigned worker, unsigned context,
+                                          unsigned implementation);
 double starpu_task_expected_energy(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
                                    unsigned implementation);
 
@@ -70,6 +84,20 @@ void starpu_profiling_init(void);
 int starpu_profiling_status_set(int status);
 int starpu_profiling_status_get(void);
 int starpu_profiling_worker_get_info(int worker, struct starpu_profiling_worker_info *info);
+void starpu_data_display_memory_stats(void);
+
+/* Heddle counts what each memory receives. So there is a bus from the host to each device, and bus 0 has all
+ * that comes back, as if from the first. */
+struct starpu_profiling_bus_info {
+    struct timespec start_time, total_time;
+    long long transferred_bytes;
+    int transfer_count;
+};
+
+int starpu_bus_get_count(void);
+int starpu_bus_get_src(int bus);
+int starpu_bus_get_dst(int bus);
+int starpu_bus_get_profiling_info(int bus, struct starpu_profiling_bus_info *info);
 void starpu_profiling_worker_helper_display_summary(void);
 void starpu_profiling_bus_helper_display_summary(void);
 double starpu_timing_timespec_to_us(struct timespec *time);
@@ -82,6 +110,7 @@ void starpu_fxt_stop_profiling(void);
 int starpu_fxt_is_enabled(void);
 void starpu_fxt_trace_user_event(unsigned long code);
 void starpu_fxt_trace_user_event_string(const char *text);
+void starpu_fxt_trace_user_meta_string(const char *text);
 void starpu_profiling_set_id(int id);
 void starpu_bound_start(int dependencies, int priorities);
 void starpu_bound_stop(void);

@@ -110,6 +110,10 @@ struct starpu_task {
     void *starpu_private, *sched_data;
 };
 
+#define STARPU_TASK_TYPE_NORMAL 0
+#define STARPU_TASK_TYPE_INTERNAL 1
+#define STARPU_TASK_TYPE_DATA_ACQUIRE 2
+
 #define STARPU_TASK_INITIALIZER                                                                    \
     {                                                                                              \
         .where = -1, .sequential_consistency = 1, .detach = 1, .sched_ctx = STARPU_NMAX_SCHED_CTXS \
@@ -157,9 +161,19 @@ int starpu_task_nsubmitted(void);
 struct starpu_task *starpu_task_get_current(void);
 int starpu_task_get_current_data_node(unsigned index);
 unsigned starpu_task_get_implementation(struct starpu_task *task);
+const char *starpu_task_status_get_as_string(enum starpu_task_status status);
 unsigned long starpu_task_get_job_id(struct starpu_task *task);
 const char *starpu_task_get_name(struct starpu_task *task);
 const char *starpu_task_get_model_name(struct starpu_task *task);
+
+/* Fault tolerance. An attempt runs on the worker of its task, with that task's data. */
+
+void starpu_task_ft_prologue(void *check);
+struct starpu_task *starpu_task_ft_create_retry(const struct starpu_task *meta,
+                                                const struct starpu_task *like, void (*check)(void *));
+void starpu_task_ft_failed(struct starpu_task *task);
+void starpu_task_ft_success(struct starpu_task *meta);
+int starpu_task_submit_nodeps(struct starpu_task *task);
 
 /* Insertion */
 
@@ -214,6 +228,15 @@ int starpu_task_insert(struct starpu_codelet *codelet, ...);
 int starpu_insert_task(struct starpu_codelet *codelet, ...);
 struct starpu_task *starpu_task_build(struct starpu_codelet *codelet, ...);
 int starpu_task_set(struct starpu_task *task, struct starpu_codelet *codelet, ...);
+void starpu_task_insert_data_make_room(struct starpu_codelet *cl, struct starpu_task *task, int *room,
+                                       int count, int more);
+void starpu_task_insert_data_process_arg(struct starpu_codelet *cl, struct starpu_task *task, int *room,
+                                         int *count, int mode, starpu_data_handle_t handle);
+void starpu_task_insert_data_process_array_arg(struct starpu_codelet *cl, struct starpu_task *task, int *room,
+                                               int *count, int length, starpu_data_handle_t *handles);
+void starpu_task_insert_data_process_mode_array_arg(struct starpu_codelet *cl, struct starpu_task *task,
+                                                    int *room, int *count, int length,
+                                                    struct starpu_data_descr *buffers);
 
 /* Packed values are an int that counts them, and then each one's size_t and bytes, with no padding. */
 struct starpu_codelet_pack_arg_data {

@@ -11,7 +11,7 @@ enum { INLINE_BYTES = 2048, PIECE_BYTES = 1 << 30, SPIN_MICROSECONDS = 100, NAP_
 /* A value on its way. Its envelope goes first, with the value if that is small. Otherwise the value follows
  * under the next tag, where MPI keeps it in the envelopes' order. */
 typedef struct hd_sp_message {
-    hd_link link;           /* among those that no receive has been posted for */
+    hd_link link;           /* among those that no receive has been posted for, or that await a receipt */
     hd_sp_request *request; /* NULL while it is there */
     int source;
     int transfers; /* of MPI's, under way */
@@ -20,6 +20,7 @@ typedef struct hd_sp_message {
     struct envelope {
         int64_t tag;
         uint64_t bytes;
+        int64_t receipt; /* the number of the one that it asks for, its negative in that receipt, or 0 */
         char value[];
     } * envelope;
 } message;
@@ -42,12 +43,15 @@ static hd_list to_do;
 static void *mailboxes;
 static HD_ARRAY(MPI_Comm) comms;
 static size_t *sent_bytes; /* by rank in the world */
+static bool counts_bytes;
 static int envelope_tag = 42;
 
 /* These are the thread's own. */
 static HD_ARRAY(MPI_Request) transfers;
 static HD_ARRAY(message *) carried;
 static HD_ARRAY(int) finished;
+static hd_list unreceipted;
+static int64_t last_receipt;
 
 int starpu_mpi_get_communication_tag(void)
 {
@@ -218,25 +222,40 @@ static void send(hd_sp_request *request, message *m)
 {
     size_t bytes;
     m->image = hd_sp_pack_image(request->handle, &bytes);
+    pthread_mutex_lock(&lock); /* before the release, after which the program may ask */
+    sent_bytes[request->peer] += counts_bytes && request->comm == MPI_COMM_WORLD ? bytes : 0;
+    pthread_mutex_unlock(&lock);
     starpu_data_release(request->handle);
     size_t inlined = bytes <= INLINE_BYTES ? bytes : 0;
     m->envelope = hd_sp_resize(NULL, sizeof *m->envelope + inlined);
-    *m->envelope = (struct envelope){request->tag, bytes};
+    *m->envelope = (struct envelope){request->tag, bytes, request->is_synchronous ? ++last_receipt : 0};
+    if (request->is_synchronous) {
+        m->transfers++;
+        hd_list_append(&unreceipted, &m->link);
+    }
     if (inlined)
         memcpy(m->envelope->value, m->image, inlined);
     check(MPI_Isend(m->envelope, (int)(sizeof *m->envelope + inlined), MPI_BYTE, request->peer, envelope_tag,
                     request->comm, add_transfer(m)));
     if (!inlined)
         move_value(m, request->comm, request->peer, true);
-    pthread_mutex_lock(&lock);
-    sent_bytes[request->peer] += request->comm == MPI_COMM_WORLD ? bytes : 0;
-    pthread_mutex_unlock(&lock);
+}
+
+static void send_receipt(const message *of, MPI_Comm comm)
+{
+    message *m = hd_sp_zeros(sizeof *m);
+    m->envelope = hd_sp_zeros(sizeof *m->envelope);
+    m->envelope->receipt = -of->envelope->receipt;
+    check(MPI_Isend(m->envelope, sizeof *m->envelope, MPI_BYTE, of->source, envelope_tag, comm,
+                    add_transfer(m)));
 }
 
 static void act(hd_sp_request *request)
 {
     message *m = request->message;
     if (request->action == HD_SP_RECEIVE) {
+        if (m->envelope->receipt)
+            send_receipt(m, request->comm);
         hd_sp_unpack_image(request->handle, m->image ? m->image : m->envelope->value, m->envelope->bytes);
         starpu_data_release(request->handle);
         conclude(request);
@@ -252,6 +271,10 @@ static void act(hd_sp_request *request)
 
 static void arrive(message *m)
 {
+    if (m->envelope && m->envelope->receipt < 0) {
+        free_message(m);
+        return;
+    }
     pthread_mutex_lock(&lock);
     m->has_arrived = true;
     hd_sp_request *request = m->request;
@@ -261,6 +284,20 @@ static void arrive(message *m)
     pthread_mutex_unlock(&lock);
     if (!is_receive)
         conclude(request);
+}
+
+static void take_receipt(message *receipt)
+{
+    for (hd_link *link = unreceipted.first; link; link = link->next) {
+        message *m = hd_container(link, message, link);
+        if (m->envelope->receipt != -receipt->envelope->receipt)
+            continue;
+        hd_list_remove(&unreceipted, link);
+        if (!--m->transfers)
+            arrive(m);
+        break;
+    }
+    free_message(receipt);
 }
 
 static bool take_envelope(MPI_Comm comm)
@@ -279,6 +316,10 @@ static bool take_envelope(MPI_Comm comm)
         (size_t)bytes - sizeof *m->envelope != (m->envelope->bytes <= INLINE_BYTES ? m->envelope->bytes : 0))
         hd_sp_die("rank %d sent a message of its own with tag %d: see starpu_mpi_set_communication_tag()",
                   m->source, envelope_tag);
+    if (m->envelope->receipt < 0) {
+        take_receipt(m);
+        return true;
+    }
     if (m->envelope->bytes > INLINE_BYTES) {
         m->image = hd_sp_new_image(m->envelope->bytes);
         move_value(m, comm, m->source, false);
@@ -370,6 +411,8 @@ static void *progress(void *unused)
 void hd_sp_start_engine(void)
 {
     stopping = false;
+    counts_bytes =
+        starpu_getenv_number("STARPU_MPI_STATS") > 0 || starpu_getenv_number("STARPU_COMM_STATS") > 0;
     sent_bytes = hd_sp_zeros((size_t)hd_sp_size_of(MPI_COMM_WORLD) * sizeof *sent_bytes);
     if (pthread_create(&thread, NULL, progress, NULL))
         hd_sp_die("cannot start the thread for messages");
@@ -397,17 +440,37 @@ static void free_mailbox(void *gone)
     free(box);
 }
 
-void hd_sp_stop_engine(void)
+void hd_sp_stop_engine(bool is_last)
 {
     pthread_mutex_lock(&lock);
     stopping = true;
     pthread_cond_signal(&has_work);
     pthread_mutex_unlock(&lock);
     pthread_join(thread, NULL);
-    tdestroy(mailboxes, free_mailbox);
+    if (is_last || live) { /* a receive that was never waited for must not meet a later message */
+        tdestroy(mailboxes, free_mailbox);
+        mailboxes = NULL;
+    }
     free(sent_bytes);
-    mailboxes = sent_bytes = NULL;
+    sent_bytes = NULL;
     live = 0;
+}
+
+static void count_bytes(bool counts)
+{
+    pthread_mutex_lock(&lock);
+    counts_bytes = counts;
+    pthread_mutex_unlock(&lock);
+}
+
+void starpu_mpi_comm_stats_enable(void)
+{
+    count_bytes(true);
+}
+
+void starpu_mpi_comm_stats_disable(void)
+{
+    count_bytes(false);
 }
 
 void starpu_mpi_comm_stats_retrieve(size_t *bytes)

@@ -18,7 +18,8 @@ typedef struct hd_sp_request {
     int peer; /* once a receive is over, where the value came from */
     starpu_mpi_tag_t tag;
     void (*callback)(void *), *arg;
-    heddle_task event; /* null if it is detached; otherwise its waiter frees it */
+    heddle_task event;   /* null if it is detached; otherwise its waiter frees it */
+    bool is_synchronous; /* a send that ends only once its receive has begun */
 
     hd_link link;                  /* among the unmatched, or those that the thread has to act on */
     struct hd_sp_message *message; /* that a receive has been matched with */
@@ -31,7 +32,8 @@ hd_sp_request *hd_sp_post(hd_sp_request wanted, bool sequential);
 void hd_sp_start_engine(void);
 /* Blocks until no detached request is left. Whether there was any. */
 bool hd_sp_drain_engine(void);
-void hd_sp_stop_engine(void);
+/* Unless it is the last stop, early messages are kept: their senders may have started again already. */
+void hd_sp_stop_engine(bool is_last);
 
 static inline int hd_sp_rank_in(MPI_Comm comm)
 {

@@ -47,8 +47,9 @@ static int checked(int policy)
 
 int starpu_mpi_node_selection_unregister_policy(int policy)
 {
-    if (checked(policy))
-        policies[policy] = NULL;
+    if (checked(policy) == STARPU_MPI_NODE_SELECTION_MOST_R_DATA)
+        hd_sp_die("the built-in policy to select ranks cannot be unregistered");
+    policies[policy] = NULL;
     return 0;
 }
 
@@ -65,8 +66,6 @@ int starpu_mpi_node_selection_set_current_policy(int policy)
 
 typedef struct insertion {
     MPI_Comm comm;
-    struct starpu_task task;
-    hd_sp_draft draft;
     struct starpu_data_descr few[STARPU_NMAXBUFS], *buffers; /* those that are no scratch, and exist here */
     int count;
     int rank; /* that runs it, STARPU_MPI_PER_NODE for all, or NOBODY if it does not concern this one */
@@ -78,9 +77,8 @@ static bool reduces(int mode)
 }
 
 /* A rank that lacks what is written can neither run the task nor tell who does. */
-static int choose_rank(insertion *in, bool lacks_output)
+static int choose_rank(insertion *in, const hd_sp_draft *draft, bool lacks_output)
 {
-    const hd_sp_draft *draft = &in->draft;
     if (draft->rank != -1 || draft->on_data)
         return draft->on_data ? hd_sp_owner_of(draft->on_data) : draft->rank;
     if (lacks_output)
@@ -99,24 +97,42 @@ static int choose_rank(insertion *in, bool lacks_output)
         hd_sp_rank_in(in->comm), hd_sp_size_of(in->comm), in->buffers, in->count);
 }
 
-static void read_insertion(insertion *in, MPI_Comm comm, struct starpu_codelet *codelet, va_list *list)
+static void open_insertion(insertion *in, MPI_Comm comm, size_t count)
 {
-    struct starpu_task *task = &in->task;
-    bool lacks_output = false;
-    starpu_task_init(task);
-    hd_sp_read_draft(&in->draft, task, codelet, list);
     in->comm = comm;
     in->count = 0;
-    in->buffers =
-        in->draft.count > STARPU_NMAXBUFS ? hd_sp_zeros(in->draft.count * sizeof *in->buffers) : in->few;
-    for (unsigned i = 0; i < in->draft.count; i++) {
-        struct starpu_data_descr buffer = {STARPU_TASK_GET_HANDLE(task, i),
-                                           HEDDLE_STARPU_EITHER(task, modes)[i]};
-        lacks_output |= !buffer.handle && buffer.mode & STARPU_W;
-        if (buffer.handle && !(buffer.mode & STARPU_SCRATCH))
-            in->buffers[in->count++] = buffer;
-    }
-    in->rank = choose_rank(in, lacks_output);
+    in->buffers = count > STARPU_NMAXBUFS ? hd_sp_zeros(count * sizeof *in->buffers) : in->few;
+}
+
+static void close_insertion(insertion *in)
+{
+    if (in->buffers != in->few)
+        free(in->buffers);
+}
+
+/* False if this rank lacks something that is written. */
+static bool add_buffer(insertion *in, struct starpu_data_descr buffer)
+{
+    if (buffer.handle && !(buffer.mode & STARPU_SCRATCH))
+        in->buffers[in->count++] = buffer;
+    return buffer.handle || !(buffer.mode & STARPU_W);
+}
+
+static void read_insertion(insertion *in, MPI_Comm comm, struct starpu_codelet *codelet, va_list given)
+{
+    struct starpu_task task = STARPU_TASK_INITIALIZER;
+    hd_sp_draft draft;
+    bool has_outputs = true;
+    va_list list;
+    va_copy(list, given);
+    hd_sp_read_draft(&draft, &task, codelet, &list);
+    va_end(list);
+    open_insertion(in, comm, (size_t)draft.count);
+    for (int i = 0; i < draft.count; i++)
+        has_outputs &= add_buffer(in, (struct starpu_data_descr){STARPU_TASK_GET_HANDLE(&task, i),
+                                                                 HEDDLE_STARPU_EITHER(&task, modes)[i]});
+    hd_sp_drop_draft(&draft);
+    in->rank = choose_rank(in, &draft, !has_outputs);
     if (in->rank >= hd_sp_size_of(comm) || in->rank < STARPU_MPI_PER_NODE)
         hd_sp_die("a task is to run on rank %d, which does not exist", in->rank);
 }
@@ -152,48 +168,97 @@ static void return_outputs(const insertion *in)
                            in->rank == STARPU_MPI_PER_NODE ? hd_sp_owner_of(b->handle) : in->rank);
 }
 
-static void end_insertion(insertion *in, bool made_task)
+static int insert_among_ranks(MPI_Comm comm, struct starpu_codelet *codelet, va_list list)
 {
-    if (!made_task)
-        hd_sp_drop_draft(&in->draft);
-    if (in->buffers != in->few)
-        free(in->buffers);
-}
-
-#define READ_INSERTION()                       \
-    insertion in;                              \
-    va_list list;                              \
-    va_start(list, codelet);                   \
-    read_insertion(&in, comm, codelet, &list); \
-    va_end(list)
-
-int starpu_mpi_task_insert(MPI_Comm comm, struct starpu_codelet *codelet, ...)
-{
-    READ_INSERTION();
+    insertion in;
+    read_insertion(&in, comm, codelet, list);
     fetch_inputs(&in);
-    int status = runs_here(&in) ? hd_sp_submit_draft(&in.draft) : 0;
+    int status = runs_here(&in) ? hd_sp_insert(codelet, list) : 0;
     if (!status)
         return_outputs(&in);
-    end_insertion(&in, runs_here(&in));
+    close_insertion(&in);
+    return status;
+}
+
+/* Libraries that are built for MPI often run in one process, which owns everything. */
+int starpu_mpi_task_insert(MPI_Comm comm, struct starpu_codelet *codelet, ...)
+{
+    va_list list;
+    va_start(list, codelet);
+    int status =
+        hd_sp_size_of(comm) == 1 ? hd_sp_insert(codelet, list) : insert_among_ranks(comm, codelet, list);
+    va_end(list);
     return status;
 }
 
 int starpu_mpi_insert_task(MPI_Comm comm, struct starpu_codelet *codelet, ...)
     __attribute__((alias("starpu_mpi_task_insert")));
 
+struct starpu_task *starpu_mpi_task_build_v(MPI_Comm comm, struct starpu_codelet *codelet, va_list list)
+{
+    insertion in;
+    read_insertion(&in, comm, codelet, list);
+    fetch_inputs(&in);
+    close_insertion(&in);
+    return runs_here(&in) ? hd_sp_build(codelet, list) : NULL;
+}
+
+int starpu_mpi_task_post_build_v(MPI_Comm comm, struct starpu_codelet *codelet, va_list list)
+{
+    insertion in;
+    read_insertion(&in, comm, codelet, list);
+    return_outputs(&in);
+    close_insertion(&in);
+    return 0;
+}
+
 struct starpu_task *starpu_mpi_task_build(MPI_Comm comm, struct starpu_codelet *codelet, ...)
 {
-    READ_INSERTION();
-    fetch_inputs(&in);
-    struct starpu_task *task = runs_here(&in) ? hd_sp_build_draft(&in.draft) : NULL;
-    end_insertion(&in, task);
+    va_list list;
+    va_start(list, codelet);
+    struct starpu_task *task = starpu_mpi_task_build_v(comm, codelet, list);
+    va_end(list);
     return task;
 }
 
 int starpu_mpi_task_post_build(MPI_Comm comm, struct starpu_codelet *codelet, ...)
 {
-    READ_INSERTION();
+    va_list list;
+    va_start(list, codelet);
+    int status = starpu_mpi_task_post_build_v(comm, codelet, list);
+    va_end(list);
+    return status;
+}
+
+int starpu_mpi_task_exchange_data_before_execution(MPI_Comm comm, struct starpu_task *task,
+                                                   struct starpu_data_descr *buffers,
+                                                   struct starpu_mpi_task_exchange_params *params)
+{
+    insertion in;
+    bool has_outputs = true;
+    open_insertion(&in, comm, STARPU_TASK_GET_NBUFFERS(task));
+    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++) {
+        buffers[i] =
+            (struct starpu_data_descr){STARPU_TASK_GET_HANDLE(task, i), STARPU_TASK_GET_MODE(task, i)};
+        has_outputs &= add_buffer(&in, buffers[i]);
+    }
+    in.rank = choose_rank(&in, &(hd_sp_draft){.rank = -1, .policy = -1}, !has_outputs);
+    fetch_inputs(&in);
+    close_insertion(&in);
+    *params = (struct starpu_mpi_task_exchange_params){runs_here(&in), in.rank, task->priority};
+    return 0;
+}
+
+int starpu_mpi_task_exchange_data_after_execution(MPI_Comm comm, struct starpu_data_descr *buffers,
+                                                  unsigned count,
+                                                  struct starpu_mpi_task_exchange_params params)
+{
+    insertion in;
+    open_insertion(&in, comm, count);
+    for (unsigned i = 0; i < count; i++)
+        add_buffer(&in, buffers[i]);
+    in.rank = params.xrank;
     return_outputs(&in);
-    end_insertion(&in, false);
+    close_insertion(&in);
     return 0;
 }

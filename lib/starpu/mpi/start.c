@@ -42,6 +42,21 @@ int starpu_mpi_init(int *argc, char ***argv, int initialises_mpi)
     return starpu_mpi_init_comm(argc, argv, initialises_mpi, MPI_COMM_WORLD);
 }
 
+int starpu_mpi_initialize(void)
+{
+    return starpu_mpi_init(NULL, NULL, 0);
+}
+
+int starpu_mpi_initialize_extended(int *rank, int *ranks)
+{
+    int status = starpu_mpi_init(NULL, NULL, 1);
+    if (!status) {
+        *rank = starpu_mpi_world_rank();
+        *ranks = starpu_mpi_world_size();
+    }
+    return status;
+}
+
 /* The ranks of a node that are bound alike share out its cores. */
 static MPI_Comm bound_alike(MPI_Comm comm)
 {
@@ -87,7 +102,7 @@ int starpu_mpi_shutdown_comm(MPI_Comm comm)
         return 0;
     starpu_mpi_wait_for_all(comm);
     starpu_mpi_cache_flush_all_data(comm);
-    hd_sp_stop_engine();
+    hd_sp_stop_engine(owns_mpi);
     if (owns_starpu)
         starpu_shutdown();
     if (owns_mpi)

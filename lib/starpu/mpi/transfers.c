@@ -105,6 +105,39 @@ int starpu_mpi_irecv_detached_prio(starpu_data_handle_t handle, HEDDLE_STARPU_PE
     return starpu_mpi_irecv_detached(handle, peer, tag, comm, callback, arg);
 }
 
+int starpu_mpi_recv_prio(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, int priority, MPI_Comm comm,
+                         MPI_Status *status)
+{
+    (void)priority;
+    return starpu_mpi_recv(handle, peer, tag, comm, status);
+}
+
+int starpu_mpi_issend_prio(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDLE_STARPU_PEER,
+                           int priority, MPI_Comm comm)
+{
+    (void)priority;
+    *request = hd_sp_post((hd_sp_request){SEND, .event = hd_sp_event(), .is_synchronous = true}, true);
+    return 0;
+}
+
+int starpu_mpi_issend(starpu_data_handle_t handle, starpu_mpi_req *request, HEDDLE_STARPU_PEER, MPI_Comm comm)
+{
+    return starpu_mpi_issend_prio(handle, request, peer, tag, STARPU_DEFAULT_PRIO, comm);
+}
+
+int starpu_mpi_issend_detached_prio(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, int priority,
+                                    HEDDLE_STARPU_THEN)
+{
+    (void)priority;
+    hd_sp_post((hd_sp_request){SEND, .callback = callback, .arg = arg, .is_synchronous = true}, true);
+    return 0;
+}
+
+int starpu_mpi_issend_detached(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, HEDDLE_STARPU_THEN)
+{
+    return starpu_mpi_issend_detached_prio(handle, peer, tag, STARPU_DEFAULT_PRIO, comm, callback, arg);
+}
+
 typedef struct unlocking {
     atomic_uint left;
     starpu_tag_t tag;

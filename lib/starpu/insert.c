@@ -241,7 +241,6 @@ struct starpu_task *hd_sp_build(struct starpu_codelet *codelet, va_list list)
     struct starpu_task *task = starpu_task_create();
     if (fill(task, codelet, list))
         return task;
-    task->cl_arg_free = 0; /* the caller keeps it */
     starpu_task_destroy(task);
     return NULL;
 }

@@ -14,8 +14,8 @@ foreach name : ['tasks', 'data', 'random']
     test('starpu-' + name + '-stand-in', program, depends: stand_in, suite: 'starpu', timeout: 300,
          env: test_variables + {'LD_LIBRARY_PATH': stand_in_folder, 'TEST_DEVICE': 'cuda', 'TEST_NEEDS': 'cuda'})
   endif
-  # Under a sanitizer, compiling the one kernel of the data suite takes longer than all the rest.
-  if name == 'random' or (name == 'data' and get_option('b_sanitize') == 'none')
+  # Under a sanitizer, PoCL takes longer than all the rest.
+  if name != 'tasks' and get_option('b_sanitize') == 'none'
     test('starpu-' + name + '-opencl', program, suite: 'starpu', timeout: 300,
          env: test_variables + {'TEST_DEVICE': 'opencl', 'POCL_MAX_PTHREAD_COUNT': '1'})
   endif

@@ -106,6 +106,27 @@ def test_tasks_share_what_is_immutable_or_marked_in(rt: heddle.Runtime) -> None:
     assert heddle.result([meet(*shared), meet(*shared)]) == [None, None]
 
 
+def test_an_array_of_another_library_is_ordered_by_its_memory(rt: heddle.Runtime) -> None:
+    class Foreign:
+        def __init__(self, values: Any) -> None:
+            self.values = values
+
+        def __dlpack_device__(self) -> Any:
+            return self.values.__dlpack_device__()
+
+        def __dlpack__(self, stream: None = None) -> Any:  # from before version 1
+            return self.values.__dlpack__()
+
+    x, y = np.zeros(4), np.zeros(4)
+    with Gate() as gate:
+        add(1, x)
+        task(lambda foreign, _: foreign.values.fill(2))(Foreign(x[1::2]), gate.future)
+        add(x, y)
+        add(1, np.zeros(1)).result()
+    heddle.wait()
+    assert y.tolist() == [1, 2, 1, 2]
+
+
 def test_commuting_tasks_may_overtake(rt: heddle.Runtime) -> None:
     @task
     def accumulate(x: In, total: Commute) -> None:

@@ -106,6 +106,15 @@ def is_on_device(value: Any) -> bool:
     return hasattr(type(value), "__dlpack_device__") and value.__dlpack_device__()[0] not in _DL_HOST
 
 
+def _on_host(foreign: Any) -> Any:
+    """NumPy takes any array of DLPack before version 1 for read-only, and its writers would then not be ordered."""
+    view = np.from_dlpack(foreign)
+    if view.flags.writeable:
+        return view
+    interface = {**view.__array_interface__, "data": (view.ctypes.data, False)}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=view))
+
+
 def _memory_of(value: Any) -> Any:
     """An ndarray, a device array or a future for what the value has, or None if it is none of those."""
     if isinstance(value, np.ndarray | Future):
@@ -115,7 +124,7 @@ def _memory_of(value: Any) -> Any:
     if isinstance(value, np.void) and isinstance(value.base, np.ndarray):  # a record, which is a view
         return np.frombuffer(memoryview(value), value.dtype)
     if hasattr(type(value), "__dlpack_device__"):
-        return on_device(value) if is_on_device(value) else np.from_dlpack(value)
+        return on_device(value) if is_on_device(value) else _on_host(value)
     return None
 
 

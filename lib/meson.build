@@ -52,4 +52,6 @@ pkgconfig.generate(libheddle, description: 'A task-graph runtime for CPUs and GP
 subdir('formats')
 subdir('lab')
 subdir('mpi')
-subdir('starpu')
+if not is_wheel
+  subdir('starpu')
+endif

@@ -99,10 +99,12 @@ def measure(factorise: Callable[[Array], Any], a: Array) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--size", type=int, default=8192)
-    parser.add_argument("--tile", type=int, default=256)
+    parser.add_argument("--size", type=int, help="by default 8192, or 32768 with --cuda")
+    parser.add_argument("--tile", type=int, help="by default 256, or 2048 with --cuda")
     parser.add_argument("--cuda", action="store_true")
     given = parser.parse_args()
+    given.size = given.size or (32768 if given.cuda else 8192)
+    given.tile = given.tile or (2048 if given.cuda else 256)
     ways: dict[str, Callable[[Array], Any]]
     if given.cuda:
         add_cupy_bodies()

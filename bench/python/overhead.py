@@ -1,10 +1,12 @@
 #!/usr/bin/env python3
 """Microseconds for an empty Python task, beside Dask's threaded scheduler on a raw graph, if that is installed.
 
-Slices and Dask's graph are made beforehand. Each figure is the median of five runs, from first call to last end.
+Both get the same graph. Slices and Dask's graph are made beforehand, and the threads of both are started. Each figure
+is the median of five runs, from the first call to the last end.
 """
 
 import argparse
+import functools
 import importlib.util
 import os
 import statistics
@@ -37,13 +39,10 @@ def cholesky(side: int) -> Graph:
     return graph
 
 
-def median_of_five(run: Callable[[], object], tasks: int) -> float:
-    def timed() -> float:
-        start = time.perf_counter()
-        run()
-        return (time.perf_counter() - start) / tasks * 1e6
-
-    return statistics.median(timed() for _ in range(5))
+def timed(run: Callable[[], object], graph: Graph) -> float:
+    start = time.perf_counter()
+    run()
+    return (time.perf_counter() - start) / len(graph) * 1e6
 
 
 def with_heddle(graph: Graph, side: int, cores: int) -> float:
@@ -52,11 +51,15 @@ def with_heddle(graph: Graph, side: int, cores: int) -> float:
     calls = [((one, two, three)[len(uses) - 1], tuple(tiles[tile] for tile in uses)) for uses in graph]
 
     def run() -> None:
-        with heddle.runtime(cpus=cores, cuda=0, opencl=0):
-            for function, args in calls:
-                function(*args)
+        for function, args in calls:
+            function(*args)
+        heddle.wait()
 
-    return median_of_five(run, len(graph))
+    def in_a_new_runtime() -> float:
+        with heddle.runtime(cpus=cores, cuda=0, opencl=0):
+            return timed(run, graph)
+
+    return statistics.median(in_a_new_runtime() for _ in range(5))
 
 
 def with_dask(graph: Graph, cores: int) -> float:
@@ -67,21 +70,21 @@ def with_dask(graph: Graph, cores: int) -> float:
     for number, uses in enumerate(graph):
         raw[f"t{number}"] = (lambda *args: None, *[latest[tile] for tile in uses if tile in latest])
         latest[uses[0]] = f"t{number}"
-    return median_of_five(lambda: dask.threaded.get(raw, list(latest.values()), num_workers=cores), len(graph))
+    run = functools.partial(dask.threaded.get, raw, list(latest.values()), num_workers=cores)
+    return statistics.median(timed(run, graph) for _ in range(5))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cores", type=int, default=2)
-    cores = parser.parse_args().cores
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-    cases: list[tuple[str, Graph, Graph]] = [
-        ("chain", [(0,)] * 200_000, [(0,)] * 5000),
-        ("Cholesky graph", cholesky(100), cholesky(30)),
-    ]
-    for name, graph, smaller in cases:
-        ours = with_heddle(graph, 100, cores)
-        theirs = with_dask(smaller, cores) if importlib.util.find_spec("dask") else float("nan")
+    parser.add_argument("--tiles", type=int, default=50, help="along a side; the chain has as many tasks")
+    given = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: given.cores])
+    tiled = cholesky(given.tiles)
+    graphs: dict[str, Graph] = {"chain": [(0,)] * len(tiled), "Cholesky graph": tiled}
+    for name, graph in graphs.items():
+        ours = with_heddle(graph, given.tiles, given.cores)
+        theirs = with_dask(graph, given.cores) if importlib.util.find_spec("dask") else float("nan")
         print(f"{name:16} Heddle {ours:6.2f} us   Dask {theirs:6.1f} us   ratio 1/{theirs / ours:.0f}")
 
 

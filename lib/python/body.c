@@ -43,36 +43,37 @@ static bool lend_arrays(heddle_call *call, const hp_body *body, hp_future *futur
     return true;
 }
 
-/* A copy of the caller's context that is outside the block. A thread that a body starts may inherit it, and
- * would otherwise wait for the body's own task. */
-static PyObject *context_for(hp_worker *worker, const hp_future *future)
+/* Gives the worker a copy of the caller's context, unless it has one in which no body has set a variable. The
+ * copy is outside the block, since a thread that a body starts may inherit it, and would otherwise wait for
+ * the body's own task. */
+static bool renew_context(hp_worker *worker, const hp_future *future)
 {
-    if (worker->callers_context != future->context) {
-        PyObject *context = PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL);
-        PyObject *token =
-            context ? PyObject_CallFunctionObjArgs(hp.context_run, context, hp.set_current, Py_None, NULL)
-                    : NULL;
-        if (!token) {
-            Py_XDECREF(context);
-            return NULL;
-        }
-        Py_DECREF(token);
-        Py_CLEAR(worker->callers_context);
-        Py_CLEAR(worker->context);
-        worker->callers_context = Py_NewRef(future->context);
-        worker->context = context;
-    }
-    return PyObject_CallFunctionObjArgs(hp.context_copy, worker->context, NULL);
+    if (worker->callers_context == future->context && worker->variables &&
+        hp_variables_of(worker->context) == worker->variables)
+        return true;
+    hp_clear_contexts(worker);
+    PyObject *token = NULL;
+    if (!(worker->context = PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL)) ||
+        !(token =
+              PyObject_CallFunctionObjArgs(hp.context_run, worker->context, hp.set_current, Py_None, NULL)))
+        return false;
+    Py_DECREF(token);
+    if (!(worker->untouched = PyObject_CallFunctionObjArgs(hp.context_copy, worker->context, NULL)))
+        return false;
+    worker->variables = hp_variables_of(worker->untouched);
+    worker->callers_context = Py_NewRef(future->context);
+    return true;
 }
 
 /* The arguments of Context.run(): the context, the function, for CUDA its stream and device, and the rest. */
-static PyObject *arguments_for(heddle_call *call, const hp_body *body, hp_future *future, int device)
+static PyObject *arguments_for(heddle_call *call, hp_future *future, PyObject *context, int device)
 {
+    const hp_body *body = future->body;
     Py_ssize_t count = PyTuple_Size(future->args), first = device == HP_ON_HOST ? 2 : 4;
     PyObject *args = PyTuple_New(first + count);
     if (!args)
         return NULL;
-    PyTuple_SetItem(args, 0, context_for(&future->runtime->workers[heddle_worker_of(call)], future));
+    PyTuple_SetItem(args, 0, Py_NewRef(context));
     PyTuple_SetItem(args, 1, Py_NewRef(device == HP_ON_HOST ? body->function : body->cuda));
     if (device != HP_ON_HOST) {
         PyTuple_SetItem(args, 2, PyLong_FromVoidPtr(heddle_cuda_stream(call)));
@@ -91,15 +92,35 @@ static PyObject *arguments_for(heddle_call *call, const hp_body *body, hp_future
     return args;
 }
 
-/* Tasks that take a value are not ordered against those on the arguments that it may be a view of. */
-static PyObject *call_function(heddle_call *call, const hp_body *body, hp_future *future, int device)
+enum { MOST_DIRECT = 6 };
+
+/* Most bodies take the caller's own arguments, and need no second tuple. The first NULL ends the list. */
+static PyObject *call_directly(const hp_future *future, PyObject *context, Py_ssize_t count)
 {
-    PyObject *args = arguments_for(call, body, future, device);
-    PyObject *value = args ? PyObject_Call(hp.context_run, args, NULL) : NULL;
+    PyObject *arg[MOST_DIRECT] = {0};
+    for (Py_ssize_t i = 0; i < count; i++)
+        arg[i] = PyTuple_GetItem(future->args, i);
+    return PyObject_CallFunctionObjArgs(hp.context_run, context, future->body->function, arg[0], arg[1],
+                                        arg[2], arg[3], arg[4], arg[5], NULL);
+}
+
+/* Tasks that take a value are not ordered against those on the arguments that it may be a view of. */
+static PyObject *call_function(heddle_call *call, hp_worker *worker, hp_future *future, int device)
+{
+    if (!renew_context(worker, future))
+        return NULL;
+    Py_ssize_t count = PyTuple_Size(future->args);
+    bool is_direct =
+        device == HP_ON_HOST && !future->has_futures && !future->has_replicas && count <= MOST_DIRECT;
+    PyObject *args = is_direct ? NULL : arguments_for(call, future, worker->context, device);
+    PyObject *value = is_direct ? call_directly(future, worker->context, count)
+                      : args    ? PyObject_Call(hp.context_run, args, NULL)
+                                : NULL;
     if (value && !hp_is_constant(value)) {
         PyObject *returned = value;
         value = Py_REFCNT((PyObject *)future) > 1
-                    ? PyObject_CallFunctionObjArgs(hp.separate, returned, args, future->args, NULL)
+                    ? PyObject_CallFunctionObjArgs(hp.separate, returned, args ? args : future->args,
+                                                   future->args, NULL)
                     : Py_NewRef(Py_None);
         Py_DECREF(returned);
     }
@@ -130,10 +151,10 @@ static hp_future *future_of(const heddle_call *call)
 static int run_python(heddle_call *call, bool on_cuda)
 {
     hp_future *future = future_of(call);
-    const hp_body *body = future->body;
     int number = heddle_worker_of(call);
     int device = on_cuda ? heddle_cuda_device(heddle_runtime_of(call), number) : HP_ON_HOST;
     hp_worker *worker = &future->runtime->workers[number];
+    __builtin_prefetch(future->args); /* so that fewer cache misses fall under the GIL */
     PyGILState_STATE state = PyGILState_Ensure();
     unsigned long thread = PyThread_get_thread_ident();
     if (hd_load(worker->interrupted, acquire)) { /* too late for the last body */
@@ -145,7 +166,7 @@ static int run_python(heddle_call *call, bool on_cuda)
         hp_in_body = true;
         hp_body_runtime = future->runtime;
         hd_set(worker->thread, thread, relaxed);
-        future->value = call_function(call, body, future, device);
+        future->value = call_function(call, worker, future, device);
         hd_set(worker->thread, 0, relaxed);
         hp_body_runtime = NULL;
         hp_in_body = false;

@@ -110,6 +110,7 @@ static hp_future *take_ended(hp_runtime *runtime, hp_garbage *garbage)
     for (hp_future *future = hd_exchange(runtime->ended, NULL, acquire), *next; future;
          first = future, future = next) {
         next = future->next_ended;
+        __builtin_prefetch(future->inline_accesses);
         future->next_ended = first;
     }
     for (hp_future *future = first; future; future = future->next_ended) {

@@ -46,3 +46,17 @@ void hp_free_instance(PyObject *self)
         PyObject_Free(self);
     Py_DECREF(type);
 }
+
+static int note_referent(PyObject *object, void *sum)
+{
+    *(uintptr_t *)sum ^= (uintptr_t)object;
+    return 0;
+}
+
+uintptr_t hp_variables_of(PyObject *context)
+{
+    uintptr_t address = 0;
+    (__extension__(traverseproc) PyType_GetSlot(Py_TYPE(context), Py_tp_traverse))(context, note_referent,
+                                                                                   &address);
+    return address;
+}

@@ -46,6 +46,10 @@ PyObject *hp_reraise(PyObject *exception);
 /* Frees an instance of one of the extension's types, once its fields are cleared. */
 void hp_free_instance(PyObject *self);
 
+/* A context that is not entered refers only to the immutable map of its variables, which is the same object
+ * until one is set. Comparing contexts would compare the values, which may be equal and yet not the same. */
+uintptr_t hp_variables_of(PyObject *context);
+
 /* CPython's tables take every function as one type. */
 #define HP_METHOD(function) ((PyCFunction)(void (*)(void))(function))
 #define HP_SLOT(name, function)                    \

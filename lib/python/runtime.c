@@ -140,10 +140,8 @@ static PyObject *try_close(hp_runtime *self, PyObject *unused)
         return PyBool_FromLong(hp_is_closed(self));
     int worker_count = heddle_worker_count(self->rt);
     stop(self);
-    for (hp_worker *worker = self->workers; worker < self->workers + worker_count; worker++) {
-        Py_CLEAR(worker->callers_context);
-        Py_CLEAR(worker->context);
-    }
+    for (hp_worker *worker = self->workers; worker < self->workers + worker_count; worker++)
+        hp_clear_contexts(worker);
     PyDict_Clear(self->codelets);
     Py_CLEAR(self->context);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_True);

@@ -59,8 +59,10 @@ typedef struct hp_future {
 typedef struct hp_worker {
     _Alignas(64) atomic_ulong thread; /* Python's number for it while it is in a Python body, else 0 */
     atomic_bool interrupted;          /* an exception may be pending for that thread */
-    PyObject *callers_context,
-        *context; /* of its last Python body: the future's, and the same outside the block */
+    PyObject *callers_context;        /* of its last Python body, */
+    PyObject *context;                /* the copy that it ran in, */
+    PyObject *untouched;              /* another, which keeps the address below from being reused, */
+    uintptr_t variables;              /* and hp_variables_of() both before that body */
 } hp_worker;
 
 typedef struct hp_runtime {
@@ -126,6 +128,13 @@ static inline void hp_lock(hp_runtime *runtime)
 static inline void hp_unlock(hp_runtime *runtime)
 {
     pthread_mutex_unlock(&runtime->mutex);
+}
+
+static inline void hp_clear_contexts(hp_worker *worker)
+{
+    Py_CLEAR(worker->callers_context);
+    Py_CLEAR(worker->context);
+    Py_CLEAR(worker->untouched);
 }
 
 /* collect.c */

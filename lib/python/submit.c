@@ -7,29 +7,13 @@ static const size_t MOST_NEW_BYTES = (size_t)1 << 30;
 
 enum { MOST_HINTS = 8 };
 
-static int note_referent(PyObject *object, void *sum)
-{
-    *(uintptr_t *)sum ^= (uintptr_t)object;
-    return 0;
-}
-
-/* A new copy of a context refers only to the immutable map of its variables, which is the same object until
- * one is set. Comparing contexts would compare the values, which may be equal and yet not the same. */
-static uintptr_t variables_of(PyObject *context)
-{
-    uintptr_t address = 0;
-    (__extension__(traverseproc) PyType_GetSlot(Py_TYPE(context), Py_tp_traverse))(context, note_referent,
-                                                                                   &address);
-    return address;
-}
-
 /* Thousands of contexts in flight would keep the cycle collector busy. Gives a reference to drop, or NULL. */
 static PyObject *share_context(hp_future *future)
 {
     PyObject *own = future->context, *latest = future->runtime->context;
     if (!own)
         return NULL;
-    uintptr_t variables = variables_of(own);
+    uintptr_t variables = hp_variables_of(own);
     bool same = variables && variables == future->runtime->variables;
     future->runtime->variables = variables;
     future->context = future->runtime->context = Py_NewRef(same ? latest : own);

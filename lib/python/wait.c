@@ -136,9 +136,13 @@ bool hp_wait_for_all(hp_runtime *runtime)
     hp_future *failure = hp_take_failure(runtime, &any);
     if (status || any)
         hp_collect(runtime, HP_SWEEP_EVEN_HELD);
-    if (failure && (failure->error || failure->status != HEDDLE_SKIPPED || !status))
+    /* Only the wait's message says why a task was skipped for no Python failure, or which rule a policy
+     * broke. */
+    bool wait_says_more =
+        status && failure && (failure->status == HEDDLE_SKIPPED || failure->status == HEDDLE_POLICY_FAULT);
+    if (failure && !wait_says_more)
         hp_raise_failure(failure);
-    else if (failure || (status && !any))
+    else if (failure || (status && !any) || status == HEDDLE_POLICY_FAULT)
         hp_raise_with(status, message);
     Py_XDECREF((PyObject *)failure);
     return !PyErr_Occurred();

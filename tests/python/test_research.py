@@ -105,8 +105,11 @@ def test_a_policys_exception_reaches_the_program(method: str) -> None:
 
 
 def test_a_wrong_decision_names_the_policy() -> None:
-    with pytest.raises(heddle.Error, match="Astray"):
-        lab.simulate(LAYERED, type("Astray", (heddle.Policy,), {"ready": lambda self, job: job.place(99)}))
+    astray = type("Astray", (heddle.Policy,), {"ready": lambda self, job: job.place(99)})
+    with pytest.raises(heddle.Error, match="'Astray' chose queue 99"):
+        lab.simulate(LAYERED, astray)
+    with pytest.raises(heddle.Error, match="'Astray' chose queue 99"), heddle.runtime(astray, **CORES):
+        add(1, np.zeros(1))
     with pytest.raises(TypeError, match="one of ready"):
         lab.simulate(LAYERED, heddle.Policy)
 

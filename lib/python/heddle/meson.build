@@ -9,8 +9,8 @@ python_package = [shared_module('_core', extension_sources, name_prefix: '', nam
                                 install: is_wheel, install_dir: wheel_folder, install_tag: 'runtime')]
 if is_wheel
   install_data(package_files, install_dir: wheel_folder, install_tag: 'runtime')
-  install_subdir(meson.project_source_root() / 'include', exclude_files: 'meson.build', exclude_directories: 'fortran',
-                 install_dir: wheel_folder, install_tag: 'runtime')
+  install_subdir(meson.project_source_root() / 'include', exclude_files: 'meson.build',
+                 exclude_directories: ['fortran', 'starpu'], install_dir: wheel_folder, install_tag: 'runtime')
   subdir_done()
 endif
 

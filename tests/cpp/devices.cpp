@@ -17,6 +17,9 @@ HEDDLE_KERNEL(bend, (__global const double *x, __global double *y, long y_ld, fl
 })
 
 // Two of its variables have names that C++ reserves.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#endif
 #define new fresh
 #define this total_so_far
 namespace heddle::kernels

@@ -40,15 +40,21 @@ static const hd_slot *value_at(const heddle_call *call, int index, enum heddle_a
     return hd_likely(slot && slot->type == type) ? slot : misuse(call, index, wanted);
 }
 
+static __attribute__((noinline)) heddle_view unusual_view(const heddle_call *call, const hd_slot *slot,
+                                                          int index)
+{
+    if (!slot || (!hd_is_flat(&hd_slot_datum(slot)->shape) && !misuse(call, index, a_view)))
+        return (heddle_view){0};
+    return call->device ? hd_unusual_view(&hd_runtime_of(call)->store, slot, call->device->info.memory)
+                        : hd_dense_view(&hd_slot_datum(slot)->shape.view);
+}
+
 heddle_view heddle_view_of(const heddle_call *call, int index)
 {
     const hd_slot *slot = access_at(call, index);
-    if (hd_unlikely(!slot || (!hd_slot_datum(slot)->usual && !hd_is_flat(&hd_slot_datum(slot)->shape) &&
-                              !misuse(call, index, a_view))))
-        return (heddle_view){0};
-    if (hd_unlikely(!call->device))
-        return hd_dense_view(&hd_slot_datum(slot)->shape.view);
-    return hd_slot_view(&hd_runtime_of(call)->store, slot, call->device->info.memory);
+    if (hd_likely(slot && call->device && hd_slot_datum(slot)->usual))
+        return hd_slot_view(&hd_runtime_of(call)->store, slot, call->device->info.memory);
+    return unusual_view(call, slot, index);
 }
 
 heddle_tensor heddle_tensor_of(const heddle_call *call, int index)

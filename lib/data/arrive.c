@@ -83,7 +83,7 @@ void hd_make_host_moves(hd_store *store)
         hd_store_unlock(store);
         if (!move)
             return;
-        move->copy = hd_copy_of(store, move);
+        hd_describe_copy(store, move);
         if (!store->hollow)
             hd_copy_on_host(&move->copy, 0, move->bytes);
         hd_end_move(store, move, 0, 0);

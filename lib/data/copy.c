@@ -79,8 +79,16 @@ static hd_place place_in(const hd_strided_copy *whole, const hd_strided_end *end
     return place;
 }
 
+static hd_place start_of(const hd_strided_end *end, size_t width)
+{
+    return (hd_place){end->device, end->buffer, end->offset, width, width};
+}
+
 hd_copy hd_copy_part(const hd_strided_copy *whole, size_t at, size_t most)
 {
+    if (!whole->levels && !at && whole->width <= most) /* as most are, and this spares the divisions */
+        return (hd_copy){start_of(&whole->from, whole->width), start_of(&whole->to, whole->width),
+                         whole->width, 1, 1};
     size_t width = whole->width, rows = whole->levels ? whole->count[0] : 1,
            slices = whole->levels > 1 ? whole->count[1] : 1;
     hd_copy part = {place_in(whole, &whole->from, at), place_in(whole, &whole->to, at),

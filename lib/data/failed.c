@@ -1,9 +1,10 @@
 /* Which values are marked failed. */
 #include "data/directory.h"
 
-void hd_mark_failed(hd_datum *datum, const hd_box *box)
+void hd_mark_failed(hd_store *store, hd_datum *datum, const hd_box *box)
 {
     hd_directory *directory = hd_directory_of(datum);
+    hd_set(store->has_had_failures, true, relaxed);
     if (!directory) {
         hd_set(datum->failed, true, relaxed);
         return;
@@ -20,7 +21,7 @@ void hd_mark_failed(hd_datum *datum, const hd_box *box)
 void hd_store_fail(hd_store *store, hd_datum *datum)
 {
     hd_store_lock(store);
-    hd_mark_failed(datum, hd_directory_of(datum) ? hd_box_of(datum) : NULL);
+    hd_mark_failed(store, datum, hd_directory_of(datum) ? hd_box_of(datum) : NULL);
     hd_store_unlock(store);
 }
 
@@ -32,7 +33,8 @@ static bool has_failed_part(const hd_directory *directory, const hd_datum *datum
 static bool may_be_failed(const hd_datum *datum)
 {
     hd_directory *directory = hd_directory_of(datum);
-    return directory ? hd_load(directory->has_failures, relaxed) : hd_load(((hd_datum *)datum)->failed, relaxed);
+    return directory ? hd_load(directory->has_failures, relaxed)
+                     : hd_load(((hd_datum *)datum)->failed, relaxed);
 }
 
 bool hd_store_is_failed(hd_store *store, const hd_datum *datum)

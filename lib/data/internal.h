@@ -13,16 +13,16 @@ static inline size_t hd_least(size_t a, size_t b)
 
 /* One copy, from its planning to its end. */
 typedef struct hd_move {
-    hd_link link;        /* first, for hd_store_close() */
-    hd_datum *datum;     /* that it is made for, and counts in */
+    hd_link link;    /* first, for hd_store_close() */
+    hd_datum *datum; /* that it is made for, and counts in */
     hd_replica *from, *to;
     size_t bytes;
-    bool whole;          /* it is of the datum's elements, or else of `box` */
-    bool evicts;         /* `from` is to be evicted afterwards */
-    bool demanded;       /* as of its planning */
-    hd_box box;          /* where there are slices */
-    uint64_t as_of;      /* that a slice's own block then has */
-    const void *pinned;  /* the range of heddle_pin() that it counts in, or NULL */
+    bool whole;         /* it is of the datum's elements, or else of `box` */
+    bool evicts;        /* `from` is to be evicted afterwards */
+    bool demanded;      /* as of its planning */
+    hd_box box;         /* where there are slices */
+    uint64_t as_of;     /* that a slice's own block then has */
+    const void *pinned; /* the range of heddle_pin() that it counts in, or NULL */
 
     /* These belong to the mover's thread. */
     hd_strided_copy copy;
@@ -118,8 +118,8 @@ static inline size_t hd_size_needed(const hd_replica *replica)
 /* Whether it has a block that its datum's value fits. An object resizes itself. */
 static inline bool hd_is_placed(const hd_store *store, const hd_replica *replica)
 {
-    return replica->placed &&
-           (hd_is_home(replica) || replica->block.size == hd_size_needed(replica) || hd_is_object(store, replica));
+    return replica->placed && (hd_is_home(replica) || replica->block.size == hd_size_needed(replica) ||
+                               hd_is_object(store, replica));
 }
 
 /* Reports a stored fault to the caller and clears it. */
@@ -186,7 +186,7 @@ void hd_plan_move(hd_store *store, hd_move *move);
 void hd_fail_move(hd_store *store, hd_move *move, int status);
 
 /* views.c; no lock needed */
-hd_strided_copy hd_copy_of(const hd_store *store, const hd_move *move);
+void hd_describe_copy(const hd_store *store, hd_move *move); /* in its `copy` */
 
 /* request.c */
 
@@ -217,7 +217,8 @@ void hd_check_replicas(const hd_store *store, hd_datum *datum);
 
 /* failed.c */
 
-void hd_mark_failed(hd_datum *datum, const hd_box *box); /* the box is for one with a directory */
+void hd_mark_failed(hd_store *store, hd_datum *datum,
+                    const hd_box *box); /* the box is for one with a directory */
 
 /* checksum.c; these do nothing unless homes are watched */
 

@@ -10,8 +10,17 @@ hd_move *hd_new_move(hd_store *store, hd_datum *datum, hd_replica *from, hd_repl
         hd_list_remove(&store->spare_moves, &move->link);
     else if (!(move = malloc(sizeof *move)))
         return NULL;
-    *move = (hd_move){
-        .datum = datum, .from = from, .to = to, .bytes = datum->value_bytes, .whole = true, .demanded = demanded};
+    /* Its box and its copy are long, and are set when they are needed. */
+    move->link = (hd_link){0};
+    move->datum = datum;
+    move->from = from;
+    move->to = to;
+    move->bytes = datum->value_bytes;
+    move->whole = true;
+    move->evicts = false;
+    move->demanded = demanded;
+    move->pinned = NULL;
+    move->status = 0;
     return move;
 }
 
@@ -60,7 +69,8 @@ void hd_fail_move(hd_store *store, hd_move *move, int status)
     move->status = status;
     hd_store_lock(store);
     hd_fail_within(status, "copying %s from %s to %s", hd_store_label(store, move->datum, label),
-                   store->memories[move->from->memory].info.name, store->memories[move->to->memory].info.name);
+                   store->memories[move->from->memory].info.name,
+                   store->memories[move->to->memory].info.name);
     snprintf(store->fault_text, sizeof store->fault_text, "%s", heddle_error());
     hd_store_unlock(store);
 }

@@ -85,7 +85,7 @@ static void mark_lost(hd_store *store, hd_datum *datum, const hd_box *box, const
     heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost with the %s of %s", memory->info.name, what,
                 hd_store_label(store, datum, label));
     hd_store_set_cause(store, datum, heddle_error());
-    hd_mark_failed(datum, box);
+    hd_mark_failed(store, datum, box);
 }
 
 /* Gives whether it had the only value of any element. */
@@ -120,7 +120,8 @@ static bool lose_replica(hd_store *store, hd_replica *replica)
 static void lose_home(hd_store *store, hd_datum *datum)
 {
     const hd_box *box = hd_directory_of(datum) ? hd_box_of(datum) : NULL;
-    mark_lost(store, datum, box, &store->memories[datum->home], "home"); /* first, as the cause that is kept */
+    mark_lost(store, datum, box, &store->memories[datum->home],
+              "home"); /* first, as the cause that is kept */
     lose_replica(store, &datum->replicas[datum->home]);
     mark_lost(store, datum, box, &store->memories[datum->home], "home"); /* and as this thread's message */
 }
@@ -147,7 +148,8 @@ static void reset(hd_store *store, hd_datum *datum)
     hd_set(datum->failed, false, relaxed);
     hd_set(datum->followed, 0, relaxed);
     hd_set(datum->written_in, datum->home, relaxed);
-    hd_set(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.view.ptr) : -1, relaxed);
+    hd_set(datum->numa_node, on_host ? hd_address_numa_node(store->topology, datum->shape.view.ptr) : -1,
+           relaxed);
     datum->next_use = UINT64_MAX;
     datum->writers = 0;
     datum->has_faults = datum->written_back = datum->hashed = datum->altered = datum->listed = false;

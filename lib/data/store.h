@@ -100,11 +100,12 @@ typedef struct hd_store {
 
     hd_memory *memories;
     int memory_count;
-    int disk;           /* the memory that the host spills to, or -1 */
-    bool hollow;        /* a simulation with no bodies: nothing is allocated or touched */
-    hd_device *pinner;  /* the first device that wants pinned memory */
-    bool watches_homes; /* check mode: it notices a home that changes behind its back */
-    bool lends_homes;   /* tasks can leave a home out of date, or it is watched */
+    int disk;                     /* the memory that the host spills to, or -1 */
+    bool hollow;                  /* a simulation with no bodies: nothing is allocated or touched */
+    hd_device *pinner;            /* the first device that wants pinned memory */
+    bool watches_homes;           /* check mode: it notices a home that changes behind its back */
+    bool lends_homes;             /* tasks can leave a home out of date, or it is watched */
+    atomic_bool has_had_failures; /* some value was marked failed; until then no task need look */
     hd_store_hooks hooks;
     const hd_topology *topology;
     const hd_clock *clock;

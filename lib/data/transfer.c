@@ -58,7 +58,8 @@ static void count_down(pump *p, hd_move *move)
 {
     if (--move->pieces)
         return;
-    double start = p->device->parallel_copies ? move->departure : fmax(move->departure, p->lane->last_arrival);
+    double start =
+        p->device->parallel_copies ? move->departure : fmax(move->departure, p->lane->last_arrival);
     p->lane->last_arrival = hd_clock_now(p->store->clock);
     if (!move->status && move->from->memory != move->to->memory) {
         p->began = p->arrivals++ ? p->began : start;
@@ -137,8 +138,8 @@ static int check_device(const hd_device *device)
     return device->lost ? heddle_fail(HEDDLE_DEVICE_FAULT, "the device was lost") : 0;
 }
 
-/* A root's buffer holds other slices too, and a home's may hold other data. A slice's is in use while a part of
- * it is copied. */
+/* A root's buffer holds other slices too, and a home's may hold other data. A slice's is in use while a part
+ * of it is copied. */
 static bool shares_buffer(const hd_move *move, const hd_replica *end)
 {
     const hd_datum *datum = end->datum;
@@ -151,7 +152,8 @@ static int enqueue(pump *p, piece *ready)
     const hd_move *move = ready->move;
     int status = check_device(device);
     if (!status && device->driver->serialise &&
-        (shares_buffer(move, p->index == HD_LANE_IN ? move->to : move->from) || move->from->memory == move->to->memory))
+        (shares_buffer(move, p->index == HD_LANE_IN ? move->to : move->from) ||
+         move->from->memory == move->to->memory))
         status = device->driver->serialise(device, p->index);
     if (status)
         return status;
@@ -231,8 +233,14 @@ static void cut_piece(pump *p, hd_move *move)
 {
     size_t at = p->lane->cut_bytes;
     bool in_one = !move->staged || move->datum->layout || p->store->clock->simulated;
-    hd_strided_copy link = move->staged ? hd_copy_with_buffer(move->copy, p->index == HD_LANE_IN) : move->copy;
-    hd_copy part = hd_copy_part(&link, at, in_one ? SIZE_MAX : p->store->staging_queue.piece_bytes);
+    size_t most = in_one ? SIZE_MAX : p->store->staging_queue.piece_bytes;
+    hd_copy part;
+    if (move->staged) {
+        hd_strided_copy link = hd_copy_with_buffer(move->copy, p->index == HD_LANE_IN);
+        part = hd_copy_part(&link, at, most);
+    } else {
+        part = hd_copy_part(&move->copy, at, most);
+    }
     piece *cut = new_piece(p, move, &part);
     if (!cut)
         return;
@@ -261,7 +269,7 @@ static void start_copy(pump *p, hd_move *move)
     const hd_replica *host = p->index == HD_LANE_OUT ? move->to : move->from;
     move->departure = hd_clock_now(store->clock);
     move->pieces = 1; /* for those yet to come */
-    move->copy = hd_copy_of(store, move);
+    hd_describe_copy(store, move);
     move->staged = host->memory == HEDDLE_HOST && !hd_copies_directly(store, p->device, move, host);
     p->lane->cutting = move;
     p->lane->cut_bytes = 0;
@@ -278,7 +286,7 @@ static void start_all(pump *p)
             go_on_cutting(p);
         else if (hd_load(p->memory->has_requests, relaxed) &&
                  (move = hd_next_move(p->store, p->memory, p->index,
-                                    has_room(p, SPECULATIVE_PIECES, SPECULATIVE_BYTES))))
+                                      has_room(p, SPECULATIVE_PIECES, SPECULATIVE_BYTES))))
             start_copy(p, move);
         else
             return;

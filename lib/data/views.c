@@ -18,7 +18,8 @@ static heddle_tensor in_block(const hd_store *store, const hd_replica *replica, 
 heddle_tensor hd_store_tensor(const hd_store *store, const hd_datum *datum, const hd_replica *replica)
 {
     if (datum->layout) {
-        heddle_tensor image = {.element_size = 1, .dims = 1, .extent = {hd_size_needed(replica)}, .stride = {1}};
+        heddle_tensor image = {
+            .element_size = 1, .dims = 1, .extent = {hd_size_needed(replica)}, .stride = {1}};
         if (!hd_is_object(store, replica))
             return in_block(store, replica, image);
         image.ptr = hd_object_in(replica);
@@ -39,8 +40,11 @@ heddle_tensor hd_slot_tensor(const hd_store *store, const hd_slot *slot, int mem
     if (!hd_is_object(store, replica) || store->hollow)
         return hd_store_tensor(store, datum, replica);
     void *object = hd_object_in(replica); /* which a CPU task may have resized without the store's knowing */
-    return (heddle_tensor){
-        .ptr = object, .element_size = 1, .dims = 1, .extent = {datum->layout->packed_size(object)}, .stride = {1}};
+    return (heddle_tensor){.ptr = object,
+                           .element_size = 1,
+                           .dims = 1,
+                           .extent = {datum->layout->packed_size(object)},
+                           .stride = {1}};
 }
 
 heddle_view hd_unusual_view(const hd_store *store, const hd_slot *slot, int memory)
@@ -72,11 +76,35 @@ static heddle_tensor box_in(const hd_store *store, const hd_replica *replica, co
     return tensor;
 }
 
-hd_strided_copy hd_copy_of(const hd_store *store, const hd_move *move)
+/* Whether a copy has all of a replica, and that is one run of bytes from its address on. */
+static bool is_one_run(const hd_move *move, const hd_replica *replica)
 {
+    const heddle_view *view = &move->datum->shape.view;
+    return replica->datum == move->datum && move->datum->usual && move->bytes == move->datum->bytes &&
+           (!hd_is_home(replica) || (view->ld == view->rows && view->plane == view->rows * view->cols));
+}
+
+static void set_start(const hd_store *store, const hd_replica *replica, hd_strided_end *end)
+{
+    const heddle_view *home = &replica->datum->shape.view;
+    end->device = store->memories[replica->memory].device;
+    end->buffer = !hd_is_home(replica) ? replica->block.buffer : home->ptr ? home->ptr : home->buffer;
+    end->offset = hd_is_home(replica) ? home->offset : replica->block.offset;
+}
+
+void hd_describe_copy(const hd_store *store, hd_move *move)
+{
+    if (is_one_run(move, move->from) && is_one_run(move, move->to)) {
+        set_start(store, move->from, &move->copy.from);
+        set_start(store, move->to, &move->copy.to);
+        move->copy.width = move->bytes;
+        move->copy.levels = 0;
+        return;
+    }
     heddle_tensor from = move->whole ? hd_store_tensor(store, move->datum, move->from)
                                      : box_in(store, move->from, &move->box),
-                  to = move->whole ? hd_store_tensor(store, move->datum, move->to) : box_in(store, move->to, &move->box);
-    return hd_copy_between(store->memories[move->from->memory].device, &from,
-                           store->memories[move->to->memory].device, &to);
+                  to = move->whole ? hd_store_tensor(store, move->datum, move->to)
+                                   : box_in(store, move->to, &move->box);
+    move->copy = hd_copy_between(store->memories[move->from->memory].device, &from,
+                                 store->memories[move->to->memory].device, &to);
 }

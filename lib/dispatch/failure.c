@@ -9,6 +9,8 @@
 
 const hd_datum *hd_failed_input(hd_runtime *rt, const hd_task *task)
 {
+    if (hd_likely(!hd_load(rt->store.has_had_failures, relaxed)))
+        return NULL;
     EACH_SLOT (slot, task)
         if (slot->mode & HD_READ && hd_store_is_failed(&rt->store, slot->as.datum))
             return slot->as.datum;
@@ -24,6 +26,8 @@ void hd_fail_outputs(hd_runtime *rt, const hd_task *task)
 
 void hd_heal_outputs(hd_runtime *rt, const hd_task *task)
 {
+    if (hd_likely(!hd_load(rt->store.has_had_failures, relaxed)))
+        return;
     EACH_SLOT (slot, task)
         if (slot->mode & HD_CHANGES && !(slot->mode & HD_READ))
             hd_store_heal(&rt->store, slot->as.datum);

@@ -380,7 +380,10 @@ enum heddle_codelet_flag {
     HEDDLE_CAPTURABLE = 1 << 2,
     /* Its CPU body only hands work to another thread. It runs as soon as it is ready, on any thread and
      * even with no CPU workers. The policy never sees it, and it has no worker: heddle_worker_of() is -1. */
-    HEDDLE_PROMPT = 1 << 3
+    HEDDLE_PROMPT = 1 << 3,
+    /* Its `seconds` and `accepts` answer alike for workers of one kind and identity, so a policy may ask just
+       one. */
+    HEDDLE_BY_IDENTITY = 1 << 4
 };
 
 /* A codelet outlives its tasks. The three questions may be put more than once, on any thread; they may

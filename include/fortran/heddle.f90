@@ -16,6 +16,7 @@ module heddle
         enumerator :: heddle_max_dims = 8, heddle_resizable = 1
         enumerator :: heddle_restart = 0, heddle_accumulate
         enumerator :: heddle_blocking = 1, heddle_speculative = 2, heddle_capturable = 4, heddle_prompt = 8
+        enumerator :: heddle_by_identity = 16
         enumerator :: heddle_range = 0, heddle_single, heddle_groups
         enumerator :: heddle_tasks_submitted = 0, heddle_tasks_ended, heddle_tasks_run, heddle_launches, &
             heddle_bytes_received, heddle_copies_received, heddle_evictions, heddle_allocations, heddle_bytes_held

@@ -106,7 +106,8 @@ int hd_check_size(size_t size, size_t own, const char *what, const char *macro)
 
 int hd_check_codelet(const heddle_codelet *codelet)
 {
-    const uint64_t known = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT;
+    const uint64_t known =
+        HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT | HEDDLE_BY_IDENTITY;
     if (!codelet || (codelet->size == sizeof *codelet && !codelet->name))
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "a codelet must be made with HEDDLE_CODELET() and have a name");

@@ -78,7 +78,7 @@ static void let_go(hd_store *store, hd_claim *claim)
         replica->pins--;
         if (slot->mode & HD_SCRATCH)
             hd_unplace(store, replica);
-        else if (hd_unlikely(slot->as.datum->retired))
+        else if (hd_unlikely(!slot->as.datum->usual && slot->as.datum->retired))
             hd_free_retired(store, slot->as.datum);
     }
 }

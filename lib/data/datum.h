@@ -41,6 +41,7 @@ struct hd_datum {
     atomic_bool tracked;
     atomic_bool failed; /* where there are slices, only a hint: see hd_store_is_failed() */
     bool usual;         /* an array that is flat and not resizable */
+    bool padded;        /* such an array's home has gaps */
     int home;           /* a memory, or -1 */
     hd_replica *replicas;
     size_t bytes; /* as registered */
@@ -51,20 +52,22 @@ struct hd_datum {
     _Alignas(64) hd_shape shape; /* an object's has the address of its home or model */
 
     _Atomic(struct hd_directory *) directory; /* its root's, once that has slices; NULL if it is empty */
+    hd_datum *parent;                         /* NULL unless it is a slice */
     size_t value_bytes;                       /* which a task may change */
     atomic_int copies;                        /* planned or in flight */
     int writers, writer_memory;
     bool has_faults;   /* one of its replicas may have a `fault` */
     bool exclusive;    /* a commuting task has it */
     bool written_back; /* early, and the host has not used it since */
+    bool has_relays;   /* one of its replicas may have a `relay_to` */
     unsigned wasted_write_backs;
     hd_list excluded; /* the claims that wait for the exclusion */
     hd_list future;   /* the hd_future of each task that will use it, when memory is scarce */
 
-    hd_datum *root, *parent; /* itself and NULL, unless it is a slice */
-    hd_box_entry *entry;     /* for the directory's set of slices, */
-    bool listed;             /* which it is in while a write could change its states */
-    uint8_t idle_visits;     /* by writes that found nothing to change */
+    hd_datum *root;      /* itself, unless it is a slice */
+    hd_box_entry *entry; /* for the directory's set of slices, */
+    bool listed;         /* which it is in while a write could change its states */
+    uint8_t idle_visits; /* by writes that found nothing to change */
     bool is_tile;
     hd_replica *sole;           /* the only holder of all its elements, since it wrote them there; or NULL */
     atomic_int written_in;      /* the memory where any of its elements was last written, or -1 */

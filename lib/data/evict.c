@@ -105,7 +105,8 @@ static hd_replica *choose_victim(hd_store *store, hd_memory *memory)
     return count ? candidates[chosen].replica : NULL;
 }
 
-/* A root's replica takes just the parts that need it. A block of a datum's own takes all that the victim has. */
+/* A root's replica takes just the parts that need it. A block of a datum's own takes all that the victim has.
+ */
 static int plan_write_back(hd_store *store, hd_replica *victim, hd_replica *refuge)
 {
     hd_datum *datum = victim->datum;
@@ -168,7 +169,7 @@ int hd_obtain(hd_store *store, hd_replica *replica, int own_users)
         hd_replica *victim = choose_victim(store, memory);
         if (victim && (status = evict(store, victim)))
             return status;
-        if (!victim && (memory->users > own_users || memory->pool.idle.first))
+        if (!victim && (memory->users > own_users || memory->pool.idle.first || memory->pool.recent.size))
             return HD_WAIT;
         if (!victim && (probed || hd_load(memory->ceiling, relaxed) == capacity))
             return heddle_fail(HEDDLE_NO_MEMORY,

@@ -91,8 +91,41 @@ static chunk *find(const hd_pool *pool, const bins *free, size_t size)
     return NULL;
 }
 
+static void absorb_next(hd_pool *pool, chunk *c)
+{
+    chunk *next = c->after;
+    c->bytes += next->bytes;
+    if ((c->after = next->after))
+        c->after->before = c;
+    hd_list_insert(&pool->spare_chunks, NULL, &next->link);
+}
+
+static void join_recent(hd_pool *pool)
+{
+    chunk *c = pool->recent.chunk;
+    if (!c)
+        return;
+    pool->recent = (hd_block){0};
+    if (c->after && c->after->free) {
+        unshelve(pool, c->after);
+        absorb_next(pool, c);
+    }
+    if (c->before && c->before->free) {
+        unshelve(pool, c = c->before);
+        absorb_next(pool, c);
+    }
+    shelve(pool, c);
+}
+
 bool hd_pool_take(hd_pool *pool, size_t size, int node, hd_block *block)
 {
+    if (pool->recent.size == size && pool->nodes.count == 1 && node == 0) {
+        *block = pool->recent;
+        pool->recent = (hd_block){0};
+        pool->used += size;
+        return true;
+    }
+    join_recent(pool);
     chunk *c = (size_t)node < pool->nodes.count && pool->nodes.at[node]
                    ? find(pool, pool->nodes.at[node], size)
                    : NULL;
@@ -118,27 +151,10 @@ bool hd_pool_take(hd_pool *pool, size_t size, int node, hd_block *block)
     return true;
 }
 
-static void absorb_next(hd_pool *pool, chunk *c)
-{
-    chunk *next = c->after;
-    c->bytes += next->bytes;
-    if ((c->after = next->after))
-        c->after->before = c;
-    hd_list_insert(&pool->spare_chunks, NULL, &next->link);
-}
-
 void hd_pool_give(hd_pool *pool, hd_block *block)
 {
-    chunk *c = block->chunk;
-    if (c->after && c->after->free) {
-        unshelve(pool, c->after);
-        absorb_next(pool, c);
-    }
-    if (c->before && c->before->free) {
-        unshelve(pool, c = c->before);
-        absorb_next(pool, c);
-    }
-    shelve(pool, c);
+    join_recent(pool);
+    pool->recent = *block;
     pool->used -= block->size;
     *block = (hd_block){0};
 }
@@ -179,6 +195,7 @@ void hd_pool_add(hd_pool *pool, hd_slab *slab)
 
 hd_slab *hd_pool_take_idle(hd_pool *pool, unsigned age)
 {
+    join_recent(pool);
     hd_slab *slab = pool->idle.first ? hd_container(pool->idle.first, hd_slab, idle) : NULL;
     if (!slab || pool->age - slab->idle_at < age)
         return NULL;

@@ -12,7 +12,7 @@ typedef struct hd_slab {
     void *buffer;
     void *pin_token;
     bool pinned;
-    int node;        /* NUMA */
+    int node;         /* NUMA */
     unsigned idle_at; /* the pool's `age` when it fell idle */
     size_t bytes;
 } hd_slab;
@@ -28,8 +28,11 @@ typedef struct hd_pool {
     HD_ARRAY(struct hd_bins *) nodes; /* the free chunks, for each NUMA node that has had a slab */
     hd_list idle;
     hd_list spare_chunks;
-    bool one_block_a_slab; /* for lanes that may not share a buffer */
-    unsigned age;          /* its owner counts this up, to tell how long slabs have been idle */
+    /* The latest block that was given back. It is not joined yet, since the next request is often for its
+     * size. */
+    hd_block recent;
+    bool one_block_a_slab;         /* for lanes that may not share a buffer */
+    unsigned age;                  /* its owner counts this up, to tell how long slabs have been idle */
     size_t held, idle_bytes, used; /* in slabs; in those that are idle; in blocks handed out */
 } hd_pool;
 
@@ -40,8 +43,8 @@ bool hd_pool_take(hd_pool *pool, size_t size, int node, hd_block *block);
 void hd_pool_give(hd_pool *pool, hd_block *block);
 const hd_slab *hd_slab_of(const hd_block *block);
 
-/* Books a slab for one block of `size` or more, within `most` bytes, growing as the pool does. The caller gives
- * it a buffer and adds it, or gives up and retires it. NULL if host memory is short. */
+/* Books a slab for one block of `size` or more, within `most` bytes, growing as the pool does. The caller
+ * gives it a buffer and adds it, or gives up and retires it. NULL if host memory is short. */
 hd_slab *hd_pool_plan(hd_pool *pool, size_t size, int node, size_t most);
 void hd_pool_add(hd_pool *pool, hd_slab *slab);
 /* Takes a slab that has been idle for that long out of use, or gives NULL. The caller returns its buffer and

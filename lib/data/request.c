@@ -130,8 +130,10 @@ static int stop_on_host(hd_store *store, hd_datum *datum, hd_replica *to, const 
     if (!status)
         status = fetch(store, datum, stopover, claim, to);
     stopover->pins--;
-    if (claim && datum->replicas[HEDDLE_HOST].arriving)
+    if (claim && datum->replicas[HEDDLE_HOST].arriving) {
         datum->replicas[to->memory].relay_to = to;
+        datum->has_relays = true;
+    }
     return status;
 }
 
@@ -148,6 +150,9 @@ int hd_request(hd_store *store, hd_datum *datum, hd_replica *to, const hd_claim 
 
 void hd_relay(hd_store *store, hd_datum *datum)
 {
+    if (!datum->has_relays)
+        return;
+    datum->has_relays = false;
     for (int m = HEDDLE_HOST + 1; m < store->memory_count; m++) {
         hd_replica *own = &datum->replicas[m], *to = own->relay_to;
         own->relay_to = NULL;

@@ -143,6 +143,8 @@ static void reset(hd_store *store, hd_datum *datum)
     datum->bytes = hd_shape_bytes(&datum->shape);
     datum->value_bytes = datum->bytes + (!datum->bytes && datum->layout && datum->layout->create);
     datum->usual = !datum->layout && hd_is_flat(&datum->shape) && !hd_is_resizable(&datum->shape);
+    const heddle_view *view = &datum->shape.view;
+    datum->padded = view->ld != view->rows || view->plane != view->rows * view->cols;
     hd_set(datum->holders, 0, relaxed);
     hd_set(datum->tracked, !on_host, relaxed);
     hd_set(datum->failed, false, relaxed);
@@ -152,7 +154,8 @@ static void reset(hd_store *store, hd_datum *datum)
            relaxed);
     datum->next_use = UINT64_MAX;
     datum->writers = 0;
-    datum->has_faults = datum->written_back = datum->hashed = datum->altered = datum->listed = false;
+    datum->has_faults = datum->has_relays = datum->written_back = datum->hashed = datum->altered =
+        datum->listed = false;
     datum->wasted_write_backs = 0;
     datum->sole = NULL;
 }

@@ -79,17 +79,18 @@ static heddle_tensor box_in(const hd_store *store, const hd_replica *replica, co
 /* Whether a copy has all of a replica, and that is one run of bytes from its address on. */
 static bool is_one_run(const hd_move *move, const hd_replica *replica)
 {
-    const heddle_view *view = &move->datum->shape.view;
-    return replica->datum == move->datum && move->datum->usual && move->bytes == move->datum->bytes &&
-           (!hd_is_home(replica) || (view->ld == view->rows && view->plane == view->rows * view->cols));
+    const hd_datum *datum = move->datum;
+    return replica->datum == datum && datum->usual && move->bytes == datum->bytes &&
+           !(datum->padded && hd_is_home(replica));
 }
 
 static void set_start(const hd_store *store, const hd_replica *replica, hd_strided_end *end)
 {
     const heddle_view *home = &replica->datum->shape.view;
     end->device = store->memories[replica->memory].device;
-    end->buffer = !hd_is_home(replica) ? replica->block.buffer : home->ptr ? home->ptr : home->buffer;
-    end->offset = hd_is_home(replica) ? home->offset : replica->block.offset;
+    bool at_home = hd_is_home(replica) && !store->hollow; /* which has no use for an address */
+    end->buffer = !at_home ? replica->block.buffer : home->ptr ? home->ptr : home->buffer;
+    end->offset = at_home ? home->offset : replica->block.offset;
 }
 
 void hd_describe_copy(const hd_store *store, hd_move *move)

@@ -22,7 +22,8 @@ HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *dra
 {
     hd_shard *shard = by->shard;
     hd_node *node = hd_graph_node(by->graph, arg->as.data);
-    if (!node || !hd_owns(by, node) || hd_load(node->closing, relaxed) || hd_load(node->serial, acquire) != arg->as.data.serial)
+    if (!node || !hd_owns(by, node) || hd_load(node->closing, relaxed) ||
+        hd_load(node->serial, acquire) != arg->as.data.serial)
         return false;
     hd_history *history = &node->history;
     size_t others = history->group.count;
@@ -124,7 +125,7 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
                                          const heddle_arg *args, size_t count, unsigned kinds, bool is_child,
                                          uint64_t *bias)
 {
-    const uint64_t usual = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE;
+    const uint64_t usual = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_BY_IDENTITY;
     hd_graph *graph = by->graph;
     hd_shard *shard = by->shard;
     size_t policy = is_child ? 0 : graph->policy_bytes;

@@ -58,7 +58,8 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, hd_extr
         draft->copied_bytes += hd_aligned(sizeof(hd_replica));
         draft->count++;
         return node->datum.layout && !node->datum.layout->create
-                   ? hd_fail_on(by, HEDDLE_UNSUPPORTED, node, "has a layout with no `create`, so it makes no scratch")
+                   ? hd_fail_on(by, HEDDLE_UNSUPPORTED, node,
+                                "has a layout with no `create`, so it makes no scratch")
                    : 0;
     }
     if (hd_unlikely(hd_is_resizable(&node->datum.shape)) && slot->mode & HD_WRITE) {
@@ -76,7 +77,8 @@ static int add_access(hd_submitter *by, hd_draft *draft, heddle_arg arg, hd_extr
         history->draft_stamp = by->shard->stamp;
         history->draft_slot = draft->count;
     }
-    *plain &= !by->body && arg.type <= HEDDLE_ARG_UPDATE && (history->plain & arg.type) == arg.type && (arg.type == HEDDLE_ARG_READ || !node->watched);
+    *plain &= !by->body && arg.type <= HEDDLE_ARG_UPDATE && (history->plain & arg.type) == arg.type &&
+              (arg.type == HEDDLE_ARG_READ || !node->watched);
     draft->count++;
     return 0;
 }
@@ -181,7 +183,8 @@ static int add_attribute(hd_submitter *by, hd_draft *draft, const heddle_arg *ar
 static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_shard *shard = by->shard;
-    const uint64_t known = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT;
+    const uint64_t known =
+        HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_BY_IDENTITY | HEDDLE_PROMPT;
     if (hd_unlikely(!codelet || codelet->size != sizeof *codelet || !codelet->name ||
                     codelet->flags & ~known) &&
         hd_check_codelet(codelet))

@@ -111,6 +111,16 @@ static void survey_tasks(durations *d, const heddle_lab_setup *setup)
                  bodiless);
 }
 
+static bool classes_follow_identities(const durations *d, const heddle_runtime *rt)
+{
+    for (const worker_class *a = d->classes.at; a < d->classes.at + d->classes.count; a++)
+        for (const worker_class *b = d->classes.at; b < a; b++)
+            if (strcmp(heddle_worker_at(rt, a->first)->identity, heddle_worker_at(rt, b->first)->identity) ==
+                0)
+                return false;
+    return !d->g->processors;
+}
+
 int durations_open(durations *d, const graph *g, const heddle_runtime *rt, const heddle_lab_setup *setup)
 {
     *d = (durations){.g = g, .workers = heddle_worker_count(rt), .widest = 1};
@@ -130,6 +140,7 @@ int durations_open(durations *d, const graph *g, const heddle_runtime *rt, const
     duration_table_free(&table);
     if (!status)
         survey_tasks(d, setup);
+    d->by_identity = !status && classes_follow_identities(d, rt);
     return status;
 }
 

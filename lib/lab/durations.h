@@ -29,14 +29,15 @@ typedef struct duration_rule {
 typedef struct durations {
     const graph *g;
     int workers;
-    unsigned kinds;  /* a bit for each that there are workers of */
-    int widest;      /* the most cores that a task can have */
-    double cpu_rate; /* at which the graph's seconds hold */
-    bool choosy;     /* some task cannot run on some worker */
-    bool wide;       /* some task has several cores here */
-    bool plain;      /* none has, and there are no rules */
-    double *rates;   /* of each worker */
-    int *class_of;   /* each worker */
+    unsigned kinds;   /* a bit for each that there are workers of */
+    int widest;       /* the most cores that a task can have */
+    double cpu_rate;  /* at which the graph's seconds hold */
+    bool choosy;      /* some task cannot run on some worker */
+    bool wide;        /* some task has several cores here */
+    bool plain;       /* none has, and there are no rules */
+    bool by_identity; /* workers of one identity are in one class */
+    double *rates;    /* of each worker */
+    int *class_of;    /* each worker */
     HD_ARRAY(worker_class) classes;
     HD_ARRAY(duration_rule) rules; /* rows, with a rule for each class */
     struct duration_row {

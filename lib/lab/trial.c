@@ -74,13 +74,13 @@ static const heddle_codelet *codelet_for(trial *t, uint32_t task)
     unsigned barred = durations_barred(t->d, task);
     heddle_codelet *codelet = &t->codelets[barred * t->g->kinds.texts.count + own->kind];
     if (!codelet->name)
-        *codelet =
-            (heddle_codelet)HEDDLE_CODELET(.name = t->g->kinds.texts.at[own->kind],
-                                           .cpu = barred & 1 << HEDDLE_CPU ? NULL : never_called,
-                                           .cuda = barred & 1 << HEDDLE_CUDA ? NULL : never_called,
-                                           .opencl = barred & 1 << HEDDLE_OPENCL ? NULL : never_called,
-                                           .seconds = task_seconds,
-                                           .accepts = t->d->choosy ? has_finite_cost : NULL, .user = t);
+        *codelet = (heddle_codelet)HEDDLE_CODELET(.name = t->g->kinds.texts.at[own->kind],
+                                                  .cpu = barred & 1 << HEDDLE_CPU ? NULL : never_called,
+                                                  .cuda = barred & 1 << HEDDLE_CUDA ? NULL : never_called,
+                                                  .opencl = barred & 1 << HEDDLE_OPENCL ? NULL : never_called,
+                                                  .seconds = task_seconds,
+                                                  .accepts = t->d->choosy ? has_finite_cost : NULL, .user = t,
+                                                  .flags = t->d->by_identity ? HEDDLE_BY_IDENTITY : 0);
     return codelet;
 }
 

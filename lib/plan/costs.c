@@ -45,7 +45,7 @@ void hd_costs_stop_policy(heddle_sched *s)
 static bool knows_workers(const heddle_codelet *codelet)
 {
     for (; codelet; codelet = codelet->alternative)
-        if (codelet->seconds || codelet->accepts)
+        if ((codelet->seconds || codelet->accepts) && !(codelet->flags & HEDDLE_BY_IDENTITY))
             return true;
     return false;
 }

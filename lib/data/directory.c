@@ -195,6 +195,7 @@ int hd_directory_write(hd_store *store, hd_datum *datum, hd_replica *to)
     hd_directory *directory = hd_directory_of(datum);
     const hd_box *box = hd_box_of(datum);
     hd_box_entry *made = NULL;
+    hd_tidy_parts(datum);
     if (!hd_box_map_split(&directory->parts, box) ||
         (to && !(made = hd_box_set_make(&directory->parts, box, NULL))))
         return hd_no_memory();

@@ -85,6 +85,13 @@ void hd_directory_forget(hd_store *store, hd_replica *replica);
 /* Makes a datum's replica the only holder of its elements. With none, they have no value. */
 int hd_directory_write(hd_store *store, hd_datum *datum, hd_replica *to);
 
+/* tidy.c */
+
+/* Makes one part of those in a box, if they fill it and are alike. */
+void hd_coalesce_parts(hd_directory *directory, const hd_box *box);
+/* If many parts meet a datum, joins those that are alike. Gives whether there are still many. */
+bool hd_tidy_parts(const hd_datum *datum);
+
 /* parts.c */
 
 enum { HD_OUT_OF_REACH = -20 }; /* some part has to stop on the host */

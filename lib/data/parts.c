@@ -155,6 +155,34 @@ static int fetch_view(hd_store *store, const hd_wish *wish)
     return status ? status : move_whole_view(store, wish->datum, home.to, wish->to, wish->demanded);
 }
 
+/* A column that crosses many rows would take a tiny copy from each, and so would the next column. Each row
+ * goes whole instead, as a copy for its owner, for which any writer of it then waits. */
+static void fetch_slivers_whole(hd_store *store, const hd_wish *wish)
+{
+    enum { SLIVER_BYTES = 4096 };
+    hd_directory *directory = hd_directory_of(wish->datum);
+    HD_EACH_BOX (entry, &directory->parts, hd_box_of(wish->datum)) {
+        const hd_part *part = hd_part_of(directory, entry);
+        hd_datum *owner = part->owner;
+        hd_box whole = hd_entry_box(&directory->parts, entry), needed = whole;
+        hd_box_clip(&needed, hd_box_of(wish->datum));
+        if (!owner || owner == wish->datum || !is_wished(store, wish, part) || is_on_its_way(wish, part) ||
+            hd_box_volume(&needed) * owner->shape.view.element_size >= SLIVER_BYTES ||
+            owner->replicas[wish->to->memory].arriving || owner->replicas[wish->to->memory].spoilt)
+            continue;
+        hd_replica *from = source_of(store, owner, wish->to, part);
+        hd_move *move = from && !(wish->early && from->memory == wish->early->memory)
+                            ? hd_new_move(store, owner, from, wish->to, false)
+                            : NULL;
+        if (!move)
+            continue;
+        move->whole = false;
+        move->box = whole;
+        end_sole_holding(owner);
+        plan(store, move);
+    }
+}
+
 int hd_fetch_parts(hd_store *store, const hd_wish *wish)
 {
     assert(hd_is_locked(&store->lock));
@@ -164,6 +192,11 @@ int hd_fetch_parts(hd_store *store, const hd_wish *wish)
     asker->demanded |= wish->demanded;
     if (asker->arriving)
         return HD_WAIT;
+    if (!wish->victim && hd_tidy_parts(datum)) {
+        hd_directory_of(datum)->mirrored = true;
+        if (hd_is_roots(wish->to))
+            fetch_slivers_whole(store, wish);
+    }
     if (!needs_moves(store, wish, &missing))
         return missing ? HD_WAIT : 0;
     if (wish->demanded && asker->fault)
@@ -239,35 +272,6 @@ bool hd_refresh_state(hd_store *store, hd_datum *datum, hd_replica *in)
     return whole;
 }
 
-/* Reading by rows and then by columns would otherwise leave a part for each element. */
-static void coalesce(hd_directory *directory, const hd_box *box)
-{
-    hd_box_set *parts = &directory->parts;
-    const hd_part *first = NULL;
-    size_t volume = 0, count = 0;
-    uint64_t stamp = 0;
-    HD_EACH_BOX (entry, parts, box) {
-        const hd_part *part = hd_part_of(directory, entry);
-        hd_box own = hd_entry_box(parts, entry);
-        first = first ? first : part;
-        if (part->owner || !hd_box_contains(box, &own) ||
-            memcmp(part->bits, first->bits, parts->value_size - sizeof *part) != 0)
-            return;
-        volume += hd_box_volume(&own);
-        stamp = part->stamp > stamp ? part->stamp : stamp;
-        count++;
-    }
-    for (size_t word = 0; first && word < (parts->value_size - sizeof *first) / sizeof *first->bits; word++)
-        if (first->bits[word] & 0xaaaaaaaaaaaaaaaaU) /* a copy will look for its parts as they are */
-            return;
-    hd_box_entry *joined =
-        count > 1 && volume == hd_box_volume(box) ? hd_box_set_make(parts, box, first) : NULL;
-    if (!joined)
-        return;
-    hd_part_of(directory, joined)->stamp = stamp;
-    hd_box_map_replace(parts, joined);
-}
-
 void hd_parts_arrive(hd_store *store, const hd_move *move, bool succeeded)
 {
     hd_directory *directory = hd_directory_of(move->datum);
@@ -283,7 +287,7 @@ void hd_parts_arrive(hd_store *store, const hd_move *move, bool succeeded)
             hd_set_part(part, HD_HELD_THERE, to->memory, succeeded);
             directory->held[to->memory] += succeeded ? hd_box_volume(&own) : 0;
         }
-        coalesce(directory, box);
+        hd_coalesce_parts(directory, box);
     } else if (!asker->arriving && !asker->spoilt) {
         to->as_of = move->as_of;
     }

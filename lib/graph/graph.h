@@ -50,6 +50,7 @@ typedef struct hd_history {
     bool tangled; /* it cannot be clear after the task being made, which may name one that it overlaps */
     uint32_t named_slot;  /* where that task names it, if */
     uint64_t named_stamp; /* this is the shard's `naming` */
+    hd_ref fence;         /* its latest writer that is known to follow the readers of all that it overlaps */
     hd_sources before;    /* the others' writers, which its readers must follow too */
 } hd_history;
 

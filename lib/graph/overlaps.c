@@ -172,9 +172,27 @@ static bool is_spent(const hd_submitter *by, const hd_history *history)
            !(history->reduction && history->reduction->open);
 }
 
+/* A halo is read again and again and never written, so its readers would pile up for every writer to follow.
+ * One writer in between stands for those before it. While it lives, its later serial shows that it follows
+ * them. */
+static void drop_fenced_readers(const search *s, hd_history *other)
+{
+    hd_refs *group = &s->history->group;
+    if (s->writes || s->history->commuting || s->by->graph->trace || !group->count ||
+        group->at[0].serial >= other->fence.serial || hd_has_ended(s->by->shard, &other->fence))
+        return;
+    size_t kept = 1;
+    for (size_t i = 1; i < group->count; i++)
+        if (group->at[i].serial > other->fence.serial)
+            group->at[kept++] = group->at[i];
+    group->at[0] = other->fence;
+    group->count = kept;
+}
+
 static int visit(const search *s, hd_node *node)
 {
     hd_history *other = hd_history_of(s->by, node);
+    drop_fenced_readers(s, other);
     bool is_named = other->named_stamp == s->by->shard->naming;
     bool follows_group = other->group.count && (s->writes || other->commuting);
     size_t bytes = bytes_read_from(s, node, other);
@@ -295,5 +313,7 @@ void hd_note_overlapping_access(hd_node *node, hd_history *history, unsigned mod
     history->clear = history->tangled ? 0 : history->clear | (writes ? BOTH : HD_READ);
     if (writes)
         history->before.count = 0;
+    if (mode & HD_CHANGES && !(mode & (HD_COMMUTE | HD_UNORDERED)))
+        history->fence = history->writer;
     hd_refresh_plain(node, history);
 }

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, SMALL_TILE = 48, BYTES_A_TILE = 8192 };
+enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, SMALL_TILE = 24, BYTES_A_TILE = 8192 };
 
 static const double RATE = 0.125; /* a step is stable up to 1/6 */
 
@@ -214,13 +214,15 @@ static void slice_layer(const cube *c, const slab *s, size_t layer, heddle_data 
     slice_both(c, s, (size_t[]){0, 0, layer}, (size_t[]){c->run->size, c->run->size, 1}, slices);
 }
 
+/* It has whole rows. Short runs within a large array would defeat a core's prefetcher, and make slow copies.
+ */
 static void add_tile(cube *c, const slab *s, const size_t corner[3])
 {
     const size_t size = c->run->size, own_end[] = {size, size, s->below + s->layers},
                  end[] = {size, size, own_end[2] + s->above};
     size_t extent[3], outer_corner[3], outer_extent[3];
     for (int axis = 0; axis < 3; axis++) {
-        extent[axis] = least(c->run->tile, own_end[axis] - corner[axis]);
+        extent[axis] = least(axis ? c->run->tile : size, own_end[axis] - corner[axis]);
         outer_corner[axis] = corner[axis] - (corner[axis] > 0);
         outer_extent[axis] = least(corner[axis] + extent[axis] + 1, end[axis]) - outer_corner[axis];
     }
@@ -246,8 +248,7 @@ static int build_slab(cube *c, size_t index)
                           NULL);
     for (size_t k = 0; k < s->layers; k += run->tile)
         for (size_t j = 0; j < size; j += run->tile)
-            for (size_t i = 0; i < size; i += run->tile)
-                add_tile(c, s, (size_t[]){i, j, s->below + k});
+            add_tile(c, s, (size_t[]){0, j, s->below + k});
     if (s->below) {
         const slab *under = s - 1;
         border *up = &c->borders[c->border_count++], *down = &c->borders[c->border_count++];
@@ -271,13 +272,13 @@ static int prepare(app_run *run)
     run->iterations = run->iterations ? run->iterations : DEFAULT_STEPS;
     double fields = 2 * pow((double)run->size, 3) * sizeof(double);
     double pieces = app_suits_gpus(run, &census, fields) ? census.gpus : 2 * census.workers;
-    double cuts = fmin(ceil(cbrt(pieces)), ceil((double)run->size / SMALL_TILE));
+    double cuts = fmin(ceil(sqrt(pieces)), ceil((double)run->size / SMALL_TILE));
     run->tile = run->tile ? run->tile : (size_t)ceil((double)run->size / cuts);
     run->tile = run->tile < run->size ? run->tile : run->size;
 
     c->slab_count = least((size_t)run->ranks, run->size);
     double across = ceil((double)run->size / (double)run->tile);
-    double tiles = across * across * (across + (double)c->slab_count - 1); /* at most */
+    double tiles = across * (across + (double)c->slab_count - 1); /* at most */
     double bytes = tiles * BYTES_A_TILE + (run->computes ? fields / run->ranks : 0);
     if (bytes > (double)app_free_memory() || fields > 0x1p59 ||
         !(c->tiles = calloc((size_t)tiles, sizeof *c->tiles)) ||

@@ -100,6 +100,12 @@ static void complete(hd_sp_handle *handle)
     note_value(handle, HD_SP_WHOLE_VALUE);
 }
 
+/* A prefetch could otherwise still be reading an idle datum's home while its alias is written. */
+static bool forgets_when_idle(const hd_sp_handle *handle)
+{
+    return hd_sp.has_devices && !handle->is_slice;
+}
+
 /* Aliased children lie in the parent's host memory, so a task there that names them all moves the value. It
  * writes them either way, since their readers must not overlap the parent's writers. */
 static void switch_plan(hd_sp_plan *plan, bool splits)
@@ -109,11 +115,17 @@ static void switch_plan(hd_sp_plan *plan, bool splits)
     bool is_blank = splits && parent->value == HD_SP_NO_VALUE;
     if (splits && !is_blank)
         complete(parent);
-    args[0] = (is_blank ? heddle_write : heddle_update)(hd_sp_datum(parent));
+    args[0] = (is_blank || (!splits && forgets_when_idle(parent)) ? heddle_write
+                                                                  : heddle_update)(hd_sp_datum(parent));
     for (unsigned i = 0; i < plan->count; i++)
         args[i + 1] = (splits ? heddle_write : heddle_update)(hd_sp_datum(plan->children[i]));
     hd_sp_check(heddle_submit(hd_sp.rt, &on_host, args, plan->count + 1));
     free(args);
+    for (unsigned i = 0; i < (splits ? 1 : plan->count); i++) {
+        hd_sp_handle *idle = splits ? parent : plan->children[i];
+        if (forgets_when_idle(idle))
+            hd_sp_check(heddle_discard(hd_sp.rt, idle->data));
+    }
     parent->active = splits ? plan : NULL;
 }
 

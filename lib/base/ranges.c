@@ -84,7 +84,8 @@ static bool overlap(const hd_range *a, const hd_range *b)
 {
     if (a->end <= b->start || b->end <= a->start || !remainders_meet(a, false, b))
         return false;
-    return runs_of(a) > runs_of(b) ? overlap(b, a) : part_overlaps(a, a->depth, a->start, a->end - a->start, b);
+    return runs_of(a) > runs_of(b) ? overlap(b, a)
+                                   : part_overlaps(a, a->depth, a->start, a->end - a->start, b);
 }
 
 hd_range *hd_ranges_overlap(hd_range *root, const hd_range *range)
@@ -105,7 +106,8 @@ static void take_in(hd_range *node, const hd_range *child)
         node->furthest_end = child->furthest_end;
     for (int l = 0; l < node->depth; l++) {
         size_t *taken = node->levels[l].subtree;
-        const size_t *more = same_modulus(node, child, l) ? child->levels[l].subtree : (size_t[]){0, SIZE_MAX};
+        const size_t *more =
+            same_modulus(node, child, l) ? child->levels[l].subtree : (size_t[]){0, SIZE_MAX};
         taken[0] = at_most(taken[0], more[0]);
         taken[1] = taken[1] > more[1] ? taken[1] : more[1];
     }

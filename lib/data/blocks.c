@@ -126,7 +126,8 @@ static size_t largest_slab(hd_memory *memory)
 static void lower_ceiling(hd_store *store, hd_memory *memory)
 {
     hd_set(memory->ceiling, memory->pool.held, relaxed);
-    hd_set(store->least_ceiling, hd_least(memory->pool.held, hd_load(store->least_ceiling, relaxed)), relaxed);
+    hd_set(store->least_ceiling, hd_least(memory->pool.held, hd_load(store->least_ceiling, relaxed)),
+           relaxed);
 }
 
 static int grow(hd_store *store, hd_memory *memory, size_t size, int node, size_t most)
@@ -235,7 +236,8 @@ static int place(hd_store *store, hd_replica *replica,
 {
     hd_memory *memory = &store->memories[replica->memory];
     assert(replica->pins);
-    if (replica->placed && replica->pins == 1 && hd_replica_is(replica, HD_STALE) && !hd_is_placed(store, replica)) {
+    if (replica->placed && replica->pins == 1 && hd_replica_is(replica, HD_STALE) &&
+        !hd_is_placed(store, replica)) {
         replica->pins--; /* nobody else has it, and its room may be needed */
         hd_unplace(store, replica);
         replica->pins++;

@@ -7,7 +7,9 @@ void hd_free_stale_blocks(hd_store *store, hd_datum *datum)
     for (int m = 0; m < store->memory_count; m++) {
         hd_replica *replica = &datum->replicas[m];
         if (replica->block.size && !replica->pins &&
-            (!directory ? hd_replica_is(replica, HD_STALE) : datum->parent ? !replica->as_of : !directory->held[m]))
+            (!directory      ? hd_replica_is(replica, HD_STALE)
+             : datum->parent ? !replica->as_of
+                             : !directory->held[m]))
             hd_unplace(store, replica);
     }
 }
@@ -22,8 +24,9 @@ static void note_at_home(hd_store *store, hd_datum *datum)
 static void unlist_if_idle(hd_store *store, hd_datum *slice)
 {
     enum { PATIENCE = 8 };
-    if (slice->parent && !store->watches_homes && !slice->writers && !slice->replicas[HEDDLE_HOST].block.size &&
-        !hd_load(slice->holders, relaxed) && ++slice->idle_visits > PATIENCE) {
+    if (slice->parent && !store->watches_homes && !slice->writers &&
+        !slice->replicas[HEDDLE_HOST].block.size && !hd_load(slice->holders, relaxed) &&
+        ++slice->idle_visits > PATIENCE) {
         hd_box_set_remove(&hd_directory_of(slice)->slices, slice->entry);
         slice->listed = false;
     }
@@ -104,7 +107,8 @@ void hd_change(hd_store *store, const hd_claim *claim, const hd_slot *slot)
         hd_home_will_change(store, datum);
     if (hd_likely(!hd_directory_of(datum)))
         change_whole(store, datum, memory, slot->mode);
-    else if (!hd_replica_is(&datum->replicas[HEDDLE_HOST], HD_VALID) || (slot->in_root && datum->home != memory))
+    else if (!hd_replica_is(&datum->replicas[HEDDLE_HOST], HD_VALID) ||
+             (slot->in_root && datum->home != memory))
         hd_set(datum->tracked, true, relaxed);
     for (int m = 0; datum->has_faults && m < store->memory_count; m++)
         datum->replicas[m].fault = 0;
@@ -149,9 +153,11 @@ void hd_end_change(hd_store *store, const hd_claim *claim, const hd_slot *slot)
         hd_replica_is(own, HD_VALID))
         hd_measure_object(store, own);
     /* After a wait, the program may change a slice through another that overlaps it. */
-    if (hd_unlikely(store->watches_homes) && !datum->hashed && !(hd_directory_of(datum) && claim->serial == UINT64_MAX))
+    if (hd_unlikely(store->watches_homes) && !datum->hashed &&
+        !(hd_directory_of(datum) && claim->serial == UINT64_MAX))
         hd_home_has_changed(store, datum);
-    if (worth_writing_back(store, datum, claim, slot->mode) && !hd_list_has(&memory->finished, &own->finished)) {
+    if (worth_writing_back(store, datum, claim, slot->mode) &&
+        !hd_list_has(&memory->finished, &own->finished)) {
         hd_list_append(&memory->finished, &own->finished);
         hd_store_request(store, memory);
     }

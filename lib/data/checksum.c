@@ -23,7 +23,8 @@ static uint64_t hash_runs(const hd_strided_copy *copy)
         const char *first = (char *)part.from.buffer + part.from.offset;
         for (size_t slice = 0; slice < part.depth; slice++)
             for (size_t row = 0; row < part.height; row++)
-                sum = hash_bytes(sum, first + slice * part.from.slice_pitch + row * part.from.pitch, part.width);
+                sum = hash_bytes(sum, first + slice * part.from.slice_pitch + row * part.from.pitch,
+                                 part.width);
         at += hd_part_bytes(&part);
     }
     return sum;

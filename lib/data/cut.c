@@ -26,8 +26,9 @@ int hd_cut_slice(const hd_shape *parent, const size_t *first, const size_t *exte
         size_t whole = view->extent[d], length = apart < 0 ? -(size_t)apart : (size_t)apart;
         if (!apart)
             return heddle_fail(HEDDLE_BAD_ARGUMENT, "the step in dimension %u is 0", d);
-        if (extent[d] ? first[d] >= whole || extent[d] - 1 > (apart < 0 ? first[d] : whole - 1 - first[d]) / length
-                      : first[d] > whole)
+        if (extent[d]
+                ? first[d] >= whole || extent[d] - 1 > (apart < 0 ? first[d] : whole - 1 - first[d]) / length
+                : first[d] > whole)
             return heddle_fail(HEDDLE_BAD_ARGUMENT,
                                "%zu elements from %zu in steps of %td do not fit in the %zu of dimension %u",
                                extent[d], first[d], apart, whole, d);
@@ -60,7 +61,7 @@ static bool locate(const hd_grid *grid, ptrdiff_t offset, ptrdiff_t *place)
 {
     if (offset < 0)
         return false;
-    for (int d = grid->box.rank; d--; ) {
+    for (int d = grid->box.rank; d--;) {
         place[d] = offset / (ptrdiff_t)grid->pitch[d];
         offset %= (ptrdiff_t)grid->pitch[d];
         if (place[d] >= (ptrdiff_t)grid->box.end[d])
@@ -77,8 +78,8 @@ typedef struct path {
 } path;
 
 /* False if the view leaves the grid, or wraps around one of its axes. */
-static bool trace_path(const hd_grid *grid, const heddle_tensor *view, ptrdiff_t start, const ptrdiff_t *stride,
-                       path *found)
+static bool trace_path(const hd_grid *grid, const heddle_tensor *view, ptrdiff_t start,
+                       const ptrdiff_t *stride, path *found)
 {
     int rank = grid->box.rank;
     *found = (path){.box.rank = rank};
@@ -163,7 +164,8 @@ static void find_box(hd_form *form, const hd_grid *dense, heddle_tensor view, co
         span += labs(stride[d]) * (ptrdiff_t)(view.extent[d] - 1);
     }
     ptrdiff_t lowest = start - hd_lead_of(&view);
-    form->box = trace_path(dense, &view, start, stride, &lines) ? lines.box : box_around(dense, lowest, lowest + span);
+    form->box = trace_path(dense, &view, start, stride, &lines) ? lines.box
+                                                                : box_around(dense, lowest, lowest + span);
     form->exact = hd_box_volume(&form->box) == elements;
     form->strays = (size_t)span + 1 == elements;
 }

@@ -22,10 +22,11 @@ const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD
     size_t used = 0;
     hd_lock_take(&store->names_lock);
     for (; !datum->name && datum->parent && used < HD_LABEL_SIZE / 2; datum = datum->parent)
-        used += (size_t)(datum->is_tile ? snprintf(label + used, HD_LABEL_SIZE - used, "tile (%zu, %zu, %zu) of ",
-                                                   datum->place[0], datum->place[1], datum->place[2])
-                                        : snprintf(label + used, HD_LABEL_SIZE - used, "slice %llu of ",
-                                                   (unsigned long long)datum->handle.serial));
+        used +=
+            (size_t)(datum->is_tile ? snprintf(label + used, HD_LABEL_SIZE - used, "tile (%zu, %zu, %zu) of ",
+                                               datum->place[0], datum->place[1], datum->place[2])
+                                    : snprintf(label + used, HD_LABEL_SIZE - used, "slice %llu of ",
+                                               (unsigned long long)datum->handle.serial));
     if (datum->name)
         snprintf(label + used, HD_LABEL_SIZE - used, "datum '%s'", datum->name);
     else

@@ -75,7 +75,8 @@ int hd_store_pin(hd_store *store, void *memory, size_t bytes)
     hd_store_lock(store);
     bool noted = hd_array_reserve(store->pinned, 1);
     if (noted)
-        store->pinned.at[store->pinned.count++] = (struct hd_pinned_range){.start = memory, .bytes = bytes, .ours = ours};
+        store->pinned.at[store->pinned.count++] =
+            (struct hd_pinned_range){.start = memory, .bytes = bytes, .ours = ours};
     hd_store_unlock(store);
     if (!noted && ours)
         pinner->driver->unpin(pinner, memory);

@@ -118,14 +118,16 @@ int hd_check_tensor(const heddle_tensor *tensor, size_t *bytes)
     for (int i = 0, count = hd_axes_in_order(tensor, axes); i < count && !too_large; i++) {
         size_t step = length_of(tensor->stride[axes[i]]);
         if (step < span)
-            return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                               "its elements overlap or interleave: dimension %d has a stride of %td, and the "
-                               "faster ones span %zu",
-                               axes[i], tensor->stride[axes[i]], span);
+            return heddle_fail(
+                HEDDLE_BAD_ARGUMENT,
+                "its elements overlap or interleave: dimension %d has a stride of %td, and the "
+                "faster ones span %zu",
+                axes[i], tensor->stride[axes[i]], span);
         too_large = overflows(&span, step, tensor->extent[axes[i]] - 1);
     }
     if (too_large || overflows(&span_bytes, span, tensor->element_size))
-        return heddle_fail(HEDDLE_BAD_ARGUMENT, "the size of an array of %u dimensions overflows", tensor->dims);
+        return heddle_fail(HEDDLE_BAD_ARGUMENT, "the size of an array of %u dimensions overflows",
+                           tensor->dims);
     *bytes = elements * tensor->element_size;
     return 0;
 }
@@ -236,7 +238,8 @@ int hd_shape_of_tensor(hd_shape *shape, const heddle_tensor *given)
         return 0;
     }
     dense = packed(tensor);
-    if (!(status = hd_shape_with_form(shape, &tensor, hd_lead_of(&tensor), dense.stride, hd_lead_of(&dense))) &&
+    if (!(status =
+              hd_shape_with_form(shape, &tensor, hd_lead_of(&tensor), dense.stride, hd_lead_of(&dense))) &&
         tensor.flags) {
         shape->form->resizable = true;
         shape->form->flat &= tensor.dims <= 3;

@@ -14,9 +14,12 @@ static int check_contribution(hd_submitter *by, const hd_draft *draft, const hd_
     if (!(history->reduction && history->reduction->open))
         return hd_fail_on(by, HEDDLE_BAD_ARGUMENT, node,
                           "has no open reduction: call heddle_begin_reduction() first");
-    for (const hd_slot *other = draft->slots; history->overlaps && other < draft->slots + draft->count; other++)
-        if (other != slot && other->mode & (HD_READ | HD_WRITE) && hd_data_overlap(other->as.datum, slot->as.datum))
-            return hd_fail_on(by, HEDDLE_BAD_ARGUMENT, node, "is reduced into, and overlaps another argument");
+    for (const hd_slot *other = draft->slots; history->overlaps && other < draft->slots + draft->count;
+         other++)
+        if (other != slot && other->mode & (HD_READ | HD_WRITE) &&
+            hd_data_overlap(other->as.datum, slot->as.datum))
+            return hd_fail_on(by, HEDDLE_BAD_ARGUMENT, node,
+                              "is reduced into, and overlaps another argument");
     return 0;
 }
 
@@ -32,8 +35,9 @@ static int check_value(hd_submitter *by, hd_draft *draft, hd_node *node)
     }
     if (hd_is_exact(&node->datum) ? !value.all_defined : !value.any_defined)
         return hd_fail_on(by, HEDDLE_NO_VALUE, node,
-                          value.any_defined ? "is read, but some of its elements were never written, or were discarded"
-                                            : "is read, but it was never written, or was discarded");
+                          value.any_defined
+                              ? "is read, but some of its elements were never written, or were discarded"
+                              : "is read, but it was never written, or was discarded");
     draft->poisoned |= value.poisoned;
     return 0;
 }
@@ -42,13 +46,15 @@ static int check_access(hd_submitter *by, hd_draft *draft, const hd_slot *slot)
 {
     hd_node *node = hd_node_of(slot->as.datum);
     if (slot->mode & HD_CHANGES && !(hd_history_of(by, node)->allowed & HD_WRITE))
-        return hd_fail_on(by, HEDDLE_BAD_ARGUMENT, node, "is written by a child, and its parent only reads it");
+        return hd_fail_on(by, HEDDLE_BAD_ARGUMENT, node,
+                          "is written by a child, and its parent only reads it");
     int status = slot->type == HEDDLE_ARG_REDUCE ? check_contribution(by, draft, slot) : 0;
     if (status)
         return status;
     if (slot->mode & HD_READ && slot->type != HEDDLE_ARG_REDUCE && hd_is_out_of_date(by, node))
-        return hd_fail_on(by, HEDDLE_NO_VALUE, node,
-                          "is read, but its value here is out of date: fetch it first, as heddle_mpi_gather() does");
+        return hd_fail_on(
+            by, HEDDLE_NO_VALUE, node,
+            "is read, but its value here is out of date: fetch it first, as heddle_mpi_gather() does");
     if (!hd_is_exact(&node->datum) && slot->mode == HD_WRITE) /* it keeps the rest of its box */
         draft->poisoned |= hd_value_of(by, node).poisoned;
     return slot->mode & HD_READ ? check_value(by, draft, node) : 0;

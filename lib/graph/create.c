@@ -22,10 +22,12 @@ int hd_create_with_values(hd_submitter *by, hd_draft *draft)
         if (is_made_by(slot))
             draft->made_bytes += hd_charge_temporary(by, hd_node_of(slot->as.datum),
                                                      hd_value_of(by, hd_node_of(slot->as.datum)).missing);
-    hd_node *dropped = draft->count && draft->slots->mode & HD_DROP ? hd_node_of(draft->slots->as.datum) : NULL;
+    hd_node *dropped =
+        draft->count && draft->slots->mode & HD_DROP ? hd_node_of(draft->slots->as.datum) : NULL;
     if (dropped && hd_is_own(by, dropped) && hd_root_of(dropped)->charged_to) {
         freeing = *draft->extras;
-        hd_discharge_temporary(by->graph, dropped, dropped->datum.bytes - hd_value_of(by, dropped).missing, &freeing);
+        hd_discharge_temporary(by->graph, dropped, dropped->datum.bytes - hd_value_of(by, dropped).missing,
+                               &freeing);
         draft->extras = by->memo ? draft->extras : &freeing; /* a replay of the step would free it again */
     }
     int status = hd_create(by, draft);
@@ -47,12 +49,13 @@ static int write_first_value(hd_submitter *by, hd_node *node, const heddle_codel
     hd_extras extras = hd_no_extras;
     extras.may_resize = hd_is_resizable(&node->datum.shape);
     hd_note_change(by, node);
-    int status = hd_create_with_values(by, &(hd_draft){.codelet = codelet,
-                                                       .slots = &slot,
-                                                       .count = 1,
-                                                       .role = codelet->flags & HEDDLE_PROMPT ? HD_PROMPT : hd_role_of_body(by),
-                                                       .extras = &extras,
-                                                       .flags = extras.may_resize ? HD_WATCHED | HD_NEEDS_CLAIM : 0});
+    int status = hd_create_with_values(
+        by, &(hd_draft){.codelet = codelet,
+                        .slots = &slot,
+                        .count = 1,
+                        .role = codelet->flags & HEDDLE_PROMPT ? HD_PROMPT : hd_role_of_body(by),
+                        .extras = &extras,
+                        .flags = extras.may_resize ? HD_WATCHED | HD_NEEDS_CLAIM : 0});
     return status ? hd_fail_within(status, "the codelet '%s' that initialises it", codelet->name) : 0;
 }
 

@@ -129,7 +129,8 @@ HD_INLINE uint64_t hd_close_edges(const hd_new_edges *link)
     return link->count ? (HD_BIAS - link->unissued) * HD_UNISSUED + HD_BIAS - link->count - 1 : 0;
 }
 
-/* The same for a task that also waits for something other than a task, which counts it down as an end would. */
+/* The same for a task that also waits for something other than a task, which counts it down as an end would.
+ */
 HD_INLINE uint64_t hd_with_one_more_edge(uint64_t bias)
 {
     return (bias ? bias : HD_BIAS * HD_UNISSUED + HD_BIAS - 1) - HD_UNISSUED - 1;

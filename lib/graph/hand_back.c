@@ -17,7 +17,9 @@ enum activity { IDLE, BEING_READ, BEING_CHANGED };
 
 static enum activity activity_of(const hd_shard *shard, const hd_history *history)
 {
-    return is_being_changed(shard, history) ? BEING_CHANGED : hd_all_ended(shard, &history->group) ? IDLE : BEING_READ;
+    return is_being_changed(shard, history)       ? BEING_CHANGED
+           : hd_all_ended(shard, &history->group) ? IDLE
+                                                  : BEING_READ;
 }
 
 /* A task that hands it back holds up no other. */
@@ -117,7 +119,8 @@ static int hand_back_if_idle(hd_submitter *by, hd_node *node)
 
 static int fetch_if_overdue(hd_submitter *by, hd_node *node)
 {
-    return hd_loan_state(node) == HD_OVERDUE && !hd_replica_is(&node->datum.replicas[node->datum.home], HD_VALID)
+    return hd_loan_state(node) == HD_OVERDUE &&
+                   !hd_replica_is(&node->datum.replicas[node->datum.home], HD_VALID)
                ? bring_home(by, node, HD_READ)
                : 0;
 }
@@ -156,8 +159,8 @@ static int each_loan(hd_submitter *by, const hd_node *root, int (*act)(hd_submit
     return first_error;
 }
 
-/* Checksums come first, since a hand-back outdates those of what it overlaps. Fetches come last, or they would
- * pass for readers of those. */
+/* Checksums come first, since a hand-back outdates those of what it overlaps. Fetches come last, or they
+ * would pass for readers of those. */
 int hd_graph_hand_back(hd_submitter *by)
 {
     hd_graph_lock_all(by);
@@ -203,7 +206,8 @@ int hd_graph_settle_parent(hd_submitter *by, int memory)
         if (!node || !hd_body_history(by->body, hd_root_of(node)))
             continue;
         int status = hd_resolve_in_body(by, node->datum.handle, &node);
-        if (status || (status = memory < 0 ? hd_close_reductions(by, node, false) : hd_fold_reductions(by, node)))
+        if (status ||
+            (status = memory < 0 ? hd_close_reductions(by, node, false) : hd_fold_reductions(by, node)))
             return status;
         if (memory < 0)
             continue;
@@ -222,7 +226,8 @@ const hd_datum *hd_graph_failed_home(hd_graph *graph)
     for (uint32_t slot = 0; slot < graph->used_nodes; slot++) {
         hd_node *node = hd_table_at(&graph->nodes, slot);
         if (hd_load(node->serial, acquire) && node->datum.home >= 0 && !node->datum.parent &&
-            (hd_value_of(&(hd_submitter){.graph = graph}, node).poisoned || hd_store_is_failed(graph->store, &node->datum)))
+            (hd_value_of(&(hd_submitter){.graph = graph}, node).poisoned ||
+             hd_store_is_failed(graph->store, &node->datum)))
             return &node->datum;
     }
     return NULL;

@@ -114,9 +114,10 @@ int hd_resolve_in_body(hd_submitter *by, heddle_data handle, hd_node **found)
     uint8_t allowed = declared_mode(by->body->parent, node);
     if (allowed)
         return enter(by, node, allowed);
-    return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                       "%s was neither declared nor created by the parent, %s, nor is it a slice of such data",
-                       hd_store_label(by->graph->store, &node->datum, label), hd_task_label(by->body->parent, task));
+    return heddle_fail(
+        HEDDLE_BAD_ARGUMENT,
+        "%s was neither declared nor created by the parent, %s, nor is it a slice of such data",
+        hd_store_label(by->graph->store, &node->datum, label), hd_task_label(by->body->parent, task));
 }
 
 void hd_free_histories(hd_graph *graph, hd_scope *body)

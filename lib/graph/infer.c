@@ -27,7 +27,8 @@ static bool make_room_for_one(const hd_submitter *by, hd_refs *refs)
 static int seal_group(hd_submitter *by, hd_node *node, hd_history *history)
 {
     if (history->group.count > 1)
-        return hd_create_internal(by, HD_SETTLE, "a join", (hd_slot[]){hd_access(node, HD_ORDER | HD_ALONE)}, 1, NULL);
+        return hd_create_internal(by, HD_SETTLE, "a join", (hd_slot[]){hd_access(node, HD_ORDER | HD_ALONE)},
+                                  1, NULL);
     history->writer = history->group.at[0];
     history->group.count = 0;
     return 0;
@@ -272,7 +273,8 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
             follow_all(link, &history->loose);
         hd_become_writer(history, self);
         if (may_write_back && slot->mode & HD_CHANGES) {
-            bool fetches = hd_fetches_to_host(hd_task_role(link->edges.task), hd_task_extras(link->edges.task), slot);
+            bool fetches =
+                hd_fetches_to_host(hd_task_role(link->edges.task), hd_task_extras(link->edges.task), slot);
             if (!fetches)
                 hd_set(datum->last_writer, self.serial, relaxed);
             hd_set(datum->has_reader, fetches, relaxed);
@@ -342,7 +344,8 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
     if (draft->explicit_count)
         link_explicit(graph, draft, &link);
     for (size_t i = 0; hd_unlikely(i < source_count); i++)
-        follow(&link, &(hd_ref){sources[i].ref.task, sources[i].ref.serial, sources[i].ref.shard}, 0, sources[i].bytes);
+        follow(&link, &(hd_ref){sources[i].ref.task, sources[i].ref.serial, sources[i].ref.shard}, 0,
+               sources[i].bytes);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
         if (slot->mode && !slot->memoised)
             link_access(by, &link, slot, hd_make_ref(shard, task, serial));
@@ -350,7 +353,8 @@ int hd_create(hd_submitter *by, const hd_draft *draft)
             hd_add(slot->as.datum->commuters, 1, relaxed);
     for (const hd_slot *slot = task->slots; overlaps && slot < task->slots + task->slot_count; slot++)
         if (meets_overlaps(by, slot))
-            hd_note_overlapping_access(hd_node_of(slot->as.datum), hd_history_of(by, hd_node_of(slot->as.datum)), slot->mode);
+            hd_note_overlapping_access(hd_node_of(slot->as.datum),
+                                       hd_history_of(by, hd_node_of(slot->as.datum)), slot->mode);
     if (task->flags & HD_HAS_FUTURES)
         hd_store_expect(graph->store, &task->claim, draft->role == HD_JOB ? task : NULL, serial);
     uint64_t bias = hd_close_edges(&link.edges);

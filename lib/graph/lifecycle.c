@@ -74,7 +74,8 @@ int hd_graph_follow_task(hd_submitter *by, heddle_task task, const hd_extras *ex
                 .role = HD_SETTLE, .extras = &named, .args = &after, .arg_count = 1, .explicit_count = 1});
 }
 
-/* The root's slot follows the tasks on all that overlaps it. A slice needs one only for those with no edges. */
+/* The root's slot follows the tasks on all that overlaps it. A slice needs one only for those with no edges.
+ */
 static bool list_slots(hd_submitter *by, slot_list *slots, hd_node *node, unsigned mode)
 {
     const hd_history *history = &node->history;
@@ -145,9 +146,10 @@ static int find_own_root(hd_submitter *by, heddle_data data, hd_node **node)
     if ((*node)->datum.parent || (*node)->reduces)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "%s goes with its parent, so name that",
                            hd_store_label(by->graph->store, &(*node)->datum, label));
-    return hd_is_own(by, *node) ? 0
-                                : heddle_fail(HEDDLE_BAD_CONTEXT, "a body can do so only to what it created, not %s",
-                                              hd_store_label(by->graph->store, &(*node)->datum, label));
+    return hd_is_own(by, *node)
+               ? 0
+               : heddle_fail(HEDDLE_BAD_CONTEXT, "a body can do so only to what it created, not %s",
+                             hd_store_label(by->graph->store, &(*node)->datum, label));
 }
 
 int hd_graph_unregister(hd_submitter *by, heddle_data data, const hd_extras *extras)

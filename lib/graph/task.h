@@ -73,7 +73,7 @@ typedef struct hd_extras {
     void *user;                       /* for `on_end`; of an acquire, its hold */
     /* For a task that stands for a region: takes its timing, in place of its model. */
     void (*learn)(const hd_task *task, double seconds);
-/* The temporaries that it frees. While a task waits for room to make some, those, whatever its flags. */
+    /* The temporaries that it frees. While a task waits for room to make some, those, whatever its flags. */
     struct hd_memory_window *window;
     size_t temporary_bytes;
 } hd_extras;

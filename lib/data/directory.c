@@ -93,6 +93,8 @@ int hd_directory_add(hd_store *store, hd_datum *slice)
         hd_set_state(store, &slice->replicas[root->home], at_home ? HD_VALID : HD_STALE);
     }
     hd_list_slice(slice);
+    if (root->home >= 0 && !at_home) /* or policies would take it for far away */
+        hd_refresh_state(store, slice, &root->replicas[root->home]);
     return 0;
 }
 
@@ -153,6 +155,25 @@ bool hd_replica_holds(const hd_replica *replica, const hd_part *part)
 {
     return hd_is_roots(replica) ? hd_part_is(part, HD_HELD_THERE, replica->memory)
                                 : replica->as_of >= part->stamp;
+}
+
+bool hd_refresh_state(hd_store *store, hd_datum *datum, hd_replica *in)
+{
+    hd_directory *directory = hd_directory_of(datum);
+    hd_replica *own = &datum->replicas[in->memory];
+    bool whole = in->placed && !store->memories[in->memory].lost;
+    size_t volume = 0;
+    HD_EACH_BOX (entry, &directory->parts, hd_box_of(datum)) {
+        hd_box box = hd_entry_box(&directory->parts, entry);
+        if (!(whole &= hd_replica_holds(in, hd_part_of(directory, entry))))
+            break;
+        hd_box_clip(&box, hd_box_of(datum));
+        volume += hd_box_volume(&box);
+    }
+    hd_list_slice(datum);
+    own->in_root = hd_is_roots(in);
+    hd_set_state(store, own, whole && volume ? HD_VALID : HD_STALE);
+    return whole;
 }
 
 bool hd_is_held_elsewhere(const hd_store *store, const hd_part *part, const hd_replica *except)

@@ -78,6 +78,8 @@ hd_datum *hd_copying_overlap(const hd_datum *datum);
 /* Whether a task may be writing any of its elements. `seen` counts only those that went through the store. */
 bool hd_may_be_written(const hd_datum *datum, bool seen);
 bool hd_replica_holds(const hd_replica *replica, const hd_part *part);
+/* Notes whether a datum is whole in a replica, once none of its copies is arriving there. Gives that. */
+bool hd_refresh_state(hd_store *store, hd_datum *datum, hd_replica *in);
 /* Whether a replica other than `except` holds a part for good. */
 bool hd_is_held_elsewhere(const hd_store *store, const hd_part *part, const hd_replica *except);
 /* The replica holds nothing from now on. */
@@ -113,8 +115,6 @@ int hd_send_views_home(hd_store *store, hd_datum *datum, const hd_datum *spared,
 /* Plans a copy of all of a slice's own elements: a view's, or a block's as it stands. */
 void hd_plan_whole_slice(hd_store *store, hd_move *move);
 bool hd_holds_alone(const hd_store *store, const hd_replica *replica);
-/* Notes whether a datum is whole in a replica, once none of its copies is arriving there. Gives that. */
-bool hd_refresh_state(hd_store *store, hd_datum *datum, hd_replica *in);
 void hd_parts_arrive(hd_store *store, const hd_move *move, bool succeeded);
 
 #endif

@@ -253,25 +253,6 @@ bool hd_holds_alone(const hd_store *store, const hd_replica *replica)
     return false;
 }
 
-bool hd_refresh_state(hd_store *store, hd_datum *datum, hd_replica *in)
-{
-    hd_directory *directory = hd_directory_of(datum);
-    hd_replica *own = &datum->replicas[in->memory];
-    bool whole = in->placed && !store->memories[in->memory].lost;
-    size_t volume = 0;
-    HD_EACH_BOX (entry, &directory->parts, hd_box_of(datum)) {
-        hd_box box = hd_entry_box(&directory->parts, entry);
-        if (!(whole &= hd_replica_holds(in, hd_part_of(directory, entry))))
-            break;
-        hd_box_clip(&box, hd_box_of(datum));
-        volume += hd_box_volume(&box);
-    }
-    hd_list_slice(datum);
-    own->in_root = hd_is_roots(in);
-    hd_set_state(store, own, whole && volume ? HD_VALID : HD_STALE);
-    return whole;
-}
-
 void hd_parts_arrive(hd_store *store, const hd_move *move, bool succeeded)
 {
     hd_directory *directory = hd_directory_of(move->datum);

@@ -288,7 +288,8 @@ typedef struct heddle_layout {
     void (*unpack)(void *object, const void *image); /* resizes the object if need be */
 
     /* Optional, for objects with no home, scratch and reductions. The first makes an object with no value, in
-     * the shape of the one that was registered. HEDDLE_NO_MEMORY from it evicts something and tries again. */
+     * the shape of the one that was registered. A task may be writing that one meanwhile, so read only
+     * what none changes. HEDDLE_NO_MEMORY from it evicts something and tries again. */
     int (*create)(const heddle_site *site, const void *model, void **object);
     void (*destroy)(const heddle_site *site, void *object);
     /* Optional with those two. Devices then get objects too, whose structs are on the host and whose contents

@@ -261,6 +261,9 @@ static int place(hd_store *store, hd_replica *replica,
         if (block.size && !hd_list_has(&memory->residents, &replica->resident)) {
             hd_list_append(&memory->residents, &replica->resident);
             memory->resident_count++;
+        } else if (!block.size) { /* an array that was resized to nothing has nothing to evict */
+            memory->resident_count -= hd_list_has(&memory->residents, &replica->resident);
+            hd_list_forget(&memory->residents, &replica->resident);
         }
         if (replica == &replica->datum->replicas[HEDDLE_HOST])
             hd_set(replica->datum->numa_node, calling_numa_node(store), relaxed);

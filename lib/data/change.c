@@ -72,8 +72,9 @@ int hd_prepare_change(hd_store *store, const hd_claim *claim, const hd_slot *slo
         return status;
     HD_EACH_BOX (entry, &directory->slices, hd_box_of(datum))
         outdate(store, claim, slot, to, hd_slice_of(directory, entry));
-    for (hd_replica *own = datum->replicas; own < datum->replicas + store->memory_count; own++)
-        own->as_of = own == to ? own->as_of : 0;
+    for (int m = 0; m < store->memory_count; m++)
+        if (&datum->replicas[m] != to)
+            datum->replicas[m].as_of = 0;
     if (to) {
         hd_replica *own = &datum->replicas[to->memory];
         own->in_root = hd_is_roots(to);

@@ -51,8 +51,11 @@ static int fetch_slice(hd_store *store, hd_datum *datum, hd_replica *to, const h
                        const hd_replica *beyond)
 {
     hd_replica *own = &datum->replicas[to->memory];
-    if (hd_replica_is(own, HD_VALID) && own->in_root == hd_is_roots(to))
+    if (hd_replica_is(own, HD_VALID) && own->in_root == hd_is_roots(to)) {
+        if (!own->in_root) /* joined parts have later stamps, and it must count as their source */
+            own->as_of = hd_directory_of(datum)->clock;
         return 0;
+    }
     hd_list_slice(datum);
     if (!claim && hd_may_be_written(datum, hd_is_home(to)))
         return 0;

@@ -4,6 +4,7 @@
 /* Its image is its count and then its items. */
 typedef struct list {
     int64_t count, *items;
+    int64_t first_count; /* of those that are made like it */
 } list;
 
 static atomic_int alive, copies, refusals;
@@ -14,7 +15,8 @@ static void set_count(list *l, int64_t count)
         return;
     int64_t *items = realloc(l->items, (size_t)(count + 1) * 8);
     ck_assert_ptr_nonnull(items);
-    *l = (list){count, items};
+    l->count = count;
+    l->items = items;
 }
 
 static size_t packed_size(const void *object)
@@ -44,7 +46,7 @@ static int create(const heddle_site *site, const void *model, void **object)
     if (refusals)
         return heddle_fail(HEDDLE_FAILED, "no list today");
     *object = calloc(1, sizeof(list));
-    set_count(*object, ((const list *)model)->count);
+    set_count(*object, ((const list *)model)->first_count);
     alive++;
     return 0;
 }
@@ -144,7 +146,7 @@ START_TEST(an_object_that_changes_its_size_while_tasks_have_it_fails_by_name)
 {
     start_devices((test_config){.devices = 2}, "cpus=1");
     int64_t items[4] = {0};
-    list home = {2, items};
+    list home = {2, items, 0};
     heddle_data data = named("queue", heddle_object(rt, &packed, &home));
     SUBMIT(&nothing, heddle_read(data), on_device(0));
     assert_ok(heddle_wait_in_place(rt));
@@ -205,7 +207,7 @@ BODY(concatenate)
 START_TEST(objects_are_reduced_into_and_serve_as_scratch)
 {
     start("cpus=3");
-    const list model = {.count = 3};
+    const list model = {.first_count = 3};
     list home = {0};
     heddle_data data = heddle_object(rt, &copied, &home), spare = heddle_object_like(rt, &copied, &model);
     assert_ok(heddle_begin_reduction(rt, data, HEDDLE_ACCUMULATE, &empty, &concatenate));

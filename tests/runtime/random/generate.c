@@ -37,6 +37,7 @@ static void add_acquire(builder *b)
     add_use(b, acquire, plain_mode(b, chosen), chosen);
     acquire->limited = acquire->kind == OP_ACQUIRE && with(b, WITH_TIME_LIMITS) && has_value(b, chosen) &&
                        (acquire->uses[0].mode == USE_READ || !with(b, WITH_FAILURES | WITH_CANCELLING)) &&
+                       (acquire->uses[0].mode != USE_WRITE || !array_of(b, chosen)->initialised) &&
                        chance(b, 70);
     note_writes(b, acquire);
 }

@@ -83,7 +83,7 @@ size_t piece_flagged(const program *p, const bool *flags, int piece_index)
 {
     const piece *part = &p->pieces[piece_index];
     size_t count = 0;
-    for (size_t i = 0; i < piece_elements(part); i++)
+    for (size_t i = 0; i < piece_elements(part) || i == 0; i++)
         count += flags[element_number(p, part, i)];
     return count;
 }
@@ -91,7 +91,7 @@ size_t piece_flagged(const program *p, const bool *flags, int piece_index)
 void piece_flag(const program *p, bool *flags, int piece_index, bool value)
 {
     const piece *part = &p->pieces[piece_index];
-    for (size_t i = 0; i < piece_elements(part); i++)
+    for (size_t i = 0; i < piece_elements(part) || i == 0; i++)
         flags[element_number(p, part, i)] = value;
 }
 

@@ -177,7 +177,8 @@ step_use home_use(const program *p, use of);
 /* An op's step, with its pieces in their homes. */
 step home_step(const program *p, const op *of);
 
-/* `flags` has an entry for each element of the program's homes. These count and set those of a piece. */
+/* `flags` has an entry for each element of the program's homes. These count and set those of a piece, or
+ * for an empty one that of its origin. */
 size_t piece_elements(const piece *of);
 size_t piece_flagged(const program *p, const bool *flags, int piece_index);
 void piece_flag(const program *p, bool *flags, int piece_index, bool value);

@@ -169,8 +169,9 @@ bool lies_within(const builder *b, int inner, int outer)
 
 bool has_value(const builder *b, int piece_index)
 {
+    size_t flagged = piece_flagged(b->p, b->has_value, piece_index);
     return array_of(b, piece_index)->initialised ||
-           piece_flagged(b->p, b->has_value, piece_index) == piece_elements(&b->p->pieces[piece_index]);
+           (flagged && flagged >= piece_elements(&b->p->pieces[piece_index]));
 }
 
 void close_groups(builder *b, int piece_index)
@@ -295,7 +296,8 @@ int resize_piece(builder *b, int old, bool keeps)
     size_t extent[MAX_DIMS];
     for (int d = 0; d < array_of(b, old)->dims; d++)
         extent[d] =
-            1 + (size_t)below(b, (int)(keeps ? b->p->pieces[old].extent : array_of(b, old)->extent)[d]);
+            (size_t)below(b, 1 + (int)(keeps ? b->p->pieces[old].extent : array_of(b, old)->extent)[d]);
+    extent[0] += array_of(b, old)->kind && !extent[0]; /* a device cannot copy no words */
     piece_flag(b->p, b->has_value, old, false);
     int made = replace_pieces(b, old, extent);
     piece_flag(b->p, b->has_value, made, keeps);

@@ -68,8 +68,8 @@ static inline heddle_view hd_dense_view(const heddle_view *view)
 /* shape.c */
 
 /* These check what the program gave, and fill in strides of 0. The caller frees the form. */
-int hd_shape_of_view(hd_shape *shape, const heddle_view *view, uint32_t dims);
-int hd_shape_of_tensor(hd_shape *shape, const heddle_tensor *tensor);
+int hd_shape_of_view(hd_shape *shape, const heddle_view *given, uint32_t dims);
+int hd_shape_of_tensor(hd_shape *shape, const heddle_tensor *given);
 /* Gives the bytes of its elements. */
 int hd_check_tensor(const heddle_tensor *tensor, size_t *bytes);
 /* The shape of `home`, which lies in a dense copy of its root as `in_root` says, counting in elements. */

@@ -225,7 +225,7 @@ static int add_buffer(pump *p, piece *cut, size_t at)
     hd_strided_end *end = inward ? &cut->staging.copy.to : &cut->staging.copy.from;
     end->buffer = buffer->buffer;
     end->offset = -at;
-    return inward ? stage(p, cut) : 0;
+    return 0;
 }
 
 /* An object is packed whole, and a simulated copy must take the same time with bodies as without. */
@@ -246,10 +246,12 @@ static void cut_piece(pump *p, hd_move *move)
         return;
     p->lane->cut_bytes += cut->bytes;
     int status = move->staged ? add_buffer(p, cut, at) : 0;
-    if (!status)
-        send(p, cut);
-    else if (status != HD_PENDING)
+    if (!status && move->staged && p->index == HD_LANE_IN && (status = stage(p, cut)) == HD_PENDING)
+        return;
+    if (status)
         retire(p, cut, status);
+    else
+        send(p, cut);
 }
 
 static void go_on_cutting(pump *p)

@@ -318,10 +318,10 @@ HEDDLE_API int heddle_describe(heddle_runtime *rt, heddle_data data, heddle_view
 HEDDLE_API int heddle_describe_tensor(heddle_runtime *rt, heddle_data data, heddle_tensor *home);
 
 /* The part of an array, or of a slice, that has `extent` elements from `first`, and `step` apart unless that
- * is NULL. Each has an entry for each dimension. Slices may overlap, and tasks may use any of them and the
- * whole in any order. The same arguments give the same handle, which lasts as long as the array. In any
- * memory its view may have the array's strides. Anywhere. After an error the handle is null, and the next
- * wait fails too. */
+ * is NULL. Each has an entry for each dimension; heddle_register() gives none for final extents of 1. Slices
+ * may overlap, and tasks may use any of them and the whole in any order. The same arguments give the same
+ * handle, which lasts as long as the array. In any memory its view may have the array's strides. Anywhere.
+ * After an error the handle is null, and the next wait fails too. */
 HEDDLE_API heddle_data heddle_slice(heddle_runtime *rt, heddle_data data, const size_t *first,
                                     const size_t *extent, const ptrdiff_t *step);
 

@@ -1,13 +1,16 @@
 /* What a body can ask of its call. */
 #include "dispatch/failure.h"
 
-static const char a_datum[] = "a datum", a_view[] = "an array that needs no heddle_tensor_of()";
+static const char a_datum[] = "a datum", a_view[] = "a view";
 
 static const hd_slot *misuse(const heddle_call *call, int index, const char *wanted)
 {
     hd_task *task = call->task;
     if (index < 0 || (uint32_t)index >= task->slot_count)
         heddle_fail(HEDDLE_BAD_ARGUMENT, "it asked for argument %d, and has %u", index, task->slot_count);
+    else if (wanted == a_view)
+        heddle_fail(HEDDLE_BAD_ARGUMENT,
+                    "a view cannot describe the shape of argument %d: use heddle_tensor_of()", index);
     else
         heddle_fail(HEDDLE_BAD_ARGUMENT, "it took argument %d for %s, which it is not", index, wanted);
     if (hd_exchange(task->skip_status, HEDDLE_BAD_ARGUMENT, relaxed) != HEDDLE_BAD_ARGUMENT) {

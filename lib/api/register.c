@@ -95,7 +95,11 @@ heddle_data heddle_register(heddle_runtime *rt, int memory, heddle_view home)
     int status = check_address(rt, memory, home.ptr, home.buffer, home.offset);
     if (!status && (home.reserved[0] || home.reserved[1] || home.reserved[2] || home.reserved[3]))
         status = heddle_fail(HEDDLE_BAD_ARGUMENT, "the view's reserved fields must be zero");
-    return status ? refuse(rt, status) : add_view(rt, memory, &home, 3);
+    return status ? refuse(rt, status)
+                  : add_view(rt, memory, &home,
+                             home.layers != 1 ? 3
+                             : home.cols != 1 ? 2
+                                              : 1);
 }
 
 static heddle_data add_tensor(heddle_runtime *rt, int memory, const heddle_tensor *home, bool is_alias)

@@ -309,12 +309,12 @@ void hd_graph_inherit_loans(hd_submitter *by);
 
 /* slices.c, reduce.c */
 
-int hd_graph_slice(hd_submitter *by, heddle_data parent, const size_t *first, const size_t *extent,
-                   const ptrdiff_t *step, heddle_data *slice);
-int hd_graph_subview(hd_submitter *by, heddle_data parent, const heddle_tensor *view, heddle_data *slice);
+int hd_graph_slice(hd_submitter *by, heddle_data data, const size_t *first, const size_t *extent,
+                   const ptrdiff_t *step, heddle_data *handle);
+int hd_graph_subview(hd_submitter *by, heddle_data data, const heddle_tensor *view, heddle_data *handle);
 
 int hd_graph_partition(hd_submitter *by, heddle_data data, const size_t extents[3]);
-int hd_graph_tile(hd_submitter *by, heddle_data parent, const size_t place[3], heddle_data *tile);
+int hd_graph_tile(hd_submitter *by, heddle_data data, const size_t place[3], heddle_data *handle);
 int hd_graph_begin_reduction(hd_submitter *by, heddle_data data, bool accumulate,
                              const heddle_codelet *identity, const heddle_codelet *combine);
 

@@ -119,7 +119,7 @@ static int give_handle(const hd_submitter *by, int status, const hd_node *parent
                        heddle_data *handle)
 {
     char label[HD_LABEL_SIZE];
-    if (status)
+    if (status || !slice)
         return hd_fail_within(status, "a slice of %s was refused",
                               hd_store_label(by->graph->store, &parent->datum, label));
     *handle = slice->datum.handle;
@@ -216,8 +216,9 @@ int hd_graph_tile(hd_submitter *by, heddle_data data, const size_t place[3], hed
     if (status)
         return status;
     /* A body keeps the cut that it first saw, since the program may cut the datum anew meanwhile. */
-    hd_history *history = hd_history_of(by, parent);
-    history = history ? history : &parent->history;
+    hd_history *history = hd_is_own(by, parent) ? NULL : hd_body_history(by->body, parent);
+    if (!history)
+        history = &parent->history;
     if (!history->is_cut && (history->is_cut = parent->history.is_cut))
         memcpy(history->cut, parent->history.cut, sizeof history->cut);
     uint64_t hash = hash_words((uintptr_t)parent + history->cut[0] + (history->cut[1] << 32), place, 3);

@@ -118,7 +118,7 @@ static int sum_object_cpu(heddle_call *call)
 /* No rank waits, and only the one that runs a task learns its length. */
 static void pass_around(heddle_mpi *mpi, heddle_data data, heddle_body grow_cpu, heddle_body sum_cpu)
 {
-    static const int64_t lengths[] = {3, LARGE, 0, 2 * LARGE, 1, 1, SMALL};
+    static const int64_t lengths[] = {3, LARGE, 0, 2L * LARGE, 1, 1, SMALL};
     const heddle_codelet grow = HEDDLE_CODELET(.name = "grow", .cpu = grow_cpu);
     const heddle_codelet sum = HEDDLE_CODELET(.name = "sum", .cpu = sum_cpu);
     heddle_data totals[5];

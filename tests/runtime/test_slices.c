@@ -1,4 +1,5 @@
 /* Slices and other views, which may overlap. */
+#include "base/random.h"
 #include "fixture.h"
 
 enum { SIDE = 64 };
@@ -99,8 +100,8 @@ START_TEST(only_the_stale_parts_move)
     SUBMIT(&nothing, heddle_read(whole), on_device(0));
     SUBMIT(&add, heddle_update(box(whole, 0, 0, 6, 8)), heddle_int(1), on_device(0));
     assert_ok(heddle_wait(rt));
-    ck_assert_uint_eq(elements_received(device_memory(0)), SIDE * SIDE + 3 * 2);
-    ck_assert_uint_eq(elements_received(HEDDLE_HOST), 6 * 8);
+    ck_assert_uint_eq(elements_received(device_memory(0)), SIDE * SIDE + 6);
+    ck_assert_uint_eq(elements_received(HEDDLE_HOST), 48);
     ck_assert(home[7][5] == 2 && home[8][5] == 1 && home[0][0] == 1);
     stop();
 }
@@ -137,7 +138,7 @@ START_TEST(a_stencil_on_two_devices_exchanges_only_its_halos)
     }
     assert_ok(heddle_wait_in_place(rt));
     /* The fixed edge comes once more, when the slices move into one block. */
-    ck_assert_uint_le(elements_received(device_memory(0)) - before, (STEPS - WARM + 2) * SIDE);
+    ck_assert_uint_le(elements_received(device_memory(0)) - before, (STEPS - WARM + 2UL) * SIDE);
     stop();
     for (int col = 0; col < SIDE; col++)
         ck_assert_int_eq(home[col][col], expected[0][col]);
@@ -181,7 +182,7 @@ START_TEST(a_view_that_is_no_box_copies_only_its_own_elements)
             .ptr = first, .element_size = 8, .dims = 1, .extent = {SIDE}, .stride = {lines[_i].stride}});
     SUBMIT(&codelet, heddle_update(line), on_device(0));
     assert_ok(heddle_wait(rt));
-    ck_assert_uint_eq(test_count(rig, TEST_BYTES_COPIED, 0), 2 * SIDE * 8);
+    ck_assert_uint_eq(test_count(rig, TEST_BYTES_COPIED, 0), 2UL * SIDE * 8);
     for (ptrdiff_t i = 0; i < SIDE; i++)
         first[i * lines[_i].stride] -= 1 + i;
     ck_assert_mem_eq(home, (int64_t[SIDE][SIDE]){{0}}, sizeof home);
@@ -252,6 +253,95 @@ START_TEST(a_failure_reaches_the_elements_that_it_spoilt_and_no_others)
 }
 END_TEST
 
+enum { SMALL = 12 };
+
+static int add_to_any_matrix(heddle_call *call)
+{
+    heddle_tensor t = heddle_tensor_of(call, 0);
+    int64_t *first = t.buffer ? (int64_t *)((char *)t.buffer + t.offset) : t.ptr;
+    for (ptrdiff_t j = 0; j < (ptrdiff_t)t.extent[1]; j++)
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)t.extent[0]; i++)
+            first[i * t.stride[0] + j * t.stride[1]] += heddle_int_of(call, 1);
+    return 0;
+}
+static const heddle_codelet add_anyhow =
+    HEDDLE_CODELET(.name = "add", .cpu = add_to_any_matrix, .cuda = test_body);
+
+/* Adds to random slices on random workers, and to `expected`. */
+static void add_at_random(heddle_data whole, uint64_t *random, int64_t expected[SMALL][SMALL])
+{
+    for (int64_t task = 1; task <= 60; task++) {
+        size_t first[2], extent[2];
+        ptrdiff_t step[2];
+        for (int d = 0; d < 2; d++) {
+            step[d] = 1 + (hd_random(random) % 6 == 0);
+            first[d] = hd_random(random) % SMALL;
+            extent[d] = 1 + hd_random(random) % ((SMALL - 1 - first[d]) / (size_t)step[d] + 1);
+        }
+        bool reads = hd_random(random) % 3 == 0;
+        HEDDLE_SUBMIT(rt, reads ? &nothing : &add_anyhow,
+                      (reads ? heddle_read : heddle_update)(heddle_slice(rt, whole, first, extent, step)),
+                      heddle_int(task), heddle_on_worker((int)(hd_random(random) % 3)));
+        for (size_t i = 0; i < extent[0] * extent[1] && !reads; i++)
+            expected[first[1] + i / extent[0] * (size_t)step[1]]
+                    [first[0] + i % extent[0] * (size_t)step[0]] += task;
+    }
+}
+
+START_TEST(slices_of_a_home_on_a_device_come_back_to_it)
+{
+    uint64_t random = (uint64_t)_i;
+    int64_t expected[SMALL][SMALL] = {{0}};
+    start_devices(
+        (test_config){
+            .devices = 2, .seed = random, .delay_us = 30, .peers = _i % 2, .opaque_buffers = _i / 2 % 2},
+        "cpus=1");
+    /* An acquired replica stands in for an array that the program allocated there. */
+    heddle_data lender = heddle_matrix(rt, NULL, SMALL + 1, SMALL, 0, 8);
+    heddle_view lent;
+    SUBMIT(&zero, heddle_write(lender));
+    assert_ok(heddle_acquire_in(rt, heddle_update(lender), device_memory(0), &lent));
+    lent.rows = SMALL;
+    heddle_data whole = heddle_register(rt, device_memory(0), lent);
+    add_at_random(whole, &random, expected);
+    assert_ok(heddle_wait(rt));
+    assert_ok(heddle_unregister(rt, whole));
+    for (size_t i = 0; i < elements_in(lent); i++)
+        ck_assert_int_eq(*element(lent, i), expected[i / SMALL][i % SMALL]);
+    assert_ok(heddle_release(rt, lender));
+    stop();
+}
+END_TEST
+
+/* Each element is right or is said not to be. */
+START_TEST(a_failed_copy_or_a_lost_device_spoils_no_slice_in_silence)
+{
+    static const enum test_fault faults[] = {TEST_FAIL_COPY, TEST_FAIL_COPY_LATE, TEST_FAIL_ALLOCATE,
+                                             TEST_LOSE_AT_LAUNCH};
+    uint64_t random = (uint64_t)_i;
+    int64_t values[SMALL][SMALL] = {{0}}, expected[SMALL][SMALL] = {{0}};
+    start_devices((test_config){.devices = 2, .seed = random, .delay_us = 30, .peers = _i / 4 % 2},
+                  _i / 8 % 2 ? "cpus=1 device-memory=4KiB" : "cpus=1");
+    heddle_data whole = heddle_matrix(rt, _i / 16 % 2 ? NULL : values, SMALL, SMALL, 0, 8);
+    SUBMIT(&zero, heddle_write(whole), on_cpu());
+    test_fail(rig, faults[_i % 4], 1 + hd_random(&random) % (_i % 4 < 2 ? 60 : 10));
+    add_at_random(whole, &random, expected);
+    ck_assert(heddle_wait(rt) == 0 || test_count(rig, TEST_INJECTED, HEDDLE_ALL));
+    for (size_t i = 0; i < LENGTH(values) * SMALL; i++) {
+        heddle_data one = box(whole, i % SMALL, i / SMALL, 1, 1);
+        heddle_view view;
+        if (heddle_acquire(rt, heddle_read(one), &view)) {
+            ck_assert(test_count(rig, TEST_INJECTED, HEDDLE_ALL));
+            continue;
+        }
+        ck_assert_int_eq(*element(view, 0), expected[i / SMALL][i % SMALL]);
+        assert_ok(heddle_release(rt, one));
+    }
+    heddle_stop(rt);
+    ck_assert_uint_eq(test_rig_destroy(rig), 0);
+}
+END_TEST
+
 START_TEST(an_alias_overlaps_and_is_not_ordered)
 {
     start("cpus=2");
@@ -279,4 +369,6 @@ DEFINE_SUITE("slices", ONCE(the_same_arguments_give_the_same_slice_which_knows_i
              TIMES(a_view_that_is_no_box_waits_for_a_writer_on_its_own_device, 3),
              TIMES(a_child_may_use_any_slice_of_what_its_parent_declared_and_no_other, 3),
              ONCE(a_failure_reaches_the_elements_that_it_spoilt_and_no_others),
+             TIMES(slices_of_a_home_on_a_device_come_back_to_it, (int)test_size(16, 1000)),
+             TIMES(a_failed_copy_or_a_lost_device_spoils_no_slice_in_silence, (int)test_size(64, 3000)),
              ONCE(an_alias_overlaps_and_is_not_ordered))

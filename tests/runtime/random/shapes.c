@@ -293,7 +293,7 @@ void renew_piece(builder *b, op *o)
 
 int resize_piece(builder *b, int old, bool keeps)
 {
-    size_t extent[MAX_DIMS];
+    size_t extent[MAX_DIMS] = {0};
     for (int d = 0; d < array_of(b, old)->dims; d++)
         extent[d] =
             (size_t)below(b, 1 + (int)(keeps ? b->p->pieces[old].extent : array_of(b, old)->extent)[d]);

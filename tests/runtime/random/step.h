@@ -55,7 +55,7 @@ STEP_FUNCTION int step_place(const step_use *use, unsigned word)
 {
     int place = use->offset + (int)(word % use->element);
     word /= use->element;
-    for (unsigned d = 0; d < use->dims && word; word /= use->extent[d++])
+    for (unsigned d = 0; d < use->dims && word && use->extent[d]; word /= use->extent[d++])
         place += (int)(word % use->extent[d]) * use->stride[d];
     return place;
 }

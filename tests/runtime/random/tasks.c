@@ -19,6 +19,10 @@ op *add_op(builder *b, enum op_kind kind)
 static int join_group(builder *b, int piece_index, enum use_mode mode)
 {
     piece_state *state = &b->pieces[piece_index];
+    /* Two cuts that are alike give the same handle. */
+    for (int i = 0; i < b->p->piece_count && mode == USE_COMMUTE && state->group == NONE; i++)
+        if (b->pieces[i].group != NONE && lies_within(b, i, piece_index) && lies_within(b, piece_index, i))
+            state->group = b->pieces[i].group;
     if (state->group == NONE)
         state->group = b->p->group_count++;
     state->group_mode = mode;

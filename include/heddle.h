@@ -317,6 +317,10 @@ HEDDLE_API int heddle_describe(heddle_runtime *rt, heddle_data data, heddle_view
 /* The same for any array. Where there is no home, `offset` and the strides are those of a dense one. */
 HEDDLE_API int heddle_describe_tensor(heddle_runtime *rt, heddle_data data, heddle_tensor *home);
 
+/* Whether a memory has all of a datum as the tasks that have started leave it. Later ones may change that at
+ * any time. Anywhere but in a policy, which has heddle_data_is_in(). */
+HEDDLE_API bool heddle_is_in(heddle_runtime *rt, heddle_data data, int memory);
+
 /* The part of an array, or of a slice, that has `extent` elements from `first`, and `step` apart unless that
  * is NULL. Each has an entry for each dimension; heddle_register() gives none for final extents of 1. Slices
  * may overlap, and tasks may use any of them and the whole in any order. The same arguments give the same

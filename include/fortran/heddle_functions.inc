@@ -78,6 +78,12 @@ interface
         type(heddle_data), value :: data
         type(heddle_tensor), intent(in) :: view
     end function
+    logical(c_bool) function heddle_is_in(rt, data, memory) bind(c)
+        import
+        type(c_ptr), value :: rt
+        type(heddle_data), value :: data
+        integer(c_int), value :: memory
+    end function
     integer(c_int) function heddle_unpin(rt, memory) bind(c)
         import
         type(c_ptr), value :: rt, memory

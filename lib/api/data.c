@@ -23,6 +23,15 @@ int heddle_name(heddle_runtime *handle, heddle_data data, const char *name)
     return status ? status : hd_store_name(&handle->runtime->store, &node->datum, name);
 }
 
+bool heddle_is_in(heddle_runtime *handle, heddle_data data, int memory)
+{
+    hd_caller caller;
+    hd_node *node;
+    return !hd_caller_of(&caller, handle, HD_ANYWHERE, __func__) && !find(handle, data, __func__, &node) &&
+           hd_can_hold_data(&caller.rt->store, memory) &&
+           hd_store_holds(&caller.rt->store, &node->datum, memory);
+}
+
 int heddle_describe(heddle_runtime *handle, heddle_data data, heddle_view *home, const heddle_layout **layout)
 {
     hd_node *node;

@@ -216,6 +216,32 @@ void hd_store_remove(hd_store *store, hd_datum *datum)
         hd_subtract(store->registered_bytes, datum->bytes, relaxed);
 }
 
+/* A slice's state may be stale needlessly, and the parts of an array may lie in several blocks there. */
+static bool holds_all_parts(hd_directory *directory, const hd_datum *datum, int memory)
+{
+    size_t volume = 0;
+    HD_EACH_BOX (entry, &directory->parts, hd_box_of(datum)) {
+        const hd_part *part = hd_part_of(directory, entry);
+        hd_box box = hd_entry_box(&directory->parts, entry);
+        hd_box_clip(&box, hd_box_of(datum));
+        if (hd_part_is(part, HD_HELD_THERE, memory) ||
+            (part->owner && hd_is_exact(part->owner) &&
+             hd_replica_holds(&part->owner->replicas[memory], part)))
+            volume += hd_box_volume(&box);
+    }
+    return volume == hd_box_volume(hd_box_of(datum));
+}
+
+bool hd_store_holds(hd_store *store, hd_datum *datum, int memory)
+{
+    hd_store_lock(store);
+    hd_directory *directory = hd_directory_of(datum);
+    bool holds = hd_replica_is(&datum->replicas[memory], HD_VALID) ||
+                 (directory && holds_all_parts(directory, datum, memory));
+    hd_store_unlock(store);
+    return holds;
+}
+
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index)
 {
     hd_memory *memory = &store->memories[index];

@@ -144,6 +144,7 @@ void hd_store_remove(hd_store *store, hd_datum *datum);
 /* Around a datum that has a directory. */
 const hd_box *hd_box_of(const hd_datum *datum);
 bool hd_data_overlap(const hd_datum *a, const hd_datum *b);
+bool hd_store_holds(hd_store *store, hd_datum *datum, int memory);
 int hd_store_name(hd_store *store, hd_datum *datum, const char *name);
 const char *hd_store_label(hd_store *store, const hd_datum *datum, char label[HD_LABEL_SIZE]);
 

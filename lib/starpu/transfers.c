@@ -134,16 +134,19 @@ int starpu_data_dup_ro(starpu_data_handle_t *copy, starpu_data_handle_t from, in
     return status;
 }
 
-/* Heddle tells only a policy which devices have a value. */
 void starpu_data_query_status2(starpu_data_handle_t handle, int node, int *is_allocated, int *is_valid,
                                int *is_loading, int *is_requested)
 {
-    if (hd_sp.has_devices && is_valid)
-        hd_sp_die("starpu_data_query_status() and starpu_data_is_on_node() are provided only on cores");
-    int has_memory = (int)starpu_data_test_if_allocated_on_node(handle, (unsigned)node);
+    bool has_memory = starpu_data_test_if_allocated_on_node(handle, (unsigned)node);
     hd_sp_lock();
-    int answers[] = {has_memory, has_memory && handle->value != HD_SP_NO_VALUE, 0, 0};
+    bool has_value = handle->value != HD_SP_NO_VALUE;
+    heddle_data data = handle->data;
     hd_sp_unlock();
+    bool valid =
+        has_value && (hd_sp.has_devices && data.serial && (unsigned)node < starpu_memory_nodes_get_count()
+                          ? heddle_is_in(hd_sp.rt, data, hd_sp_memory_of(node))
+                          : has_memory);
+    int answers[] = {has_memory || valid, valid, 0, 0};
     int *places[] = {is_allocated, is_valid, is_loading, is_requested};
     for (size_t i = 0; i < sizeof places / sizeof *places; i++)
         if (places[i])

@@ -48,7 +48,7 @@ START_TEST(a_later_codelet_is_refused_wherever_it_is_given)
     heddle_runtime *rt = started();
     heddle_codelet later = idle, first = idle;
     later.size += _i == 0 ? GROWTH : 0;
-    later.flags = _i == 0 ? 0 : _i == 1 ? HEDDLE_PROMPT << 1 : UINT64_C(1) << 63 | HEDDLE_PROMPT;
+    later.flags = _i == 0 ? 0 : _i == 1 ? HEDDLE_BY_IDENTITY << 1 : UINT64_C(1) << 63 | HEDDLE_PROMPT;
     first.alternative = &later;
     const char *reason = _i == 0 ? LATER : UNKNOWN_FLAGS;
     heddle_data x = heddle_vector(rt, NULL, 1, 8);

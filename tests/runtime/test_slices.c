@@ -99,9 +99,13 @@ START_TEST(only_the_stale_parts_move)
     SUBMIT(&set, heddle_write(box(whole, 5, 7, 3, 2)), heddle_int(1), on_cpu());
     SUBMIT(&nothing, heddle_read(whole), on_device(0));
     SUBMIT(&add, heddle_update(box(whole, 0, 0, 6, 8)), heddle_int(1), on_device(0));
+    assert_ok(heddle_wait_in_place(rt));
+    ck_assert(heddle_is_in(rt, whole, device_memory(0)) &&
+              heddle_is_in(rt, box(whole, 6, 0, 2, 9), HEDDLE_HOST));
     assert_ok(heddle_wait(rt));
     ck_assert_uint_eq(elements_received(device_memory(0)), SIDE * SIDE + 6);
     ck_assert_uint_eq(elements_received(HEDDLE_HOST), 48);
+    ck_assert(!heddle_is_in(rt, whole, device_memory(0)) && !heddle_is_in(rt, whole, 2));
     ck_assert(home[7][5] == 2 && home[8][5] == 1 && home[0][0] == 1);
     stop();
 }

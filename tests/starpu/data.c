@@ -26,6 +26,21 @@ START_TEST(a_write_on_the_host_keeps_what_it_does_not_overwrite)
 }
 END_TEST
 
+START_TEST(a_value_is_on_the_node_that_wrote_it)
+{
+    START();
+    unsigned node = starpu_worker_get_memory_node((unsigned)some_device());
+    starpu_data_handle_t x = integers(_i, NULL, 2, 1, 2);
+    ck_assert(!starpu_data_is_on_node(x, node));
+    INSERT(&set, STARPU_W, x, VALUE(int, 4), ON_DEVICE);
+    starpu_task_wait_for_all();
+    ck_assert(starpu_data_is_on_node(x, node));
+    ck_assert_int_eq(starpu_data_is_on_node(x, STARPU_MAIN_RAM), node == STARPU_MAIN_RAM);
+    starpu_data_unregister(x);
+    starpu_shutdown();
+}
+END_TEST
+
 START_TEST(a_home_has_its_value_after_wont_use_and_a_wait)
 {
     int64_t home[2] = {1, 1};
@@ -502,6 +517,7 @@ END_TEST
 
 DEFINE_SUITE("starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_overwrite, 2),
              TIMES(a_home_has_its_value_after_wont_use_and_a_wait, 2),
+             TIMES(a_value_is_on_the_node_that_wrote_it, 2),
              TIMES(scratch_is_private_and_leaves_its_datum_alone, 2),
              ONCE(shadows_overlap_and_uneven_parts_cover_the_whole),
              ONCE(a_plane_can_be_picked_from_an_array_of_five_dimensions),

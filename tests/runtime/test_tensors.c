@@ -1,4 +1,5 @@
 /* Arrays of any dimension, those whose tasks decide their size, and those with a first value. */
+#include "base/random.h"
 #include "fixture.h"
 
 /* Element number `i`, with the first index fastest. */
@@ -44,6 +45,54 @@ START_TEST(eight_dimensions_with_any_strides_cross_a_link_and_spare_their_paddin
     for (size_t i = 0; i < entries(&tensor); i++)
         *entry(&tensor, i) -= 3 * ((int64_t)i + 1);
     ck_assert_mem_eq(home, (int64_t[4096]){0}, sizeof home);
+}
+END_TEST
+
+enum { SPAN = 600 };
+
+static heddle_tensor random_view(uint64_t *random, int64_t *home)
+{
+    heddle_tensor view = {.ptr = home + SPAN / 4 + hd_random(random) % 100,
+                          .element_size = 8,
+                          .dims = 1 + (uint32_t)(hd_random(random) % 3)};
+    for (uint32_t d = 0; d < view.dims; d++) {
+        view.extent[d] = 1 + hd_random(random) % 4;
+        view.stride[d] = (1 + (ptrdiff_t)(hd_random(random) % 16)) * (hd_random(random) % 4 ? 1 : -1);
+    }
+    return view;
+}
+
+/* Whatever view is accepted must have distinct elements of the array, and be ordered against all others. */
+START_TEST(any_view_that_is_accepted_gives_the_sequential_result)
+{
+    int64_t home[SPAN] = {0}, expected[SPAN] = {0};
+    bool owned[SPAN] = {0};
+    uint64_t random = (uint64_t)_i;
+    start_devices((test_config){.devices = 2, .seed = random, .opaque_buffers = _i % 2}, "cpus=1");
+    ptrdiff_t row = 5 + _i / 2 % 2, plane = 4 * row + _i / 4 % 2;
+    heddle_tensor whole = {
+        .ptr = home + SPAN / 4, .element_size = 8, .dims = 3, .extent = {4, 5, 5}, .stride = {row, 1, plane}};
+    heddle_data data = heddle_register_tensor(rt, HEDDLE_HOST, &whole);
+    for (size_t i = 0; i < entries(&whole); i++)
+        owned[entry(&whole, i) - home] = true;
+    int accepted = 0;
+    for (int round = 0; round < 200; round++) {
+        heddle_tensor view = random_view(&random, home);
+        heddle_data part = heddle_subview(rt, data, &view);
+        bool seen[SPAN] = {0};
+        for (size_t i = 0; part.serial && i < entries(&view); i++) {
+            ptrdiff_t place = entry(&view, i) - home;
+            if (!owned[place] || seen[place])
+                ck_abort_msg("the view of round %d has element %td", round, place);
+            seen[place] = true;
+            expected[place] += (int64_t)i + 1;
+        }
+        if (part.serial)
+            SUBMIT(&number, heddle_update(part), heddle_on_worker(accepted++ % 3));
+    }
+    stop_with(HEDDLE_BAD_ARGUMENT);
+    ck_assert_int_gt(accepted, 10);
+    ck_assert_mem_eq(home, expected, sizeof home);
 }
 END_TEST
 
@@ -199,6 +248,7 @@ START_TEST(what_has_no_value_is_initialised_where_it_is_first_read)
 END_TEST
 
 DEFINE_SUITE("tensors", TIMES(eight_dimensions_with_any_strides_cross_a_link_and_spare_their_padding, 4),
+             TIMES(any_view_that_is_accepted_gives_the_sequential_result, (int)test_size(16, 1000)),
              TIMES(a_bad_tensor_is_refused_with_its_cause, 7),
              ONCE(a_body_that_asks_for_a_view_of_a_row_major_array_fails_by_name),
              TIMES(later_tasks_see_the_size_that_a_task_chose_and_an_update_keeps_what_fits, 9),

@@ -53,9 +53,10 @@ STEP_FUNCTION unsigned step_words(step_use use)
 
 STEP_FUNCTION int step_place(const step_use *use, unsigned word)
 {
-    int place = use->offset + (int)(word % use->element);
-    word /= use->element;
-    for (unsigned d = 0; d < use->dims && word && use->extent[d]; word /= use->extent[d++])
+    unsigned element = use->element > 1 ? use->element : 1;
+    int place = use->offset + (int)(word % element);
+    word /= element;
+    for (unsigned d = 0; d < use->dims && word; word /= use->extent[d++])
         place += (int)(word % use->extent[d]) * use->stride[d];
     return place;
 }

@@ -21,8 +21,11 @@ endif
 
 # None of these limits where the library runs. The tuning keeps GCC from clearing small structs with `rep stos`.
 # TLS descriptors would be nearly as fast, but under dlopen() a glibc before 2.40 lets them clobber vector registers.
-speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server',
-                                        '-ftls-model=initial-exec')
+speed_args = cc.get_supported_arguments('-fno-semantic-interposition', '-mprfchw', '-mtune=icelake-server')
+# GCC's check for a null pointer uses the flags of an `add` that the linker turns into a `lea` under this model.
+if not get_option('b_sanitize').contains('undefined')
+  speed_args += cc.get_supported_arguments('-ftls-model=initial-exec')
+endif
 
 library_needs = [threads, hwloc, opencl.partial_dependency(compile_args: true, includes: true), libm, libdl]
 

@@ -88,7 +88,8 @@ START_TEST(memory_stays_flat_over_many_tasks)
     flood(_i, x, warm_up);
     long before = resident_kib();
     flood(_i, x, tasks - warm_up);
-    assert_no_growth(before, test_size(2048, 32768));
+    /* The window may first fill after the warm-up. The least allocation for each task would still show. */
+    assert_no_growth(before, test_size(8192, 32768));
     SUBMIT(&add, heddle_update(x), heddle_int(1));
     ck_assert_int_eq(value_of(x), _i == 1 || _i == 4 ? 1 : tasks + 1);
     stop();

@@ -57,6 +57,7 @@ void hd_end_move(hd_store *store, hd_move *move, double start, double end)
     if (to->memory == HEDDLE_HOST && hd_is_home(to))
         hd_home_has_changed(store, datum);
     hd_bump(target->arriving_bytes, -move->bytes);
+    from->sending--;
     from->pins--;
     to->pins--;
     origin->sending_bytes -= move->bytes;

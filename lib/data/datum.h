@@ -27,6 +27,7 @@ typedef struct hd_replica {
     int memory;
     int pins;                           /* tasks and copies that need the block */
     int arriving, leaving;              /* copies for it; copies from it that are to let it be evicted */
+    int sending;                        /* all copies from it */
     int fault;                          /* why the latest copy into it failed, until a task has reported it */
     struct hd_replica *relay_to;        /* where its datum goes on to, once that has stopped on the host */
     uint64_t as_of;                     /* a slice's block has every part that was written up to this stamp */

@@ -114,7 +114,8 @@ static int plan_write_back(hd_store *store, hd_replica *victim, hd_replica *refu
         int status = hd_fetch_parts(store, &(hd_wish){.datum = datum, .to = refuge, .victim = victim});
         return status == HD_WAIT && victim->leaving ? 0 : status;
     }
-    if (hd_directory_of(datum) && hd_load(datum->copies, relaxed))
+    if (hd_directory_of(datum) &&
+        (hd_load(datum->copies, relaxed) || (!hd_is_roots(refuge) && refuge->sending)))
         return HD_WAIT;
     hd_move *move = hd_new_move(store, datum, victim, refuge, false);
     if (!move)

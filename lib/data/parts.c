@@ -199,6 +199,8 @@ int hd_fetch_parts(hd_store *store, const hd_wish *wish)
     }
     if (!needs_moves(store, wish, &missing))
         return missing ? HD_WAIT : 0;
+    if (!hd_is_roots(wish->to) && wish->to->sending) /* a copy may be reading what this would write */
+        return HD_WAIT;
     if (wish->demanded && asker->fault)
         return hd_take_fault(store, &asker->fault);
     if (!hd_is_exact(datum) && !hd_is_roots(wish->to))

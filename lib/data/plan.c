@@ -45,6 +45,7 @@ void hd_plan_move(hd_store *store, hd_move *move)
     }
     if (move->evicts && !from->leaving++)
         origin->leaving_bytes += from->block.size;
+    from->sending++;
     from->pins++;
     to->pins++;
     origin->sending_bytes += move->bytes;

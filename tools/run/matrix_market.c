@@ -214,7 +214,7 @@ static int append(reader *in, size_t row, size_t col, double value, size_t line)
 
 static int parse_index(const reader *in, size_t index, const char *what, size_t most, size_t *place)
 {
-    double number;
+    double number = 0;
     int status = parse_whole(in, index, what, &number);
     if (status)
         return status;

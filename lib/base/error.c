@@ -106,13 +106,11 @@ int hd_check_size(size_t size, size_t own, const char *what, const char *macro)
 
 int hd_check_codelet(const heddle_codelet *codelet)
 {
-    const uint64_t known =
-        HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT | HEDDLE_BY_IDENTITY;
     if (!codelet || (codelet->size == sizeof *codelet && !codelet->name))
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "a codelet must be made with HEDDLE_CODELET() and have a name");
     int status = hd_check_size(codelet->size, sizeof *codelet, "a codelet", "HEDDLE_CODELET");
-    if (!status && codelet->flags & ~known)
+    if (!status && codelet->flags & ~HD_CODELET_FLAGS)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "a codelet has flags that Heddle " HEDDLE_VERSION " does not know");
     return status;

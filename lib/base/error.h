@@ -37,4 +37,9 @@ int hd_check_codelet(const heddle_codelet *codelet);
 int hd_fail_unknown(const char *what, const char *name, const char *(*name_at)(const void *list, int index),
                     const void *list);
 
+/* All that this release knows. */
+#define HD_CODELET_FLAGS                                                                   \
+    ((uint64_t)(HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_PROMPT | \
+                HEDDLE_BY_IDENTITY))
+
 #endif

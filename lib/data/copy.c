@@ -3,11 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Joins each level that both ends hold without padding to the one before. */
 static void fold(hd_strided_copy *copy)
 {
@@ -92,11 +87,11 @@ hd_copy hd_copy_part(const hd_strided_copy *whole, size_t at, size_t most)
     size_t width = whole->width, rows = whole->levels ? whole->count[0] : 1,
            slices = whole->levels > 1 ? whole->count[1] : 1;
     hd_copy part = {place_in(whole, &whole->from, at), place_in(whole, &whole->to, at),
-                    least(width - at % width, most), 1, 1};
+                    hd_least(width - at % width, most), 1, 1};
     if (part.width == width)
-        part.height = least(rows - at / width % rows, most / width);
+        part.height = hd_least(rows - at / width % rows, most / width);
     if (part.width == width && part.height == rows)
-        part.depth = least(slices - at / width / rows % slices, most / (width * rows));
+        part.depth = hd_least(slices - at / width / rows % slices, most / (width * rows));
     return part;
 }
 

@@ -6,11 +6,6 @@
 
 #include <assert.h>
 
-static inline size_t hd_least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* One copy, from its planning to its end. */
 typedef struct hd_move {
     hd_link link;    /* first, for hd_store_close() */

@@ -36,6 +36,11 @@ typedef struct hd_grid {
     size_t pitch[HEDDLE_MAX_DIMS]; /* at home, in elements */
 } hd_grid;
 
+static inline size_t hd_least(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
 static inline size_t hd_shape_bytes(const hd_shape *shape)
 {
     return shape->view.rows * shape->view.cols * shape->view.layers * shape->view.element_size;

@@ -125,7 +125,7 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
                                          const heddle_arg *args, size_t count, unsigned kinds, bool is_child,
                                          uint64_t *bias)
 {
-    const uint64_t usual = HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_BY_IDENTITY;
+    const uint64_t usual = HD_CODELET_FLAGS & ~(uint64_t)HEDDLE_PROMPT;
     hd_graph *graph = by->graph;
     hd_shard *shard = by->shard;
     size_t policy = is_child ? 0 : graph->policy_bytes;

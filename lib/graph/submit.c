@@ -183,10 +183,8 @@ static int add_attribute(hd_submitter *by, hd_draft *draft, const heddle_arg *ar
 static int submit(hd_submitter *by, const heddle_codelet *codelet, const heddle_arg *args, size_t count)
 {
     hd_shard *shard = by->shard;
-    const uint64_t known =
-        HEDDLE_BLOCKING | HEDDLE_SPECULATIVE | HEDDLE_CAPTURABLE | HEDDLE_BY_IDENTITY | HEDDLE_PROMPT;
     if (hd_unlikely(!codelet || codelet->size != sizeof *codelet || !codelet->name ||
-                    codelet->flags & ~known) &&
+                    codelet->flags & ~HD_CODELET_FLAGS) &&
         hd_check_codelet(codelet))
         return HEDDLE_BAD_ARGUMENT;
     if (hd_unlikely(!hd_array_reserve(shard->draft, count)))

@@ -37,10 +37,13 @@ static void granted(int status, heddle_view view, void *user)
     (void)view;
     hd_sp_check_outcome(status, "an acquire");
     note_grant(copy.handle, copy.memory, copy.mode);
-    if (copy.step.lingers)
+    if (copy.step.lingers) {
+        hd_sp_lock();
         copy.handle->writer = request;
-    else
+        hd_sp_unlock();
+    } else {
         free(request);
+    }
     if (copy.event.serial) {
         hd_sp_signal(copy.event);
     } else {
@@ -197,18 +200,16 @@ void starpu_data_release(starpu_data_handle_t handle)
     heddle_data data = handle->data;
     if (hd_subtract(handle->acquires, 1, relaxed) <= 0)
         hd_sp_die("datum '%s' is released, and is not acquired", hd_sp_name_of(handle));
-    if (handle->writer) {
-        hd_sp_lock();
-        if (handle->writer && handle->writer->downgrading) {
-            handle->writer->released = true;
-            hd_sp_unlock();
-            return;
-        }
-        if (handle->writer)
-            let_later_steps_go(handle);
-        else
-            hd_sp_unlock();
+    hd_sp_lock();
+    if (handle->writer && handle->writer->downgrading) {
+        handle->writer->released = true;
+        hd_sp_unlock();
+        return;
     }
+    if (handle->writer)
+        let_later_steps_go(handle);
+    else
+        hd_sp_unlock();
     hd_sp_check(heddle_release(hd_sp.rt, data));
 }
 

@@ -15,12 +15,13 @@ typedef struct hd_sp_job {
     heddle_task deferred;     /* while its end waits */
     bool has_on_end;          /* likewise: Heddle will call hd_sp_finish() */
     unsigned long runs;       /* submissions so far */
+    unsigned in_callback;     /* those that have ended, and whose callbacks have not returned */
     unsigned long id;
     unsigned context;     /* that this run counts in, or 0 */
     atomic_int ungranted; /* of the buffers that it holds on specific nodes */
     heddle_task granted;  /* the event that they signal */
     bool holds_buffers;   /* which its end releases */
-    bool is_abandoned;    /* by starpu_task_set_destroy() */
+    bool is_abandoned;    /* by the program, so it is destroyed once it is over */
 } hd_sp_job;
 
 /* Makes it if need be, under the lock. */

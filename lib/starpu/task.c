@@ -109,12 +109,26 @@ void starpu_task_clean(struct starpu_task *task)
     task->profiling_info = NULL;
 }
 
+/* A task that is still in use, by this thread or by its callback on another, is left for its end to destroy.
+ */
+static bool abandon_if_in_use(struct starpu_task *task)
+{
+    if (!task->starpu_private) {
+        task->destroy |= is_current(task);
+        return is_current(task);
+    }
+    hd_sp_lock();
+    hd_sp_job *job = task->starpu_private;
+    bool in_use = is_current(task) || job->in_callback;
+    job->is_abandoned |= in_use;
+    hd_sp_unlock();
+    return in_use;
+}
+
 void starpu_task_destroy(struct starpu_task *task)
 {
-    if (is_current(task)) {
-        task->destroy = task->detach = 1;
+    if (hd_sp_self.frame && abandon_if_in_use(task))
         return;
-    }
     starpu_task_clean(task);
 #define FREE_IF_ASKED(field) (task->field##_free ? free(task->field) : (void)0)
     FREE_IF_ASKED(cl_arg);
@@ -148,12 +162,12 @@ static int submit_job(struct starpu_task *task)
         uses[i] = hd_sp_use_of(STARPU_TASK_GET_HANDLE(task, i), STARPU_TASK_GET_MODE(task, i),
                                task->handles_sequential_consistency ? task->handles_sequential_consistency[i]
                                                                     : task->sequential_consistency);
-    hd_sp_profile_submission(task);
     hd_sp_lock();
     hd_sp_job *job = hd_sp_job_of(task);
     if (job->runs++ && !job->ended.fired)
         hd_sp_die("task '%s' is submitted again before it has ended",
                   starpu_task_get_name(task) ? starpu_task_get_name(task) : "");
+    hd_sp_profile_submission(task);
     job->ended.fired = job->over.fired = false;
     job->context = task->sched_ctx;
     task->status = STARPU_TASK_BLOCKED;
@@ -207,45 +221,26 @@ bool hd_sp_defer_end(struct starpu_task *task, heddle_call *call, bool has_on_en
     return waits;
 }
 
-static void call_back(struct starpu_task *task, void (*callback)(void *))
+/* Called with the lock, which it drops for the callback. From the moment that a run has ended, the task may
+ * be submitted again. So it is over, and may be freed, only when its last run and all the callbacks are. */
+static void finish_job(hd_sp_job *job, void (*callback)(void *))
 {
-    hd_sp_profile_callback(task, false);
-    hd_sp_call_back(callback, task->callback_arg, task);
-    hd_sp_profile_callback(task, true);
-}
-
-/* Once a trigger has fired and the lock is dropped, the program may free a task that it owns. */
-void hd_sp_finish(struct starpu_task *task)
-{
-    void (*callback)(void *) =
-        task->callback_func || !task->cl ? task->callback_func : task->cl->callback_func;
-    hd_sp_release_buffers(task);
-    hd_sp_profile_end(task);
-    hd_sp_call_back(task->epilogue_callback_func, task->epilogue_callback_arg, task);
-    task->status = STARPU_TASK_FINISHED;
-    if (!task->starpu_private) {
-        if (callback)
-            call_back(task, callback);
-        if (!task->starpu_private && !task->regenerate) {
-            if (task->destroy)
-                starpu_task_destroy(task);
-            return;
-        }
-        callback = NULL;
-    }
-
-    hd_sp_lock();
-    hd_sp_job *job = hd_sp_job_of(task);
-    unsigned long run = job->runs;
+    struct starpu_task *task = job->task;
+    void *arg = task->callback_arg;
     unsigned context = job->context;
+    task->status = STARPU_TASK_FINISHED;
     hd_sp_fire(&job->ended);
     hd_sp_fire_tags(job);
     if (callback) {
+        job->in_callback++;
+        hd_sp_profile_callback(task, false);
         hd_sp_unlock();
-        call_back(task, callback);
+        hd_sp_call_back(callback, arg, task);
         hd_sp_lock();
+        hd_sp_profile_callback(task, true);
+        job->in_callback--;
     }
-    bool is_last = job->runs == run, regenerates = is_last && task->regenerate;
+    bool is_last = job->ended.fired && !job->in_callback, regenerates = is_last && task->regenerate;
     bool destroys = is_last && !regenerates && ((task->destroy && task->detach) || job->is_abandoned);
     if (regenerates) {
         hd_sp_unlock();
@@ -260,6 +255,31 @@ void hd_sp_finish(struct starpu_task *task)
     hd_sp_unlock();
     if (destroys)
         starpu_task_destroy(task);
+}
+
+void hd_sp_finish(struct starpu_task *task)
+{
+    void (*callback)(void *) =
+        task->callback_func || !task->cl ? task->callback_func : task->cl->callback_func;
+    hd_sp_release_buffers(task);
+    hd_sp_profile_end(task);
+    hd_sp_call_back(task->epilogue_callback_func, task->epilogue_callback_arg, task);
+    if (!task->starpu_private) {
+        task->status = STARPU_TASK_FINISHED;
+        if (callback) {
+            hd_sp_profile_callback(task, false);
+            hd_sp_call_back(callback, task->callback_arg, task);
+            hd_sp_profile_callback(task, true);
+        }
+        if (!task->starpu_private && !task->regenerate) {
+            if (task->destroy)
+                starpu_task_destroy(task);
+            return;
+        }
+        callback = NULL; /* which has given it a job */
+    }
+    hd_sp_lock();
+    finish_job(hd_sp_job_of(task), callback);
 }
 
 int starpu_task_finished(struct starpu_task *task)

@@ -175,6 +175,59 @@ START_TEST(a_task_regenerates_or_is_submitted_again)
 }
 END_TEST
 
+static void outlast_the_next_run(void *unused)
+{
+    (void)unused;
+    if (observed++)
+        return;
+    struct starpu_task *task = starpu_task_get_current();
+    task->workerid = 1;
+    task->synchronous = 0;
+    starpu_task_submit(task);
+    while (observed < 2)
+        sched_yield();
+    starpu_usleep(2000); /* gives a wait that returns too soon the time to */
+    observed++;
+}
+
+START_TEST(a_task_is_over_only_when_all_its_callbacks_are)
+{
+    start();
+    starpu_profiling_status_set(STARPU_PROFILING_ENABLE);
+    INSERT(&counts, STARPU_CALLBACK, outlast_the_next_run, STARPU_EXECUTE_ON_WORKER, 0,
+           STARPU_TASK_SYNCHRONOUS, 1);
+    ck_assert(observed == 3 && counter == 2);
+    starpu_shutdown();
+}
+END_TEST
+
+static void outlast_the_successor(void *name)
+{
+    while (!observed)
+        sched_yield();
+    counter += !strcmp(name, "first");
+}
+
+static void destroy_other(void *task)
+{
+    starpu_task_destroy(task);
+    observed = 1;
+}
+
+START_TEST(a_successor_may_destroy_a_task_whose_callback_still_runs)
+{
+    start();
+    struct starpu_task *first = starpu_task_build(&counts, STARPU_CALLBACK_WITH_ARG, outlast_the_successor,
+                                                  strdup("first"), STARPU_EXECUTE_ON_WORKER, 0, 0);
+    first->destroy = 0;
+    INSERT(&counts, STARPU_CALLBACK_WITH_ARG_NFREE, destroy_other, first, STARPU_TASK_DEPS_ARRAY, 1, &first,
+           STARPU_EXECUTE_ON_WORKER, 1);
+    ck_assert_int_eq(starpu_task_submit(first), 0);
+    starpu_shutdown();
+    ck_assert_int_eq(counter, 3);
+}
+END_TEST
+
 static void release_end(void *task)
 {
     starpu_task_end_dep_release(task);
@@ -448,6 +501,8 @@ DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
              ONCE(a_task_may_have_many_buffers), ONCE(a_task_may_follow_one_that_is_submitted_later),
              ONCE(tasks_with_no_sequential_consistency_still_exclude_each_other),
              ONCE(a_reader_passes_a_reader_that_waits_for_it), ONCE(a_task_regenerates_or_is_submitted_again),
+             ONCE(a_task_is_over_only_when_all_its_callbacks_are),
+             ONCE(a_successor_may_destroy_a_task_whose_callback_still_runs),
              ONCE(a_body_submits_and_puts_off_its_end),
              TIMES(a_full_window_never_blocks_the_program_that_holds_the_tasks_back, 4),
              ONCE(a_task_runs_only_where_it_may), ONCE(pinned_tasks_keep_their_worker_order),

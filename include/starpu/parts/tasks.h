@@ -91,11 +91,11 @@ struct starpu_task {
     void (*prologue_callback_func)(void *), *prologue_callback_arg;
     void (*prologue_callback_pop_func)(void *), *prologue_callback_pop_arg;
     starpu_tag_t tag_id;
-    unsigned cl_arg_free : 1, cl_ret_free : 1, callback_arg_free : 1, epilogue_callback_arg_free : 1,
-        prologue_callback_arg_free : 1, prologue_callback_pop_arg_free : 1, use_tag : 1,
-        sequential_consistency : 1, synchronous : 1, execute_on_a_specific_worker : 1, detach : 1,
-        destroy : 1, regenerate : 1, no_submitorder : 1;
-    unsigned char failed;
+    /* Each flag has a byte of its own, so that a callback may change one while another thread reads the next.
+     */
+    unsigned char cl_arg_free, cl_ret_free, callback_arg_free, epilogue_callback_arg_free,
+        prologue_callback_arg_free, prologue_callback_pop_arg_free, use_tag, sequential_consistency,
+        synchronous, execute_on_a_specific_worker, detach, destroy, regenerate, no_submitorder, failed;
     unsigned workerid, workerorder;
     uint32_t *workerids;
     unsigned workerids_len;

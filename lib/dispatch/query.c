@@ -151,7 +151,7 @@ static bool names_overlap(const hd_task *task, const hd_datum *datum)
  * that only reads it, or that stands for others, may itself wait for such a writer. */
 static bool may_be_written_before(const heddle_sched *s, const hd_task *job, const hd_datum *datum)
 {
-    uint8_t state = hd_load(job->state, relaxed);
+    uint8_t state = hd_load(job->state, acquire); /* another thread may just have made it ready */
     if (state != HD_WAITING && state != HD_BUILDING)
         return false;
     if (!s->rt->policy.serial || state == HD_BUILDING)

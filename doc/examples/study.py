@@ -17,10 +17,10 @@ class LongestFirst(heddle.Policy):
             plan.book(task)
 
 
-runs = lab.compare("layered:tasks=40", [Soonest, LongestFirst, "heft", "dmda"], seeds=30)
+runs = lab.compare("layered:tasks=40:ccr=0.2,1,5", [Soonest, LongestFirst, "heft", "dmda"], seeds=10)
 print(lab.summarise(runs))
-plot.profile(runs)
-pyplot.savefig("profile.pdf")
+plot.sweep(runs, "ccr")
+pyplot.savefig("sweep.pdf")
 
 result = lab.simulate("cholesky:tiles=6", Soonest, "cpu=4")
 print(result.makespan / result.lower_bound, result.schedule.head())

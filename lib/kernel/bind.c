@@ -74,6 +74,8 @@ static int bind_global(const hd_parameter *parameter, const heddle_call *call, e
                         parameter->read_only ? "const" : "not const", maker_of(given));
     heddle_view view = heddle_view_of(call, parameter->argument);
     size_t size = parameter->type.scalar_size * parameter->type.width;
+    if (!view.element_size)
+        return mismatch(parameter, "takes only an array that a heddle_view can describe");
     if (size && size != view.element_size)
         return mismatch(parameter, "points to elements of %zu bytes, and the datum's have %zu", size,
                         view.element_size);

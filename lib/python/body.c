@@ -65,8 +65,10 @@ static bool renew_context(hp_worker *worker, const hp_future *future)
     return true;
 }
 
-/* The arguments of Context.run(): the context, the function, for CUDA its stream and device, and the rest. */
-static PyObject *arguments_for(heddle_call *call, hp_future *future, PyObject *context, int device)
+/* The arguments of Context.run(): the context, the function, for CUDA its stream and device, and the rest.
+ * The list `copies` gets the containers that are copied, to put values in place of futures. */
+static PyObject *arguments_for(heddle_call *call, hp_future *future, PyObject *context, int device,
+                               PyObject *copies)
 {
     const hp_body *body = future->body;
     Py_ssize_t count = PyTuple_Size(future->args), first = device == HP_ON_HOST ? 2 : 4;
@@ -83,7 +85,7 @@ static PyObject *arguments_for(heddle_call *call, hp_future *future, PyObject *c
         PyObject *arg = PyTuple_GetItem(future->args, i);
         PyTuple_SetItem(args, first + i,
                         future->has_futures && !PyArray_Check(arg) && !hp_is_constant(arg)
-                            ? PyObject_CallFunction(hp.resolve, "Oi", arg, (int)mode_at(body, i))
+                            ? PyObject_CallFunction(hp.resolve, "OiO", arg, (int)mode_at(body, i), copies)
                             : Py_NewRef(arg));
     }
     if (PyErr_Occurred() || ((device != HP_ON_HOST || future->has_replicas) &&
@@ -104,6 +106,18 @@ static PyObject *call_directly(const hp_future *future, PyObject *context, Py_ss
                                         arg[2], arg[3], arg[4], arg[5], NULL);
 }
 
+PyObject *hp_write_back(PyObject *value, PyObject *copies)
+{
+    if (value && PyList_Size(copies)) {
+        PyObject *done = PyObject_CallFunctionObjArgs(hp.write_back, copies, NULL);
+        if (!done)
+            Py_CLEAR(value);
+        Py_XDECREF(done);
+    }
+    Py_XDECREF(copies);
+    return value;
+}
+
 /* Tasks that take a value are not ordered against those on the arguments that it may be a view of. */
 static PyObject *call_function(heddle_call *call, hp_worker *worker, hp_future *future, int device)
 {
@@ -112,10 +126,11 @@ static PyObject *call_function(heddle_call *call, hp_worker *worker, hp_future *
     Py_ssize_t count = PyTuple_Size(future->args);
     bool is_direct =
         device == HP_ON_HOST && !future->has_futures && !future->has_replicas && count <= MOST_DIRECT;
-    PyObject *args = is_direct ? NULL : arguments_for(call, future, worker->context, device);
-    PyObject *value = is_direct ? call_directly(future, worker->context, count)
-                      : args    ? PyObject_Call(hp.context_run, args, NULL)
-                                : NULL;
+    PyObject *copies = is_direct ? NULL : PyList_New(0);
+    PyObject *args = copies ? arguments_for(call, future, worker->context, device, copies) : NULL;
+    PyObject *value = is_direct
+                          ? call_directly(future, worker->context, count)
+                          : hp_write_back(args ? PyObject_Call(hp.context_run, args, NULL) : NULL, copies);
     if (value && !hp_is_constant(value)) {
         PyObject *returned = value;
         value = Py_REFCNT((PyObject *)future) > 1

@@ -30,6 +30,10 @@ extern PyType_Spec hp_body_spec;
 /* A body's codelet in a runtime, or NULL with an exception set. */
 const heddle_codelet *hp_codelet_in(hp_runtime *runtime, hp_body *body);
 
+/* After a function has returned `value`, passes on its changes to the containers that hp.resolve listed in
+ * `copies`. It takes both references, which may be NULL after an error, and gives the first or NULL. */
+PyObject *hp_write_back(PyObject *value, PyObject *copies);
+
 /* _core.create_kernel() */
 PyObject *hp_create_kernel(PyObject *module, PyObject *args);
 

@@ -21,7 +21,6 @@ void hp_note_end(int status, void *record)
 void hp_note_submission(hp_future *future)
 {
     hp_runtime *runtime = future->runtime;
-    Py_INCREF((PyObject *)future);
     future->number = ++runtime->submitted;
     hd_list_append(&runtime->in_flight, &future->link);
     runtime->in_flight_count++;

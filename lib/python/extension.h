@@ -29,7 +29,7 @@ typedef struct hp_shared {
     PyObject *error, *cancelled;     /* the exception classes */
     PyObject *current, *set_current; /* `get` and `set` of the context variable that holds the runtime */
     PyObject *copy_context, *context_copy, *context_run; /* from contextvars */
-    PyObject *expand, *resolve, *separate;               /* from heddle._arguments */
+    PyObject *expand, *resolve, *write_back, *separate;  /* from heddle._arguments */
 } hp_shared;
 extern hp_shared hp;
 

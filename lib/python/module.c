@@ -11,7 +11,8 @@
 static PyObject *set_helpers(PyObject *module, PyObject *args)
 {
     (void)module;
-    if (!PyArg_ParseTuple(args, "OOOOO", &hp.error, &hp.cancelled, &hp.expand, &hp.resolve, &hp.separate))
+    if (!PyArg_ParseTuple(args, "OOOOOO", &hp.error, &hp.cancelled, &hp.expand, &hp.resolve, &hp.write_back,
+                          &hp.separate))
         return NULL;
     Py_INCREF(args); /* for good */
     Py_RETURN_NONE;

@@ -41,6 +41,7 @@ typedef struct hp_future {
 
     /* From the body and the task's end. */
     atomic_bool ended;
+    atomic_bool given_out; /* the program has had its value */
     int status;
     PyObject *value, *error; /* NULL for None */
     PyObject *error_type;    /* for a native body's failure, or NULL for the usual one */
@@ -141,7 +142,7 @@ static inline void hp_clear_contexts(hp_worker *worker)
 
 /* A task's end callback. */
 void hp_note_end(int status, void *record);
-/* Counts a task as in flight, once it has its views. Under the mutex. */
+/* Counts a task as in flight, once it has its views, and takes over a reference. Under the mutex. */
 void hp_note_submission(hp_future *future);
 /* Deals with the tasks that have ended, and then sweeps the registry. */
 void hp_collect(hp_runtime *runtime, enum hp_sweep sweep);

@@ -162,9 +162,14 @@ static int submit_locked(hp_future *future, const hp_task *task, const hp_body *
                          const heddle_codelet *codelet, double flops, hp_garbage *garbage)
 {
     int status = find_views(future, garbage);
-    if (status || (status = list_arguments(future, task, body, flops)) ||
-        (status = hand_over(future->runtime, codelet)) == HEDDLE_WINDOW_FULL)
+    if (status || (status = list_arguments(future, task, body, flops)))
         return status;
+    /* The body may run at once, and tells by the count of references whether anyone wants its value. */
+    Py_INCREF((PyObject *)future);
+    if ((status = hand_over(future->runtime, codelet)) == HEDDLE_WINDOW_FULL) {
+        Py_DECREF((PyObject *)future);
+        return status;
+    }
     hp_note_submission(future);
     if (status) {
         future->seen = true;

@@ -54,6 +54,14 @@ static bool replace_argument(draft *call, PyObject *value)
     return PyTuple_SetItem(copy, call->parameter, value) == 0;
 }
 
+static bool ends_in_adjacent_elements(PyObject *array)
+{
+    hp_strided at = hp_strided_of(array);
+    hp_span span = hp_span_of(&at);
+    return !at.dims || span.low == span.high || at.extent[at.dims - 1] == 1 ||
+           at.stride[at.dims - 1] == at.element;
+}
+
 /* `whole` says that the array is the argument itself, and not something in it. */
 static bool add_array(draft *call, PyObject *array, enum hp_mode mode, bool whole)
 {
@@ -72,6 +80,9 @@ static bool add_array(draft *call, PyObject *array, enum hp_mode mode, bool whol
         (!hp_kind_of(array) || hp_kind_of(array) == 'O' || (kind != '*' && kind != hp_kind_of(array))))
         return refuse(call, PyExc_TypeError,
                       "has a dtype or an alignment that the task's native body cannot take");
+    if (call->body->kernel != Py_None && !ends_in_adjacent_elements(array))
+        return refuse(call, PyExc_ValueError,
+                      "needs adjacent elements along its last axis, for the task's kernel");
     future->has_replicas |= on_device;
     if (call->body->cuda != Py_None && (!whole || !hp_dl_type_of(array).bits))
         future->stays_on_host = true;
@@ -103,8 +114,9 @@ static bool add_future(draft *call, hp_future *input, enum hp_mode mode, bool wh
     PyObject *value = input->value ? input->value : Py_None;
     if (call->body->native && whole && !replace_argument(call, Py_NewRef(value)))
         return false;
-    if (mode == HP_UNMARKED && !call->body->native)
-        return !PyArray_Check(value) || add_array(call, value, HP_IN, whole);
+    if (mode == HP_UNMARKED && !call->body->native && !PyArray_Check(value) &&
+        !hd_load(input->given_out, relaxed))
+        return true;
     return add_argument(call, value, of_value, whole);
 }
 
@@ -156,9 +168,9 @@ static bool convert_number(draft *call)
     if (PyArray_Check(value) || hp_is_device_array(value) || PyFloat_CheckExact(value))
         return kind != 'i' || !PyFloat_Check(value) || refuse(call, PyExc_TypeError, "must be an integer");
     bool is_real = kind == 'f' || (kind == '*' && PyArray_IsScalar(value, Floating));
-    if (!is_real && (PyLong_CheckExact(value) || !PyIndex_Check(value)))
+    if (!is_real && (PyLong_CheckExact(value) || !(PyIndex_Check(value) || PyArray_IsScalar(value, Bool))))
         return true;
-    PyObject *number = is_real ? PyNumber_Float(value) : PyNumber_Index(value);
+    PyObject *number = is_real ? PyNumber_Float(value) : PyNumber_Long(value);
     return number && replace_argument(call, number);
 }
 
@@ -225,8 +237,11 @@ static PyObject *call_plainly(const hp_body *body, PyObject *args)
     bool is_plain = true;
     for (Py_ssize_t i = 0; i < PyTuple_Size(args) && is_plain; i++)
         is_plain = PyArray_Check(PyTuple_GetItem(args, i)) || hp_is_constant(PyTuple_GetItem(args, i));
-    PyObject *values = is_plain ? Py_NewRef(args) : PyObject_CallFunctionObjArgs(hp.resolve, args, NULL);
-    PyObject *result = values ? PyObject_Call(body->function, values, NULL) : NULL;
+    if (is_plain)
+        return PyObject_Call(body->function, args, NULL);
+    PyObject *copies = PyList_New(0);
+    PyObject *values = copies ? PyObject_CallFunctionObjArgs(hp.resolve, args, Py_None, copies, NULL) : NULL;
+    PyObject *result = hp_write_back(values ? PyObject_Call(body->function, values, NULL) : NULL, copies);
     Py_XDECREF(values);
     return result;
 }

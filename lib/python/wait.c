@@ -239,5 +239,6 @@ PyObject *hp_result(hp_future *future, double seconds)
         return hp_raise_failure(future);
     if (!is_known && future->value && !hp_is_constant(future->value) && !wait_for_takers(future, seconds))
         return NULL;
+    hd_set(future->given_out, true, relaxed);
     return Py_NewRef(future->value ? future->value : Py_None);
 }

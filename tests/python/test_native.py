@@ -86,6 +86,8 @@ def test_a_kernel_on_cores_and_in_a_plain_call(monkeypatch: pytest.MonkeyPatch) 
         axpy(a[2:], a[:2], 1)
         with pytest.raises(TypeError, match="dtype"):
             axpy(a.view(np.int64), a, 1)
+        with pytest.raises(ValueError, match=r"argument 2 .* last axis"):
+            axpy(a[:, :4], a[:, :4].T, 1)
     assert a[0].tolist() == [2, 2, 2, 4, 4, 4]
 
 
@@ -176,6 +178,14 @@ def test_cholesky_and_its_failures(rt: heddle.Runtime) -> None:
         blas.gemm(a, a[:3], factor).result()
     with pytest.raises(TypeError, match="dtype"):
         blas.potrf(np.eye(2, dtype=np.int64))
+
+
+def test_numpys_scalars_serve_as_values_and_hints(rt: heddle.Runtime) -> None:
+    a = np.array([[4.0, 2], [7, 5]])
+    worker: Any = np.int64(1)
+    blas.potrf.options(on=worker)(a, np.False_)
+    rt.wait()
+    assert a.tolist() == [[2, 1], [7, 2]] and rt.tasks_run == [0, 1]
 
 
 def test_a_kernel_is_a_python_tasks_body_on_devices() -> None:

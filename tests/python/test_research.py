@@ -3,6 +3,7 @@
 import heapq
 import io
 import math
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +85,20 @@ def test_one_instance_runs_simulated_and_live(policy: heddle.Policy) -> None:
     assert (x == 50).all()
 
 
+def test_a_body_that_overtakes_its_submission_keeps_its_value() -> None:
+    """With a policy in Python, a submission lets go of the GIL."""
+    eager = type("Eager", (heddle.Policy,), {"ready": lambda self, job: job.place()})
+    boxed = heddle.task(lambda number: [number])
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with heddle.runtime(eager, **CORES):
+            futures = [boxed(number) for number in range(2000)]
+    finally:
+        sys.setswitchinterval(interval)
+    assert heddle.result(futures) == [[number] for number in range(2000)]
+
+
 def test_a_job_is_one_object_until_it_ends() -> None:
     policy = Pulling()
     lab.simulate(diamond().subgraph("abc"), policy)
@@ -139,7 +154,7 @@ def test_graphs_from_networkx_and_files(tmp_path: Path) -> None:
 
 def test_the_optimum() -> None:
     try:
-        assert lab.optimum(diamond(), seconds=300).optimum == pytest.approx(6)
+        assert lab.simulate(diamond(), "optimal", seconds=300).optimum == pytest.approx(6)
     except heddle.Error as error:
         assert "Z3" in str(error)
         pytest.skip(str(error))
@@ -165,6 +180,13 @@ def test_a_comparison_and_its_figures() -> None:
     assert sweep.lines[0].get_xydata() == pytest.approx(np.column_stack([[1, 2, 3], means]))
     for axes in gantt, profile, ratios, sweep, plot.sweep(runs):
         axes.figure.savefig(io.BytesIO(), format="pdf")  # type: ignore[union-attr]
+
+
+def test_a_sweep_has_a_column_for_each_list() -> None:
+    runs = lab.compare("layered:tasks=5,10:degree=2:ccr=0.5,2", ["heft"], noise=[0, 0.3], estimates=0)
+    assert len(runs.groupby(["tasks", "ccr", "noise"])) == len(runs) == 8 and not {"degree", "estimates"} & set(runs)
+    (makespan,) = runs.query("tasks == 10 and ccr == 0.5 and noise == 0.3")["makespan"]
+    assert makespan == lab.simulate("layered:tasks=10:degree=2:ccr=0.5", "heft", noise=0.3).makespan
 
 
 def test_the_environment_follows_gymnasiums_rules() -> None:

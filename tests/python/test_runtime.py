@@ -106,7 +106,7 @@ def test_cancelling(rt: heddle.Runtime) -> None:
     x = np.zeros(1)
     with Gate(x):
         future = add(1, x)
-        rt.cancel()
+        rt.cancel_all()
     rt.wait()
     with pytest.raises(concurrent.futures.CancelledError):
         future.result()

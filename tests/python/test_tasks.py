@@ -1,5 +1,6 @@
 """Calls, futures and failures."""
 
+import collections
 import pickle
 import threading
 import traceback
@@ -91,6 +92,40 @@ def test_tasks_take_futures(rt: heddle.Runtime) -> None:
 def test_an_unmarked_future_cannot_be_written(rt: heddle.Runtime) -> None:
     with pytest.raises(ValueError, match="read-only"):
         task(lambda x: x.fill(0))(ones(1)).result()
+
+
+def test_a_body_may_change_a_container_of_futures(rt: heddle.Runtime) -> None:
+    @task
+    def note(log: Any) -> None:
+        log["sums"].append(sum(log["sums"]))
+        log["calls"].append(len(log))
+
+    first = total(np.ones(2))
+    sums, untouched = [first, 1], [first]
+    log = collections.defaultdict(list, sums=sums, untouched=untouched)
+    note(log)
+    heddle.wait()
+    assert log == {"sums": [2, 1, 3], "untouched": [first], "calls": [3]} and log["sums"] is sums
+
+    plain = {"sums": [first], "calls": []}
+    task(lambda: note(plain))().result()
+    assert plain == {"sums": [2, 2], "calls": [2]}
+
+
+def test_a_future_follows_the_tasks_on_the_parts_of_its_value(rt: heddle.Runtime) -> None:
+    pair = task(lambda: (np.zeros(1), np.zeros(1)))()
+    first, _ = pair.result()
+    with Gate(first):
+        add(1, first)
+        seen = task(lambda both: both[0][0])(pair)
+        ones(1).result()
+    assert seen.result() == 1
+
+
+def test_a_runtimes_figures_outlast_its_block() -> None:
+    with heddle.runtime(**CORES) as rt:
+        ones.options(on=1)(1)
+    assert rt.tasks_run == [0, 1] and len(rt.workers) == 2 and rt.now > 0
 
 
 def test_a_returned_view_of_an_argument_is_a_copy(rt: heddle.Runtime) -> None:

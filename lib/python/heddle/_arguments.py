@@ -2,11 +2,13 @@
 
 import array
 import concurrent.futures
+import copy
 import datetime
 import enum
 import functools
 import inspect
 import numbers
+import operator
 import os
 import types
 from collections.abc import Callable, Iterator
@@ -53,6 +55,8 @@ Out: TypeAlias = Annotated[T, Mode.OUT]
 InOut: TypeAlias = Annotated[T, Mode.INOUT]
 Commute: TypeAlias = Annotated[T, Mode.COMMUTE]
 
+Copies: TypeAlias = list[tuple[Any, Any, dict[Any, Any]]]  # a list or dictionary, its copy, and what that held at first
+
 _DL_HOST = {1, 3}  # DLPack's device types for ordinary and pinned memory
 _LEGACY_STREAM = 1
 _CONSTANTS = {int, float, str, bool, bytes, complex, type(None)}
@@ -74,18 +78,39 @@ def _walk(value: Any, seen: set[int]) -> Iterator[Any]:
                 yield from _walk(item, seen)
 
 
-def _map(value: Any, change: Callable[[Any], Any], outer: tuple[int, ...] = ()) -> Any:
-    """Applies `change` inside containers. One in which nothing changes is not copied."""
+def _items(container: Any) -> dict[Any, Any]:
+    return dict(container) if isinstance(container, dict) else dict(enumerate(container))
+
+
+def _fill(container: Any, items: dict[Any, Any]) -> Any:
+    if isinstance(container, list):
+        container[:] = items.values()
+        return container
+    if list(container) != list(items)[: len(container)]:
+        container.clear()
+    for key, item in items.items():
+        container[key] = item
+    return container
+
+
+def _are_same(one: dict[Any, Any], other: dict[Any, Any]) -> bool:
+    return list(one) == list(other) and all(map(operator.is_, one.values(), other.values()))
+
+
+def _map(value: Any, change: Callable[[Any], Any], copies: Copies | None = None, outer: tuple[int, ...] = ()) -> Any:
+    """Applies `change` inside containers. One in which something changes is copied, and noted in `copies`."""
     if not isinstance(value, list | tuple | dict) or id(value) in outer:
         return change(value)
-    old = dict(value) if isinstance(value, dict) else dict(enumerate(value))
-    outer = (*outer, id(value))
-    new = {key: item if type(item) in _CONSTANTS else _map(item, change, outer) for key, item in old.items()}
-    if all(new[key] is item for key, item in old.items()):
+    old, outer = _items(value), (*outer, id(value))
+    new = {key: item if type(item) in _CONSTANTS else _map(item, change, copies, outer) for key, item in old.items()}
+    if _are_same(old, new):
         return value
-    if isinstance(value, dict):
-        return new
-    return list(new.values()) if isinstance(value, list) else getattr(value, "_make", tuple)(new.values())
+    if isinstance(value, tuple):
+        return getattr(value, "_make", tuple)(new.values())
+    made = _fill(copy.copy(value), new)
+    if copies is not None:
+        copies.append((value, made, new))
+    return made
 
 
 def _base_of(foreign: Any) -> Any:
@@ -161,7 +186,7 @@ def _read_only(value: Any) -> Any:
     return value
 
 
-def resolve(value: Any, mode: int | None = None) -> Any:
+def resolve(value: Any, mode: int | None = None, copies: Copies | None = None) -> Any:
     """Puts their values in place of futures: in a body with a parameter's mode, or else by waiting for them."""
 
     def value_of(item: Any) -> Any:
@@ -171,7 +196,15 @@ def resolve(value: Any, mode: int | None = None) -> Any:
             return item.result()
         return _map(item._peek(), _read_only) if mode == Mode.UNMARKED else item._peek()
 
-    return _map(value, value_of)
+    return _map(value, value_of, None if mode == Mode.IN else copies)
+
+
+def write_back(copies: Copies) -> None:
+    """Gives the program's containers the changes that a body made to their copies."""
+    originals = {id(made): original for original, made, _ in copies}
+    for original, made, before in copies:
+        if not _are_same(before, after := _items(made)):
+            _fill(original, {key: originals.get(id(item), item) for key, item in after.items()})
 
 
 def separate(value: Any, call: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
@@ -189,4 +222,4 @@ def separate(value: Any, call: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
     return _map(value, own)
 
 
-_core.set_helpers(Error, CancelledError, expand, resolve, separate)
+_core.set_helpers(Error, CancelledError, expand, resolve, write_back, separate)

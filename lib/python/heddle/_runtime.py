@@ -4,7 +4,7 @@ import atexit
 import os
 from collections.abc import Callable, Mapping
 from contextvars import Token
-from typing import Any, Self, TypeVar, overload
+from typing import Any, NamedTuple, Self, TypeVar, overload
 
 from . import _core, _threads
 from ._arguments import Error, Mode, expand, resolve
@@ -27,8 +27,20 @@ def option_string(options: Mapping[str, object]) -> str:
     return " ".join(f"{name}={text(value)}" for name, value in options.items() if value is not None)
 
 
+class _Figures(NamedTuple):
+    """What a runtime still tells once its block is left."""
+
+    workers: list[Worker]
+    tasks_run: list[int]
+    now: float
+
+
 class Runtime(_core.Leaver):
-    """Workers that run tasks, from entering its block until leaving it, which waits. See runtime()."""
+    """A context manager, in whose block calls of tasks run in parallel. Leaving the block waits.
+
+    It takes any of Heddle's options, with _ for -. `trace=True` records in a temporary file. `progress` shows a line,
+    or is called with the counts of ended and submitted tasks. A nested block with no options shares the outer runtime.
+    """
 
     trace: Trace | None = None
     """What the `trace` option recorded. It is complete once the block is left."""
@@ -44,6 +56,7 @@ class Runtime(_core.Leaver):
         self._wants_progress = progress
         self._progress: Progress | None = None
         self._started: _core.Runtime | None = None
+        self._final: _Figures | None = None
         self._token: Token[_core.Runtime | None] | None = None
 
     @property
@@ -69,6 +82,7 @@ class Runtime(_core.Leaver):
     def __enter__(self) -> Self:
         if self._token is not None:
             raise Error("the runtime's block has already been entered")
+        self._final = None
         outer = _core.body_runtime() or _core.current.get()
         is_nested = outer is not None and not outer.is_closed()
         has_options = bool(self._own_policy) or any(value is not None for value in self._options.values())
@@ -87,6 +101,8 @@ class Runtime(_core.Leaver):
             self._progress = None
             progress.stop()
         try:
+            if not self._engine.is_closed():
+                self._final = self._figures()
             while self in _open and not self._engine.try_close():
                 self._engine.wait()  # for another thread's tasks
         finally:
@@ -116,39 +132,35 @@ class Runtime(_core.Leaver):
         if not _core.in_body():
             self._engine.wait()
 
-    def cancel(self) -> None:
+    def cancel_all(self) -> None:
         """Cancels the tasks that have not started. Their futures raise CancelledError."""
         self._engine.cancel(False)
 
     def _counts(self) -> tuple[int, int]:
         return self._engine.count(_ENDED, 0), self._engine.count(_SUBMITTED, 0)
 
+    def _figures(self) -> _Figures:
+        if self._final is not None:
+            return self._final
+        workers = described(self._engine.workers())
+        return _Figures(workers, [self._engine.count(_RUN, i) for i in range(len(workers))], self._engine.now())
+
     @property
     def workers(self) -> list[Worker]:
-        return described(self._engine.workers())
+        return self._figures().workers
 
     @property
     def tasks_run(self) -> list[int]:
         """How many tasks each worker has run."""
-        return [self._engine.count(_RUN, worker) for worker in range(len(self.workers))]
+        return self._figures().tasks_run
 
     @property
     def now(self) -> float:
         """Seconds since the start, on the virtual clock in a simulation."""
-        return self._engine.now()
+        return self._engine.now() if self._final is None else self._final.now
 
 
-def runtime(
-    policy: str | Policy | type[Policy] | None = None,
-    progress: bool | Callable[[int, int], object] = False,
-    **options: object,
-) -> Runtime:
-    """Gives a context manager, in whose block calls of tasks run in parallel. Leaving the block waits.
-
-    It takes any of Heddle's options, with _ for -. `trace=True` records in a temporary file. `progress` shows a line,
-    or is called with the counts of ended and submitted tasks. A nested block with no options shares the outer runtime.
-    """
-    return Runtime(policy, progress, **options)
+runtime = Runtime
 
 
 def wait(*arrays: Any) -> None:

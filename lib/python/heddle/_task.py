@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack, overload
 
+import numpy as np
+
 from . import _core
 from ._arguments import Mode
 from ._cuda import Library, on_lane
@@ -96,10 +98,10 @@ class Task(_core.Task, Generic[R]):
             self._least_cores, self._most_cores = least, most or _ALL_CORES
         if "on" in hints:
             on = hints["on"]
-            if on not in (*KINDS, None) and not (isinstance(on, int) and on >= 0):
+            if on not in (*KINDS, None) and not (isinstance(on, int | np.integer) and on >= 0):
                 raise ValueError(f"on must be a worker's number or one of {', '.join(KINDS)}, not {on!r}")
             self._kind = KINDS.index(on) if isinstance(on, str) else -1
-            self._worker = on if isinstance(on, int) else -1
+            self._worker = -1 if on is None or isinstance(on, str) else int(on)
 
     def options(self, **hints: Unpack[Hints]) -> Self:
         """A copy of the task with other hints, as in `gemm.options(priority=2)(a, b, c)`."""

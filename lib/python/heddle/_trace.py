@@ -48,7 +48,7 @@ class Trace:
         text = io.StringIO(self._convert("--to", "csv", "--table", name))
         return pandas.read_csv(text, keep_default_na=False, na_values=[""])
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def write(self, path: str | os.PathLike[str]) -> None:
         """Converts it as the name's ending says: .html, .json for Perfetto, .paje, .csv or .dot."""
         self._convert("--output", str(Path(path).absolute()))
 

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
@@ -17,13 +18,14 @@ from ._runtime import option_string
 if TYPE_CHECKING:
     import pandas
 
-__all__ = ["Graph", "Result", "compare", "optimum", "simulate", "summarise"]
+__all__ = ["Graph", "Result", "compare", "simulate", "summarise"]
 
 Path: TypeAlias = str | os.PathLike[str]
 AnyPolicy: TypeAlias = str | Policy | type[Policy]
 Source: TypeAlias = Any  # a Graph, a path, a trace, a generator's name or a NetworkX graph
 
 _OPTIMAL = "optimal"
+_SWEPT = re.compile(r":(\w+)=((?:[-+.\de]+,)+[-+.\de]+)(?=:|$)")
 
 
 class _Setup(NamedTuple):
@@ -171,8 +173,8 @@ def _run(
     machine: Path | None,
     seed: int,
     options: Mapping[str, Any],
-    with_schedule: bool = True,
-    seconds: float = 10,
+    seconds: float,
+    with_schedule: bool,
 ) -> Result:
     if not seconds > 0:
         raise ValueError(f"the search needs some time, not {seconds} seconds")
@@ -185,27 +187,49 @@ def _run(
 
 
 def simulate(
-    graph: Source, policy: AnyPolicy = "auto", machine: Path | None = None, *, seed: int = 1, **options: Any
+    graph: Source,
+    policy: AnyPolicy = "auto",
+    machine: Path | None = None,
+    *,
+    seed: int = 1,
+    seconds: float = 10,
+    **options: Any,
 ) -> Result:
     """Runs a graph on a simulated machine: a file, a preset, or counts such as "cpu=8,gpu=2".
 
-    It takes Heddle's options, such as `noise` and `trace`; `durations`, a table by kind; and `time_policy`.
+    It takes Heddle's options, such as `noise` and `trace`; `durations`, a table by kind; and `time_policy`. The
+    policy "optimal" searches for up to `seconds`, in the classic model. Its result's `optimum` is NaN unless proven.
     """
-    return _run(_as_graph(graph, seed), policy, machine, seed, options)
+    return _run(_as_graph(graph, seed), policy, machine, seed, options, seconds, True)
 
 
-def optimum(graph: Source, machine: Path | None = None, *, seconds: float = 10, seed: int = 1) -> Result:
-    """The shortest schedule found in that time, in the classic model. Its `optimum` is NaN unless it is proven."""
-    return _run(_as_graph(graph, seed), _OPTIMAL, machine, seed, {}, seconds=seconds)
+def _is_one(values: Any) -> bool:
+    return isinstance(values, str) or not isinstance(values, Iterable) or hasattr(values, "is_directed")
 
 
 def _listed(values: Any) -> list[Any]:
-    is_one = isinstance(values, str) or not isinstance(values, Iterable) or hasattr(values, "is_directed")
-    return [values] if is_one else list(values)
+    return [values] if _is_one(values) else list(values)
 
 
 def _numbered(names: list[str]) -> list[str]:
     return [name if names.count(name) == 1 else f"{name} {names[: i + 1].count(name)}" for i, name in enumerate(names)]
+
+
+def _combinations(lists: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
+
+
+def _sweep(source: Source) -> list[tuple[Source, dict[str, float]]]:
+    """Each graph that a generator's lists give, as in "layered:ccr=0.2,5", with its values."""
+    if not isinstance(source, str) or os.path.exists(source):
+        return [(source, {})]
+    graphs = []
+    for values in _combinations({name: listed.split(",") for name, listed in _SWEPT.findall(source)}):
+        text = source
+        for name, value in values.items():
+            text = _SWEPT.sub(f":{name}={value}", text, count=1)
+        graphs.append((text, {name: float(value) for name, value in values.items()}))
+    return graphs
 
 
 def compare(
@@ -220,35 +244,41 @@ def compare(
     """Runs graphs x machines x seeds x policies, and gives a row for each run with the figures of a Result.
 
     A count of seeds means those from 1. A generator makes another graph for each. The column `ratio` is the makespan
-    over the best for that graph, machine and seed. The keys of a dictionary name its graphs or policies. The policy
-    "optimal" searches for up to `seconds`, as optimum() does.
+    over the best for that graph, machine and seed. The keys of a dictionary name its graphs or policies. A generator's
+    parameter with commas, and an option that is a list, are swept, and each gets a column. See also simulate().
     """
     import pandas
 
     if not isinstance(policies, Mapping):
         given = _listed(policies)
         policies = dict(zip(_numbered(list(map(_name_of, given))), given, strict=True))
-    sources = list(graphs.values()) if isinstance(graphs, Mapping) else _listed(graphs)
-    all_seeds = list(range(1, seeds + 1) if isinstance(seeds, int) else seeds)
-    if not (sources and policies and all_seeds):
-        raise ValueError("a comparison needs a graph, a policy and a seed")
-    firsts = [_as_graph(source, all_seeds[0]) for source in sources]
-    names = list(graphs) if isinstance(graphs, Mapping) else _numbered([graph.name for graph in firsts])
+    keyed = graphs.items() if isinstance(graphs, Mapping) else [(None, graph) for graph in _listed(graphs)]
+    sources = [(key, *each) for key, graph in keyed for each in _sweep(graph)]
+    settings = _combinations({name: _listed(value) for name, value in options.items()})
+    swept = [name for name, value in options.items() if not _is_one(value)]
+    all_seeds = list(seeds if isinstance(seeds, Iterable) else range(1, seeds + 1))
+    cases = list(itertools.product(range(len(sources)), _listed(machines), settings, all_seeds))
+    if not (cases and policies):
+        raise ValueError("a comparison needs a graph, a machine, a policy, a seed and a value for each option")
+    firsts = [_as_graph(source, all_seeds[0]) for _, source, _ in sources]
+    names = _numbered([graph.name for graph in firsts])
 
-    def run_case(number: int, machine: Path | None, seed: int) -> list[dict[str, Any]]:
-        graph = _as_graph(sources[number], seed) if firsts[number]._is_seeded else firsts[number]
-        runs = {name: _run(graph, policy, machine, seed, options, False, seconds) for name, policy in policies.items()}
+    def run_case(number: int, machine: Path | None, setting: dict[str, Any], seed: int) -> list[dict[str, Any]]:
+        key, source, parameters = sources[number]
+        graph = _as_graph(source, seed) if firsts[number]._is_seeded else firsts[number]
+        runs = {name: _run(graph, policy, machine, seed, setting, seconds, False) for name, policy in policies.items()}
         best = min(run.makespan for run in runs.values())
+        case = {"graph": names[number] if key is None else key, **parameters, **{name: setting[name] for name in swept}}
         return [
-            {**vars(run), "graph": names[number], "policy": name, "ratio": run.makespan / best if best else 1.0}
+            {**vars(run), **case, "policy": name, "ratio": run.makespan / best if best else 1.0}
             for name, run in runs.items()
         ]
 
     # Heddle's own policies run without the GIL, and so side by side.
     in_parallel = all(isinstance(policy, str) for policy in policies.values()) and not options.get("time_policy")
     with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        cases = zip(*itertools.product(range(len(sources)), _listed(machines), all_seeds), strict=True)
-        rows = [row for case in (pool.map if in_parallel else map)(run_case, *cases) for row in case]
+        done = (pool.map if in_parallel else map)(run_case, *zip(*cases, strict=True))
+        rows = [row for case in done for row in case]
     return pandas.DataFrame(rows).drop(columns=["_slots"] if _OPTIMAL in policies.values() else ["_slots", "optimum"])
 
 

@@ -13,6 +13,7 @@
 #ifndef HEDDLE_HPP
 #define HEDDLE_HPP
 
+#include <heddle/arguments.hpp>
 #include <heddle/body.hpp>
 #include <heddle/kernel.h>
 
@@ -112,6 +113,7 @@ class scope
     std::shared_ptr<detail::shared_state> state_;
     detail::unwinding unwinding_;
     template <class, std::size_t> friend class array;
+    template <class, std::size_t> friend class part;
     friend class group;
 
     scope() = default;
@@ -130,53 +132,67 @@ class scope
     scope(const scope &) = delete;
     scope &operator=(const scope &) = delete;
 
+    // Like every call here, it throws once the runtime has stopped or the group has closed.
     heddle_runtime *handle() const
     {
-        return handle_;
+        return detail::live(state_->root ? handle_ : nullptr);
     }
 
-    // Submits a lambda, or heddle::bodies of two, with accesses and hints. Models are kept under its name.
+    // Submits a lambda, or heddle::bodies of several, with accesses and hints. Models are kept under its
+    // name.
     template <class Body, class... Args> void submit(const char *name, Body body, const Args &...args) const
     {
-        detail::submit(handle_, name, std::move(body), args...);
+        detail::submit(handle(), name, std::move(body), args...);
     }
 
     // Submits a C codelet or a portable kernel, which also take numbers, pointers and plain structs.
     template <class... Args> void submit(const heddle_codelet *codelet, const Args &...args) const
     {
-        HEDDLE_SUBMIT(handle_, codelet, detail::argument(args)...);
+        HEDDLE_SUBMIT(handle(), codelet, detail::argument(args)...);
     }
 
     void wait() const
     {
-        finish_wait(heddle_wait(handle_));
+        finish_wait(heddle_wait(handle()));
     }
 
     void wait_in_place() const
     {
-        finish_wait(heddle_wait_in_place(handle_));
+        finish_wait(heddle_wait_in_place(handle()));
     }
 
     // False if the time passes first.
     bool wait_for(std::chrono::duration<double> limit) const
     {
-        int status = heddle_wait_for(handle_, limit.count());
+        int status = heddle_wait_for(handle(), limit.count());
         if (status != HEDDLE_TIMED_OUT)
             finish_wait(status);
         return status == 0;
     }
 
-    void cancel() const
+    // Throws a heddle::error unless the task succeeded. Its own exception goes to the next wait().
+    void wait_task(heddle_task task) const
     {
-        heddle_cancel_all(handle_);
+        if (int status = heddle_wait_task(handle(), task))
+            throw error(status);
+    }
+
+    void cancel(heddle_task task) const
+    {
+        heddle_cancel(handle(), task);
+    }
+
+    void cancel_all() const
+    {
+        heddle_cancel_all(handle());
     }
 
     template <class T, std::size_t N>
     [[nodiscard]] acquired<T, N> acquire(access<T, N> how, int memory = HEDDLE_HOST) const
     {
         heddle_tensor tensor = {};
-        detail::check(heddle_acquire_in(handle_, how.arg, memory, nullptr));
-        heddle_acquired_tensor(handle_, how.arg.as.data, &tensor);
+        detail::check(heddle_acquire_in(handle(), how.arg, memory, nullptr));
+        heddle_acquired_tensor(handle(), how.arg.as.data, &tensor);
         return {state_, how.arg.as.data, tensor};
     }
 
@@ -189,7 +205,7 @@ class scope
         using zero = detail::launcher<Identity, std::tuple<access<T, N>>>;
         using sum = detail::launcher<Combine, std::tuple<access<T, N>, access<const T, N>>>;
         static_assert(zero::is_stateless && sum::is_stateless, "a reduction's lambdas cannot capture");
-        heddle_begin_reduction(handle_, data.handle(), start, zero::codelet("identity", identity),
+        heddle_begin_reduction(handle(), data.handle(), start, zero::codelet("identity", identity),
                                sum::codelet("combine", combine));
     }
 
@@ -197,7 +213,16 @@ class scope
     heddle_codelet *kernel(const heddle_kernel &description) const
     {
         heddle_codelet *codelet = nullptr;
-        detail::check(heddle_kernel_create(handle_, &description, &codelet));
+        detail::check(heddle_kernel_create(handle(), &description, &codelet));
+        return codelet;
+    }
+
+    // The same, but cores run `on_core`, which takes a view or a value for each argument and captures
+    // nothing.
+    template <class Lambda> heddle_codelet *kernel(const heddle_kernel &description, Lambda on_core) const
+    {
+        heddle_codelet *codelet = kernel(description);
+        codelet->cpu = detail::kernel_body<Lambda>(+on_core);
         return codelet;
     }
 
@@ -214,7 +239,7 @@ class scope
         } kept;
         heddle_region *made = nullptr;
         detail::check(heddle_record(
-            handle_, &made, [](void *user) { return (*static_cast<Function *>(user))(), 0; }, &submissions));
+            handle(), &made, [](void *user) { return (*static_cast<Function *>(user))(), 0; }, &submissions));
         region result(state_, made);
         std::lock_guard<std::mutex> lock(state_->mutex);
         state_->closures.insert(state_->closures.end(), kept.closures.begin(), kept.closures.end());
@@ -223,7 +248,7 @@ class scope
 
     void replay(const region &recorded) const
     {
-        heddle_replay(handle_, recorded.handle(), nullptr, 0);
+        heddle_replay(handle(), recorded.handle(), nullptr, 0);
     }
 };
 
@@ -280,17 +305,19 @@ class runtime : public scope
 // the runtime's.
 class group : public scope
 {
+    // Its bodies may use it until the close returns.
     int close_quietly()
     {
-        heddle_runtime *closing = std::exchange(handle_, nullptr);
-        return closing && state_->root ? heddle_group_close(closing) : 0;
+        int status = handle_ && state_->root ? heddle_group_close(handle_) : 0;
+        handle_ = nullptr;
+        return status;
     }
 
   public:
     explicit group(const scope &outer, const std::vector<int> &workers = {})
     {
         state_ = outer.state_;
-        detail::check(heddle_group_open(outer.handle_, &handle_, workers.data(), workers.size()));
+        detail::check(heddle_group_open(outer.handle(), &handle_, workers.data(), workers.size()));
     }
 
     ~group() noexcept(false)
@@ -317,15 +344,16 @@ template <class T, std::size_t N> class array : public part<T, N>
     // A body may not block on one datum, but may wait for its children. Their failure goes to its next wait.
     void unregister() noexcept
     {
-        if (!state_ || !state_->root || !this->data_.serial)
+        heddle_runtime *rt = state_ ? state_->root.load() : nullptr;
+        if (!rt || !this->data_.serial)
             return;
         if (has_home_ && !detail::body_depth) {
-            heddle_unregister(this->rt_, this->data_);
+            heddle_unregister(rt, this->data_);
             return;
         }
-        heddle_unregister_async(this->rt_, this->data_);
+        heddle_unregister_async(rt, this->data_);
         if (has_home_)
-            heddle_refuse(this->rt_, heddle_wait(this->rt_));
+            heddle_refuse(rt, heddle_wait(rt));
     }
 
     array(uint32_t flags, const scope &rt, T *home, const extents<N> &shape, const strides<N> &steps,
@@ -343,7 +371,7 @@ template <class T, std::size_t N> class array : public part<T, N>
             tensor.extent[d] = shape[d];
             tensor.stride[d] = steps[d];
         }
-        this->rt_ = state_->root;
+        this->root_ = &state_->root;
         this->data_ = heddle_register_tensor(rt.handle(), memory, &tensor);
     }
 
@@ -370,11 +398,16 @@ template <class T, std::size_t N> class array : public part<T, N>
         static_assert(std::is_trivially_copyable_v<T>, "Heddle constructs no elements");
     }
 
-    // A vector over a container whose elements are adjacent, and which must not be resized meanwhile.
+    // A vector over a container whose elements are adjacent, and which must not be resized meanwhile. An
+    // empty one may have no address, and would pass for a temporary.
     template <class Container,
+              class Element = std::remove_pointer_t<decltype(std::data(std::declval<Container &>()))>,
               class = std::enable_if_t<
-                  N == 1 && std::is_convertible_v<decltype(std::data(std::declval<Container &>())), T *>>>
-    array(const scope &rt, Container &home) : array(rt, std::data(home), {std::size(home)})
+                  N == 1 && (std::is_same_v<Element, T> ||
+                             std::is_same_v<const Element, T>)&&!std::is_same_v<Container, extents<1>>>>
+    array(const scope &rt, Container &home)
+        : array(rt, std::size(home) ? std::data(home) : reinterpret_cast<T *>(std::addressof(home)),
+                {std::size(home)})
     {
     }
 
@@ -383,6 +416,8 @@ template <class T, std::size_t N> class array : public part<T, N>
     array(const scope &rt, T &home) : array(rt, std::addressof(home), {})
     {
     }
+    template <std::size_t M = N, class = std::enable_if_t<M == 0>>
+    array(const scope &rt, std::remove_const_t<T> &&home) = delete; // it would be gone before its tasks
 
     array(array &&) noexcept = default;
     array &operator=(array &&other) noexcept

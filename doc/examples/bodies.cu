@@ -1,4 +1,5 @@
-// One update in three forms: a lambda for cores with another for CUDA, and a portable kernel.
+// One update three times: by a lambda for cores with another for CUDA, by a portable kernel, and by that
+// kernel with a lambda in its place on cores.
 #include <heddle.hpp>
 
 #include <cstdio>
@@ -32,12 +33,18 @@ int main()
     auto on_cuda = [a](cudaStream_t stream, heddle::view<const double> from, heddle::view<double> to) {
         axpy_kernel<<<(to.size() + 255) / 256, 256, 0, stream>>>(from, to, a);
     };
-    rt.submit("axpy by hand", heddle::bodies{on_core, on_cuda}, read(x), update(y));
+    rt.submit("axpy by hand", heddle::bodies{on_core, heddle::cuda(on_cuda)}, read(x), update(y));
 
     heddle_codelet *portable = rt.kernel(HEDDLE_KERNEL_OF(axpy));
     rt.submit(portable, read(x), update(y), a);
+
+    auto loop = [](heddle::view<const double> from, heddle::view<double> to, double factor) {
+        for (size_t i = 0; i < to.size(); i++)
+            to[i] += factor * from[i];
+    };
+    rt.submit(rt.kernel(HEDDLE_KERNEL_OF(axpy), loop), read(x), update(y), a);
     rt.wait();
 
     std::printf("y = %g\n", ys.back());
-    return ys.back() == 4 ? 0 : 1;
+    return ys.back() == 6 ? 0 : 1;
 }

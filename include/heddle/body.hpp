@@ -19,22 +19,37 @@ namespace detail
 {
 struct no_body {
 };
+
+template <heddle_kind Kind, uint64_t Flags, class Function> struct device_body {
+    Function function;
+};
 } // namespace detail
 
-// The bodies of a task for cores and for CUDA devices. The second takes the stream first, and only enqueues.
-template <class Cpu, class Cuda> struct bodies {
-    Cpu cpu;
-    Cuda cuda;
-};
-template <class Cpu, class Cuda> bodies(Cpu, Cuda) -> bodies<Cpu, Cuda>;
-
-// A task that only CUDA devices run.
-template <class Cuda> bodies<detail::no_body, Cuda> cuda(Cuda body)
+// A body for devices, which takes its stream or queue first, and only enqueues. `Flags` are a codelet's, such
+// as HEDDLE_BLOCKING. The second needs <heddle/opencl.h>.
+template <uint64_t Flags = 0, class Function>
+detail::device_body<HEDDLE_CUDA, Flags, Function> cuda(Function body)
 {
-    return {{}, std::move(body)};
+    return {std::move(body)};
 }
 
-// What a body may take before its views, or a CUDA body in place of the stream.
+template <uint64_t Flags = 0, class Function>
+detail::device_body<HEDDLE_OPENCL, Flags, Function> opencl(Function body)
+{
+    return {std::move(body)};
+}
+
+// A task's bodies for several kinds of worker, in any order: a lambda for cores, cuda() and opencl().
+template <class First, class Second, class Third = detail::no_body> struct bodies {
+    First first;
+    Second second;
+    Third third = {};
+};
+template <class First, class Second> bodies(First, Second) -> bodies<First, Second>;
+template <class First, class Second, class Third>
+bodies(First, Second, Third) -> bodies<First, Second, Third>;
+
+// What a body may take before its views, or a device's body in place of its stream or queue.
 class call
 {
     heddle_call *call_;
@@ -51,6 +66,12 @@ class call
     bool cancelled() const { return heddle_cancelled(call_); }
     CUstream_st *stream() const { return heddle_cuda_stream(call_); }
     // clang-format on
+
+    // A template, so that only its callers need <heddle/opencl.h>.
+    template <class Later = void> auto queue() const
+    {
+        return heddle_opencl_queue(static_cast<std::enable_if_t<sizeof(Later *) != 0, heddle_call *>>(call_));
+    }
 
     // Gives a resizable array that the task writes or updates new extents, and renews its view. An update
     // keeps the elements that both shapes have. A copy of the old view can be read until the task ends.
@@ -71,21 +92,41 @@ inline thread_local int body_depth = 0;
 // While a region is recorded, this takes the closures, since each replay uses them again.
 inline thread_local std::vector<std::shared_ptr<void>> *recorded_closures = nullptr;
 
+// The kinds of worker that a closure has a body for, as bits, and those bodies.
 template <class Body> struct sides {
-    using cpu_type = Body;
-    using cuda_type = no_body;
-    static Body &cpu(Body &body)
+    static constexpr unsigned kinds = std::is_same_v<Body, no_body> ? 0 : 1U << HEDDLE_CPU;
+    static constexpr uint64_t flags = 0;
+    template <heddle_kind> static Body &of(Body &body)
     {
         return body;
     }
 };
 
-template <class Cpu, class Cuda> struct sides<bodies<Cpu, Cuda>> {
-    using cpu_type = Cpu;
-    using cuda_type = Cuda;
-    static Cpu &cpu(bodies<Cpu, Cuda> &both)
+template <heddle_kind Kind, uint64_t Flags, class Function> struct sides<device_body<Kind, Flags, Function>> {
+    static constexpr unsigned kinds = 1U << Kind;
+    static constexpr uint64_t flags = Flags;
+    template <heddle_kind> static Function &of(device_body<Kind, Flags, Function> &body)
     {
-        return both.cpu;
+        return body.function;
+    }
+};
+
+template <heddle_kind Kind, class Body> constexpr bool runs_on = sides<Body>::kinds &(1U << Kind);
+
+template <class A, class B, class C> struct sides<bodies<A, B, C>> {
+    static constexpr unsigned kinds = sides<A>::kinds | sides<B>::kinds | sides<C>::kinds;
+    static constexpr uint64_t flags = sides<A>::flags | sides<B>::flags | sides<C>::flags;
+    static_assert(
+        kinds == sides<A>::kinds + sides<B>::kinds + sides<C>::kinds,
+        "give one body for each kind of worker, and a device's as heddle::cuda() or heddle::opencl()");
+    template <heddle_kind Kind> static auto &of(bodies<A, B, C> &all)
+    {
+        if constexpr (runs_on<Kind, A>)
+            return sides<A>::template of<Kind>(all.first);
+        else if constexpr (runs_on<Kind, B>)
+            return sides<B>::template of<Kind>(all.second);
+        else
+            return sides<C>::template of<Kind>(all.third);
     }
 };
 
@@ -132,22 +173,26 @@ template <class Function, class... Args> void call_void(Function &function, Args
     function(std::forward<Args>(args)...);
 }
 
-template <class Function, class... Views>
-void call_on_core(Function &function, heddle_call *handle, Views... views)
+template <class Function, class Lane, class... Views>
+void call_on_device(Function &function, call running, Lane lane, Views... views)
 {
-    if constexpr (std::is_invocable_v<Function &, decltype(on_core(views))...>)
-        call_void(function, on_core(views)...);
+    if constexpr (std::is_invocable_v<Function &, Lane, Views...>)
+        call_void(function, lane, views...);
     else
-        call_void(function, call(handle), on_core(views)...);
+        call_void(function, running, views...);
 }
 
-template <class Function, class... Views>
-void call_on_cuda(Function &function, heddle_call *handle, Views... views)
+template <heddle_kind Kind, class Function, class... Views>
+void call_on(Function &function, call running, Views... views)
 {
-    if constexpr (std::is_invocable_v<Function &, CUstream_st *, Views...>)
-        call_void(function, heddle_cuda_stream(handle), views...);
+    if constexpr (Kind == HEDDLE_CUDA)
+        call_on_device(function, running, running.stream(), views...);
+    else if constexpr (Kind == HEDDLE_OPENCL)
+        call_on_device(function, running, running.queue<Function>(), views...);
+    else if constexpr (std::is_invocable_v<Function &, decltype(on_core(views))...>)
+        call_void(function, on_core(views)...);
     else
-        call_void(function, call(handle), views...);
+        call_void(function, running, on_core(views)...);
 }
 
 template <class Function> int guarded(heddle_call *call, Function function) noexcept
@@ -168,14 +213,12 @@ template <class Body, class Accesses> class launcher;
 template <class Body, class... Access> class launcher<Body, std::tuple<Access...>>
 {
     static constexpr int closure_index = sizeof...(Access);
-    static constexpr bool has_cpu = !std::is_same_v<typename sides<Body>::cpu_type, no_body>;
-    static constexpr bool has_cuda = !std::is_same_v<typename sides<Body>::cuda_type, no_body>;
 
     template <class T, std::size_t N> static constexpr bool can_move(access<T, N> /*type*/)
     {
         return std::is_trivially_copyable_v<T>;
     }
-    static_assert(!has_cuda || (can_move(Access{}) && ...),
+    static_assert(sides<Body>::kinds == 1U << HEDDLE_CPU || (can_move(Access{}) && ...),
                   "a device takes only trivially copyable elements");
 
     // The task's own copy is not changed, so a mutable lambda starts afresh in each replay.
@@ -190,21 +233,24 @@ template <class Body, class... Access> class launcher<Body, std::tuple<Access...
             return *static_cast<Body *>(heddle_pointer_of(call, closure_index));
     }
 
-    template <bool on_cuda, int... Index>
-    static int run(heddle_call *call, std::integer_sequence<int, Index...>)
+    template <heddle_kind Kind, int... Index>
+    static int run(heddle_call *handle, std::integer_sequence<int, Index...>)
     {
-        return guarded(call, [call] {
-            auto &&body = closure_of(call);
-            if constexpr (on_cuda)
-                call_on_cuda(body.cuda, call, view_for(Access{}, call, Index)...);
-            else
-                call_on_core(sides<Body>::cpu(body), call, view_for(Access{}, call, Index)...);
+        return guarded(handle, [handle] {
+            auto &&body = closure_of(handle);
+            call_on<Kind>(sides<Body>::template of<Kind>(body), call(handle),
+                          view_for(Access{}, handle, Index)...);
         });
     }
 
-    template <bool on_cuda> static int run(heddle_call *call)
+    template <heddle_kind Kind> static heddle_body body_for()
     {
-        return run<on_cuda>(call, std::make_integer_sequence<int, closure_index>());
+        if constexpr (runs_on<Kind, Body>)
+            return [](heddle_call *handle) {
+                return run<Kind>(handle, std::make_integer_sequence<int, closure_index>());
+            };
+        else
+            return nullptr;
     }
 
     struct named_codelets {
@@ -223,10 +269,10 @@ template <class Body, class... Access> class launcher<Body, std::tuple<Access...
         if (found == all->by_name.end()) {
             found = all->by_name.emplace(name, HEDDLE_INIT(heddle_codelet, )).first;
             found->second.name = found->first.c_str();
-            if constexpr (has_cpu)
-                found->second.cpu = run<false>;
-            if constexpr (has_cuda)
-                found->second.cuda = run<true>;
+            found->second.cpu = body_for<HEDDLE_CPU>();
+            found->second.cuda = body_for<HEDDLE_CUDA>();
+            found->second.opencl = body_for<HEDDLE_OPENCL>();
+            found->second.flags = sides<Body>::flags;
         }
         return &found->second;
     }
@@ -306,29 +352,6 @@ void submit(heddle_runtime *rt, const char *name, Body body, const Args &...give
     if constexpr (!launch::is_stateless)
         *closure = heddle_bytes(&body, sizeof body);
     heddle_submit(rt, codelet, end == args ? nullptr : args, static_cast<std::size_t>(end - args));
-}
-
-// An argument of a C codelet or a portable kernel.
-template <class T, std::size_t N> heddle_arg argument(const access<T, N> &given)
-{
-    return given.arg;
-}
-
-template <class T> heddle_arg argument(const T &value)
-{
-    if constexpr (std::is_same_v<T, heddle_arg>) {
-        return value;
-    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
-        return heddle_int(static_cast<int64_t>(value));
-    } else if constexpr (std::is_floating_point_v<T>) {
-        return heddle_double(static_cast<double>(value));
-    } else if constexpr (std::is_pointer_v<T>) {
-        return heddle_pointer(const_cast<void *>(static_cast<const void *>(value)));
-    } else {
-        static_assert(std::is_trivially_copyable_v<T>,
-                      "a value is copied as bytes; give data as read(x) or the like");
-        return heddle_bytes(&value, sizeof value);
-    }
 }
 
 } // namespace detail

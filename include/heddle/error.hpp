@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <exception>
+#include <iterator>
 #include <list>
 #include <mutex>
 #include <stdexcept>
@@ -49,6 +50,14 @@ class exceptions
     std::list<entry> entries_;
     unsigned long long count_ = 0;
 
+    // A program may wait only for groups, or let millions of tasks throw. A wait reports the first failure
+    // since the last, which is among the oldest or the newest. Without its entry it becomes a heddle::error.
+    static constexpr std::size_t most = 1024;
+    std::list<entry>::iterator least_needed()
+    {
+        return entries_.front().old ? entries_.begin() : std::next(entries_.begin(), most / 2);
+    }
+
   public:
     // The same for a runtime and its groups.
     static const void *key(const heddle_runtime *rt)
@@ -68,7 +77,10 @@ class exceptions
     {
         constexpr std::size_t kept_whole = 100; // Heddle may cut a message short
         try {
+            std::list<entry> dropped;
             std::lock_guard<std::mutex> lock(mutex_);
+            if (entries_.size() == most)
+                dropped.splice(dropped.end(), entries_, least_needed());
             std::string tag = "exception " + std::to_string(++count_) + ": ";
             entries_.push_back(
                 {key(rt), (tag + what).substr(0, kept_whole), std::current_exception(), false});
@@ -104,6 +116,14 @@ inline void check(int status)
 {
     if (status)
         std::rethrow_exception(exceptions::all().find(status));
+}
+
+// No wait could report a refusal here.
+inline heddle_runtime *live(heddle_runtime *rt)
+{
+    if (!rt)
+        throw error(HEDDLE_BAD_HANDLE, "the runtime has stopped, or the group has closed");
+    return rt;
 }
 
 // In a handler: fails the task with the exception.

@@ -2,9 +2,10 @@
 #ifndef HEDDLE_VIEW_HPP
 #define HEDDLE_VIEW_HPP
 
-#include <heddle.h>
+#include <heddle/error.hpp>
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <iterator>
 #include <type_traits>
@@ -14,6 +15,8 @@
 #else
 #define HEDDLE_ANY_SIDE
 #endif
+
+struct _cl_mem; // NOLINT(bugprone-reserved-identifier): OpenCL's own
 
 namespace heddle
 {
@@ -76,6 +79,8 @@ template <class T> class strided_iterator
 template <class T, std::size_t N = 1> class view
 {
     T *data_ = nullptr;
+    _cl_mem *buffer_ = nullptr;
+    std::size_t offset_ = 0;
     std::size_t extent_[N + !N] = {}, first_[N + !N] = {};
     std::ptrdiff_t stride_[N + !N] = {};
     int argument_ = -1; // which of its task's accesses it is
@@ -85,17 +90,21 @@ template <class T, std::size_t N = 1> class view
   public:
     view() = default;
     explicit view(const heddle_tensor &tensor, int argument = -1)
-        : data_(static_cast<T *>(tensor.ptr)), argument_(argument)
+        : data_(static_cast<T *>(tensor.ptr)), buffer_(static_cast<_cl_mem *>(tensor.buffer)),
+          offset_(tensor.offset), argument_(argument)
     {
+        std::ptrdiff_t reach = 1; // C's registrations leave out final extents of 1
         for (std::size_t d = 0; d != N; d++) {
-            extent_[d] = tensor.extent[d];
+            extent_[d] = d < tensor.dims ? tensor.extent[d] : 1;
             first_[d] = tensor.first[d];
-            stride_[d] = tensor.stride[d];
+            stride_[d] = d < tensor.dims ? tensor.stride[d] : reach;
+            reach = stride_[d] * static_cast<std::ptrdiff_t>(extent_[d]);
         }
     }
 
     template <class U, class = std::enable_if_t<std::is_same_v<const U, T>>>
-    HEDDLE_ANY_SIDE view(const view<U, N> &other) : data_(other.data_)
+    HEDDLE_ANY_SIDE view(const view<U, N> &other)
+        : data_(other.data_), buffer_(other.buffer_), offset_(other.offset_)
     {
         for (std::size_t d = 0; d != N; d++) {
             extent_[d] = other.extent_[d];
@@ -128,6 +137,10 @@ template <class T, std::size_t N = 1> class view
     // Where a slice or tile begins in its outermost parent.
     HEDDLE_ANY_SIDE std::size_t first(std::size_t d) const { return first_[d]; }
 
+    // On an OpenCL device, in place of data(): the cl_mem, and the first element's place in it, in bytes.
+    _cl_mem *buffer() const { return buffer_; }
+    std::size_t offset() const { return offset_; }
+
     // Of a vector.
     HEDDLE_ANY_SIDE T &operator[](std::size_t index) const { return (*this)(index); }
     strided_iterator<T> begin() const { static_assert(N == 1); return {data_, stride_[0], 0}; }
@@ -142,14 +155,28 @@ template <class T, std::size_t N = 1> class view
 // A handle of an array or of a part of one. It owns nothing, and is valid as long as the array.
 template <class T, std::size_t N = 1> class part
 {
-  protected:
-    heddle_runtime *rt_ = nullptr;
+    const std::atomic<heddle_runtime *> *root_ =
+        nullptr; // what it holds is null once the runtime has stopped
     heddle_data data_ = {};
+    template <class, std::size_t> friend class array;
+
+    heddle_runtime *root() const
+    {
+        return detail::live(root_ ? root_->load() : nullptr);
+    }
+
+    part with(heddle_data data) const
+    {
+        part other = *this;
+        other.data_ = data;
+        return other;
+    }
 
   public:
     part() = default;
-    // The caller answers for the type and the dimensions.
-    part(heddle_runtime *rt, heddle_data data) : rt_(rt), data_(data)
+    // Of a datum that C has registered, while `rt` exists. The caller answers for the type and the
+    // dimensions.
+    template <class Scope> part(const Scope &rt, heddle_data data) : root_(&rt.state_->root), data_(data)
     {
     }
 
@@ -158,46 +185,47 @@ template <class T, std::size_t N = 1> class part
         return data_;
     }
 
+    // Of a resizable array, this is the estimate. Its views have the real extents.
     extents<N> shape() const
     {
         heddle_tensor home = {};
-        heddle_describe_tensor(rt_, data_, &home);
+        detail::check(heddle_describe_tensor(root(), data_, &home));
         extents<N> result{};
         for (std::size_t d = 0; d != N; d++)
-            result[d] = home.extent[d];
+            result[d] = d < home.dims ? home.extent[d] : 1;
         return result;
     }
 
     // Parts may overlap, and tasks may use them and the whole in any order.
     part slice(const extents<N> &first, const extents<N> &extent) const
     {
-        return {rt_, heddle_slice(rt_, data_, first.data(), extent.data(), nullptr)};
+        return with(heddle_slice(root(), data_, first.data(), extent.data(), nullptr));
     }
 
     part slice(const extents<N> &first, const extents<N> &extent, const strides<N> &step) const
     {
-        return {rt_, heddle_slice(rt_, data_, first.data(), extent.data(), step.data())};
+        return with(heddle_slice(root(), data_, first.data(), extent.data(), step.data()));
     }
 
     // Sets the extents of what tile() gives; 0 leaves a dimension whole.
     void partition(std::size_t rows, std::size_t cols = 0, std::size_t layers = 0) const
     {
-        heddle_partition(rt_, data_, rows, cols, layers);
+        heddle_partition(root(), data_, rows, cols, layers);
     }
 
     part tile(std::size_t i, std::size_t j = 0, std::size_t k = 0) const
     {
-        return {rt_, heddle_tile(rt_, data_, i, j, k)};
+        return with(heddle_tile(root(), data_, i, j, k));
     }
 
     void name(const char *text) const
     {
-        heddle_name(rt_, data_, text);
+        heddle_name(root(), data_, text);
     }
 
     void discard() const
     {
-        heddle_discard(rt_, data_);
+        heddle_discard(root(), data_);
     }
 };
 
@@ -211,18 +239,20 @@ template <class T, std::size_t N> access<const T, N> read(const part<T, N> &data
     return {heddle_read(data.handle())};
 }
 
-#define HEDDLE_WRITING_MODE(mode)                                                 \
+#define HEDDLE_WRITING_MODE(mode, gets_raw_memory)                                \
     template <class T, std::size_t N> access<T, N> mode(const part<T, N> &data)   \
     {                                                                             \
         static_assert(!std::is_const_v<T>, "an array of const can only be read"); \
+        static_assert(!(gets_raw_memory) || std::is_trivially_copyable_v<T>,      \
+                      "Heddle constructs no elements");                           \
         return {heddle_##mode(data.handle())};                                    \
     }
-HEDDLE_WRITING_MODE(write)
-HEDDLE_WRITING_MODE(update)
-HEDDLE_WRITING_MODE(commute)
-HEDDLE_WRITING_MODE(reduce)
-HEDDLE_WRITING_MODE(scratch)
-HEDDLE_WRITING_MODE(unordered)
+HEDDLE_WRITING_MODE(write, false)
+HEDDLE_WRITING_MODE(update, false)
+HEDDLE_WRITING_MODE(commute, false)
+HEDDLE_WRITING_MODE(reduce, true)
+HEDDLE_WRITING_MODE(scratch, true)
+HEDDLE_WRITING_MODE(unordered, false)
 #undef HEDDLE_WRITING_MODE
 
 } // namespace heddle

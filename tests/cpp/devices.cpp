@@ -2,6 +2,8 @@
 // libcuda.
 #include "cases.hpp"
 
+#include <heddle/opencl.h>
+
 #include <algorithm>
 #include <complex>
 #include <dlfcn.h>
@@ -56,15 +58,68 @@ CASE(an_inline_kernel_runs_on_cores)
     expect(std::min(std::sqrt(4.0), std::abs(-3.0)) == 2); // the language's names break none of the library's
 }
 
+static std::unique_ptr<heddle::runtime> with_opencl()
+{
+    try {
+        return std::make_unique<heddle::runtime>("cpus=1 cuda=0 opencl=1 models=off");
+    } catch (const heddle::error &absent) {
+        skip_without("opencl", absent.what());
+        return nullptr;
+    }
+}
+
+CASE(a_lambda_stands_in_for_a_kernel_on_cores)
+{
+    std::vector<double> xs{-1, 1, 3}, ys(6, 1);
+    heddle::runtime rt(two_cores);
+    heddle::vector<double> x(rt, xs);
+    heddle::matrix<double> y(rt, ys.data(), {3, 2});
+    heddle_kernel kernel = HEDDLE_KERNEL_OF(bend);
+    kernel.helpers = &shapes;
+    auto corner = [](heddle::view<const double> from, heddle::view<double, 2> to, float a) {
+        to(2, 1) = a * from[2];
+    };
+    rt.submit(rt.kernel(kernel, corner), read(x), update(y), 0.5);
+    rt.wait();
+    expect(ys == std::vector<double>{1, 1, 1, 1, 1, 1.5});
+
+    rt.submit(rt.kernel(kernel, [](heddle::view<double>, heddle::view<double, 2>) {}), read(x), update(y),
+              0.5);
+    expect(mentions(thrown_by<heddle::error>([&] { rt.wait(); }), "parameter 0"));
+}
+
+CASE(a_lambda_resizes_and_enqueues_on_its_queue)
+{
+    std::unique_ptr<heddle::runtime> started = with_opencl();
+    if (!started)
+        return;
+    heddle::runtime &rt = *started;
+    std::vector<int> xs{1, 2, 3};
+    heddle::vector<int> x(rt, xs), found(rt, heddle::resizable, {1});
+    auto copy = [](cl_command_queue queue, heddle::view<const int> from, heddle::view<int> to) {
+        if (clEnqueueCopyBuffer(queue, from.buffer(), to.buffer(), from.offset(), to.offset(),
+                                from.size() * sizeof(int), 0, nullptr, nullptr))
+            throw std::runtime_error("the copy was refused");
+    };
+    auto clone = [copy](heddle::call call, heddle::view<const int> from, heddle::view<int> to) {
+        call.resize(to, {from.size()});
+        copy(call.queue(), from, to);
+        if (clFinish(call.queue()) || heddle_codelet_of(call.handle())->flags != HEDDLE_BLOCKING)
+            throw std::runtime_error("it may not block");
+    };
+    rt.submit("clone", heddle::opencl<HEDDLE_BLOCKING>(clone), read(x.slice({1}, {2})), write(found));
+    heddle::bodies all{heddle::cuda([](auto...) {}), heddle::opencl(copy), [](auto, auto) {}};
+    rt.submit("copy", all, read(found), write(x.slice({0}, {2})), heddle::on_kind(HEDDLE_OPENCL));
+    rt.wait();
+    expect(xs == std::vector<int>{2, 3, 3});
+}
+
 CASE(cores_agree_with_opencl)
 {
     constexpr size_t items = 64, results = 50;
-    std::unique_ptr<heddle::runtime> started;
-    try {
-        started = std::make_unique<heddle::runtime>("cpus=1 cuda=0 opencl=1 models=off");
-    } catch (const heddle::error &absent) {
-        return skip_without("opencl", absent.what());
-    }
+    std::unique_ptr<heddle::runtime> started = with_opencl();
+    if (!started)
+        return;
     heddle::runtime &rt = *started;
     std::vector<int> inputs(items);
     for (unsigned i = 0; i < items; i++)
@@ -112,9 +167,9 @@ CASE(a_lambda_enqueues_on_its_stream)
         if (copy(to.data(), from.data(), from.size() * sizeof(int), stream))
             throw std::runtime_error("the copy was refused");
     };
-    rt.submit("copy", heddle::bodies{on_core, on_cuda}, read(x), write(between),
-              heddle::on_kind(HEDDLE_CUDA));
-    rt.submit("copy", heddle::bodies{on_core, on_cuda}, read(between), write(y), heddle::on_kind(HEDDLE_CPU));
+    heddle::bodies copies{on_core, heddle::cuda(on_cuda)};
+    rt.submit("copy", copies, read(x), write(between), heddle::on_kind(HEDDLE_CUDA));
+    rt.submit("copy", copies, read(between), write(y), heddle::on_kind(HEDDLE_CPU));
     rt.wait();
     expect(xs == ys && sides == std::vector<std::string>{"cuda", "core"});
 

@@ -73,6 +73,47 @@ CASE(destructors_lose_no_failure)
     expect(mentions(thrown_by<std::logic_error>(throws_twice), "own"));
 }
 
+CASE(exceptions_do_not_pile_up)
+{
+    auto token = std::make_shared<int>(0);
+    heddle::runtime rt(two_cores);
+    for (int i = 0; i < 3000; i++) {
+        heddle::group request(rt);
+        request.submit("throws", [token] { throw token; });
+        expect(thrown_by<std::shared_ptr<int>>([&] { request.close(); }) == token);
+    }
+    expect(token.use_count() < 2000);
+}
+
+CASE(one_task_can_be_awaited_or_cancelled)
+{
+    heddle::runtime rt(two_cores);
+    heddle_task failing, dropped;
+    heddle_pause(rt.handle());
+    rt.submit(
+        "factor", [] { throw pivot_error(8); }, heddle::handle(failing));
+    rt.submit(
+        "never", [] {}, heddle::handle(dropped));
+    rt.cancel(dropped);
+    heddle_resume(rt.handle());
+    expect(thrown_by<heddle::error>([&] { rt.wait_task(failing); }).status() == HEDDLE_FAILED);
+    expect(thrown_by<heddle::error>([&] { rt.wait_task(dropped); }).status() == HEDDLE_CANCELLED);
+    thrown_by<std::exception>([&] { rt.wait(); });
+}
+
+CASE(what_has_stopped_takes_no_more)
+{
+    heddle::runtime rt(two_cores);
+    heddle::group closed(rt), left_open(rt);
+    heddle::vector<int> x(rt, {4});
+    closed.close();
+    expect(mentions(thrown_by<heddle::error>([&] { throw_in(closed, 0); }), "closed"));
+    rt.stop();
+    expect(mentions(thrown_by<heddle::error>([&] { throw_in(rt, 0); }), "stopped"));
+    expect(mentions(thrown_by<heddle::error>([&] { throw_in(left_open, 0); }), "stopped"));
+    expect(mentions(thrown_by<heddle::error>([&] { x.tile(0); }), "stopped"));
+}
+
 CASE(other_failures_are_errors)
 {
     expect(mentions(thrown_by<heddle::error>([] { heddle::runtime rt("cpu=2"); }), "cpus"));
@@ -83,7 +124,7 @@ CASE(other_failures_are_errors)
 
     heddle_pause(rt.handle());
     rt.submit("never", [] {});
-    rt.cancel();
+    rt.cancel_all();
     heddle_resume(rt.handle());
     expect(thrown_by<heddle::error>([&] { rt.wait(); }).status() == HEDDLE_CANCELLED);
 }

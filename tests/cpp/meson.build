@@ -3,7 +3,7 @@ if not add_languages('cpp', native: false, required: false)
 endif
 
 test('cpp', executable('test-cpp', 'main.cpp', 'tasks.cpp', 'failures.cpp', 'devices.cpp', cpp_args: '-fsigned-char',
-                       dependencies: [suite_dep, heddle_dep, threads, libdl], override_options: 'cpp_std=c++17'),
+                       dependencies: [suite_dep, heddle_dep, threads, libdl, opencl], override_options: 'cpp_std=c++17'),
      env: test_variables + {'LD_LIBRARY_PATH': stand_in_folder}, depends: stand_in, suite: 'runtime', timeout: 600)
 
 if cuda_toolkit.found() and get_option('b_sanitize') == 'none'

@@ -133,6 +133,40 @@ CASE(bodies_submit_and_register)
     expect(fibonacci(rt, 12) == 144);
 }
 
+CASE(bodies_submit_to_a_group_that_is_closing)
+{
+    std::atomic<int> children{0};
+    heddle::runtime rt(two_cores);
+    {
+        heddle::group group(rt);
+        for (int i = 0; i < 1000; i++)
+            group.submit("parent", [&] { group.submit("child", [&] { children++; }); });
+    }
+    expect(children == 1000);
+}
+
+static_assert(!std::is_constructible_v<heddle::scalar<const int>, heddle::runtime &, int>);
+static_assert(!std::is_constructible_v<heddle::vector<std::exception>, heddle::runtime &,
+                                       std::vector<heddle::error> &>);
+
+CASE(homes_of_unusual_shapes)
+{
+    std::vector<int> none;
+    int column[3] = {};
+    heddle::runtime rt(two_cores);
+    heddle::vector<int> empty(rt, none);
+    heddle::extents<1> length{5};
+    heddle::vector<size_t> temporary(rt, length);
+    heddle::part<int, 2> from_c(rt, heddle_matrix(rt.handle(), column, 3, 1, 0, sizeof(int)));
+    auto measure = [](view<const int> nothing, view<int, 2> to) {
+        to(0, 0) = static_cast<int>(nothing.size() + to.size());
+        to(1, 0) = static_cast<int>(to.stride(1));
+    };
+    rt.submit("measure", measure, read(empty), update(from_c));
+    rt.wait();
+    expect(column[0] == 3 && column[1] == 3 && temporary.shape() == length);
+}
+
 CASE(a_region_keeps_its_closures)
 {
     int value = 0;

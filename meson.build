@@ -1,4 +1,4 @@
-project('heddle', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.0',
+project('heddle', 'c', version: '0.2.0', license: 'MIT', meson_version: '>=1.0.0',
         default_options: ['c_std=c11', 'warning_level=3', 'buildtype=debugoptimized', 'b_ndebug=if-release'])
 
 cc = meson.get_compiler('c')

@@ -16,7 +16,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define HEDDLE_VERSION "0.1.0"
+#define HEDDLE_VERSION "0.2.0"
 
 #if defined(__GNUC__)
 #define HEDDLE_API __attribute__((visibility("default")))
@@ -550,7 +550,7 @@ HEDDLE_API int heddle_begin_reduction(heddle_runtime *rt, heddle_data data, enum
 /* From now on, whatever a task or an acquire would read of an array or object, and has no value, is first
  * written by a task of `codelet`, as its argument 0. NULL ends that. Anywhere, for data that the caller
  * may unregister. */
-HEDDLE_API int heddle_initialise(heddle_runtime *rt, heddle_data data, const heddle_codelet *codelet);
+HEDDLE_API int heddle_set_initialiser(heddle_runtime *rt, heddle_data data, const heddle_codelet *codelet);
 
 /* Record and replay */
 
@@ -688,7 +688,7 @@ HEDDLE_API int heddle_cores_of(const heddle_call *call, int *cores, size_t room)
 
 /* Whether the task, or one that it descends from, has been cancelled since it started. A body that gives up
  * for that returns HEDDLE_CANCELLED. */
-HEDDLE_API bool heddle_cancelled(const heddle_call *call);
+HEDDLE_API bool heddle_is_cancelled(const heddle_call *call);
 
 /* Something that bodies keep between tasks, such as a cuBLAS handle. Its address is its key. */
 typedef struct heddle_state {

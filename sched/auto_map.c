@@ -87,7 +87,7 @@ static double attempt(mapper *self)
     heddle_plan *plan = &self->plan.shown;
     const size_t *order = heddle_plan_order(plan, self->ranks);
     double makespan = 0;
-    heddle_plan_try(plan);
+    heddle_plan_begin_trial(plan);
     for (size_t i = 0; i < plan->count; i++) {
         const heddle_plan_task *task = &plan->tasks[order[i]];
         heddle_plan_book(plan, order[i], HEDDLE_EARLIEST_END, 0);
@@ -149,7 +149,7 @@ static double dry_run(mapper *self)
     double makespan = 0;
     for (track *each = self->tracks; each < self->tracks + plan->workers; each++)
         each->late.count = each->ready.count = 0;
-    heddle_plan_try(plan);
+    heddle_plan_begin_trial(plan);
     for (size_t job = 0; job < plan->count; job++)
         if (plan->tasks[job].input_count == 0 && !expect(self, job))
             makespan = INFINITY;

@@ -36,7 +36,7 @@ static void list_children(lookahead *self, const heddle_plan *plan, const heddle
 /* The latest end of the task and its children. It stops once that is clearly past `bound`. */
 static double try_worker(const lookahead *self, heddle_plan *plan, size_t task, int worker, double bound)
 {
-    heddle_plan_try(plan);
+    heddle_plan_begin_trial(plan);
     double latest = heddle_plan_book(plan, task, worker, 0);
     for (size_t i = 0; i < self->child_count && !hd_clearly_less(bound, latest); i++)
         latest = fmax(latest, heddle_plan_book(plan, self->order[self->children[i]], HEDDLE_EARLIEST_END, 0));

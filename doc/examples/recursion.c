@@ -24,7 +24,7 @@ static int sort_cpu(heddle_call *call)
     const heddle_codelet *self = heddle_codelet_of(call);
     int *keys = heddle_pointer_of(call, 0), *spare = heddle_pointer_of(call, 1);
     int64_t count = heddle_int_of(call, 2), half = count / 2;
-    if (heddle_cancelled(call))
+    if (heddle_is_cancelled(call))
         return HEDDLE_CANCELLED;
     if (count <= LEAF) {
         qsort(keys, (size_t)count, sizeof *keys, compare);

@@ -85,13 +85,13 @@ recursive integer(c_int) function heddle_resize(call, index, extent)
     heddle_resize = c_resize(call, index, for_all_dims(1, extent))
 end function
 
-recursive integer(c_int) function heddle_initialise(rt, data, codelet)
+recursive integer(c_int) function heddle_set_initialiser(rt, data, codelet)
     type(c_ptr), intent(in) :: rt
     type(heddle_data), intent(in) :: data
     type(heddle_codelet), target, intent(in), optional :: codelet
     type(c_ptr) :: address
     interface
-        integer(c_int) function c_initialise(rt, data, codelet) bind(c, name='heddle_initialise')
+        integer(c_int) function c_set_initialiser(rt, data, codelet) bind(c, name='heddle_set_initialiser')
             import
             type(c_ptr), value :: rt, codelet
             type(heddle_data), value :: data
@@ -99,7 +99,7 @@ recursive integer(c_int) function heddle_initialise(rt, data, codelet)
     end interface
     address = c_null_ptr
     if (present(codelet)) address = address_of(codelet)
-    heddle_initialise = c_initialise(rt, data, address)
+    heddle_set_initialiser = c_set_initialiser(rt, data, address)
 end function
 
 subroutine heddle_define_layout(layout, name, packed_size, pack, unpack, create, destroy, copy)

@@ -261,8 +261,7 @@ interface
         import
         type(c_ptr), value :: call
     end function
-    ! Fortran ignores letter case, so C's name for this is the status's.
-    logical(c_bool) function heddle_is_cancelled(call) bind(c, name='heddle_cancelled')
+    logical(c_bool) function heddle_is_cancelled(call) bind(c)
         import
         type(c_ptr), value :: call
     end function

@@ -63,7 +63,7 @@ class call
     heddle_call *handle() const { return call_; }
     int worker() const { return heddle_worker_of(call_); }
     int cores() const { return heddle_cores_of(call_, nullptr, 0); }
-    bool cancelled() const { return heddle_cancelled(call_); }
+    bool cancelled() const { return heddle_is_cancelled(call_); }
     CUstream_st *stream() const { return heddle_cuda_stream(call_); }
     // clang-format on
 

@@ -68,7 +68,7 @@ HEDDLE_API double heddle_plan_book(heddle_plan *plan, size_t task, int worker, d
 
 /* The first begins a trial, and the second takes back all that was booked since. Trials nest, and must all be
  * undone. Within one, a task may be booked before its inputs are. */
-HEDDLE_API void heddle_plan_try(heddle_plan *plan);
+HEDDLE_API void heddle_plan_begin_trial(heddle_plan *plan);
 HEDDLE_API void heddle_plan_undo(heddle_plan *plan);
 
 #ifdef __cplusplus

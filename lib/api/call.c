@@ -197,7 +197,7 @@ int heddle_cores_of(const heddle_call *call, int *cores, size_t room)
     return width;
 }
 
-bool heddle_cancelled(const heddle_call *call)
+bool heddle_is_cancelled(const heddle_call *call)
 {
     return hd_is_cancelled(hd_runtime_of(call), call->task);
 }

@@ -98,7 +98,7 @@ heddle_data heddle_subview(heddle_runtime *handle, heddle_data data, const heddl
     return slice;
 }
 
-int heddle_initialise(heddle_runtime *handle, heddle_data data, const heddle_codelet *codelet)
+int heddle_set_initialiser(heddle_runtime *handle, heddle_data data, const heddle_codelet *codelet)
 {
     hd_caller caller;
     hd_submission sub;

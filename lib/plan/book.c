@@ -147,7 +147,7 @@ double heddle_plan_book(heddle_plan *shown, size_t task, int worker, double not_
     return end;
 }
 
-void heddle_plan_try(heddle_plan *shown)
+void heddle_plan_begin_trial(heddle_plan *shown)
 {
     hd_plan *plan = (hd_plan *)shown;
     if (!hd_array_append(plan->tried, (hd_tried){.task = HD_NO_TASK}))

@@ -145,7 +145,7 @@ static PyObject *call_function(heddle_call *call, hp_worker *worker, hp_future *
 
 static int keep_exception(heddle_call *call, hp_future *future)
 {
-    if (heddle_cancelled(call) && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+    if (heddle_is_cancelled(call) && PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
         PyErr_Clear();
         return HEDDLE_CANCELLED;
     }
@@ -176,7 +176,7 @@ static int run_python(heddle_call *call, bool on_cuda)
         hd_set(worker->interrupted, false, relaxed);
         PyThreadState_SetAsyncExc(thread, NULL);
     }
-    int status = heddle_cancelled(call) ? HEDDLE_CANCELLED : 0; /* while it waited for the GIL */
+    int status = heddle_is_cancelled(call) ? HEDDLE_CANCELLED : 0; /* while it waited for the GIL */
     if (!status) {
         hp_in_body = true;
         hp_body_runtime = future->runtime;

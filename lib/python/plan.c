@@ -152,7 +152,7 @@ static PyObject *label(PyObject *self, PyObject *number)
 static PyObject *begin_trial(PyObject *self, PyObject *unused)
 {
     (void)self, (void)unused;
-    return current_plan() ? (heddle_plan_try(hp_this_turn.plan), Py_NewRef(Py_None)) : NULL;
+    return current_plan() ? (heddle_plan_begin_trial(hp_this_turn.plan), Py_NewRef(Py_None)) : NULL;
 }
 
 static PyObject *undo(PyObject *self, PyObject *unused)

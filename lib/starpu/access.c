@@ -96,7 +96,7 @@ static void complete(hd_sp_handle *handle)
     while (whole->is_slice)
         whole = hd_sp_parent(whole);
     if (whole->is_array)
-        hd_sp_check(heddle_initialise(hd_sp.rt, hd_sp_datum(whole), &undefined));
+        hd_sp_check(heddle_set_initialiser(hd_sp.rt, hd_sp_datum(whole), &undefined));
     note_value(handle, HD_SP_WHOLE_VALUE);
 }
 

@@ -137,7 +137,7 @@ contains
         tensor = heddle_tensor(element_size=4, dims=1, flags=heddle_resizable)
         tensor%extent(1) = 2
         list = heddle_register_tensor(rt, heddle_host, tensor)
-        call expect(heddle_initialise(rt, list, empty) == 0, 'initialise')
+        call expect(heddle_set_initialiser(rt, list, empty) == 0, 'initialise')
         do i = 1, 5
             call expect(heddle_submit(rt, grow, [heddle_update(list)]) == 0, 'submit')
         end do

@@ -77,9 +77,9 @@ static int book_around_a_gap(heddle_plan *plan)
     assert_near(heddle_plan_slots(plan, 2)[1].start, 2);
     ck_assert(heddle_plan_slots(plan, 3)[0].end == INFINITY);
 
-    heddle_plan_try(plan);
+    heddle_plan_begin_trial(plan);
     assert_near(heddle_plan_book(plan, 2, 1, 0), 3);
-    heddle_plan_try(plan);
+    heddle_plan_begin_trial(plan);
     assert_near(heddle_plan_book(plan, 3, 1, 4.5), 8);
     heddle_plan_undo(plan);
     assert_near(plan->free_at[1], 7);
@@ -135,7 +135,7 @@ static int plan_wrongly(heddle_plan *plan)
         heddle_plan_book(plan, 0, 0, NAN);
         break;
     case 6:
-        heddle_plan_try(plan);
+        heddle_plan_begin_trial(plan);
         break;
     case 7:
         heddle_plan_undo(plan);

@@ -215,9 +215,9 @@ BODY(run_until_cancelled)
     if (heddle_int_of(call, 1))
         return HEDDLE_SUBMIT(rt, &run_until_cancelled, heddle_pointer(started),
                              heddle_int(heddle_int_of(call, 1) - 1));
-    ck_assert(!heddle_cancelled(call));
+    ck_assert(!heddle_is_cancelled(call));
     started->arrived++;
-    AWAIT(heddle_cancelled(call));
+    AWAIT(heddle_is_cancelled(call));
     return HEDDLE_CANCELLED;
 }
 

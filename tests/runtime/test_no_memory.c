@@ -117,7 +117,7 @@ static void add_through_slices(heddle_data whole, heddle_arg far)
                 ones = heddle_register_tensor(
                     rt, HEDDLE_HOST,
                     &(heddle_tensor){.element_size = 8, .dims = 2, .flags = HEDDLE_RESIZABLE});
-    note(heddle_initialise(rt, zeros, &zero));
+    note(heddle_set_initialiser(rt, zeros, &zero));
     TRY(&growing, heddle_write(ones), heddle_int(1));
     TRY(&add, heddle_update(heddle_slice(rt, zeros, (size_t[]){1, 1}, (size_t[]){2, 2}, NULL)),
         heddle_int(0));

@@ -233,7 +233,7 @@ START_TEST(what_has_no_value_is_initialised_where_it_is_first_read)
     start_either(_i, 1, 1, "");
     heddle_data whole = heddle_vector(rt, NULL, 10, 8),
                 middle = heddle_slice(rt, whole, (size_t[]){3}, (size_t[]){4}, NULL);
-    assert_ok(heddle_initialise(rt, whole, &zero));
+    assert_ok(heddle_set_initialiser(rt, whole, &zero));
     SUBMIT(&add, heddle_update(middle), heddle_int(5), on_device(0));
     SUBMIT(&add, heddle_update(whole), heddle_int(1));
     ck_assert_int_eq(value_of(middle), 6);
@@ -241,7 +241,7 @@ START_TEST(what_has_no_value_is_initialised_where_it_is_first_read)
     assert_ok(heddle_discard(rt, whole));
     ck_assert_int_eq(value_of(whole), 0);
     assert_ok(heddle_discard(rt, middle));
-    assert_ok(heddle_initialise(rt, whole, NULL));
+    assert_ok(heddle_set_initialiser(rt, whole, NULL));
     ck_assert_int_eq(HEDDLE_SUBMIT(rt, &nothing, heddle_read(whole)), HEDDLE_NO_VALUE);
     stop_with(HEDDLE_NO_VALUE);
 }

@@ -36,7 +36,7 @@ void register_piece(run *r, int piece_index)
     int index = r->p->pieces[piece_index].array;
     keep_handle(r, piece_index, register_array(r, index));
     if (r->p->arrays[index].initialised)
-        heddle_initialise(r->rt, r->handles[piece_index], identity_of(r, piece_index));
+        heddle_set_initialiser(r->rt, r->handles[piece_index], identity_of(r, piece_index));
 }
 
 /* In the terms of its array's description, whose strides are the runtime's choice where there is no home. */

@@ -1,7 +1,6 @@
 #include "audit.h"
 
 #include "halt.h"
-#include "inbox.h"
 #include "polling.h"
 #include "wire.h"
 
@@ -34,10 +33,10 @@ typedef struct posted_step {
     step step;
 } posted_step;
 
-static void send_step(transport *t, event *e)
+static void send_step(void *owner, event *e)
 {
     posted_step *posted = hd_container(e, posted_step, event);
-    hd_mpi_send_copy(t, 0, (packet){.kind = AUDIT}, &posted->step, sizeof(step));
+    hd_mpi_send_copy(owner, 0, (packet){.kind = AUDIT}, &posted->step, sizeof(step));
     free(posted);
 }
 
@@ -51,7 +50,7 @@ static void post_step(transport *t, step taken)
         return;
     }
     posted->step = taken;
-    hd_mpi_post(t, &posted->event, send_step);
+    hd_mpi_post(&t->engine, &posted->event, send_step);
 }
 
 void hd_mpi_audit_message(transport *t, const envelope *e, bool sending)

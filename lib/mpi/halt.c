@@ -1,20 +1,18 @@
 #include "halt.h"
 
-#include "inbox.h"
-
 #include <stdio.h>
 
 static void record_halt(transport *t, int status, const char *reason, bool must_tell)
 {
-    pthread_mutex_lock(&t->lock);
+    pthread_mutex_lock(&t->halt_lock);
     if (!atomic_load_explicit(&t->halt_status, memory_order_relaxed)) {
         t->halt.header = (packet){.kind = HALT, .from = t->rank, .as.status = status};
         snprintf(t->halt.reason, sizeof t->halt.reason, "%s", reason);
         t->must_tell_of_halt = must_tell;
         atomic_store_explicit(&t->halt_status, status, memory_order_seq_cst);
     }
-    pthread_mutex_unlock(&t->lock);
-    hd_mpi_wake(t);
+    pthread_mutex_unlock(&t->halt_lock);
+    hd_mpi_wake(&t->engine);
 }
 
 int hd_mpi_halt(transport *t, int status)

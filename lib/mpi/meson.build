@@ -6,10 +6,12 @@ if not mpi.found()
   subdir_done()
 endif
 
-mpi_sources = files('agree.c', 'audit.c', 'call.c', 'cluster.c', 'compare.c', 'copies.c', 'cuda_aware.c',
-                    'directory.c', 'halt.c', 'history.c', 'image.c', 'inbox.c', 'invalidate.c', 'ownership.c',
-                    'polling.c', 'process.c', 'progress.c', 'receive.c', 'reduction.c', 'send.c', 'start.c',
-                    'submit.c', 'table.c', 'tasks.c', 'wait.c', 'wire.c')
+# libheddle-starpumpi is built on these too.
+mpi_engine_sources = files('engine.c', 'image.c', 'polling.c', 'share.c')
+mpi_sources = mpi_engine_sources + files('agree.c', 'audit.c', 'call.c', 'cluster.c', 'compare.c', 'copies.c',
+                                         'cuda_aware.c', 'directory.c', 'halt.c', 'history.c', 'invalidate.c',
+                                         'ownership.c', 'process.c', 'progress.c', 'receive.c', 'reduction.c', 'send.c',
+                                         'start.c', 'submit.c', 'table.c', 'tasks.c', 'wait.c', 'wire.c')
 mpi_exports = meson.current_source_dir() / 'exports.map'
 # It is never unloaded, since dlclose() would leave its on_exit() handler behind.
 libheddle_mpi = library('heddle-mpi', mpi_sources, dependencies: [heddle_dep, mpi, libdl],

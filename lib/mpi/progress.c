@@ -3,17 +3,12 @@
 #include "audit.h"
 #include "halt.h"
 #include "history.h"
-#include "inbox.h"
 #include "polling.h"
 #include "receive.h"
 #include "send.h"
 #include "wire.h"
 
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-
-static const double IDLE_NAP = 50e-3; /* in seconds, while this rank expects nothing */
 
 static void abandon_all(transport *t)
 {
@@ -57,51 +52,35 @@ static void dispatch(transport *t, const packet *p, size_t size)
     }
 }
 
-static void *run(void *argument)
+static void begin(void *owner)
 {
-    transport *t = argument;
-    double last_active = 0;
-    pthread_setname_np(pthread_self(), "heddle-mpi");
+    transport *t = owner;
     int status = hd_mpi_enter_context(&t->cuda);
     if (status)
         hd_mpi_halt(t, status);
-    while (!atomic_load_explicit(&t->stopping, memory_order_acquire)) {
-        int64_t freed = atomic_load_explicit(&t->freed, memory_order_relaxed);
-        bool active = hd_mpi_handle_events(t);
-        hd_mpi_advance_sends(t);
-        hd_mpi_advance_receives(t);
-        active |= hd_mpi_wire_poll(t);
-        double now = hd_mpi_clock();
-        hd_mpi_probe_if_stuck(t, now);
-        act_on_halt(t);
-
-        if (active)
-            last_active = now;
-        double nap = hd_mpi_nap_after(now - last_active);
-        if (nap == 0)
-            continue;
-        if (t->request_count > 1 || t->open_groups) /* MPI may move bytes only while it is being called */
-            nap = SHORTEST_NAP;
-        else if (!t->open_receives && !t->deliveries.first && !t->logs)
-            nap = IDLE_NAP;
-        hd_mpi_sleep(t, nap, freed);
-    }
-    return NULL;
 }
 
-/* The thread takes no signals, which stay the program's. */
-static int start_thread(transport *t)
+static enum pace run_round(void *owner)
 {
-    sigset_t all, old;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &old);
-    int error = pthread_create(&t->thread, NULL, run, t);
-    pthread_sigmask(SIG_SETMASK, &old, NULL);
-    if (error)
-        return heddle_fail(HEDDLE_NO_MEMORY, "cannot start the progress thread: %s", strerror(error));
-    t->running = true;
-    return 0;
+    transport *t = owner;
+    hd_mpi_advance_sends(t);
+    hd_mpi_advance_receives(t);
+    bool active = hd_mpi_wire_poll(t);
+    hd_mpi_probe_if_stuck(t, hd_mpi_clock());
+    act_on_halt(t);
+    if (active)
+        return PACE_BUSY;
+    if (t->engine.requests.count || t->open_groups)
+        return PACE_MOVING;
+    return t->open_receives || t->deliveries.first || t->logs ? PACE_EXPECTING : PACE_IDLE;
 }
+
+static void fail(void *owner, int error)
+{
+    hd_mpi_halt(owner, hd_mpi_status_of(error));
+}
+
+static const protocol rules = {begin, run_round, fail};
 
 int hd_mpi_transport_create(transport **made, const transport *fixed)
 {
@@ -110,12 +89,8 @@ int hd_mpi_transport_create(transport **made, const transport *fixed)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     *t = *fixed;
     t->on_packet = dispatch;
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&t->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_mutex_init(&t->lock, NULL);
+    t->listener = MPI_REQUEST_NULL;
+    pthread_mutex_init(&t->halt_lock, NULL);
     pthread_mutex_init(&t->history_lock, NULL);
 
     t->credits = calloc((size_t)t->ranks, sizeof *t->credits);
@@ -124,20 +99,16 @@ int hd_mpi_transport_create(transport **made, const transport *fixed)
         status = hd_mpi_history_open(t);
     if (!status)
         status = hd_mpi_wire_open(t);
-    return status ? status : start_thread(t);
+    return status ? status : hd_mpi_engine_start(&t->engine, &rules, t, MOST_REQUESTS);
 }
 
 static void join_thread(transport *t)
 {
-    if (!t->running)
+    if (!hd_mpi_engine_stop(&t->engine))
         return;
-    atomic_store_explicit(&t->stopping, true, memory_order_seq_cst);
-    hd_mpi_wake(t);
-    pthread_join(t->thread, NULL);
-    t->running = false;
     hd_mpi_halt_here(t, HEDDLE_CANCELLED, "the ranks have stopped");
     abandon_all(t);
-    hd_mpi_handle_events(t);
+    hd_mpi_handle_events(&t->engine);
 }
 
 void hd_mpi_transport_drain(transport *t)
@@ -153,8 +124,8 @@ void hd_mpi_transport_free(transport *t)
     join_thread(t);
     hd_mpi_wire_free(t);
     hd_mpi_audit_free(t);
-    pthread_cond_destroy(&t->wake);
-    pthread_mutex_destroy(&t->lock);
+    hd_mpi_engine_free(&t->engine);
+    pthread_mutex_destroy(&t->halt_lock);
     pthread_mutex_destroy(&t->history_lock);
     free(t->histories);
     free(t->credits);

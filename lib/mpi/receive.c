@@ -184,33 +184,33 @@ static void advance(transport *t, incoming *r)
         free(r);
 }
 
-void hd_mpi_on_at_gate(transport *t, event *e)
+void hd_mpi_on_at_gate(void *owner, event *e)
 {
     incoming *r = hd_container(e, incoming, at_gate);
     r->holds_gate = true;
-    advance(t, r);
+    advance(owner, r);
 }
 
-void hd_mpi_on_gate_ended(transport *t, event *e)
+void hd_mpi_on_gate_ended(void *owner, event *e)
 {
     incoming *r = hd_container(e, incoming, gate_ended);
     r->tasks_left--;
-    advance(t, r);
+    advance(owner, r);
 }
 
-void hd_mpi_on_at_replica(transport *t, event *e)
+void hd_mpi_on_at_replica(void *owner, event *e)
 {
     incoming *r = hd_container(e, incoming, at_replica);
     r->holds_replica = true;
-    advance(t, r);
+    advance(owner, r);
 }
 
-void hd_mpi_on_receive_ended(transport *t, event *e)
+void hd_mpi_on_receive_ended(void *owner, event *e)
 {
     incoming *r = hd_container(e, incoming, ended);
     r->has_ended = true;
     r->tasks_left--;
-    advance(t, r);
+    advance(owner, r);
 }
 
 void hd_mpi_on_announcement(transport *t, const packet *p, size_t size)
@@ -228,8 +228,10 @@ void hd_mpi_on_announcement(transport *t, const packet *p, size_t size)
         advance(t, m->receive);
 }
 
-static void on_received(transport *t, void *subject, bool whole)
+/* A sender that has halted answers a pull with no bytes, which is not `whole`. */
+static void on_received(void *owner, void *subject, bool whole)
 {
+    transport *t = owner;
     incoming *r = subject;
     const void *image = r->match->image;
     t->tags_in_use &= ~(1U << (r->match->tag - FIRST_PULL_TAG));

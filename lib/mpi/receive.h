@@ -24,10 +24,10 @@ typedef struct incoming {
 } incoming;
 
 /* The handlers of its events. */
-void hd_mpi_on_at_gate(transport *t, event *e);
-void hd_mpi_on_gate_ended(transport *t, event *e);
-void hd_mpi_on_at_replica(transport *t, event *e);
-void hd_mpi_on_receive_ended(transport *t, event *e);
+void hd_mpi_on_at_gate(void *owner, event *e);
+void hd_mpi_on_gate_ended(void *owner, event *e);
+void hd_mpi_on_at_replica(void *owner, event *e);
+void hd_mpi_on_receive_ended(void *owner, event *e);
 
 /* For a VALUE, an OFFER or a FAILURE. */
 void hd_mpi_on_announcement(transport *t, const packet *p, size_t size);

@@ -220,8 +220,9 @@ static void join_group(transport *t, send_group *group, outgoing *send)
     *place = send;
 }
 
-void hd_mpi_on_send_ready(transport *t, event *e)
+void hd_mpi_on_send_ready(void *owner, event *e)
 {
+    transport *t = owner;
     outgoing *send = hd_container(e, outgoing, ready);
     if (send->group)
         hd_subtract(send->group->expected, 1, relaxed);
@@ -286,8 +287,9 @@ void hd_mpi_on_answer(transport *t, const packet *p)
     }
 }
 
-static void on_sent(transport *t, void *subject, bool whole)
+static void on_sent(void *owner, void *subject, bool whole)
 {
+    transport *t = owner;
     delivery *d = subject;
     t->sending--;
     d->has_bytes_to_send = false;

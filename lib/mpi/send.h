@@ -36,7 +36,7 @@ void hd_mpi_group_release(send_group *group);
 void hd_mpi_outgoing_free(outgoing *send);
 
 /* The handler of an outgoing's event. */
-void hd_mpi_on_send_ready(transport *t, event *e);
+void hd_mpi_on_send_ready(void *owner, event *e);
 /* Passes what a packet announced on to its followers. Takes `image`; NULL passes on a failure. */
 void hd_mpi_pass_on(transport *t, const packet *arrived, void *image);
 void hd_mpi_on_answer(transport *t, const packet *p);

@@ -3,7 +3,6 @@
 #include "audit.h"
 #include "call.h"
 #include "history.h"
-#include "inbox.h"
 #include "polling.h"
 #include "receive.h"
 #include "send.h"
@@ -30,7 +29,7 @@ static int begin_send(heddle_call *call)
     if (varies(&send->source))
         send->envelope.bytes = hd_mpi_image_size(&send->source);
     send->task = heddle_defer(call);
-    hd_mpi_post(send->transport, &send->ready, hd_mpi_on_send_ready);
+    hd_mpi_post(&send->transport->engine, &send->ready, hd_mpi_on_send_ready);
     return 0;
 }
 
@@ -50,14 +49,14 @@ static void send_ended(int status, void *user)
     send->failed = true;
     if (has_tried || HEDDLE_SUBMIT(send->transport->rt, &send_failure, heddle_pointer(send),
                                    heddle_on_end(send_ended, send)))
-        hd_mpi_post(send->transport, &send->ready, hd_mpi_on_send_ready);
+        hd_mpi_post(&send->transport->engine, &send->ready, hd_mpi_on_send_ready);
 }
 
 static int reach_gate(heddle_call *call)
 {
     incoming *r = heddle_pointer_of(call, 0);
     r->gate = heddle_defer(call);
-    hd_mpi_post(r->transport, &r->at_gate, hd_mpi_on_at_gate);
+    hd_mpi_post(&r->transport->engine, &r->at_gate, hd_mpi_on_at_gate);
     return 0;
 }
 
@@ -65,7 +64,7 @@ static void gate_ended(int status, void *user)
 {
     (void)status;
     incoming *r = user;
-    hd_mpi_post(r->transport, &r->gate_ended, hd_mpi_on_gate_ended);
+    hd_mpi_post(&r->transport->engine, &r->gate_ended, hd_mpi_on_gate_ended);
 }
 
 static int begin_receive(heddle_call *call)
@@ -73,7 +72,7 @@ static int begin_receive(heddle_call *call)
     incoming *r = heddle_pointer_of(call, 0);
     locate(call, &r->target);
     r->task = heddle_defer(call);
-    hd_mpi_post(r->transport, &r->at_replica, hd_mpi_on_at_replica);
+    hd_mpi_post(&r->transport->engine, &r->at_replica, hd_mpi_on_at_replica);
     return 0;
 }
 
@@ -81,7 +80,7 @@ static void receive_ended(int status, void *user)
 {
     (void)status;
     incoming *r = user;
-    hd_mpi_post(r->transport, &r->ended, hd_mpi_on_receive_ended);
+    hd_mpi_post(&r->transport->engine, &r->ended, hd_mpi_on_receive_ended);
 }
 
 /* There is no image if the rank had the value already. */
@@ -300,7 +299,8 @@ static void dropped(int status, void *user)
 {
     (void)status;
     drop *copy = user;
-    hd_mpi_freed(copy->transport, copy->bytes);
+    hd_add(copy->transport->freed, (int64_t)copy->bytes, relaxed);
+    hd_mpi_wake(&copy->transport->engine);
     free(copy);
 }
 

@@ -1,6 +1,7 @@
-/* The state of the progress thread, the one thread of a rank that talks to the others. The program and the
- * bodies of the tasks that send and receive hand it events, and it finishes those tasks. Only that thread
- * uses a field, or a function that takes a transport, unless a comment says otherwise. */
+/* The state of the progress thread, which is the engine's and the one thread of a rank that talks to the
+ * others. The program and the bodies of the tasks that send and receive hand it events, and it finishes those
+ * tasks. Only that thread uses a field, or a function that takes a transport, unless a comment says
+ * otherwise. */
 #ifndef HD_MPI_TRANSPORT_H
 #define HD_MPI_TRANSPORT_H
 
@@ -8,6 +9,7 @@
 #include "base/list.h"
 #include "base/sync.h"
 #include "cuda_aware.h"
+#include "engine.h"
 #include "packet.h"
 #include "table.h"
 
@@ -19,22 +21,10 @@ enum {
     PULLS_AT_ONCE = 8,
     SENDS_AT_ONCE = 4,
     PACKETS_AT_ONCE = 64, /* MPI slows down with each request that it holds */
-    MOST_REQUESTS = 1 + PULLS_AT_ONCE + SENDS_AT_ONCE + PACKETS_AT_ONCE
+    MOST_REQUESTS = PULLS_AT_ONCE + SENDS_AT_ONCE + PACKETS_AT_ONCE
 };
 
 typedef struct transport transport;
-
-typedef struct event {
-    struct event *next;
-    void (*handle)(transport *t, struct event *e);
-} event;
-
-/* Bytes that MPI is moving. */
-typedef struct transfer {
-    void (*end)(transport *t, void *subject, bool whole);
-    void *subject;
-    bool receiving;
-} transfer;
 
 typedef struct credit {
     int unused_values; /* VALUE packets sent to a peer and not yet credited */
@@ -49,26 +39,22 @@ struct transport {
     bool checking;
     cuda_context cuda;
 
-    /* inbox.c, halt.c and progress.c. These are shared between threads. */
-    _Atomic(event *) inbox;
-    atomic_bool asleep, stopping;
+    /* halt.c and progress.c. These are shared between threads. */
+    engine engine;
     atomic_int halt_status;
     atomic_int_fast64_t freed; /* bytes of dropped copies */
     atomic_uint_fast64_t messages_sent, messages_received, bytes_sent, bytes_received;
-    pthread_mutex_t lock; /* for sleeping, and for the first halt */
-    pthread_cond_t wake;
-    pthread_t thread;
-    bool running, must_tell_of_halt;
+    pthread_mutex_t halt_lock; /* so that only the first halt is kept */
+    bool must_tell_of_halt;
     struct {
         packet header;
         char reason[REASON_SIZE];
     } halt;
     bool halted; /* the progress thread has acted on halt_status */
 
-    /* wire.c. Request 0 listens for packets. */
-    MPI_Request requests[MOST_REQUESTS];
-    transfer transfers[MOST_REQUESTS];
-    int request_count, packets_in_flight;
+    /* wire.c */
+    MPI_Request listener; /* for the next packet */
+    int packets_in_flight;
     struct queued_packet *first_unsent, *last_unsent;
     packet *listening;
     void (*on_packet)(transport *t, const packet *p, size_t size);

@@ -14,13 +14,6 @@ typedef struct queued_packet {
     packet packet; /* and what follows it */
 } queued_packet;
 
-static bool succeeded(transport *t, int error)
-{
-    if (error)
-        hd_mpi_halt(t, hd_mpi_status_of(error));
-    return !error;
-}
-
 static MPI_Comm comm_for(const transport *t, int tag)
 {
     return tag == PACKET_TAG ? t->packet_comm : t->value_comm;
@@ -34,7 +27,7 @@ static size_t largest_packet(const transport *t)
 static int listen_for_packet(transport *t)
 {
     return MPI_Irecv(t->listening, (int)largest_packet(t), MPI_BYTE, MPI_ANY_SOURCE, PACKET_TAG,
-                     t->packet_comm, &t->requests[0]);
+                     t->packet_comm, &t->listener);
 }
 
 int hd_mpi_wire_open(transport *t)
@@ -43,14 +36,15 @@ int hd_mpi_wire_open(transport *t)
     if (!t->listening)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
     int status = hd_mpi_status_of(listen_for_packet(t));
-    t->request_count = !status;
+    if (status)
+        t->listener = MPI_REQUEST_NULL;
     return status;
 }
 
 void hd_mpi_wire_free(transport *t)
 {
-    if (t->request_count && t->requests[0] != MPI_REQUEST_NULL)
-        hd_mpi_complete(MPI_Cancel(&t->requests[0]), &t->requests[0]);
+    if (t->listener != MPI_REQUEST_NULL)
+        hd_mpi_complete(MPI_Cancel(&t->listener), &t->listener);
     free(t->listening);
 }
 
@@ -72,8 +66,9 @@ void hd_mpi_free_packet(packet *p)
         free(hd_container(p, queued_packet, packet));
 }
 
-static void on_packet_sent(transport *t, void *l, bool whole)
+static void on_packet_sent(void *owner, void *l, bool whole)
 {
+    transport *t = owner;
     (void)whole;
     t->packets_in_flight--;
     free(l);
@@ -122,28 +117,27 @@ void hd_mpi_send_lasting(transport *t, int to, int tag, const void *bytes, size_
 {
     MPI_Request request;
     // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows of no end to a request but MPI_Wait
-    if (succeeded(t, MPI_Isend(bytes, (int)count, MPI_BYTE, to, tag, comm_for(t, tag), &request))) {
+    if (hd_mpi_succeeded(&t->engine,
+                         MPI_Isend(bytes, (int)count, MPI_BYTE, to, tag, comm_for(t, tag), &request))) {
         MPI_Request_free(&request);
         t->packets_unreceived += tag == PACKET_TAG;
     }
 }
-// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 bool hd_mpi_transfer(transport *t, const heddle_tensor *tensor, int rank, int tag, transfer what)
 {
     MPI_Datatype type;
-    MPI_Request *request = &t->requests[t->request_count];
+    MPI_Request request = MPI_REQUEST_NULL;
     void *start;
     int count, error = hd_mpi_datatype(tensor, &start, &type, &count);
     if (!error)
-        error = what.receiving ? MPI_Irecv(start, count, type, rank, tag, comm_for(t, tag), request)
-                               : MPI_Isend(start, count, type, rank, tag, comm_for(t, tag), request);
+        error = what.receiving ? MPI_Irecv(start, count, type, rank, tag, comm_for(t, tag), &request)
+                               : MPI_Isend(start, count, type, rank, tag, comm_for(t, tag), &request);
     if (type != MPI_BYTE)
         MPI_Type_free(&type);
-    if (!error)
-        t->transfers[t->request_count++] = what;
-    return succeeded(t, error);
+    return hd_mpi_track(&t->engine, error, &request, what);
 }
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
 
 bool hd_mpi_copy_to_device(transport *t, const void *image, const heddle_tensor *tensor)
 {
@@ -159,49 +153,27 @@ bool hd_mpi_copy_to_device(transport *t, const void *image, const heddle_tensor 
     for (int i = 0; i < 2; i++)
         if (types[i] != MPI_BYTE)
             MPI_Type_free(&types[i]);
-    return succeeded(t, error);
+    return hd_mpi_succeeded(&t->engine, error);
 }
 
 static bool poll_packets(transport *t)
 {
     int done = 0, size = 0;
     MPI_Status status;
-    if (t->requests[0] == MPI_REQUEST_NULL || !succeeded(t, MPI_Test(&t->requests[0], &done, &status)) ||
-        !done)
+    if (t->listener == MPI_REQUEST_NULL ||
+        !hd_mpi_succeeded(&t->engine, MPI_Test(&t->listener, &done, &status)) || !done)
         return false;
     MPI_Get_count(&status, MPI_BYTE, &size);
     t->packets_unreceived--;
     t->on_packet(t, t->listening, (size_t)size);
-    succeeded(t, listen_for_packet(t));
-    return true;
-}
-
-static bool poll_transfers(transport *t)
-{
-    int index = MPI_UNDEFINED, done = 0;
-    MPI_Status status;
-    if (t->request_count == 1)
-        return false;
-    bool whole = succeeded(t, MPI_Testany(t->request_count - 1, t->requests + 1, &index, &done, &status));
-    if (index == MPI_UNDEFINED)
-        return false;
-    transfer what = t->transfers[++index];
-    t->request_count--;
-    t->requests[index] = t->requests[t->request_count];
-    t->transfers[index] = t->transfers[t->request_count];
-    /* A sender that has halted answers a pull with no bytes. */
-    int bytes = 1;
-    if (whole && what.receiving)
-        MPI_Get_count(&status, MPI_BYTE, &bytes);
-    what.end(t, what.subject, whole && bytes != 0);
+    hd_mpi_succeeded(&t->engine, listen_for_packet(t));
     return true;
 }
 
 bool hd_mpi_wire_poll(transport *t)
 {
     bool active = poll_packets(t);
-    while (poll_transfers(t))
-        active = true;
+    active |= hd_mpi_poll_transfers(&t->engine);
     send_queued(t);
     return active;
 }
@@ -220,7 +192,7 @@ void hd_mpi_wire_drain(transport *t)
                 &request))
             return;
     }
-    while (t->request_count > 1)
+    while (t->engine.requests.count)
         if (!hd_mpi_wire_poll(t))
             hd_mpi_pause(since);
 }

@@ -101,6 +101,16 @@ void hd_sp_acquire_for_message(hd_sp_handle *handle, int mode, bool sequential, 
     submit(wanted, sequential, false);
 }
 
+bool hd_sp_tensor_on_host(hd_sp_handle *handle, heddle_tensor *tensor)
+{
+    if (!handle->is_array)
+        return false;
+    hd_sp_array array = hd_sp_read_array(hd_sp_interface(handle, STARPU_MAIN_RAM));
+    bool is_tensor = hd_sp_tensor_from(&array, tensor);
+    tensor->ptr = (void *)array.ptr;
+    return is_tensor;
+}
+
 int starpu_data_acquire_on_node_cb_sequential_consistency(starpu_data_handle_t handle, int node,
                                                           enum starpu_data_access_mode mode,
                                                           void (*callback)(void *), void *arg, int sequential)

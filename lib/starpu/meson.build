@@ -63,8 +63,8 @@ endif
 starpu_packages = {'starpu': starpu_libraries}
 
 if heddle_mpi_dep.found()
-  starpumpi_sources = files('mpi/collectives.c', 'mpi/engine.c', 'mpi/image.c', 'mpi/insert.c', 'mpi/owners.c',
-                            'mpi/start.c', 'mpi/transfers.c')
+  starpumpi_sources = files('mpi/collectives.c', 'mpi/insert.c', 'mpi/messages.c', 'mpi/owners.c', 'mpi/start.c',
+                            'mpi/transfers.c', 'mpi/values.c') + mpi_engine_sources
   libheddle_starpumpi = shared_library('heddle-starpumpi', starpumpi_sources, include_directories: client_include,
                                        dependencies: [heddle_starpu_dep, mpi], link_args: starpu_link_args,
                                        link_depends: starpu_exports, version: library_version, install: true,

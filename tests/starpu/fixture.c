@@ -96,6 +96,13 @@ static size_t size_of_tile(starpu_data_handle_t handle)
     return bytes_of(starpu_data_get_interface_on_node(handle, STARPU_MAIN_RAM));
 }
 
+static void *address_of_tile(void *interface, unsigned node)
+{
+    const tile *t = interface;
+    (void)node;
+    return (void *)(t->base + t->offset);
+}
+
 static tile dense_at(const tile *like, void *memory)
 {
     return (tile){like->id, (uintptr_t)memory, 0, like->rows, like->cols, like->rows};
@@ -136,6 +143,7 @@ starpu_data_handle_t integers(bool is_own, int64_t *home, uint32_t rows, uint32_
                                                    .allocate_data_on_node = allocate_tile,
                                                    .free_data_on_node = free_tile,
                                                    .copy_methods = &methods,
+                                                   .to_pointer = address_of_tile,
                                                    .get_size = size_of_tile,
                                                    .interfaceid = STARPU_UNKNOWN_INTERFACE_ID,
                                                    .interface_size = sizeof(tile),

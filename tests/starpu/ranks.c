@@ -11,6 +11,19 @@ enum { DATA = 6, LONG = 600 }; /* a long datum does not fit an envelope */
 
 static int rank, ranks;
 
+/* Through MPI's profiling interface, these see the library's calls to MPI where it should make none. */
+static atomic_bool mpi_is_the_programs;
+static _Atomic(MPI_Comm) idle_comm = MPI_COMM_NULL;
+static atomic_int probes, intrusions;
+
+int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
+{
+    int error = PMPI_Iprobe(source, tag, comm, flag, status);
+    probes++;
+    intrusions += mpi_is_the_programs || comm == idle_comm;
+    return error;
+}
+
 static int64_t everywhere(starpu_data_handle_t handle)
 {
     starpu_mpi_get_data_on_all_nodes_detached(MPI_COMM_WORLD, handle);
@@ -104,6 +117,115 @@ START_TEST(transfers_match_by_tag_in_any_order)
         starpu_data_unregister(in[i]);
         starpu_data_unregister(out[i]);
     }
+}
+END_TEST
+
+static int type_of_tile(starpu_data_handle_t handle, MPI_Datatype *type)
+{
+    tile t = tile_of(starpu_data_get_interface_on_node(handle, STARPU_MAIN_RAM));
+    MPI_Type_vector((int)t.cols, (int)t.rows, (int)t.ld, MPI_INT64_T, type);
+    return MPI_Type_commit(type);
+}
+
+static void free_type(MPI_Datatype *type)
+{
+    MPI_Type_free(type);
+}
+
+/* The rounds have a matrix, a user's interface, and that with a datatype. In each, the first value has to be
+ * kept until its receive is posted, and the second is awaited. */
+START_TEST(large_values_keep_each_sides_padding_whether_early_or_late)
+{
+    enum { COLS = 3 };
+    static int64_t homes[2][COLS][LONG + 2];
+    uint32_t ld = LONG + 2, length = LONG - 1;
+    starpu_data_handle_t data[2];
+    starpu_mpi_req request;
+    for (int i = 0; i < 2; i++) {
+        int64_t *home = homes[i][0];
+        for (uint32_t k = 0; k < COLS * ld; k++)
+            home[k] = rank % 2 ? -1 : i + 2 * (int64_t)k;
+        data[i] = integers(_i, home, length, COLS, rank % 2 ? ld : LONG);
+    }
+    if (_i == 2)
+        starpu_mpi_datatype_register(data[0], type_of_tile, free_type);
+    if (rank % 2)
+        starpu_mpi_irecv(data[1], &request, rank - 1, 1, MPI_COMM_WORLD);
+    starpu_mpi_barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < 2 && rank % 2 == 0; i++)
+        starpu_mpi_send(data[i], rank + 1, i, MPI_COMM_WORLD);
+    if (rank % 2) {
+        starpu_mpi_wait(&request, NULL);
+        starpu_mpi_recv(data[0], rank - 1, 0, MPI_COMM_WORLD, NULL);
+    }
+    starpu_mpi_datatype_unregister(data[0]);
+    int wrong = 0;
+    for (int i = 0; i < 2; i++) {
+        starpu_data_unregister(data[i]);
+        for (uint32_t k = 0; k < COLS * ld && rank % 2; k++)
+            wrong += homes[i][k / ld][k % ld] !=
+                     (k % ld < length ? i + 2 * (int64_t)(k / ld * LONG + k % ld) : -1);
+    }
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+START_TEST(hundreds_of_transfers_may_be_under_way)
+{
+    enum { COUNT = 300 };
+    starpu_data_handle_t data[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        data[i] = owned(i, i % 2, LONG);
+    for (int i = 0; i < COUNT; i++)
+        starpu_mpi_get_data_on_all_nodes_detached(MPI_COMM_WORLD, data[i]);
+    int wrong = 0;
+    for (int i = COUNT; i--;)
+        wrong += first_of(data[i]) != i;
+    for (int i = 0; i < COUNT; i++)
+        starpu_data_unregister(data[i]);
+    ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+static void use_mpi_alone(void)
+{
+    mpi_is_the_programs = true;
+    MPI_Barrier(MPI_COMM_WORLD);
+    mpi_is_the_programs = false;
+}
+
+START_TEST(mpi_is_the_programs_once_it_has_seen_its_last_transfer_end)
+{
+    for (int i = 0; i < 8; i++) {
+        starpu_data_handle_t x = owned(i, 0, i < 4 ? 1 : LONG);
+        starpu_mpi_get_data_on_node(MPI_COMM_WORLD, x, 1);
+        use_mpi_alone();
+        starpu_mpi_get_data_on_node_detached(MPI_COMM_WORLD, x, 2, NULL, NULL);
+        starpu_data_unregister(x);
+        use_mpi_alone();
+    }
+    ck_assert(probes && !intrusions);
+}
+END_TEST
+
+/* So the program may free it, though a receive on another is pending. */
+START_TEST(a_communicator_with_no_transfer_is_left_alone)
+{
+    int64_t sent = rank, got = -1;
+    starpu_data_handle_t out = integers(false, &sent, 1, 1, 1), in = integers(false, &got, 1, 1, 1);
+    starpu_mpi_req request;
+    MPI_Comm other;
+    MPI_Comm_dup(MPI_COMM_WORLD, &other);
+    starpu_mpi_irecv(in, &request, rank, 4, MPI_COMM_WORLD);
+    starpu_mpi_barrier(other);
+    idle_comm = other;
+    starpu_mpi_send(out, rank, 4, MPI_COMM_WORLD);
+    starpu_mpi_wait(&request, NULL);
+    idle_comm = MPI_COMM_NULL;
+    MPI_Comm_free(&other);
+    starpu_data_unregister(in);
+    starpu_data_unregister(out);
+    ck_assert(got == rank && !intrusions);
 }
 END_TEST
 
@@ -210,6 +332,10 @@ Suite *make_suite(void)
     const suite_entry tests[] = {TIMES(random_programs_match_the_sequential_result, 4),
                                  ONCE(a_value_is_sent_once_until_it_changes),
                                  ONCE(transfers_match_by_tag_in_any_order),
+                                 TIMES(large_values_keep_each_sides_padding_whether_early_or_late, 3),
+                                 ONCE(hundreds_of_transfers_may_be_under_way),
+                                 ONCE(mpi_is_the_programs_once_it_has_seen_its_last_transfer_end),
+                                 ONCE(a_communicator_with_no_transfer_is_left_alone),
                                  ONCE(a_synchronous_send_ends_only_once_it_is_received),
                                  ONCE(a_program_may_submit_between_the_exchanges),
                                  ONCE(a_root_scatters_and_gathers),

@@ -8,13 +8,21 @@ int starpu_mpi_get_data_on_node_detached(MPI_Comm comm, starpu_data_handle_t han
     return 0;
 }
 
+static void signal_event(void *event)
+{
+    hd_sp_signal(*(heddle_task *)event);
+}
+
+/* The owner waits for its send. The other may have posted its receive in an earlier call. */
 int starpu_mpi_get_data_on_node(MPI_Comm comm, starpu_data_handle_t handle, int rank)
 {
     int me = hd_sp_rank_in(comm), owner = hd_sp_owner_of(handle);
-    hd_sp_fetch(comm, handle, rank, NULL, NULL);
-    return rank != owner && (me == rank || me == owner)
-               ? starpu_data_fetch_on_node(handle, STARPU_MAIN_RAM, 0)
-               : 0;
+    hd_sp_require_program(__func__);
+    heddle_task sent = me == owner ? hd_sp_event() : (heddle_task){0};
+    hd_sp_fetch(comm, handle, rank, me == owner ? signal_event : NULL, &sent);
+    if (me == owner)
+        hd_sp_await(sent);
+    return me == rank && me != owner ? starpu_data_fetch_on_node(handle, STARPU_MAIN_RAM, 0) : 0;
 }
 
 void starpu_mpi_get_data_on_all_nodes_detached(MPI_Comm comm, starpu_data_handle_t handle)

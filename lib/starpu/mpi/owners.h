@@ -3,7 +3,7 @@
 #ifndef HD_SP_OWNERS_H
 #define HD_SP_OWNERS_H
 
-#include "engine.h"
+#include "messages.h"
 
 /* Brings the owner's value to a rank, unless it has it. `callback` runs on those two ranks either way. */
 void hd_sp_fetch(MPI_Comm comm, hd_sp_handle *handle, int rank, void (*callback)(void *), void *arg);

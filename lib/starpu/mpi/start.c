@@ -1,6 +1,7 @@
 /* Starting and stopping, waiting, and questions about communicators and tags. */
 #include "starpu/start.h"
 #include "base/array.h"
+#include "mpi/share.h"
 #include "owners.h"
 
 static bool is_started, owns_mpi, owns_starpu;
@@ -22,7 +23,7 @@ static void initialise_mpi(int *argc, char ***argv, bool asked)
 static void start(void)
 {
     starpu_mpi_cache_set(starpu_getenv_number("STARPU_MPI_CACHE") != 0);
-    hd_sp_start_engine();
+    hd_sp_start_messages();
     is_started = true;
 }
 
@@ -57,28 +58,15 @@ int starpu_mpi_initialize_extended(int *rank, int *ranks)
     return status;
 }
 
-/* The ranks of a node that are bound alike share out its cores. */
-static MPI_Comm bound_alike(MPI_Comm comm)
-{
-    MPI_Comm node, alike;
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    sched_getaffinity(0, sizeof cores, &cores);
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    MPI_Comm_split(node, (int)(starpu_hash_crc32c_be_n(&cores, sizeof cores, 0) >> 1), 0, &alike);
-    MPI_Comm_free(&node);
-    return alike;
-}
-
 int starpu_mpi_init_conf(int *argc, char ***argv, int initialises_mpi, MPI_Comm comm,
                          struct starpu_conf *conf)
 {
     if (is_started)
         return 0;
     initialise_mpi(argc, argv, initialises_mpi);
-    MPI_Comm alike = bound_alike(comm);
-    int status = hd_sp_start(conf, hd_sp_rank_in(alike), hd_sp_size_of(alike));
-    MPI_Comm_free(&alike);
+    heddle_setup share = HEDDLE_SETUP();
+    hd_sp_check(hd_mpi_find_share(comm, false, &share)); /* StarPU's variables name a rank's devices */
+    int status = hd_sp_start(conf, share.core_share, share.core_shares);
     if (status)
         return status;
     start();
@@ -92,7 +80,7 @@ int starpu_mpi_wait_for_all(MPI_Comm comm)
     hd_sp_reduce_all();
     do
         starpu_task_wait_for_all();
-    while (hd_sp_drain_engine() || starpu_task_nsubmitted());
+    while (hd_sp_drain_messages() || starpu_task_nsubmitted());
     return 0;
 }
 
@@ -102,7 +90,7 @@ int starpu_mpi_shutdown_comm(MPI_Comm comm)
         return 0;
     starpu_mpi_wait_for_all(comm);
     starpu_mpi_cache_flush_all_data(comm);
-    hd_sp_stop_engine(owns_mpi);
+    hd_sp_stop_messages(owns_mpi);
     if (owns_starpu)
         starpu_shutdown();
     if (owns_mpi)

@@ -1,5 +1,5 @@
 /* The many spellings of a send and a receive. */
-#include "engine.h"
+#include "messages.h"
 
 #define SEND .action = HD_SP_SEND, .handle = handle, .comm = comm, .peer = peer, .tag = tag
 #define RECEIVE .action = HD_SP_RECEIVE, .handle = handle, .comm = comm, .peer = peer, .tag = tag

@@ -1,9 +1,11 @@
-/* Moves values between ranks. One thread makes all the calls to MPI that are not local questions.
+/* StarPU-MPI's tagged transfers, on libheddle-mpi's engine.
  *
- * StarPU-MPI has tagged transfers, from any thread and beside plain tasks, and needs only
- * MPI_THREAD_SERIALIZED. libheddle-mpi has none of that, so this does not stand on it. */
-#ifndef HD_SP_ENGINE_H
-#define HD_SP_ENGINE_H
+ * That library's own protocol would change their meaning. It matches by order, on private copies of one
+ * communicator, ends a large send only once its receive is ready, and calls MPI at any time. Here they match
+ * by tag on any of the program's communicators, a value may arrive before its receive is posted, and MPI is
+ * the program's alone while no request is pending. */
+#ifndef HD_SP_MESSAGES_H
+#define HD_SP_MESSAGES_H
 
 #include "starpu/handle.h"
 
@@ -20,20 +22,16 @@ typedef struct hd_sp_request {
     void (*callback)(void *), *arg;
     heddle_task event;   /* null if it is detached; otherwise its waiter frees it */
     bool is_synchronous; /* a send that ends only once its receive has begun */
-
-    hd_link link;                  /* among the unmatched, or those that the thread has to act on */
-    struct hd_sp_message *message; /* that a receive has been matched with */
-    bool granted;                  /* its datum is acquired */
 } hd_sp_request;
 
 /* Starts a copy of `wanted`, and gives that unless it is detached. */
 hd_sp_request *hd_sp_post(hd_sp_request wanted, bool sequential);
 
-void hd_sp_start_engine(void);
+void hd_sp_start_messages(void);
 /* Blocks until no detached request is left. Whether there was any. */
-bool hd_sp_drain_engine(void);
+bool hd_sp_drain_messages(void);
 /* Unless it is the last stop, early messages are kept: their senders may have started again already. */
-void hd_sp_stop_engine(bool is_last);
+void hd_sp_stop_messages(bool is_last);
 
 static inline int hd_sp_rank_in(MPI_Comm comm)
 {

@@ -1,4 +1,8 @@
-#include "image.h"
+#include "values.h"
+
+#include "mpi/image.h"
+#include "mpi/polling.h"
+#include "starpu/acquire.h"
 
 enum { MOST_INTERFACES = 256 };
 
@@ -71,6 +75,49 @@ static starpu_mpi_datatype_free_func_t make_type(hd_sp_handle *handle, MPI_Datat
     return status < 0 ? NULL : found.drop;
 }
 
+static void free_type(MPI_Datatype *type)
+{
+    MPI_Type_free(type);
+}
+
+static hd_sp_span span_of_tensor(const heddle_tensor *tensor)
+{
+    hd_sp_span span = {.bytes = element_bytes(tensor)};
+    hd_sp_check(hd_mpi_status_of(hd_mpi_datatype(tensor, &span.start, &span.type, &span.count)));
+    span.drop = span.type == MPI_BYTE ? NULL : free_type;
+    return span;
+}
+
+bool hd_sp_span_of_value(hd_sp_handle *handle, hd_sp_span *span)
+{
+    heddle_tensor tensor;
+    MPI_Count bytes = 0;
+    *span = (hd_sp_span){.count = 1};
+    if ((span->drop = make_type(handle, &span->type))) {
+        MPI_Type_size_x(span->type, &bytes);
+        span->bytes = (size_t)bytes;
+        span->start = starpu_data_handle_to_pointer(handle, STARPU_MAIN_RAM);
+        return true;
+    }
+    if (!hd_sp_tensor_on_host(handle, &tensor))
+        return false;
+    *span = span_of_tensor(&tensor);
+    return true;
+}
+
+hd_sp_span hd_sp_span_of_image(void *image, size_t bytes)
+{
+    location whole = location_of_image(image, bytes);
+    return span_of_tensor(&whole.tensor);
+}
+
+void hd_sp_drop_span(hd_sp_span *span)
+{
+    if (span->drop)
+        span->drop(&span->type);
+    span->drop = NULL;
+}
+
 void *hd_sp_new_image(size_t bytes)
 {
     void *image = (void *)starpu_malloc_on_node_flags(STARPU_MAIN_RAM, bytes, 0);
@@ -109,6 +156,8 @@ void hd_sp_unpack_image(hd_sp_handle *handle, void *image, size_t bytes)
 {
     MPI_Datatype type;
     starpu_mpi_datatype_free_func_t drop = make_type(handle, &type);
+    if (drop && bytes > INT_MAX)
+        hd_sp_die("datum '%s' is too large for its MPI datatype to be unpacked", hd_sp_name_of(handle));
     if (drop) {
         MPI_Unpack(image, (int)bytes, &(int){0}, starpu_data_handle_to_pointer(handle, STARPU_MAIN_RAM), 1,
                    type, MPI_COMM_SELF);

@@ -32,6 +32,20 @@ static void unlist_if_idle(hd_store *store, hd_datum *slice)
     }
 }
 
+/* A neighbour's write to a slice's halo does not move the slice, or policies would chase it. Gives false for
+ * such a write, which is small beside the last one that did. Enough of them add up. */
+static bool note_where_written(hd_datum *slice, const hd_datum *written, int memory)
+{
+    hd_box common = *hd_box_of(written);
+    hd_box_clip(&common, hd_box_of(slice));
+    size_t volume = hd_box_volume(&common);
+    bool moves = 2 * volume >= slice->written_volume;
+    slice->written_volume = moves ? volume : slice->written_volume - volume;
+    if (moves || hd_load(slice->written_in, relaxed) < 0)
+        hd_set(slice->written_in, memory, relaxed);
+    return moves;
+}
+
 /* Only what shares the block that is written stays valid. */
 static void outdate(hd_store *store, const hd_claim *claim, const hd_slot *slot, const hd_replica *to,
                     hd_datum *other)
@@ -44,7 +58,7 @@ static void outdate(hd_store *store, const hd_claim *claim, const hd_slot *slot,
     other->sole = NULL;
     other->wasted_write_backs += other != written && other->written_back;
     other->written_back &= other == written;
-    hd_set(other->written_in, to ? to->memory : -1, relaxed);
+    bool moved = note_where_written(other, written, to ? to->memory : -1);
     if (other == written)
         return;
     if (shares && to->memory == HEDDLE_HOST && hd_is_home(to) && covered && !(slot->mode & HD_UNORDERED))
@@ -56,7 +70,8 @@ static void outdate(hd_store *store, const hd_claim *claim, const hd_slot *slot,
     /* A mirror is soon used again, unless its value is gone. */
     if (!claim->keeps_blocks && (other->parent || !to || !hd_directory_of(other)->mirrored))
         hd_free_stale_blocks(store, other);
-    unlist_if_idle(store, other);
+    if (moved)
+        unlist_if_idle(store, other);
 }
 
 int hd_prepare_change(hd_store *store, const hd_claim *claim, const hd_slot *slot)

@@ -71,7 +71,8 @@ struct hd_datum {
     uint8_t idle_visits; /* by writes that found nothing to change */
     bool is_tile;
     hd_replica *sole;           /* the only holder of all its elements, since it wrote them there; or NULL */
-    atomic_int written_in;      /* the memory where any of its elements was last written, or -1 */
+    atomic_int written_in;      /* the memory of the last write to much of it, or -1 */
+    size_t written_volume;      /* how many of its elements that was, less those of small writes since */
     struct hd_retired *retired; /* blocks of an earlier size that tasks may be using */
 
     char *name, *cause; /* the second says why it first failed; both are under the lock of names */

@@ -69,6 +69,42 @@ START_TEST(a_device_computes_while_its_inputs_arrive)
 }
 END_TEST
 
+/* A tile of a square grid, with a halo of that width except at the grid's edges. */
+static heddle_data tile_with_halo(heddle_runtime *rt, heddle_data grid, size_t tiles, size_t side,
+                                  size_t number, size_t halo)
+{
+    size_t place[] = {number % tiles, number / tiles}, first[2], extent[2];
+    for (int d = 0; d < 2; d++) {
+        first[d] = place[d] * side - (place[d] ? halo : 0);
+        extent[d] = (place[d] + 1) * side + (place[d] + 1 < tiles ? halo : 0) - first[d];
+    }
+    return heddle_slice(rt, grid, first, extent, NULL);
+}
+
+START_TEST(tiles_stay_on_their_devices_while_halos_cross)
+{
+    const size_t tiles = 4, side = 1024, order = tiles * side, steps = 20;
+    heddle_runtime *rt = open_stage(_i ? "dmda" : "auto", "gpu=2");
+    role task = {.seconds = {1e-4, 1e-4}};
+    heddle_data grids[] = {heddle_matrix(rt, NULL, order, order, 0, sizeof(double)),
+                           heddle_matrix(rt, NULL, order, order, 0, sizeof(double))};
+    for (size_t t = 0; t < tiles * tiles; t++)
+        PLAY(rt, &task, heddle_write(tile_with_halo(rt, grids[0], tiles, side, t, 0)),
+             heddle_on_worker(t >= tiles * tiles / 2));
+    for (size_t step = 0; step < steps; step++) {
+        heddle_data from = grids[step % 2], to = grids[1 - step % 2];
+        for (size_t t = 0; t < tiles * tiles; t++)
+            PLAY(rt, &task, heddle_read(tile_with_halo(rt, from, tiles, side, t, 1)),
+                 heddle_write(tile_with_halo(rt, to, tiles, side, t, 0)));
+        for (size_t t = 0; t < tiles * tiles; t++)
+            assert_ok(heddle_discard(rt, tile_with_halo(rt, from, tiles, side, t, 0)));
+    }
+    assert_ok(heddle_wait_in_place(rt));
+    ck_assert_uint_lt(heddle_count(rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL), side * side * sizeof(double));
+    close_stage(rt);
+}
+END_TEST
+
 static double random_graph(const char *policy, uint64_t seed, double delay)
 {
     enum { TASKS = 48, INPUTS = 2, REACH = 12 };
@@ -208,6 +244,7 @@ END_TEST
 
 DEFINE_SUITE("auto", ONCE(the_critical_path_goes_first_unless_tasks_are_short_or_have_priorities),
              ONCE(a_device_computes_while_its_inputs_arrive),
+             TIMES(tiles_stay_on_their_devices_while_halos_cross, 2),
              TIMES(unequal_workers_are_used_as_well_as_by_heft, 2),
              ONCE(an_untimed_core_is_tried_only_once_the_run_can_bear_it),
              ONCE(a_first_call_is_charged_to_no_task))

@@ -80,7 +80,7 @@ int hd_adopt_status(int given, const char *deed)
 {
     if (latest_status != given)
         return heddle_fail(HEDDLE_FAILED, "%s %d", deed, given);
-    return given > 0 && given <= HEDDLE_WINDOW_FULL ? given : HEDDLE_FAILED;
+    return hd_as_failure(given);
 }
 
 void hd_error_clear(void)

@@ -16,6 +16,12 @@ int hd_error_status(void);
  * message becomes `deed` and the number. */
 int hd_adopt_status(int given, const char *deed);
 
+/* The status for work that has failed. The last two tell a caller to try again, which would lose it. */
+static inline int hd_as_failure(int status)
+{
+    return status > 0 && status < HEDDLE_TIMED_OUT ? status : HEDDLE_FAILED;
+}
+
 /* Empties the message, so that a body's own reason can be told from an older one. */
 void hd_error_clear(void);
 

@@ -136,7 +136,7 @@ int hd_scope_fail(hd_scopes *scopes, hd_scope *scope, unsigned thread, int statu
     } else {
         if (kept)
             unlink_failure(scope, kept);
-        append_failure(scope, thread, status);
+        append_failure(scope, thread, hd_as_failure(status));
     }
     hd_unlock(&scopes->lock);
     return status;

@@ -64,6 +64,26 @@ START_TEST(an_acquire_that_times_out_has_no_effect)
 }
 END_TEST
 
+BODY(times_out)
+{
+    return heddle_fail(HEDDLE_TIMED_OUT, "its own file timed out");
+}
+
+START_TEST(a_failure_never_passes_for_a_time_limit)
+{
+    start_either(_i, 1, 0, "");
+    SUBMIT(&times_out);
+    assert_fails(heddle_wait_for(rt, 1e3), HEDDLE_FAILED, "its own file");
+    heddle_task event = new_event();
+    assert_ok(heddle_finish(rt, event, heddle_fail(HEDDLE_TIMED_OUT, "nobody answered")));
+    ck_assert_int_eq(heddle_wait_task_for(rt, event, 1e3), HEDDLE_FAILED);
+    heddle_wait(rt);
+    heddle_refuse(rt, heddle_fail(HEDDLE_WINDOW_FULL, "a library dropped a task"));
+    assert_fails(heddle_wait_for(rt, 1e3), HEDDLE_FAILED, "a library");
+    stop();
+}
+END_TEST
+
 START_TEST(polls_that_time_out_do_not_fill_the_window)
 {
     start_either(_i, 1, 0, "window=16");
@@ -366,6 +386,7 @@ DEFINE_SUITE("control", TIMES(a_body_may_act_as_a_callback_on_data_that_it_did_n
              TIMES(a_wait_gives_up_at_its_limit_and_can_be_made_again, 2),
              ONCE(a_simulated_limit_is_on_the_virtual_clock),
              TIMES(an_acquire_that_times_out_has_no_effect, 12),
+             TIMES(a_failure_never_passes_for_a_time_limit, 2),
              TIMES(polls_that_time_out_do_not_fill_the_window, 2),
              TIMES(an_acquire_with_no_time_succeeds_on_an_idle_datum, 2),
              TIMES(a_submission_that_would_block_has_no_effect, 2),

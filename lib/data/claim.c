@@ -101,19 +101,31 @@ static int obtain_all(hd_store *store, hd_claim *claim)
 }
 
 /* A slot that names a slice again has no mode, and goes where the first does. */
+static void place_repeats(hd_claim *claim)
+{
+    for (hd_slot *again = claim->slots; again < claim->slots + claim->count; again++) {
+        if (again->mode || !hd_slot_is_access(again))
+            continue;
+        EACH_SLOT (slot, claim, HD_READ | HD_WRITE)
+            if (slot->as.datum == again->as.datum)
+                again->in_root = slot->in_root;
+    }
+}
+
 static void choose_places(hd_store *store, hd_claim *claim)
 {
+    bool has_slices = false;
     EACH_SLOT (slot, claim, HD_READ | HD_WRITE) {
         hd_datum *datum = slot->as.datum;
         if (hd_likely(!datum->parent))
             continue;
+        has_slices = true;
         slot->in_root =
             datum->bytes && (slot->needs_root || datum->home == claim->memory ||
                              (!slot->needs_own && hd_choose_root(store, datum, claim->memory, slot->mode)));
-        for (hd_slot *again = slot + 1; claim->has_repeats && again < claim->slots + claim->count; again++)
-            if (hd_slot_is_access(again) && !again->mode && again->as.datum == datum)
-                again->in_root = slot->in_root;
     }
+    if (has_slices)
+        place_repeats(claim);
 }
 
 static int reserve(hd_store *store, hd_claim *claim)

@@ -11,14 +11,6 @@ static void requeue_all(heddle_sched *s, hd_list *woken)
     }
 }
 
-static bool has_repeats(const hd_task *task)
-{
-    for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (hd_slot_is_access(slot) && !slot->mode)
-            return true;
-    return false;
-}
-
 static void set_up_claim(hd_runtime *rt, hd_task *task)
 {
     bool checked = rt->options.check && hd_task_role(task) == HD_JOB && !(task->flags & HD_IS_CHILD);
@@ -26,7 +18,6 @@ static void set_up_claim(hd_runtime *rt, hd_task *task)
                              .count = task->slot_count,
                              .futures = task->flags & HD_HAS_FUTURES ? task->claim.futures : NULL,
                              .serial = hd_task_is_internal(task) ? UINT64_MAX : hd_task_serial(task),
-                             .has_repeats = has_repeats(task),
                              .keeps_blocks = task->flags & HD_IS_CHILD || hd_task_extras(task)->learn,
                              /* In check mode readers take turns, so that the one who writes is known. */
                              .exclusive_modes = checked ? HD_READ : HD_COMMUTE};

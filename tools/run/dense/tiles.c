@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { LINE = 64 / sizeof(double), MOST_HELD = 1024, PROBE_SEED = 99 };
 
@@ -13,11 +14,6 @@ static int out_of_memory(void)
     return HEDDLE_NO_MEMORY;
 }
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* Where tile number `index` lies, counting down the columns of the grid. */
 static heddle_view shape_of(const tiled_matrix *matrix, size_t index)
 {
@@ -25,8 +21,8 @@ static heddle_view shape_of(const tiled_matrix *matrix, size_t index)
     size_t height = matrix->tiling == COLUMN_PANELS ? order : width;
     heddle_view shape = {.first_row = index % matrix->rows * height,
                          .first_col = index / matrix->rows * width};
-    shape.rows = least(height, order - shape.first_row);
-    shape.cols = least(width, order - shape.first_col);
+    shape.rows = MIN(height, order - shape.first_row);
+    shape.cols = MIN(width, order - shape.first_col);
     return shape;
 }
 
@@ -130,7 +126,7 @@ static int run_pass(pass *self)
     const tiled_matrix *matrix = self->matrix;
     heddle_view largest = shape_of(matrix, 0);
     size_t fitting = host_cap(matrix) / 4 / (largest.rows * largest.cols * sizeof(double));
-    size_t at_once = least(MOST_HELD, fitting ? fitting : 1), count = matrix->rows * matrix->cols;
+    size_t at_once = MIN(MOST_HELD, fitting ? fitting : 1), count = matrix->rows * matrix->cols;
     int status = 0;
     for (size_t index = 0; index < count && !status;) {
         size_t held = 0;
@@ -228,8 +224,8 @@ static void add_tile(const pass *self, heddle_view tile, size_t thread)
     for (size_t j = 0; j < tile.cols; j++) {
         /* Rows from `on` are on or below the diagonal, and rows from `below` are below it. */
         size_t col = tile.first_col + j;
-        size_t on = col < tile.first_row ? 0 : least(col - tile.first_row, tile.rows);
-        size_t below = col < tile.first_row ? 0 : least(on + 1, tile.rows);
+        size_t on = col < tile.first_row ? 0 : MIN(col - tile.first_row, tile.rows);
+        size_t below = col < tile.first_row ? 0 : MIN(on + 1, tile.rows);
         if (part == WHOLE || part == UPPER)
             add_column(wanted->x, y, tile, j, 0, part == UPPER ? below : tile.rows, false);
         else

@@ -8,6 +8,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum { DEFAULT_SIZE = 128, DEFAULT_STEPS = 100, SMALL_TILE = 24, BYTES_A_TILE = 8192 };
 
@@ -195,11 +196,6 @@ static int check(app_run *run)
 
 /* Setting up */
 
-static size_t least(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 /* The same box of both arrays of a slab. */
 static void slice_both(const cube *c, const slab *s, const size_t first[3], const size_t extent[3],
                        heddle_data slices[2])
@@ -222,9 +218,9 @@ static void add_tile(cube *c, const slab *s, const size_t corner[3])
                  end[] = {size, size, own_end[2] + s->above};
     size_t extent[3], outer_corner[3], outer_extent[3];
     for (int axis = 0; axis < 3; axis++) {
-        extent[axis] = least(axis ? c->run->tile : size, own_end[axis] - corner[axis]);
+        extent[axis] = MIN(axis ? c->run->tile : size, own_end[axis] - corner[axis]);
         outer_corner[axis] = corner[axis] - (corner[axis] > 0);
-        outer_extent[axis] = least(corner[axis] + extent[axis] + 1, end[axis]) - outer_corner[axis];
+        outer_extent[axis] = MIN(corner[axis] + extent[axis] + 1, end[axis]) - outer_corner[axis];
     }
     tile *t = &c->tiles[c->tile_count++];
     slice_both(c, s, corner, extent, t->inner);
@@ -276,7 +272,7 @@ static int prepare(app_run *run)
     run->tile = run->tile ? run->tile : (size_t)ceil((double)run->size / cuts);
     run->tile = run->tile < run->size ? run->tile : run->size;
 
-    c->slab_count = least((size_t)run->ranks, run->size);
+    c->slab_count = MIN((size_t)run->ranks, run->size);
     double across = ceil((double)run->size / (double)run->tile);
     double tiles = across * (across + (double)c->slab_count - 1); /* at most */
     double bytes = tiles * BYTES_A_TILE + (run->computes ? fields / run->ranks : 0);

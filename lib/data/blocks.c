@@ -106,10 +106,36 @@ bool hd_shrink(hd_store *store, hd_memory *memory, unsigned age)
         store->pinner->driver->release_pinned(store->pinner, slab->buffer, slab->pin_token);
     else if (!store->hollow)
         munmap(slab->buffer, slab->bytes);
+    if (slab->backing)
+        munmap(slab->backing, slab->bytes);
     hd_store_lock(store);
     memory->users--;
     hd_pool_retire(&memory->pool, slab);
     return true;
+}
+
+/* Its pages cost nothing until they are touched. */
+static int back_block(hd_block *block)
+{
+    hd_slab *slab = hd_slab_of(block);
+    void *backing = slab->backing ? slab->backing
+                                  : mmap(NULL, slab->bytes, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (backing == MAP_FAILED)
+        return heddle_fail(HEDDLE_NO_MEMORY, "the system refused %zu bytes of host memory", slab->bytes);
+    block->buffer = slab->backing = backing;
+    return 0;
+}
+
+int hd_store_back(hd_store *store, const hd_slot *slots, size_t count, int memory)
+{
+    int status = 0;
+    for (const hd_slot *slot = slots; !status && slot < slots + count; slot++) {
+        hd_replica *replica = slot->mode & HD_NEEDS_BLOCK ? hd_slot_replica(slot, memory) : NULL;
+        if (replica && replica->block.buffer)
+            status = replica->block.chunk ? back_block(&replica->block) : hd_back_object(store, replica);
+    }
+    return status;
 }
 
 /* Small slabs under a low ceiling, since one pinned block keeps its whole slab from a larger one. */

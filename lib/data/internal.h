@@ -129,6 +129,7 @@ static inline int hd_take_fault(hd_store *store, int *fault)
 
 /* Has the layout make one, dropping the lock meanwhile. */
 int hd_create_object(hd_store *store, const hd_replica *replica, size_t size, hd_block *block);
+int hd_back_object(hd_store *store, const hd_replica *replica); /* a hollow one; without the lock */
 void hd_doom_object(hd_store *store, hd_memory *memory, hd_block *block);
 void *hd_object_in(const hd_replica *replica);
 /* Takes the size of an object's value from a replica that has it and is not being written. */

@@ -68,6 +68,12 @@ int hd_create_object(hd_store *store, const hd_replica *replica, size_t size, hd
     return 0;
 }
 
+int hd_back_object(hd_store *store, const hd_replica *replica)
+{
+    record *made = replica->block.buffer;
+    return made->destroy ? 0 : create(store, replica, made);
+}
+
 void hd_doom_object(hd_store *store, hd_memory *memory, hd_block *block)
 {
     memory->pool.held -= block->size;

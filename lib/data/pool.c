@@ -159,7 +159,7 @@ void hd_pool_give(hd_pool *pool, hd_block *block)
     *block = (hd_block){0};
 }
 
-const hd_slab *hd_slab_of(const hd_block *block)
+hd_slab *hd_slab_of(const hd_block *block)
 {
     return block->chunk->slab;
 }

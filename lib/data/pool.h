@@ -11,6 +11,7 @@ typedef struct hd_slab {
     struct hd_chunk *first;
     void *buffer;
     void *pin_token;
+    void *backing; /* real memory for a hollow one, once the program has had a view of it */
     bool pinned;
     int node;         /* NUMA */
     unsigned idle_at; /* the pool's `age` when it fell idle */
@@ -41,7 +42,7 @@ void hd_pool_close(hd_pool *pool); /* once it has no slabs */
 /* False if no free chunk on that node is large enough. */
 bool hd_pool_take(hd_pool *pool, size_t size, int node, hd_block *block);
 void hd_pool_give(hd_pool *pool, hd_block *block);
-const hd_slab *hd_slab_of(const hd_block *block);
+hd_slab *hd_slab_of(const hd_block *block);
 
 /* Books a slab for one block of `size` or more, within `most` bytes, growing as the pool does. The caller
  * gives it a buffer and adds it, or gives up and retires it. NULL if host memory is short. */

@@ -81,7 +81,6 @@ typedef struct hd_claim {
     uint32_t count;
     int memory;
     uint8_t stage;
-    bool has_repeats;  /* a datum is in several slots */
     bool early;        /* its task's predecessors may still be running in this memory */
     bool keeps_blocks; /* of what it drops: a parent may be using one without a pin, or a graph its address */
     uint8_t exclusive_modes; /* slots with one of these modes take their datum's exclusion */
@@ -162,6 +161,10 @@ int hd_store_pin(hd_store *store, void *memory, size_t bytes);
 /* Gives HD_WAIT while copies are using it. */
 int hd_store_unpin(hd_store *store, void *memory);
 uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index);
+
+/* Puts real memory or objects behind a task's replicas in a hollow store, since the program is to see them.
+ */
+int hd_store_back(hd_store *store, const hd_slot *slots, size_t count, int memory);
 
 /* Where a datum lies in a replica: its own, its root's, or scratch. */
 heddle_tensor hd_store_tensor(const hd_store *store, const hd_datum *datum, const hd_replica *replica);

@@ -117,6 +117,8 @@ void hd_serve(heddle_sched *s, hd_task *task)
     }
     if (!status && may_fail && hd_failed_input(rt, task)) /* its device was lost since the look above */
         status = skip_status = HEDDLE_SKIPPED;
+    if (!status && may_fail && hd_unlikely(rt->store.hollow))
+        status = hd_store_back(&rt->store, task->slots, task->slot_count, memory_of(task));
     if (!status) {
         act(s, task);
     } else if (status == HD_WAIT && s->worker == hd_service_worker(rt)) {

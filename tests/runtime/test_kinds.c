@@ -235,7 +235,35 @@ START_TEST(a_layout_that_cannot_make_an_object_fails_the_task_by_name)
 }
 END_TEST
 
+static int fill_promptly(heddle_call *call)
+{
+    heddle_view view = heddle_view_of(call, 0);
+    *element(view, 0) = *element(view, view.rows - 1) = 7;
+    return 0;
+}
+
+START_TEST(what_the_program_sees_in_a_simulation_with_no_bodies_is_real)
+{
+    static const heddle_codelet prompt =
+        HEDDLE_CODELET(.name = "prompt", .cpu = fill_promptly, .flags = HEDDLE_PROMPT);
+    start("simulate=cpu=2 bodies=off");
+    heddle_data object = heddle_object_like(rt, &copied, &(list){.first_count = 3});
+    heddle_data array = heddle_vector(rt, NULL, 1 << 24, 8);
+    heddle_view view;
+    assert_ok(heddle_acquire(rt, heddle_write(object), &view));
+    ck_assert_int_eq(((list *)view.ptr)->count, 3);
+    assert_ok(heddle_acquire(rt, heddle_write(heddle_vector(rt, NULL, 1 << 24, 8)), &view));
+    *element(view, view.rows - 1) = 1;
+    SUBMIT(&prompt, heddle_write(array));
+    assert_ok(heddle_acquire(rt, heddle_read(array), &view));
+    ck_assert_int_eq(*element(view, view.rows - 1), 7);
+    stop();
+    ck_assert_int_eq(alive, 0);
+}
+END_TEST
+
 DEFINE_SUITE("kinds", TIMES(a_task_or_the_program_between_waits_may_change_an_objects_size, 2),
+             ONCE(what_the_program_sees_in_a_simulation_with_no_bodies_is_real),
              TIMES(an_object_that_changes_its_size_while_tasks_have_it_fails_by_name, 2),
              ONCE(objects_with_no_home_are_evicted_spilled_and_destroyed),
              ONCE(objects_are_reduced_into_and_serve_as_scratch),

@@ -192,7 +192,8 @@ enum heddle_counter {
     HEDDLE_COPIES_RECEIVED,
     HEDDLE_EVICTIONS,
     HEDDLE_ALLOCATIONS, /* requests to the driver or the system */
-    HEDDLE_BYTES_HELD
+    HEDDLE_BYTES_HELD,  /* from those, at present */
+    HEDDLE_BYTES_USED   /* of what is held, by replicas */
 };
 enum { HEDDLE_ALL = -1 };
 
@@ -623,11 +624,13 @@ HEDDLE_API int heddle_acquire_for(heddle_runtime *rt, heddle_arg access, int mem
 HEDDLE_API int heddle_acquire_async(heddle_runtime *rt, heddle_arg access, int memory,
                                     void (*granted)(int status, heddle_view view, void *user), void *user);
 
-/* What the view of a granted acquire is, as a tensor. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
-HEDDLE_API int heddle_acquired_tensor(heddle_runtime *rt, heddle_data data, heddle_tensor *tensor);
+/* The view of a granted acquire in a memory, as a tensor. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
+HEDDLE_API int heddle_acquired_tensor(heddle_runtime *rt, heddle_data data, int memory,
+                                      heddle_tensor *tensor);
 
-/* Ends one granted acquire of a datum. In CUDA memory, later work follows what the calling thread has left on
- * the default streams. Anywhere. HEDDLE_BAD_ARGUMENT if none is held. */
+/* Ends one granted acquire of a datum. If there are several, all their views last until the last has ended.
+ * In CUDA memory, later work follows what the calling thread has left on the default streams. Anywhere.
+ * HEDDLE_BAD_ARGUMENT if none is held. */
 HEDDLE_API int heddle_release(heddle_runtime *rt, heddle_data data);
 
 /* For libraries that are built on the runtime, such as libheddle-mpi */

@@ -192,7 +192,7 @@ class scope
     {
         heddle_tensor tensor = {};
         detail::check(heddle_acquire_in(handle(), how.arg, memory, nullptr));
-        heddle_acquired_tensor(handle(), how.arg.as.data, &tensor);
+        heddle_acquired_tensor(handle(), how.arg.as.data, memory, &tensor);
         return {state_, how.arg.as.data, tensor};
     }
 

@@ -19,7 +19,8 @@ module heddle
         enumerator :: heddle_by_identity = 16
         enumerator :: heddle_range = 0, heddle_single, heddle_groups
         enumerator :: heddle_tasks_submitted = 0, heddle_tasks_ended, heddle_tasks_run, heddle_launches, &
-            heddle_bytes_received, heddle_copies_received, heddle_evictions, heddle_allocations, heddle_bytes_held
+            heddle_bytes_received, heddle_copies_received, heddle_evictions, heddle_allocations, heddle_bytes_held, &
+            heddle_bytes_used
     end enum
 
     type, bind(c) :: heddle_data

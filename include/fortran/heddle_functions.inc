@@ -206,10 +206,11 @@ interface
         real(c_double), value :: seconds
         type(heddle_view), intent(out), optional :: view
     end function
-    integer(c_int) function heddle_acquired_tensor(rt, data, tensor) bind(c)
+    integer(c_int) function heddle_acquired_tensor(rt, data, memory, tensor) bind(c)
         import
         type(c_ptr), value :: rt
         type(heddle_data), value :: data
+        integer(c_int), value :: memory
         type(heddle_tensor), intent(out) :: tensor
     end function
     integer(c_int) function heddle_release(rt, data) bind(c)

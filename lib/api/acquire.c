@@ -4,9 +4,18 @@
 #include "run/handover.h"
 #include "run/hold.h"
 
+static hd_hold *hold_on_node(hd_link *link)
+{
+    return link ? hd_container(link, hd_hold, on_node) : NULL;
+}
+
+#define EACH_HOLD(hold, node)                                          \
+    for (hd_hold * (hold) = hold_on_node((node)->holds.first); (hold); \
+         (hold) = hold_on_node((hold)->on_node.next))
+
 static bool is_mine(const hd_hold *hold)
 {
-    return !hold->abandoned && pthread_equal(hold->owner, pthread_self());
+    return !hold->abandoned && !hold->released && pthread_equal(hold->owner, pthread_self());
 }
 
 bool hd_thread_holds(hd_runtime *rt)
@@ -26,9 +35,9 @@ static bool blocks_caller(const hd_hold *hold, bool writes)
 
 static const hd_hold *find_conflict_on(const hd_node *node, bool writes)
 {
-    for (hd_link *link = node->holds.first; link; link = link->next)
-        if (blocks_caller(hd_container(link, hd_hold, on_node), writes))
-            return hd_container(link, hd_hold, on_node);
+    EACH_HOLD (hold, node)
+        if (blocks_caller(hold, writes))
+            return hold;
     return NULL;
 }
 
@@ -194,16 +203,51 @@ int heddle_acquire(heddle_runtime *rt, heddle_arg access, heddle_view *view)
     return heddle_acquire_for(rt, access, HEDDLE_HOST, INFINITY, view);
 }
 
-/* The caller's own acquire is preferred, so that the window knows who still holds one. NULL is any datum. */
-static hd_hold *find_granted(hd_runtime *rt, const hd_node *node)
+static hd_hold *any_granted(hd_runtime *rt)
 {
     assert(hd_is_locked(&rt->holds_lock));
-    for (hd_link *link = node ? node->holds.first : rt->holds.first; link; link = link->next) {
-        hd_hold *hold = node ? hd_container(link, hd_hold, on_node) : hd_container(link, hd_hold, link);
-        if (node ? is_mine(hold) : hold->task != NULL)
+    for (hd_link *link = rt->holds.first; link; link = link->next)
+        if (hd_container(link, hd_hold, link)->task)
+            return hd_container(link, hd_hold, link);
+    return NULL;
+}
+
+/* The caller's own acquire is preferred, so that the window knows who still holds one. */
+static hd_hold *find_granted(const hd_node *node)
+{
+    hd_hold *first = NULL;
+    EACH_HOLD (hold, node) {
+        if (is_mine(hold))
             return hold;
+        first = first || hold->released ? first : hold;
     }
-    return node && node->holds.first ? hd_container(node->holds.first, hd_hold, on_node) : NULL;
+    return first;
+}
+
+static const hd_replica *replica_of(const hd_hold *hold)
+{
+    return hd_slot_replica(hold->task->slots, hold->task->extras.memory);
+}
+
+static bool shares_replica(const hd_node *node, const hd_hold *hold)
+{
+    EACH_HOLD (other, node)
+        if (other != hold && replica_of(other) == replica_of(hold))
+            return true;
+    return false;
+}
+
+/* A release does not say which of a datum's acquires it is for, so one hold stays on each replica until all
+ * are released. */
+static void take_released(hd_node *node, hd_hold *latest, hd_list *ending)
+{
+    bool in_use = find_granted(node);
+    if (in_use && !shares_replica(node, latest))
+        return;
+    for (hd_hold *hold = latest; hold; hold = in_use ? NULL : hold_on_node(node->holds.first)) {
+        hd_list_remove(&node->holds, &hold->on_node);
+        hd_list_append(ending, &hold->link);
+    }
 }
 
 static void hand_back_overdue(hd_runtime *rt, heddle_data data)
@@ -220,25 +264,33 @@ static bool release_one(hd_runtime *rt, const hd_frame *within, const hd_node *n
 {
     hd_lock_take(&rt->holds_lock);
     /* The stop must not take a datum from a callback that is still using it. */
-    hd_hold *found = node || !hd_load(rt->granting, acquire) ? find_granted(rt, node) : NULL;
-    hd_node *released = found ? hd_node_of(found->task->slots[0].as.datum) : NULL;
+    hd_hold *found = node ? find_granted(node) : hd_load(rt->granting, acquire) ? NULL : any_granted(rt);
+    hd_list ending = {0};
+    heddle_data overdue = {0};
     if (found) {
+        hd_node *released = hd_node_of(found->task->slots[0].as.datum),
+                *root = hd_node_of(released->datum.root);
+        found->released = true;
         hd_list_remove(&rt->holds, &found->link);
-        hd_list_remove(&released->holds, &found->on_node);
         if (found->entry)
-            hd_box_set_remove(&hd_node_of(released->datum.root)->held, found->entry);
+            hd_box_set_remove(&root->held, found->entry);
+        take_released(released, found, &ending);
+        if (hd_load(root->has_overdue, relaxed))
+            overdue = root->datum.handle;
         hd_add(rt->visitors, 1, relaxed); /* its end may let another thread stop the runtime */
     }
     hd_unlock(&rt->holds_lock);
     if (!found)
         return false;
     heddle_sched s = {.rt = rt};
-    hd_node *root = hd_node_of(released->datum.root);
-    heddle_data overdue = hd_load(root->has_overdue, relaxed) ? root->datum.handle : (heddle_data){0};
-    hd_follow_program(rt, found->task->extras.memory);
-    hd_end(&s, found->task, 0);
-    hd_subtract(rt->lingering, 1, release);
-    hd_free_hold(found);
+    for (hd_link *link = ending.first, *next; link; link = next) {
+        hd_hold *hold = hd_container(link, hd_hold, link);
+        next = link->next;
+        hd_follow_program(rt, hold->task->extras.memory);
+        hd_end(&s, hold->task, 0);
+        hd_subtract(rt->lingering, 1, release);
+        hd_free_hold(hold);
+    }
     hd_flush_within(&s, within);
     if (overdue.serial)
         hand_back_overdue(rt, overdue);
@@ -246,7 +298,7 @@ static bool release_one(hd_runtime *rt, const hd_frame *within, const hd_node *n
     return true;
 }
 
-int heddle_acquired_tensor(heddle_runtime *handle, heddle_data data, heddle_tensor *tensor)
+int heddle_acquired_tensor(heddle_runtime *handle, heddle_data data, int memory, heddle_tensor *tensor)
 {
     hd_caller caller;
     hd_node *node;
@@ -257,13 +309,15 @@ int heddle_acquired_tensor(heddle_runtime *handle, heddle_data data, heddle_tens
     if (!tensor)
         return heddle_fail(HEDDLE_BAD_ARGUMENT, "heddle_acquired_tensor() needs a place for the result");
     hd_lock_take(&caller.rt->holds_lock);
-    const hd_hold *hold = find_granted(caller.rt, node);
+    const hd_hold *hold = hold_on_node(node->holds.first);
+    while (hold && hold->task->extras.memory != memory)
+        hold = hold_on_node(hold->on_node.next);
     if (hold)
-        *tensor = hd_slot_tensor(&caller.rt->store, hold->task->slots, hold->task->extras.memory);
+        *tensor = hd_slot_tensor(&caller.rt->store, hold->task->slots, memory);
     hd_unlock(&caller.rt->holds_lock);
     return hold ? 0
-                : heddle_fail(HEDDLE_BAD_ARGUMENT, "%s is not acquired",
-                              hd_store_label(&caller.rt->store, &node->datum, label));
+                : heddle_fail(HEDDLE_BAD_ARGUMENT, "%s is not acquired in memory %d",
+                              hd_store_label(&caller.rt->store, &node->datum, label), memory);
 }
 
 int heddle_release(heddle_runtime *handle, heddle_data data)

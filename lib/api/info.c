@@ -72,7 +72,7 @@ static uint64_t count_submitted(hd_graph *graph)
 uint64_t heddle_count(heddle_runtime *handle, enum heddle_counter counter, int of)
 {
     hd_runtime *rt = handle ? handle->runtime : NULL;
-    if (!rt || counter > HEDDLE_BYTES_HELD)
+    if (!rt || counter > HEDDLE_BYTES_USED)
         return 0;
     if (counter == HEDDLE_TASKS_SUBMITTED)
         return count_submitted(&rt->graph);

@@ -256,9 +256,9 @@ uint64_t hd_store_count(hd_store *store, enum heddle_counter counter, int index)
         return hd_load(memory->allocations, relaxed);
     default:
         hd_store_lock(store);
-        size_t held = memory->pool.held;
+        size_t bytes = counter == HEDDLE_BYTES_USED ? memory->pool.used : memory->pool.held;
         hd_store_unlock(store);
-        return held;
+        return bytes;
     }
 }
 

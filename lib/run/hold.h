@@ -13,6 +13,7 @@ typedef struct hd_hold {
     bool writes, blocking; /* its mode does; its owner waits for the grant */
     bool had_value;        /* the datum could have been read without it */
     bool abandoned;        /* its time limit passed, so it is to have no effect */
+    bool released;         /* but it is kept, and only in its datum's list, for the sake of its view */
     bool *started; /* with a time limit: its owner's flag, which is set once it is too late to abandon it */
     void (*granted)(int status, heddle_view view,
                     void *user); /* the program's, or one that wakes the owner */

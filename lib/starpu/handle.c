@@ -107,7 +107,7 @@ void hd_sp_refresh_acquired(hd_sp_handle *handle, int memory)
     heddle_tensor replica;
     if (!handle->is_array || handle->home == memory)
         return;
-    hd_sp_check(heddle_acquired_tensor(hd_sp.rt, handle->data, &replica));
+    hd_sp_check(heddle_acquired_tensor(hd_sp.rt, handle->data, memory, &replica));
     hd_sp_refresh(handle, (unsigned)memory, &replica);
 }
 

@@ -142,7 +142,7 @@ contains
             call expect(heddle_submit(rt, grow, [heddle_update(list)]) == 0, 'submit')
         end do
         call expect(heddle_acquire(rt, heddle_read(list)) == 0, 'acquire')
-        call expect(heddle_acquired_tensor(rt, list, tensor) == 0, 'its tensor')
+        call expect(heddle_acquired_tensor(rt, list, heddle_host, tensor) == 0, 'its tensor')
         call c_f_pointer(tensor%ptr, items, tensor%extent(:1))
         call expect(size(items) == 5, 'it has grown')
         call expect(all(items == [1, 2, 3, 4, 5]), 'and kept its elements')

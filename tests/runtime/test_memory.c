@@ -347,7 +347,36 @@ START_TEST(a_large_memory_evicts_nearly_as_well)
 }
 END_TEST
 
+/* The release is for the host's view, though the device's is the older. */
+START_TEST(views_in_two_memories_last_until_both_are_released)
+{
+    start_devices((test_config){.capacity = 2 * (size_t)TILE_BYTES}, "cpus=1");
+    register_tiles(true);
+    homes[0][0] = 5;
+    heddle_view view;
+    heddle_tensor tensor;
+    assert_ok(heddle_acquire_in(rt, heddle_read(tiles[0]), device_memory(0), &view));
+    assert_fails(heddle_acquired_tensor(rt, tiles[0], HEDDLE_HOST, &tensor), HEDDLE_BAD_ARGUMENT, "memory 0");
+    assert_ok(heddle_acquire(rt, heddle_read(tiles[0]), NULL));
+    assert_ok(heddle_acquired_tensor(rt, tiles[0], HEDDLE_HOST, &tensor));
+    ck_assert_ptr_eq(tensor.ptr, homes[0]);
+    assert_ok(heddle_acquired_tensor(rt, tiles[0], device_memory(0), &tensor));
+    ck_assert_ptr_eq(tensor.ptr, view.ptr);
+    assert_ok(heddle_release(rt, tiles[0]));
+    for (int i = 1; i < 10; i++)
+        SUBMIT(&set, heddle_write(tiles[i]), heddle_int(i), on_device(0));
+    assert_ok(heddle_wait_in_place(rt));
+    ck_assert(heddle_is_in(rt, tiles[0], device_memory(0)));
+    ck_assert_uint_eq(heddle_count(rt, HEDDLE_BYTES_USED, device_memory(0)), 2 * (size_t)TILE_BYTES);
+    assert_ok(heddle_release(rt, tiles[0]));
+    SUBMIT(&set, heddle_write(tiles[0]), heddle_int(6));
+    ck_assert_int_eq(value_of(tiles[0]), 6);
+    stop();
+}
+END_TEST
+
 DEFINE_SUITE("memory", ONCE(a_waiting_parent_gets_the_memory_of_tasks_behind_it),
+             ONCE(views_in_two_memories_last_until_both_are_released),
              ONCE(a_large_memory_evicts_nearly_as_well),
              TIMES(room_for_three_tiles_is_enough_for_three_tile_tasks, 3),
              ONCE(what_is_needed_last_is_evicted_first),

@@ -173,7 +173,7 @@ int take_acquired_step(op_run *o)
     const run *r = o->run;
     const use *u = o->op->uses;
     heddle_tensor tensor;
-    int status = heddle_acquired_tensor(r->rt, r->handles[u->piece], &tensor);
+    int status = heddle_acquired_tensor(r->rt, r->handles[u->piece], HEDDLE_HOST, &tensor);
     if (status)
         return status;
     if (array_in(r, u)->kind && sets_size(r, o->op, 0))

@@ -1,5 +1,5 @@
 /* The rates of the generated factorisations' kernels on the workers of the preset h100, as shares of those
- * workers' nominal rates. doc/experiments.md says how each was measured. */
+ * workers' nominal rates. doc/performance.md says how each was measured. */
 #include "durations.h"
 
 #include <math.h>

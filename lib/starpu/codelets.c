@@ -4,12 +4,17 @@
 
 #include <dlfcn.h>
 
-int hd_sp_implementation(struct starpu_task *task, int worker)
+static bool allows(struct starpu_task *task, int worker, unsigned implementation)
 {
     const struct starpu_codelet *cl = task->cl;
-    int kind = hd_sp.workers[worker].kind;
-    for (unsigned i = 0; i < STARPU_MAXIMPLEMENTATIONS && hd_sp_function(cl, kind, i); i++)
-        if (!cl->can_execute || cl->can_execute((unsigned)worker, task, i))
+    return hd_sp_function(cl, hd_sp.workers[worker].kind, implementation) &&
+           (!cl->can_execute || cl->can_execute((unsigned)worker, task, implementation));
+}
+
+int hd_sp_implementation(struct starpu_task *task, int worker)
+{
+    for (unsigned i = 0; i < STARPU_MAXIMPLEMENTATIONS; i++)
+        if (allows(task, worker, i))
             return (int)i;
     return -1;
 }
@@ -26,11 +31,11 @@ static bool may_run_on(struct starpu_task *task, unsigned kinds, int worker)
 int starpu_worker_can_execute_task_impl(unsigned worker, struct starpu_task *task, unsigned *implementations)
 {
     const struct starpu_codelet *cl = task->cl;
-    int kind = hd_sp_worker_at((int)worker)->kind;
+    hd_sp_worker_at((int)worker); /* which checks it */
     unsigned mask = 0;
     bool may_run = cl && may_run_on(task, hd_sp_kinds(cl, task->where), (int)worker);
-    for (unsigned i = 0; may_run && i < STARPU_MAXIMPLEMENTATIONS && hd_sp_function(cl, kind, i); i++)
-        mask |= (unsigned)(!cl->can_execute || cl->can_execute(worker, task, i)) << i;
+    for (unsigned i = 0; may_run && i < STARPU_MAXIMPLEMENTATIONS; i++)
+        mask |= (unsigned)allows(task, (int)worker, i) << i;
     if (implementations)
         *implementations = mask;
     return mask != 0;
@@ -123,10 +128,12 @@ bool hd_sp_place(struct starpu_task *task, hd_sp_placement *placement)
 
 static starpu_cpu_func_t first_function(const struct starpu_codelet *cl)
 {
-    starpu_cpu_func_t function = NULL;
-    for (int kind = 0; kind < HEDDLE_KINDS && !function; kind++)
-        function = hd_sp_function(cl, kind, 0);
-    return function;
+    for (int kind = 0; kind < HEDDLE_KINDS; kind++) {
+        int first = hd_sp_first_implementation(cl, kind);
+        if (first >= 0)
+            return hd_sp_function(cl, kind, (unsigned)first);
+    }
+    return NULL;
 }
 
 static const char *given_name(const struct starpu_codelet *cl)

@@ -25,13 +25,22 @@ static inline starpu_cpu_func_t hd_sp_function(const struct starpu_codelet *cl, 
     return kind == HEDDLE_CPU ? cl->cpu_func : kind == HEDDLE_CUDA ? cl->cuda_func : cl->opencl_func;
 }
 
+/* The number of its first function for a kind of worker, or -1. A program may leave gaps in the list. */
+static inline int hd_sp_first_implementation(const struct starpu_codelet *cl, int kind)
+{
+    for (int i = 0; i < STARPU_MAXIMPLEMENTATIONS; i++)
+        if (hd_likely(hd_sp_function(cl, kind, (unsigned)i)))
+            return i;
+    return -1;
+}
+
 /* The kinds of worker here that a codelet has functions for and allows. */
 static inline unsigned hd_sp_kinds(const struct starpu_codelet *cl, int32_t where)
 {
     unsigned mask = where != -1 ? (unsigned)where : cl->where ? cl->where : ~0U;
     unsigned kinds = 0, allowed = mask / STARPU_CPU & hd_sp.kinds;
     for (int kind = 0; allowed >> kind; kind++)
-        if (allowed >> kind & 1 && hd_sp_function(cl, kind, 0))
+        if (allowed >> kind & 1 && hd_sp_first_implementation(cl, kind) >= 0)
             kinds |= 1U << kind;
     return kinds;
 }

@@ -55,8 +55,6 @@ HINT(hipblas_init, void)
 HINT(hipblas_shutdown, void)
 
 HINT(perfmodel_init, struct starpu_perfmodel *model)
-HINT(perfmodel_update_history, struct starpu_perfmodel *model, struct starpu_task *task,
-     struct starpu_perfmodel_arch *arch, unsigned cpu, unsigned implementation, double length)
 HINT_GIVING(int, perfmodel_unload_model, struct starpu_perfmodel *model)
 HINT(fxt_autostart_profiling, int autostart)
 HINT(fxt_start_profiling, void)

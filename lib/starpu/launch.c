@@ -91,7 +91,8 @@ HD_INLINE void run_compact(hd_sp_frame *frame, int kind, unsigned node)
     for (unsigned i = 0; i < task->count; i++)
         buffers[i] = interface_of(frame->call, i, task->handles[i], task->modes[i], node, &rooms[i]);
     frame->buffers = buffers;
-    hd_sp_call_function(frame, hd_sp_function(task->as.codelet, kind, 0),
+    frame->implementation = (unsigned)hd_sp_first_implementation(task->as.codelet, kind);
+    hd_sp_call_function(frame, hd_sp_function(task->as.codelet, kind, frame->implementation),
                         task->has_values ? hd_sp_values_of(task) : task->arg);
     frame->buffers = NULL;
 }
@@ -118,8 +119,8 @@ static void run_function(hd_sp_frame *frame, int kind, unsigned node)
     buffers[count] = NULL;
     frame->buffers = buffers;
     frame->width = heddle_cores_of(frame->call, NULL, 0);
-    if (task->cl->can_execute && !hd_sp.simulated)
-        frame->implementation = (unsigned)STARPU_MAX(0, hd_sp_implementation(task, frame->worker));
+    int chosen = task->cl->can_execute && !hd_sp.simulated ? hd_sp_implementation(task, frame->worker) : -1;
+    frame->implementation = (unsigned)(chosen < 0 ? hd_sp_first_implementation(task->cl, kind) : chosen);
     starpu_cpu_func_t function = hd_sp_function(task->cl, kind, frame->implementation);
     if (frame->width > 1 && task->cl->type == STARPU_SPMD)
         run_spmd(frame, function);
@@ -244,9 +245,9 @@ HD_INLINE const heddle_codelet *codelet_for(const struct starpu_codelet *cl, uns
         HEDDLE_CODELET(BODIES, .seconds = seconds, .flags = HEDDLE_BLOCKING)};
     blocks &= kinds > 1U << HEDDLE_CPU;
     for (int kind = HEDDLE_CUDA; kinds >> kind; kind++)
-        for (unsigned i = 0;
-             kinds >> kind & 1 && i < STARPU_MAXIMPLEMENTATIONS && hd_sp_function(cl, kind, i); i++)
-            blocks |= !hd_sp_is_async(cl, kind, i) || (kind == HEDDLE_OPENCL && hd_sp.lanes_differ);
+        for (unsigned i = 0; kinds >> kind & 1 && i < STARPU_MAXIMPLEMENTATIONS; i++)
+            blocks |= hd_sp_function(cl, kind, i) &&
+                      (!hd_sp_is_async(cl, kind, i) || (kind == HEDDLE_OPENCL && hd_sp.lanes_differ));
     return hd_sp_intern(cl, kinds, &patterns[blocks + 2 * has_costs]);
 }
 

@@ -224,7 +224,7 @@ size_t starpu_memory_get_used(unsigned node)
 {
     bool is_disk = starpu_node_get_kind(node) == STARPU_DISK_RAM;
     return hd_load(nodes[node].counted, relaxed) +
-           (is_disk ? 0 : heddle_count(hd_sp.rt, HEDDLE_BYTES_HELD, (int)node));
+           (is_disk ? 0 : heddle_count(hd_sp.rt, HEDDLE_BYTES_USED, (int)node));
 }
 
 starpu_ssize_t starpu_memory_get_available(unsigned node)
@@ -264,13 +264,20 @@ void starpu_memory_wait_available(unsigned node, size_t bytes)
         starpu_memory_deallocate(node, bytes);
 }
 
-/* This holds the program's own declarations to a node's limit. Heddle's data have that limit to themselves,
- * since its pools keep their memory, and a wait for them would never end. */
+/* As in StarPU, data make way for the program's allocations only if they have somewhere to go. */
+static size_t unevictable_bytes(unsigned node)
+{
+    const char *swap = getenv("STARPU_DISK_SWAP");
+    bool has_disk = (swap && *swap) || starpu_memory_nodes_get_count_by_kind(STARPU_DISK_RAM);
+    return node == STARPU_MAIN_RAM && !has_disk ? heddle_count(hd_sp.rt, HEDDLE_BYTES_USED, HEDDLE_HOST) : 0;
+}
+
 int starpu_memory_allocate(unsigned node, size_t bytes, int flags)
 {
     starpu_ssize_t total = flags & STARPU_MEMORY_OVERFLOW ? -1 : starpu_memory_get_total(node);
     for (;; starpu_usleep(100)) {
-        if (hd_add(nodes[node].counted, bytes, relaxed) + bytes <= (size_t)total)
+        size_t counted = hd_add(nodes[node].counted, bytes, relaxed) + bytes;
+        if (total < 0 || counted + unevictable_bytes(node) <= (size_t)total)
             return 0;
         starpu_memory_deallocate(node, bytes);
         if (!(flags & STARPU_MEMORY_WAIT) || bytes > (size_t)total)

@@ -1,18 +1,22 @@
-/* Predicted lengths: a model's own cost function, or else what Heddle stored in earlier runs. */
+/* Predicted lengths and energies: a model's own cost function, or else the measurements that the program has
+ * given and that Heddle stored in earlier runs. */
 #include "base/array.h"
 #include "codelets.h"
 #include "profiling.h"
 
 #include <heddle/model.h>
+#include <heddle/sim.h>
 #include <math.h>
 
-typedef struct timing {
-    char *codelet;
-    int worker; /* one that has its identity */
-    double bytes, seconds;
-} timing;
+typedef struct sample {
+    char *model; /* its symbol */
+    int worker;  /* one that has its identity */
+    double bytes;
+    double value;   /* the mean, in microseconds or joules */
+    unsigned given; /* measurements from the program; 0 if Heddle stored it */
+} sample;
 
-static HD_ARRAY(timing) timings;
+static HD_ARRAY(sample) samples;
 static bool is_loaded;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -29,53 +33,148 @@ static const char *identity_of(int worker)
     return heddle_worker_at(hd_sp.rt, hd_sp.workers[worker].worker)->identity;
 }
 
+static void add_sample(const char *model, sample added)
+{
+    if (!hd_array_append(samples, added) || !(samples.at[samples.count - 1].model = strdup(model)))
+        hd_sp_die("out of memory, for model '%s'", model);
+}
+
 static void keep(const heddle_timing *stored, void *user)
 {
     (void)user;
     for (int worker = 0; stored->kind == HEDDLE_TIMING_TASK && worker < hd_sp.worker_count; worker++) {
         if (strcmp(identity_of(worker), stored->identity) != 0)
             continue;
-        char *name = strdup(stored->codelet);
-        if (!name ||
-            !hd_array_append(timings, (timing){name, worker, (double)stored->bytes, stored->seconds}))
-            free(name);
+        add_sample(stored->codelet, (sample){NULL, worker, (double)stored->bytes, stored->seconds * 1e6, 0});
         return;
     }
 }
 
-void hd_sp_forget_timings(void)
+void hd_sp_forget_samples(void)
 {
-    while (timings.count)
-        free(timings.at[--timings.count].codelet);
-    free(timings.at);
-    timings.at = NULL;
-    timings.room = 0;
+    while (samples.count)
+        free(samples.at[--samples.count].model);
+    free(samples.at);
+    samples.at = NULL;
+    samples.room = 0;
     is_loaded = false;
 }
 
-/* Scales the timing of the nearest size. */
-static double stored_length(struct starpu_task *task, int worker)
+static double bytes_of(struct starpu_task *task)
 {
-    char room[128];
-    const char *name = hd_sp_model_name(task->cl, room, sizeof room);
-    double bytes = 0, length = NAN, nearest = INFINITY;
+    double bytes = 0;
     for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); i++)
         bytes += (double)starpu_data_get_size(STARPU_TASK_GET_HANDLE(task, i));
-    pthread_mutex_lock(&lock);
+    return bytes;
+}
+
+/* The sample of the nearest size, or NULL. It needs the lock. */
+static sample *nearest_sample(const char *model, int worker, double bytes)
+{
+    sample *best = NULL;
+    double least = INFINITY;
     if (!is_loaded)
         heddle_models_visit(NULL, keep, NULL);
     is_loaded = true;
-    for (size_t i = 0; i < timings.count; i++) {
-        const timing *t = &timings.at[i];
-        double ratio = (bytes + 1) / (t->bytes + 1), distance = fabs(log(ratio));
-        if (distance < nearest && !strcmp(t->codelet, name) &&
-            !strcmp(identity_of(t->worker), identity_of(worker))) {
-            nearest = distance;
-            length = t->seconds * 1e6 * ratio;
+    for (size_t i = 0; i < samples.count; i++) {
+        sample *s = &samples.at[i];
+        double distance = fabs(log((bytes + 1) / (s->bytes + 1)));
+        if (distance < least && !strcmp(s->model, model) &&
+            !strcmp(identity_of(s->worker), identity_of(worker))) {
+            least = distance;
+            best = s;
         }
     }
+    return best;
+}
+
+/* Only a codelet's own model of time can do without a symbol. */
+static const char *symbol_of(const struct starpu_perfmodel *model, const struct starpu_task *task, char *room,
+                             size_t bytes)
+{
+    return model == task->cl->model ? hd_sp_model_name(task->cl, room, bytes) : model->symbol;
+}
+
+static double scale_nearest(const struct starpu_perfmodel *model, struct starpu_task *task, int worker)
+{
+    char room[128];
+    const char *symbol = symbol_of(model, task, room, sizeof room);
+    double bytes = bytes_of(task);
+    pthread_mutex_lock(&lock);
+    const sample *s = symbol ? nearest_sample(symbol, worker, bytes) : NULL;
+    double value = s ? s->value * (bytes + 1) / (s->bytes + 1) : NAN;
     pthread_mutex_unlock(&lock);
-    return length;
+    return value;
+}
+
+static void record(const struct starpu_perfmodel *model, struct starpu_task *task, int worker, double value,
+                   unsigned count)
+{
+    char room[128];
+    const char *symbol = symbol_of(model, task, room, sizeof room);
+    double bytes = bytes_of(task);
+    if (!symbol)
+        hd_sp_die("a model needs a symbol before it is given a measurement");
+    pthread_mutex_lock(&lock);
+    sample *s = nearest_sample(symbol, worker, bytes);
+    if (s && s->bytes == bytes) {
+        s->given += count;
+        s->value += (value - s->value) * count / s->given;
+    } else {
+        add_sample(symbol, (sample){NULL, worker, bytes, value, count});
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void starpu_perfmodel_update_history_n(struct starpu_perfmodel *model, struct starpu_task *task,
+                                       struct starpu_perfmodel_arch *arch, unsigned cpu,
+                                       unsigned implementation, double mean, unsigned count)
+{
+    int worker = starpu_worker_get_by_devid(arch->devices[0].type, arch->devices[0].devid);
+    (void)cpu, (void)implementation;
+    if (model && count && worker >= 0)
+        record(model, task, worker, mean, count);
+}
+
+void starpu_perfmodel_update_history(struct starpu_perfmodel *model, struct starpu_task *task,
+                                     struct starpu_perfmodel_arch *arch, unsigned cpu,
+                                     unsigned implementation, double measured)
+{
+    starpu_perfmodel_update_history_n(model, task, arch, cpu, implementation, measured, 1);
+}
+
+/* Of one worker, or with -1 of all those of a type. NAN if any is not known, or there is none. */
+static double joules_of(int worker, enum starpu_worker_archtype type)
+{
+    double sum = 0;
+    if (worker >= 0)
+        return heddle_joules(hd_sp.rt, hd_sp_worker_at(worker)->worker);
+    for (int i = 0; i < hd_sp.worker_count; i++)
+        if (hd_sp.workers[i].kind == (int)type && !hd_sp.workers[i].lane)
+            sum += heddle_joules(hd_sp.rt, hd_sp.workers[i].worker);
+    return starpu_worker_get_count_by_type(type) ? sum : NAN;
+}
+
+static double joules_at_start = NAN;
+
+int starpu_energy_start(int worker, enum starpu_worker_archtype type)
+{
+    hd_sp_require_program(__func__);
+    joules_at_start = joules_of(worker, type);
+    return isnan(joules_at_start) ? -1 : 0;
+}
+
+int starpu_energy_stop(struct starpu_perfmodel *model, struct starpu_task *task, unsigned implementation,
+                       unsigned tasks, int worker, enum starpu_worker_archtype type)
+{
+    (void)implementation;
+    hd_sp_require_program(__func__);
+    double joules = joules_of(worker, type) - joules_at_start;
+    joules_at_start = NAN;
+    if (isnan(joules) || !tasks || !model)
+        return -1;
+    record(model, task, worker < 0 ? starpu_worker_get_by_type(type, 0) : worker, joules / tasks, tasks);
+    return 0;
 }
 
 typedef struct heddle_starpu_cost {
@@ -129,8 +228,7 @@ static double predict(struct starpu_perfmodel *model, struct starpu_task *task,
                own = heddle_worker_at(hd_sp.rt, hd_sp.workers[worker].worker)->flops;
         return model->cost_function(task, implementation) * (core > 0 && own > 0 ? core / own : 1);
     }
-    return model == task->cl->model && model->type >= STARPU_HISTORY_BASED ? stored_length(task, worker)
-                                                                           : NAN;
+    return model->type >= STARPU_HISTORY_BASED ? scale_nearest(model, task, worker) : NAN;
 }
 
 double starpu_task_expected_length(struct starpu_task *task, struct starpu_perfmodel_arch *arch,

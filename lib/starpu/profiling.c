@@ -120,7 +120,7 @@ void starpu_display_stats(void)
 void hd_sp_stop_profiling(void)
 {
     starpu_display_stats();
-    hd_sp_forget_timings();
+    hd_sp_forget_samples();
 }
 
 void hd_sp_profile_submission(struct starpu_task *task)

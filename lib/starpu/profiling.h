@@ -15,6 +15,6 @@ void hd_sp_profile_end(struct starpu_task *task);
 void hd_sp_profile_callback(struct starpu_task *task, bool is_over);
 
 /* models.c */
-void hd_sp_forget_timings(void);
+void hd_sp_forget_samples(void);
 
 #endif

@@ -55,7 +55,8 @@ static void set_job(tag *t, hd_sp_job *job)
 static void free_tag(void *gone)
 {
     tag *t = gone;
-    set_job(t, NULL);
+    if (t->job)
+        hd_sp_unbind_tags(t->job);
     hd_sp_drop_gate(&t->gate);
     hd_sp_drop_trigger(&t->done);
     free(t);
@@ -64,6 +65,7 @@ static void free_tag(void *gone)
 static void erase(tag *t)
 {
     tdelete(t, &tags, compare);
+    set_job(t, NULL);
     free_tag(t);
 }
 
@@ -175,6 +177,7 @@ void starpu_tag_remove(starpu_tag_t id)
     hd_sp_unlock();
 }
 
+/* A task that still waits for a tag never runs. */
 void starpu_tag_clear(void)
 {
     hd_sp_lock();

@@ -300,6 +300,45 @@ START_TEST(data_beyond_the_memory_limits_come_back_intact)
 }
 END_TEST
 
+START_TEST(counted_allocations_have_what_the_data_leave)
+{
+    enum { LENGTH = 3 << 17, BYTES = LENGTH * sizeof(int64_t) };
+    void *memory;
+    setenv("STARPU_LIMIT_CPU_MEM", "5", 1);
+    START();
+    starpu_data_handle_t x = integers(_i, NULL, LENGTH, 1, LENGTH);
+    starpu_data_acquire(x, STARPU_W);
+    ck_assert_int_eq(starpu_malloc_flags(&memory, BYTES, STARPU_MALLOC_COUNT), -ENOMEM);
+    ck_assert_int_lt(starpu_memory_get_available(STARPU_MAIN_RAM), BYTES);
+    starpu_data_release(x);
+    starpu_data_unregister(x);
+    ck_assert_int_eq(starpu_malloc_flags(&memory, BYTES, STARPU_MALLOC_COUNT), 0);
+    ck_assert_uint_eq(starpu_memory_get_used(STARPU_MAIN_RAM), BYTES);
+    starpu_free_flags(memory, BYTES, STARPU_MALLOC_COUNT);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(a_datum_may_be_read_on_two_nodes_at_once)
+{
+    START();
+    unsigned node = starpu_worker_get_memory_node((unsigned)some_device());
+    starpu_data_handle_t x = integers(false, NULL, 1, 1, 1);
+    int64_t there = 0;
+    INSERT(&set, STARPU_W, x, VALUE(int, 4));
+    starpu_data_acquire(x, STARPU_R);
+    starpu_data_acquire_on_node(x, (int)node, STARPU_R);
+    tile t = tile_of(starpu_data_get_interface_on_node(x, node));
+    ck_assert_int_eq(t.base == starpu_matrix_get_local_ptr(x), node == STARPU_MAIN_RAM);
+    starpu_interface_copy(t.base, t.offset, node, (uintptr_t)&there, 0, STARPU_MAIN_RAM, sizeof there, NULL);
+    starpu_data_release_on_node(x, (int)node);
+    ck_assert(there == 4 && *(int64_t *)starpu_matrix_get_local_ptr(x) == 4);
+    starpu_data_release(x);
+    starpu_data_unregister(x);
+    starpu_shutdown();
+}
+END_TEST
+
 START_TEST(a_home_may_be_a_file_on_a_disk_node)
 {
     char path[PATH_MAX], name[] = "value";
@@ -527,7 +566,9 @@ DEFINE_SUITE("starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_ove
              TIMES(a_home_or_a_replica_may_be_the_programs_memory_on_a_device, 2),
              ONCE(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere),
              TIMES(data_beyond_the_memory_limits_come_back_intact, 2),
-             ONCE(a_home_may_be_a_file_on_a_disk_node), ONCE(each_cuda_worker_has_one_stream_of_its_own),
+             TIMES(counted_allocations_have_what_the_data_leave, 2),
+             ONCE(a_datum_may_be_read_on_two_nodes_at_once), ONCE(a_home_may_be_a_file_on_a_disk_node),
+             ONCE(each_cuda_worker_has_one_stream_of_its_own),
              ONCE(an_opencl_kernel_may_ignore_a_childs_offset),
              ONCE(a_variables_ptr_is_its_buffer_on_any_device),
              TIMES(read_only_copies_are_shared_until_the_value_changes, 4),

@@ -1,6 +1,8 @@
 /* Tasks: insertion, callbacks, explicit dependencies, tags, regeneration, workers and contexts. */
 #include "fixture.h"
 
+#include <heddle/sim.h>
+
 #define BODY(which, ...)                                                                             \
     static void which##_body(void **buffers, void *arg);                                             \
     static struct starpu_codelet which = {.cpu_funcs = {which##_body}, .name = #which, __VA_ARGS__}; \
@@ -314,6 +316,28 @@ START_TEST(a_task_runs_only_where_it_may)
 }
 END_TEST
 
+START_TEST(a_codelet_may_leave_out_its_first_implementation)
+{
+    struct starpu_codelet second = {.cpu_funcs = {NULL, counts_body}};
+    start();
+    INSERT(&second, STARPU_TASK_SYNCHRONOUS, _i);
+    starpu_shutdown();
+    ck_assert_int_eq(counter, 1);
+}
+END_TEST
+
+START_TEST(a_task_whose_tag_never_comes_does_not_run_at_the_shutdown)
+{
+    start();
+    starpu_tag_declare_deps(2, 1, (starpu_tag_t)1);
+    struct starpu_task *task = starpu_task_build(&counts, STARPU_TAG, (starpu_tag_t)2, 0);
+    ck_assert_int_eq(starpu_task_submit(task), 0);
+    starpu_shutdown();
+    ck_assert_int_eq(counter, 0);
+    starpu_task_destroy(task);
+}
+END_TEST
+
 START_TEST(pinned_tasks_keep_their_worker_order)
 {
     start_with_x();
@@ -372,6 +396,50 @@ START_TEST(a_simulation_follows_the_cost_function)
     ck_assert_int_eq(_i ? starpu_task_wait_for_all() : starpu_tag_wait(2), 0);
     starpu_perfmodel_deinit(&model);
     ck_assert_double_eq_tol(starpu_timing_now(), 6e6, 1e3);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(measurements_from_the_program_predict_other_sizes)
+{
+    struct starpu_perfmodel time = {.type = STARPU_HISTORY_BASED, .symbol = "fed by the program"};
+    struct starpu_codelet codelet = {.cpu_funcs = {counts_body}, .nbuffers = 1, .model = &time};
+    struct starpu_task task = STARPU_TASK_INITIALIZER;
+    start();
+    starpu_data_handle_t small = integers(false, NULL, 1000, 1, 1000),
+                         large = integers(true, NULL, 3000, 1, 3000);
+    struct starpu_perfmodel_arch *arch = starpu_worker_get_perf_archtype(1, 0);
+    task.cl = &codelet;
+    task.handles[0] = small;
+    ck_assert_double_nan(starpu_task_expected_length(&task, arch, 0));
+    starpu_perfmodel_update_history(&time, &task, arch, 0, 0, 10);
+    starpu_perfmodel_update_history_n(&time, &task, arch, 0, 0, 50, 3);
+    task.handles[0] = large;
+    ck_assert_double_eq_tol(starpu_task_expected_length(&task, arch, 0), 3 * 40, 0.1);
+    starpu_data_unregister(small);
+    starpu_data_unregister(large);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(the_energy_of_a_batch_of_tasks_is_shared_among_them)
+{
+    struct starpu_perfmodel time = {.type = STARPU_COMMON, .cost_function = two_seconds},
+                            energy = {.type = STARPU_HISTORY_BASED, .symbol = "energy"};
+    struct starpu_codelet slow = {.cpu_funcs = {counts_body}, .model = &time, .energy_model = &energy};
+    struct starpu_task task = STARPU_TASK_INITIALIZER;
+    setenv("HEDDLE_SIMULATE", "cpu=2", 1);
+    start();
+    task.cl = &slow;
+    ck_assert_int_eq(starpu_energy_start(-1, STARPU_CUDA_WORKER), -1);
+    ck_assert_int_eq(starpu_energy_start(-1, STARPU_CPU_WORKER), 0);
+    for (int i = 0; i < 6; i++)
+        INSERT(&slow, STARPU_PRIORITY, 0);
+    starpu_task_wait_for_all();
+    ck_assert_int_eq(starpu_energy_stop(&energy, &task, 0, 6, -1, STARPU_CPU_WORKER), 0);
+    double each = starpu_task_expected_energy(&task, starpu_worker_get_perf_archtype(0, 0), 0);
+    ck_assert_double_gt(each, 0);
+    ck_assert_double_eq_tol(6 * each, heddle_joules(heddle_starpu_runtime(), HEDDLE_ALL), 1e-3 * each);
     starpu_shutdown();
 }
 END_TEST
@@ -511,5 +579,9 @@ DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
              ONCE(a_task_may_be_filled_in_a_buffer_at_a_time),
              ONCE(a_task_that_fails_is_tried_again_before_its_successors),
              ONCE(workers_are_bound_to_the_cores_that_are_named), TIMES(the_program_may_drive_a_worker, 2),
+             TIMES(a_codelet_may_leave_out_its_first_implementation, 2),
+             ONCE(a_task_whose_tag_never_comes_does_not_run_at_the_shutdown),
+             ONCE(measurements_from_the_program_predict_other_sizes),
+             ONCE(the_energy_of_a_batch_of_tasks_is_shared_among_them),
              ONCE(profiling_tells_where_and_when_a_task_ran),
              TIMES(starpus_variables_set_options_and_heddles_win, 3), ONCE(misuse_ends_the_process_by_name))

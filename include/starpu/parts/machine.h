@@ -51,6 +51,7 @@ struct heddle_runtime *heddle_starpu_runtime(void);
 
 char *starpu_getenv(const char *name);
 int starpu_getenv_number(const char *name);
+#define _starpu_silent (starpu_getenv_number("STARPU_SILENT") > 0)
 int starpu_getenv_number_default(const char *name, int fallback);
 float starpu_getenv_float_default(const char *name, float fallback);
 int starpu_get_env_size_default(const char *name, int fallback);

@@ -46,16 +46,25 @@ int starpu_perfmodel_deinit(struct starpu_perfmodel *model);
 int starpu_perfmodel_unload_model(struct starpu_perfmodel *model);
 int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model, int implementation,
                                                    starpu_perfmodel_per_arch_cost_function function, ...);
-/* A hint, which is not used: Heddle's models learn only from what they time. */
+/* These measurements serve starpu_task_expected_length() and its like until the shutdown. Heddle's policies
+ * learn only from what they time. */
 void starpu_perfmodel_update_history(struct starpu_perfmodel *model, struct starpu_task *task,
                                      struct starpu_perfmodel_arch *arch, unsigned cpu,
-                                     unsigned implementation, double length);
+                                     unsigned implementation, double measured);
+void starpu_perfmodel_update_history_n(struct starpu_perfmodel *model, struct starpu_task *task,
+                                       struct starpu_perfmodel_arch *arch, unsigned cpu,
+                                       unsigned implementation, double mean, unsigned count);
+/* Likewise. They give -1 where heddle_joules() cannot read the counters. */
+int starpu_energy_start(int worker, enum starpu_worker_archtype type);
+int starpu_energy_stop(struct starpu_perfmodel *model, struct starpu_task *task, unsigned implementation,
+                       unsigned tasks, int worker, enum starpu_worker_archtype type);
 struct starpu_perfmodel_arch *starpu_worker_get_perf_archtype(int worker, unsigned context);
 const char *starpu_perfmodel_get_archtype_name(enum starpu_worker_archtype type);
 uint32_t starpu_task_data_footprint(struct starpu_task *task);
 uint32_t starpu_task_footprint(struct starpu_perfmodel *model, struct starpu_task *task,
                                struct starpu_perfmodel_arch *arch, unsigned implementation);
-/* NAN until an earlier run has timed the codelet on such a worker, unless its model has a cost function. */
+/* NAN unless the model has a cost function, or a measurement on such a worker from the program or an earlier
+ * run. */
 double starpu_task_expected_length(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
                                    unsigned implementation);
 double starpu_task_worker_expected_length(struct starpu_task *task, unsigned worker, unsigned context,

@@ -192,7 +192,12 @@ unsigned starpu_worker_is_combined_worker(int worker)
     return worker >= hd_sp.worker_count;
 }
 
-int starpu_combined_worker_get_id(void) __attribute__((alias("starpu_worker_get_id")));
+int starpu_combined_worker_get_id(void)
+{
+    const struct starpu_task *task =
+        hd_sp_self.frame && hd_sp_self.frame->call ? hd_sp_self.frame->task : NULL;
+    return task && task->execute_on_a_specific_worker ? (int)task->workerid : starpu_worker_get_id();
+}
 
 int starpu_combined_worker_get_size(void)
 {

@@ -352,14 +352,16 @@ END_TEST
 BODY(notes_rank, .type = STARPU_SPMD, .max_parallelism = INT_MAX)
 {
     observed += starpu_combined_worker_get_size() << 4 * starpu_combined_worker_get_rank();
+    counter += starpu_combined_worker_get_id();
 }
 
 START_TEST(an_spmd_task_runs_once_for_each_of_its_cores)
 {
     start();
-    INSERT(&notes_rank, STARPU_EXECUTE_ON_WORKER, starpu_combined_worker_assign_workerid(2, (int[]){0, 1}));
+    int both = starpu_combined_worker_assign_workerid(2, (int[]){0, 1});
+    INSERT(&notes_rank, STARPU_EXECUTE_ON_WORKER, both);
     starpu_shutdown();
-    ck_assert_int_eq(observed, 0x22);
+    ck_assert(observed == 0x22 && counter == 2 * both);
 }
 END_TEST
 

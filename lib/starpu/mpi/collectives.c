@@ -1,4 +1,5 @@
 /* Calls that all ranks make to move owned data. */
+#include "batch.h"
 #include "owners.h"
 
 int starpu_mpi_get_data_on_node_detached(MPI_Comm comm, starpu_data_handle_t handle, int rank,
@@ -43,38 +44,22 @@ void starpu_mpi_data_migrate(MPI_Comm comm, starpu_data_handle_t handle, int ran
         starpu_data_invalidate_submit(handle);
 }
 
-typedef struct countdown {
-    atomic_int left;
-    void (*callback)(void *), *arg;
-} countdown;
-
-static void count_down(void *user)
-{
-    countdown *c = user;
-    if (hd_subtract(c->left, 1, acq_rel) == 1) {
-        hd_sp_call_back(c->callback, c->arg, NULL);
-        free(c);
-    }
-}
-
 /* As in StarPU, the callback does not run on a rank that has nothing to send or receive. */
 static int exchange(starpu_data_handle_t *handles, int count, int root, MPI_Comm comm, bool scatters,
                     void (*callback)(void *), void *arg)
 {
     int me = hd_sp_rank_in(comm);
-    countdown *c = hd_sp_zeros(sizeof *c);
-    atomic_init(&c->left, 1);
-    c->arg = arg;
+    hd_sp_batch *batch = hd_sp_open_batch(NULL, arg);
     for (int i = 0; i < count; i++) {
         int owner = handles[i] ? hd_sp_owner_of(handles[i]) : root;
         if (owner == root || (me != root && me != owner))
             continue;
-        c->callback = callback;
-        hd_add(c->left, 1, relaxed);
-        (scatters == (me == root) ? starpu_mpi_isend_detached : starpu_mpi_irecv_detached)(
-            handles[i], me == root ? owner : root, hd_sp_tag_of(handles[i]), comm, count_down, c);
+        batch->callback = callback;
+        hd_sp_post_in(batch,
+                      (hd_sp_request){scatters == (me == root) ? HD_SP_SEND : HD_SP_RECEIVE, handles[i], comm,
+                                      me == root ? owner : root, .tag = hd_sp_tag_of(handles[i])});
     }
-    count_down(c);
+    hd_sp_close_batch(batch);
     return 0;
 }
 

@@ -1,5 +1,5 @@
 /* The many spellings of a send and a receive. */
-#include "messages.h"
+#include "batch.h"
 
 #define SEND .action = HD_SP_SEND, .handle = handle, .comm = comm, .peer = peer, .tag = tag
 #define RECEIVE .action = HD_SP_RECEIVE, .handle = handle, .comm = comm, .peer = peer, .tag = tag
@@ -138,30 +138,20 @@ int starpu_mpi_issend_detached(starpu_data_handle_t handle, HEDDLE_STARPU_PEER, 
     return starpu_mpi_issend_detached_prio(handle, peer, tag, STARPU_DEFAULT_PRIO, comm, callback, arg);
 }
 
-typedef struct unlocking {
-    atomic_uint left;
-    starpu_tag_t tag;
-} unlocking;
-
-static void count_down(void *user)
+static void notify(void *tag)
 {
-    unlocking *u = user;
-    if (hd_subtract(u->left, 1, acq_rel) == 1) {
-        starpu_tag_notify_from_apps(u->tag);
-        free(u);
-    }
+    starpu_tag_notify_from_apps(*(starpu_tag_t *)tag);
+    free(tag);
 }
 
 static int post_all(enum hd_sp_action action, unsigned count, starpu_data_handle_t *handles, const int *peers,
                     const starpu_mpi_tag_t *tags, MPI_Comm *comms, starpu_tag_t unlocked)
 {
-    unlocking *u = hd_sp_zeros(sizeof *u);
-    u->tag = unlocked;
-    atomic_init(&u->left, count + 1);
+    hd_sp_batch *batch =
+        hd_sp_open_batch(notify, memcpy(hd_sp_zeros(sizeof unlocked), &unlocked, sizeof unlocked));
     for (unsigned i = 0; i < count; i++)
-        hd_sp_post((hd_sp_request){action, handles[i], comms[i], peers[i], tags[i], count_down, .arg = u},
-                   true);
-    count_down(u);
+        hd_sp_post_in(batch, (hd_sp_request){action, handles[i], comms[i], peers[i], .tag = tags[i]});
+    hd_sp_close_batch(batch);
     return 0;
 }
 

@@ -24,10 +24,12 @@ foreach name : ['readers', 'files', 'durations', 'simulate', 'compare', 'optimal
   test('lab-' + name, program, env: test_variables, depends: [heddle_command, subject, plugin], timeout: 300)
 endforeach
 
-# With clang: ninja tests/lab/fuzz-graph tests/lab/fuzz-machine
+# With clang: ninja tests/lab/fuzz-graph, and so on.
 if cc.get_id() == 'clang'
   fuzzing = '-fsanitize=fuzzer,address,undefined'
   executable('fuzz-graph', 'fuzz_graph.c', graph_sources, dependencies: lab_needs,
+             c_args: fuzzing, link_args: fuzzing, build_by_default: false)
+  executable('fuzz-durations', 'fuzz_durations.c', '../../lib/lab/durations_file.c', dependencies: lab_internal_dep,
              c_args: fuzzing, link_args: fuzzing, build_by_default: false)
   executable('fuzz-machine', 'fuzz_machine.c', '../../drivers/sim/machine.c', '../../drivers/sim/machine_file.c',
              '../../drivers/sim/presets.c', '../../lib/base/error.c', include_directories: private_include,

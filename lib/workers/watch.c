@@ -47,8 +47,12 @@ bool hd_any_awaits_data(hd_runtime *rt)
 /* First everything tries again. Then a child gives up, since its parent then ends and frees memory. */
 static void break_deadlock(hd_runtime *rt, hd_watchdog *watch)
 {
+    hd_set(rt->deadlock_victim,
+           watch->steps == 0   ? HD_NOBODY
+           : watch->steps == 1 ? HD_A_CHILD
+                               : HD_ANY_TASK,
+           seq_cst);
     watch->steps += watch->steps <= HD_ANY_TASK;
-    hd_set(rt->deadlock_victim, watch->steps - 1, seq_cst);
     hd_store_retry_claims(&rt->store);
     watch->epoch++;
 }

@@ -55,10 +55,11 @@ static int expand(const char *source, trace_names *sources, trace_names *swept)
     for (rest += strcspn(rest, ":,"); continues_list(rest);)
         rest += 1 + strcspn(rest + 1, ":,");
     int status = note_parameter(source, list, swept) ? 0 : HEDDLE_NO_MEMORY;
-    for (const char *value = list; value < rest && !status; value += strcspn(value, ":,") + 1) {
+    for (const char *end = list - 1; end < rest && !status;) {
+        const char *value = end + 1;
         char *one;
-        if (asprintf(&one, "%.*s%.*s%s", (int)(list - source), source, (int)strcspn(value, ":,"), value,
-                     rest) < 0)
+        end = value + strcspn(value, ":,");
+        if (asprintf(&one, "%.*s%.*s%s", (int)(list - source), source, (int)(end - value), value, rest) < 0)
             return trace_no_memory();
         status = expand(one, sources, swept);
         free(one);

@@ -13,12 +13,14 @@ typedef struct hd_plain_draft {
     uint32_t count;
     size_t edges, copied_bytes; /* at most */
     int priority;
+    uint8_t flags;
     const char *label;
     const heddle_arg *on_end;
     heddle_task *handle;
 } hd_plain_draft;
 
-HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *draft, const heddle_arg *arg)
+HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *draft, const heddle_arg *arg,
+                                     bool commutes)
 {
     hd_shard *shard = by->shard;
     hd_node *node = hd_graph_node(by->graph, arg->as.data);
@@ -27,13 +29,15 @@ HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *dra
         return false;
     hd_history *history = &node->history;
     size_t others = history->group.count;
-    if ((history->plain & arg->type) != arg->type || history->draft_stamp == shard->stamp)
-        return false;
-    if (arg->type == HEDDLE_ARG_READ ? others == history->group.room || (others && history->commuting)
-                                     : node->watched)
+    unsigned mode = commutes ? HD_READ | HD_WRITE : arg->type;
+    bool joins = commutes || mode == HD_READ;
+    if ((history->plain & mode) != mode || history->draft_stamp == shard->stamp ||
+        (mode != HD_READ && node->watched) ||
+        (joins && (others == history->group.room || (others && history->commuting != commutes))) ||
+        (commutes && (history->overlaps || by->body || by->graph->reproducible)))
         return false;
     history->draft_stamp = shard->stamp;
-    others = arg->type == HEDDLE_ARG_READ ? 0 : others;
+    others = joins ? 0 : others;
     for (size_t i = 0; i < others; i++)
         hd_forget_or_prefetch(shard, &history->group.at[i]);
     if (!others)
@@ -42,8 +46,10 @@ HD_INLINE bool hd_draft_plain_access(const hd_submitter *by, hd_plain_draft *dra
     _Static_assert(HEDDLE_ARG_READ == (int)HD_READ && HEDDLE_ARG_WRITE == (int)HD_WRITE &&
                        HEDDLE_ARG_UPDATE == (HD_READ | HD_WRITE),
                    "these types are their modes");
-    draft->slots[draft->count++] =
-        (hd_slot){.as.datum = &node->datum, .type = (uint8_t)arg->type, .mode = (uint8_t)arg->type};
+    draft->slots[draft->count++] = (hd_slot){.as.datum = &node->datum,
+                                             .type = (uint8_t)arg->type,
+                                             .mode = (uint8_t)(commutes ? mode | HD_COMMUTE : mode)};
+    draft->flags |= commutes ? HD_NEEDS_CLAIM : 0;
     return true;
 }
 
@@ -86,8 +92,10 @@ HD_INLINE bool hd_draft_plain(const hd_submitter *by, hd_plain_draft *draft, con
         else if (type == HEDDLE_ARG_BYTES
                      ? !hd_draft_plain_bytes(draft, arg)
                      : type != HEDDLE_ARG_NONE &&
-                           (is_child || !(type > HEDDLE_ARG_UPDATE ? hd_draft_plain_outcome(draft, arg)
-                                                                   : hd_draft_plain_access(by, draft, arg))))
+                           (is_child ||
+                            !(type <= HEDDLE_ARG_UPDATE    ? hd_draft_plain_access(by, draft, arg, false)
+                              : type == HEDDLE_ARG_COMMUTE ? hd_draft_plain_access(by, draft, arg, true)
+                                                           : hd_draft_plain_outcome(draft, arg))))
             return false;
     }
     return true;
@@ -105,16 +113,19 @@ HD_INLINE uint64_t hd_add_plain_edges(hd_submitter *by, hd_task *task, const hd_
             continue;
         hd_node *node = hd_node_of(slot->as.datum);
         hd_history *history = &node->history;
-        bool reads_only = slot->mode == HD_READ, follows_group = !reads_only && history->group.count;
+        bool commutes = slot->mode & HD_COMMUTE, joins = commutes || slot->mode == HD_READ;
+        bool follows_group = !joins && history->group.count;
         hd_ref *ref = follows_group ? history->group.at : &history->writer;
         for (const hd_ref *end = ref + (follows_group ? history->group.count : 1); ref < end; ref++)
             hd_follow(&link, ref, 0);
-        if (reads_only)
-            hd_join_group(history, self, false);
+        if (joins)
+            hd_join_group(history, self, commutes);
         else
             hd_become_writer(history, self);
         if (lends)
-            hd_note_use(by, node, slot->mode, serial);
+            hd_note_use(by, node, slot->mode, commutes ? 0 : serial);
+        if (commutes)
+            hd_add(node->datum.commuters, 1, relaxed);
     }
     return hd_close_edges(&link);
 }
@@ -152,7 +163,7 @@ HD_INLINE hd_task *hd_graph_submit_plain(hd_submitter *by, const heddle_codelet 
     task->slot_count = draft.count;
     task->priority = draft.priority;
     task->kinds = (uint8_t)kinds;
-    task->flags = hd_attach_scope(task, by->scope);
+    task->flags = draft.flags | hd_attach_scope(task, by->scope);
     if (hd_unlikely(draft.on_end)) {
         task->flags |= HD_HAS_EXTRAS;
         task->extras = hd_no_extras;

@@ -8,6 +8,9 @@
 #include <string.h>
 #include <strings.h>
 
+/* Expat 2.9 has a wider XML_GetCurrentLineNumber(), which Debian 12's lacks. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 #define NO_TASK UINT32_MAX
 
 /* What a job says of itself, or an executable of its jobs. NAN where it is silent. */

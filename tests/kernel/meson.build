@@ -1,12 +1,12 @@
 kernel_workers = static_library('kernel-workers', 'workers.c', include_directories: [public_include, '../support'],
                                 c_args: suite_args, dependencies: check)
 
-# The first four use the shared library, as a program would.
+# The first four use the shared library, as a program would. A kernel file with a plain char needs the flag on Arm.
 kernel_tests = {}
 foreach name : ['language', 'arguments', 'sources', 'complex', 'overrides', 'beside', 'cache', 'nvrtc']
   linked = kernel_tests.keys().length() < 4 ? heddle_dep : heddle_internal_dep
   kernel_tests += {name: executable('kernel-' + name, name + '.c', link_with: kernel_workers,
-                                    c_args: '-DSOURCE_FOLDER="@0@"'.format(meson.current_source_dir()),
+                                    c_args: ['-fsigned-char', '-DSOURCE_FOLDER="@0@"'.format(meson.current_source_dir())],
                                     dependencies: [suite_dep, linked])}
   test('kernel-' + name, kernel_tests[name], env: test_variables, suite: 'kernel', timeout: 600)
 endforeach

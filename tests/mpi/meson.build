@@ -30,6 +30,9 @@ mpi_variables = test_variables + {
   'OMPI_MCA_btl_tcp_if_include': 'lo',
   'OMPI_MCA_oob_tcp_if_include': 'lo',
   'OMPI_MCA_ess_singleton_isolated': '1',
+  # The same for the launcher of Open MPI 5
+  'PRTE_MCA_rmaps_default_mapping_policy': ':oversubscribe',
+  'PRTE_MCA_hwloc_default_binding_policy': 'none',
   # MPICH
   'HYDRA_IFACE': 'lo',
   'UCX_TLS': 'self,sm',

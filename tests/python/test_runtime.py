@@ -126,6 +126,11 @@ def test_ctrl_c_cancels_even_a_running_body(blocked_in: str) -> None:
         while True:
             pass
 
+    # CPython 3.13 lets an interrupt in a block's final loop pass the block's handlers, so this is a function.
+    def go_on_for_ever() -> None:
+        while True:
+            add(1, x) if blocked_in == "window" else None
+
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may have us ignore it
     with pytest.raises(KeyboardInterrupt), heddle.runtime(window=8, **CORES):
         endless(x)
@@ -133,8 +138,8 @@ def test_ctrl_c_cancels_even_a_running_body(blocked_in: str) -> None:
         inside.set()
         if blocked_in == "result":
             pending.result()
-        while blocked_in != "exit":
-            add(1, x) if blocked_in == "window" else None
+        if blocked_in != "exit":
+            go_on_for_ever()
     signal.signal(signal.SIGINT, previous)
     assert x[0] == 0
     assert add(1, x) is None

@@ -18,7 +18,7 @@ if get_option('b_sanitize') != 'none'
   test_variables += {
     'ASAN_OPTIONS': 'protect_shadow_gap=0:use_sigaltstack=0:intercept_tls_get_addr=0',
     'LSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'pocl-leaks.txt',
-    'TSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'pocl-locks.txt',
+    'TSAN_OPTIONS': 'suppressions=' + meson.current_source_dir() / 'library-locks.txt',
     'UBSAN_OPTIONS': 'halt_on_error=1:print_stacktrace=1',
   }
 endif

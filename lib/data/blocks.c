@@ -72,6 +72,16 @@ void hd_free_retired(hd_store *store, hd_datum *datum)
     }
 }
 
+/* Not malloc(), which might keep what is freed, past a cap on the host's memory. */
+static int map_pages(size_t bytes, int flags, void **pages)
+{
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags, -1, 0);
+    if (mapped == MAP_FAILED)
+        return heddle_fail(HEDDLE_NO_MEMORY, "the system refused %zu bytes of host memory", bytes);
+    *pages = mapped;
+    return 0;
+}
+
 static int allocate_host(hd_store *store, const hd_memory *memory, hd_slab *slab)
 {
     hd_device *pinner = store->pinner;
@@ -85,12 +95,10 @@ static int allocate_host(hd_store *store, const hd_memory *memory, hd_slab *slab
         slab->pinned = true;
         return 0;
     }
-    /* Not malloc(), which might keep what is freed, past a cap on the host's memory. */
-    slab->buffer = mmap(NULL, slab->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (slab->buffer == MAP_FAILED)
-        return heddle_fail(HEDDLE_NO_MEMORY, "the system refused %zu bytes of host memory", slab->bytes);
-    hd_prefer_numa_node(store->topology, slab->buffer, slab->bytes, slab->node);
-    return 0;
+    int status = map_pages(slab->bytes, 0, &slab->buffer);
+    if (!status)
+        hd_prefer_numa_node(store->topology, slab->buffer, slab->bytes, slab->node);
+    return status;
 }
 
 bool hd_shrink(hd_store *store, hd_memory *memory, unsigned age)
@@ -118,13 +126,10 @@ bool hd_shrink(hd_store *store, hd_memory *memory, unsigned age)
 static int back_block(hd_block *block)
 {
     hd_slab *slab = hd_slab_of(block);
-    void *backing = slab->backing ? slab->backing
-                                  : mmap(NULL, slab->bytes, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (backing == MAP_FAILED)
-        return heddle_fail(HEDDLE_NO_MEMORY, "the system refused %zu bytes of host memory", slab->bytes);
-    block->buffer = slab->backing = backing;
-    return 0;
+    int status = slab->backing ? 0 : map_pages(slab->bytes, MAP_NORESERVE, &slab->backing);
+    if (!status)
+        block->buffer = slab->backing;
+    return status;
 }
 
 int hd_store_back(hd_store *store, const hd_slot *slots, size_t count, int memory)

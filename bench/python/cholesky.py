@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""GFLOP/s of a Cholesky factorisation from a NumPy array and back, as the best of three runs.
+"""GFLOP/s of a Cholesky factorisation from a NumPy array and back, as the best of several runs.
 
 On cores: heddle.blas and NumPy bodies, beside SciPy and Dask. `heddle run cholesky` with the same size and tile is the
 C application. With --cuda: CuPy bodies, beside cupy.linalg.cholesky with its copies.
 """
 
 import argparse
+import concurrent.futures
 import functools
 import importlib
 import importlib.util
@@ -18,7 +19,9 @@ import numpy as np
 import scipy.linalg
 import threadpoolctl
 from heddle import In, InOut, blas, task
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from scipy.linalg.blas import dtrmv
 
 Array = NDArray[np.float64]
 
@@ -85,22 +88,30 @@ def with_cupy(a: Array) -> Any:
     return factor
 
 
-def measure(factorise: Callable[[Array], Any], a: Array) -> float:
-    best, x = float("inf"), np.ones(len(a))
-    for _ in range(3):
-        copy = a.copy()
+def measure(factorise: Callable[[Array], Any], a: Array, runs: int) -> float:
+    """Fills `a` with a symmetric matrix before each run. Threads do that, since it may have many GiB."""
+    size, rng = len(a), np.random.default_rng(1)
+    hankel, x = sliding_window_view(rng.random(2 * size - 1), size), rng.random(size)
+    best = float("inf")
+    for _ in range(runs):
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            list(pool.map(np.copyto, np.array_split(a, 64), np.array_split(hankel, 64)))
+        a[np.diag_indices(size)] += size
+        expected = a @ x
+        time.sleep(0.2)  # for BLAS's threads to stop spinning
         start = time.perf_counter()
-        factor = factorise(copy)
+        factor = factorise(a)
         best = min(best, time.perf_counter() - start)
-        factor = np.tril(factor)
-        np.testing.assert_allclose(factor @ (factor.T @ x), a @ x)
-    return len(a) ** 3 / 3e9 / best
+        upper = np.asfortranarray(factor.T)
+        np.testing.assert_allclose(dtrmv(upper, dtrmv(upper, x), trans=1), expected)
+    return size**3 / 3e9 / best
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, help="by default 8192, or 32768 with --cuda")
     parser.add_argument("--tile", type=int, help="by default 256, or 2048 with --cuda")
+    parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--cuda", action="store_true")
     given = parser.parse_args()
     given.size = given.size or (32768 if given.cuda else 8192)
@@ -117,11 +128,9 @@ def main() -> None:
         }
         if importlib.util.find_spec("dask"):
             ways["Dask"] = functools.partial(with_dask, tile=given.tile)
-    a = np.random.default_rng(1).random((given.size, given.size))
-    a += a.T
-    a[np.diag_indices(given.size)] += 2 * given.size
+    a = np.empty((given.size, given.size))
     for name, factorise in ways.items():
-        print(f"{name:14} {measure(factorise, a):9.1f} GFLOP/s", flush=True)
+        print(f"{name:14} {measure(factorise, a, given.runs):9.1f} GFLOP/s", flush=True)
 
 
 if __name__ == "__main__":

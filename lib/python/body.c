@@ -43,25 +43,25 @@ static bool lend_arrays(heddle_call *call, const hp_body *body, hp_future *futur
     return true;
 }
 
-/* Gives the worker a copy of the caller's context, unless it has one in which no body has set a variable. The
+/* Gives the thread a copy of the caller's context, unless it has one in which no body has set a variable. The
  * copy is outside the block, since a thread that a body starts may inherit it, and would otherwise wait for
  * the body's own task. */
-static bool renew_context(hp_worker *worker, const hp_future *future)
+static bool renew_context(hp_thread *thread, const hp_future *future)
 {
-    if (worker->callers_context == future->context && worker->variables &&
-        hp_variables_of(worker->context) == worker->variables)
+    if (thread->callers_context == future->context && thread->variables &&
+        hp_variables_of(thread->context) == thread->variables)
         return true;
-    hp_clear_contexts(worker);
+    hp_clear_contexts(thread);
     PyObject *token = NULL;
-    if (!(worker->context = PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL)) ||
+    if (!(thread->context = PyObject_CallFunctionObjArgs(hp.context_copy, future->context, NULL)) ||
         !(token =
-              PyObject_CallFunctionObjArgs(hp.context_run, worker->context, hp.set_current, Py_None, NULL)))
+              PyObject_CallFunctionObjArgs(hp.context_run, thread->context, hp.set_current, Py_None, NULL)))
         return false;
     Py_DECREF(token);
-    if (!(worker->untouched = PyObject_CallFunctionObjArgs(hp.context_copy, worker->context, NULL)))
+    if (!(thread->untouched = PyObject_CallFunctionObjArgs(hp.context_copy, thread->context, NULL)))
         return false;
-    worker->variables = hp_variables_of(worker->untouched);
-    worker->callers_context = Py_NewRef(future->context);
+    thread->variables = hp_variables_of(thread->untouched);
+    thread->callers_context = Py_NewRef(future->context);
     return true;
 }
 
@@ -119,17 +119,17 @@ PyObject *hp_write_back(PyObject *value, PyObject *copies)
 }
 
 /* Tasks that take a value are not ordered against those on the arguments that it may be a view of. */
-static PyObject *call_function(heddle_call *call, hp_worker *worker, hp_future *future, int device)
+static PyObject *call_function(heddle_call *call, hp_thread *thread, hp_future *future, int device)
 {
-    if (!renew_context(worker, future))
+    if (!renew_context(thread, future))
         return NULL;
     Py_ssize_t count = PyTuple_Size(future->args);
     bool is_direct =
         device == HP_ON_HOST && !future->has_futures && !future->has_replicas && count <= MOST_DIRECT;
     PyObject *copies = is_direct ? NULL : PyList_New(0);
-    PyObject *args = copies ? arguments_for(call, future, worker->context, device, copies) : NULL;
+    PyObject *args = copies ? arguments_for(call, future, thread->context, device, copies) : NULL;
     PyObject *value = is_direct
-                          ? call_directly(future, worker->context, count)
+                          ? call_directly(future, thread->context, count)
                           : hp_write_back(args ? PyObject_Call(hp.context_run, args, NULL) : NULL, copies);
     if (value && !hp_is_constant(value)) {
         PyObject *returned = value;
@@ -163,26 +163,49 @@ static hp_future *future_of(const heddle_call *call)
     return (hp_future *)(intptr_t)heddle_int_of(call, last);
 }
 
-static int run_python(heddle_call *call, bool on_cuda)
+/* This thread's record, or NULL if there is no memory for one. */
+static hp_thread *thread_in(hp_runtime *runtime)
+{
+    static _Thread_local struct {
+        uint64_t runtime;
+        hp_thread *thread;
+    } last;
+    if (last.runtime == runtime->number)
+        return last.thread;
+    unsigned long id = PyThread_get_thread_ident();
+    hp_thread *thread = hd_load(runtime->threads, acquire);
+    while (thread && thread->id != id)
+        thread = thread->next;
+    if (!thread) {
+        if (!(thread = aligned_alloc(_Alignof(hp_thread), sizeof *thread)))
+            return NULL;
+        *thread = (hp_thread){.next = hd_load(runtime->threads, relaxed), .id = id};
+        while (!hd_replace(runtime->threads, &thread->next, thread, release, relaxed))
+            continue;
+    }
+    last.runtime = runtime->number;
+    return last.thread = thread;
+}
+
+static int run_python(heddle_call *call, int device)
 {
     hp_future *future = future_of(call);
-    int number = heddle_worker_of(call);
-    int device = on_cuda ? heddle_cuda_device(heddle_runtime_of(call), number) : HP_ON_HOST;
-    hp_worker *worker = &future->runtime->workers[number];
+    hp_thread *thread = thread_in(future->runtime);
+    if (!thread)
+        return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for a thread's record");
     __builtin_prefetch(future->args); /* so that fewer cache misses fall under the GIL */
     PyGILState_STATE state = PyGILState_Ensure();
-    unsigned long thread = PyThread_get_thread_ident();
-    if (hd_load(worker->interrupted, acquire)) { /* too late for the last body */
-        hd_set(worker->interrupted, false, relaxed);
-        PyThreadState_SetAsyncExc(thread, NULL);
+    if (hd_load(thread->interrupted, acquire)) { /* too late for the last body */
+        hd_set(thread->interrupted, false, relaxed);
+        PyThreadState_SetAsyncExc(thread->id, NULL);
     }
     int status = heddle_is_cancelled(call) ? HEDDLE_CANCELLED : 0; /* while it waited for the GIL */
     if (!status) {
         hp_in_body = true;
         hp_body_runtime = future->runtime;
-        hd_set(worker->thread, thread, relaxed);
-        future->value = call_function(call, worker, future, device);
-        hd_set(worker->thread, 0, relaxed);
+        hd_set(thread->in_body, true, relaxed);
+        future->value = call_function(call, thread, future, device);
+        hd_set(thread->in_body, false, relaxed);
         hp_body_runtime = NULL;
         hp_in_body = false;
         status = future->value ? 0 : keep_exception(call, future);
@@ -193,12 +216,12 @@ static int run_python(heddle_call *call, bool on_cuda)
 
 static int run_on_core(heddle_call *call)
 {
-    return run_python(call, false);
+    return run_python(call, HP_ON_HOST);
 }
 
 static int run_on_cuda(heddle_call *call)
 {
-    return run_python(call, true);
+    return run_python(call, heddle_cuda_device(heddle_runtime_of(call), heddle_worker_of(call)));
 }
 
 /* For PyArg_ParseTuple(): a C function's address, which may be 0. */
@@ -212,15 +235,17 @@ static int to_function(PyObject *number, void *function)
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     static const char *const names[] = {
-        "name",        "modes",        "kinds",    "variadic", "function",        "cuda", "kernel", "native",
-        "native_cuda", "native_flops", "blocking", "error",    "kernel_on_cores", NULL};
+        "name",     "modes",  "kinds",           "variadic",      "function",
+        "cuda",     "kernel", "native",          "native_cuda",   "native_flops",
+        "blocking", "error",  "kernel_on_cores", "forwards_only", NULL};
     hp_body made = {.codelet = HEDDLE_CODELET(.name = NULL)};
     heddle_codelet *codelet = &made.codelet;
-    int variadic, blocking, kernel_on_cores;
-    if (!PyArg_ParseTupleAndKeywords(
-            args, keywords, "USSpOOOO&O&O&pOp", (char **)names, &made.name, &made.modes, &made.kinds,
-            &variadic, &made.function, &made.cuda, &made.kernel, to_function, &codelet->cpu, to_function,
-            &codelet->cuda, to_function, &codelet->flops, &blocking, &made.error, &kernel_on_cores) ||
+    int variadic, blocking, kernel_on_cores, forwards_only;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "USSpOOOO&O&O&pOpp", (char **)names, &made.name,
+                                     &made.modes, &made.kinds, &variadic, &made.function, &made.cuda,
+                                     &made.kernel, to_function, &codelet->cpu, to_function, &codelet->cuda,
+                                     to_function, &codelet->flops, &blocking, &made.error, &kernel_on_cores,
+                                     &forwards_only) ||
         !(codelet->name = PyUnicode_AsUTF8AndSize(made.name, NULL)))
         return NULL;
     hp_body *self = (hp_body *)PyType_GenericAlloc(type, 0);
@@ -232,6 +257,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     made.variadic = variadic;
     made.native = codelet->cpu || codelet->cuda || made.kernel != Py_None;
     made.kernel_on_cores = kernel_on_cores;
+    made.forwards_only = forwards_only;
     made.in_python = made.cuda != Py_None || (!codelet->cpu && !kernel_on_cores);
     codelet->cpu = codelet->cpu ? codelet->cpu : run_on_core;
     codelet->cuda = made.cuda != Py_None ? run_on_cuda : codelet->cuda;

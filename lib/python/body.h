@@ -22,6 +22,7 @@ typedef struct hp_body {
     bool variadic, native;
     bool in_python;           /* one of its bodies is */
     bool kernel_on_cores;     /* or else the kernel is only for devices */
+    bool forwards_only;       /* the library of `cuda` has no negative strides */
     _Atomic uint64_t kept_by; /* the number of a runtime that has `codelet` among its codelets */
 } hp_body;
 

@@ -197,9 +197,12 @@ static PyObject *export_array(hp_device_array *self, PyObject *args, PyObject *k
         return PyErr_NoMemory();
     dl_tensor tensor = {
         at->data, DL_CUDA, at->device, at->dims, self->type, made->sizes, made->sizes + at->dims, 0};
-    for (int d = 0; d < at->dims; d++) {
+    hp_span span = hp_span_of(at);
+    bool is_empty = span.low == span.high;
+    for (int d = 0; d < at->dims; d++) { /* a sign that means nothing could still upset PyTorch */
         tensor.extent[d] = at->extent[d];
-        tensor.stride[d] = at->stride[d] / at->element;
+        tensor.stride[d] =
+            is_empty || at->extent[d] == 1 ? labs(at->stride[d]) / at->element : at->stride[d] / at->element;
     }
     if (major >= 1)
         made->as.versioned = (dl_versioned){.major = 1, .deleter = delete_versioned, .tensor = tensor};

@@ -56,13 +56,7 @@ static bool start(hp_runtime *self, const char *options)
         hp_end_run(self->policy);
         return false;
     }
-    size_t count = (size_t)heddle_worker_count(self->rt), bytes = count * sizeof *self->workers;
-    if (!(self->workers = aligned_alloc(_Alignof(hp_worker), bytes))) {
-        stop(self);
-        return PyErr_NoMemory();
-    }
-    memset(self->workers, 0, bytes);
-    for (int worker = 0; worker < (int)count; worker++) {
+    for (int worker = 0; worker < heddle_worker_count(self->rt); worker++) {
         const heddle_worker_info *info = heddle_worker_at(self->rt, worker);
         self->simulated |= info->features & HEDDLE_SIMULATED;
         self->has_cuda |= info->kind == HEDDLE_CUDA;
@@ -97,7 +91,6 @@ static void deallocate(hp_runtime *self)
     Py_XDECREF(self->codelets);
     Py_XDECREF(self->policy);
     Py_XDECREF(self->on_worker);
-    free(self->workers);
     free(self->failures.at);
     free(self->args.at);
     hp_free_instance((PyObject *)self);
@@ -138,10 +131,12 @@ static PyObject *try_close(hp_runtime *self, PyObject *unused)
     hp_drop_garbage(&garbage);
     if (!closes)
         return PyBool_FromLong(hp_is_closed(self));
-    int worker_count = heddle_worker_count(self->rt);
     stop(self);
-    for (hp_worker *worker = self->workers; worker < self->workers + worker_count; worker++)
-        hp_clear_contexts(worker);
+    for (hp_thread *thread = hd_exchange(self->threads, NULL, acquire), *next; thread; thread = next) {
+        next = thread->next;
+        hp_clear_contexts(thread);
+        free(thread);
+    }
     PyDict_Clear(self->codelets);
     Py_CLEAR(self->context);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_True);

@@ -57,14 +57,17 @@ typedef struct hp_future {
     hp_access inline_accesses[HP_INLINE_ACCESSES];
 } hp_future;
 
-typedef struct hp_worker {
-    _Alignas(64) atomic_ulong thread; /* Python's number for it while it is in a Python body, else 0 */
-    atomic_bool interrupted;          /* an exception may be pending for that thread */
-    PyObject *callers_context;        /* of its last Python body, */
-    PyObject *context;                /* the copy that it ran in, */
-    PyObject *untouched;              /* another, which keeps the address below from being reused, */
-    uintptr_t variables;              /* and hp_variables_of() both before that body */
-} hp_worker;
+/* A thread that has run Python bodies. Several may run those of one device. */
+typedef struct hp_thread {
+    _Alignas(64) struct hp_thread *next;
+    unsigned long id; /* Python's number for it */
+    atomic_bool in_body;
+    atomic_bool interrupted;   /* an exception may be pending for it */
+    PyObject *callers_context; /* of its last Python body, */
+    PyObject *context;         /* the copy that it ran in, */
+    PyObject *untouched;       /* another, which keeps the address below from being reused, */
+    uintptr_t variables;       /* and hp_variables_of() both before that body */
+} hp_thread;
 
 typedef struct hp_runtime {
     PyObject ob_base;
@@ -74,7 +77,7 @@ typedef struct hp_runtime {
         *codelets;    /* from each body that was used to its codelet's address, so that those outlive tasks */
     PyObject *policy; /* or NULL */
     PyObject *on_worker; /* called on each worker's thread as it starts */
-    hp_worker *workers;
+    _Atomic(hp_thread *) threads;
     bool simulated, has_cuda;
     atomic_bool closed;
     _Atomic(hp_future *) ended; /* and not yet collected, the latest first */
@@ -131,11 +134,11 @@ static inline void hp_unlock(hp_runtime *runtime)
     pthread_mutex_unlock(&runtime->mutex);
 }
 
-static inline void hp_clear_contexts(hp_worker *worker)
+static inline void hp_clear_contexts(hp_thread *thread)
 {
-    Py_CLEAR(worker->callers_context);
-    Py_CLEAR(worker->context);
-    Py_CLEAR(worker->untouched);
+    Py_CLEAR(thread->callers_context);
+    Py_CLEAR(thread->context);
+    Py_CLEAR(thread->untouched);
 }
 
 /* collect.c */

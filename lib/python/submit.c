@@ -98,7 +98,7 @@ static int list_arguments(hp_future *future, const hp_task *task, const hp_body 
     runtime->args.count = 0;
     if (future->stays_on_host && task->kind == HEDDLE_CUDA)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
-                           "task '%s' has an array that DLPack cannot give to a CUDA body",
+                           "task '%s' has an array that its CUDA body cannot take through DLPack",
                            body->codelet.name);
     size_t most = count_arguments(future, body);
     if (!hd_array_reserve(runtime->args, most))

@@ -62,6 +62,12 @@ static bool ends_in_adjacent_elements(PyObject *array)
            at.stride[at.dims - 1] == at.element;
 }
 
+static bool runs_backwards(PyObject *array)
+{
+    hp_strided at = hp_strided_of(array);
+    return hp_span_of(&at).low < (uintptr_t)at.data;
+}
+
 /* `whole` says that the array is the argument itself, and not something in it. */
 static bool add_array(draft *call, PyObject *array, enum hp_mode mode, bool whole)
 {
@@ -84,7 +90,8 @@ static bool add_array(draft *call, PyObject *array, enum hp_mode mode, bool whol
         return refuse(call, PyExc_ValueError,
                       "needs adjacent elements along its last axis, for the task's kernel");
     future->has_replicas |= on_device;
-    if (call->body->cuda != Py_None && (!whole || !hp_dl_type_of(array).bits))
+    if (call->body->cuda != Py_None &&
+        (!whole || !hp_dl_type_of(array).bits || (call->body->forwards_only && runs_backwards(array))))
         future->stays_on_host = true;
     return add_access(future, array, whole ? (int)call->parameter : -1, mode);
 }

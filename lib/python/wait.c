@@ -35,11 +35,10 @@ void hp_cancel(hp_runtime *runtime, bool interrupts)
         PyThreadState *saved = PyEval_SaveThread();
         heddle_cancel_all(runtime->rt);
         PyEval_RestoreThread(saved);
-        for (int i = 0; interrupts && i < heddle_worker_count(runtime->rt); i++) {
-            unsigned long thread = hd_load(runtime->workers[i].thread, relaxed);
-            if (thread && PyThreadState_SetAsyncExc(thread, PyExc_KeyboardInterrupt))
-                hd_set(runtime->workers[i].interrupted, true, release);
-        }
+        for (hp_thread *each = hd_load(runtime->threads, acquire); each && interrupts; each = each->next)
+            if (hd_load(each->in_body, relaxed) &&
+                PyThreadState_SetAsyncExc(each->id, PyExc_KeyboardInterrupt))
+                hd_set(each->interrupted, true, release);
     }
     hp_unlock(runtime);
 }

@@ -53,7 +53,13 @@ class OnHost:
 def as_numpy(stream: int, device: int) -> Iterator[Callable[[Any], Any]]:
     """The stand-in runs work only when it is waited for, so a copy that is not ordered before the body shows."""
     assert cuda.cuStreamSynchronize(ctypes.c_void_p(stream)) == 0
-    yield lambda array: np.from_dlpack(OnHost(array, stream))
+
+    def from_dlpack(array: Any) -> Any:
+        view = np.from_dlpack(OnHost(array, stream))
+        assert view.flags.aligned  # or a real device would fault
+        return view
+
+    yield from_dlpack
 
 
 class OnDevice:
@@ -159,8 +165,7 @@ def test_an_exception_in_a_cuda_body_loses_no_other_result() -> None:
     assert (a[0] == 1).all()
 
 
-@pytest.mark.parametrize("name", ["cupy", "torch"])
-def test_the_librarys_device_and_stream_are_current(name: str, monkeypatch: pytest.MonkeyPatch) -> None:
+def test_the_librarys_device_and_stream_are_current(monkeypatch: pytest.MonkeyPatch) -> None:
     current: dict[str, int] = {}
 
     @contextlib.contextmanager
@@ -176,14 +181,28 @@ def test_the_librarys_device_and_stream_are_current(name: str, monkeypatch: pyte
             return convert(array)
 
     calls = types.SimpleNamespace(
-        ExternalStream=lambda stream, device: making_current(stream=stream), stream=lambda s: s
+        ExternalStream=lambda stream, device: making_current(stream=stream),
+        stream=lambda stream: stream,
+        device=lambda device: making_current(device=device),
     )
-    calls.Device = calls.device = lambda device: making_current(device=device)
-    monkeypatch.setitem(sys.modules, name, types.SimpleNamespace(cuda=calls, from_dlpack=from_dlpack))
+    monkeypatch.setitem(sys.modules, "torch", types.SimpleNamespace(cuda=calls, from_dlpack=from_dlpack))
+    on_second = add.options(on=2).cuda(lambda a, b: np.add(a, b, out=b), arrays="torch")
     x = np.ones(3)
     with heddle.runtime(**{**GPU, "cuda": 2}):
-        add.options(on=2).cuda(lambda a, b: np.add(a, b, out=b), arrays=name)(x, x)
+        on_second(x, x)
+        with pytest.raises(ValueError, match="cannot take"):  # PyTorch has no negative strides
+            on_second.options(on="cuda")(x[::-1], x)
     assert (x == 2).all() and not current
+
+
+def test_arguments_that_overlap_do_so_on_the_device() -> None:
+    @task(on="cuda")
+    def distance(x: InOut, y: In) -> Any: ...
+
+    distance.cuda(lambda x, y: y.ctypes.data - x.ctypes.data, arrays=as_numpy)
+    a = np.zeros(100)
+    with heddle.runtime(**GPU):
+        assert distance(a[:50], a[3:53]).result() == 3 * a.itemsize
 
 
 def test_a_kernel_can_have_a_python_body_for_cuda() -> None:

@@ -13,11 +13,28 @@ from ._core import DeviceArray
 Library: TypeAlias = Callable[[int, int], AbstractContextManager[Callable[[Any], Any]]]
 
 
+class _Stream(int):
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, int(self)
+
+
 @contextlib.contextmanager
 def _cupy(stream: int, device: int) -> Iterator[Callable[[Any], Any]]:
     cupy = importlib.import_module("cupy")
-    with cupy.cuda.Device(device), cupy.cuda.ExternalStream(stream, device):
-        yield cupy.from_dlpack
+    memory = None
+
+    def from_dlpack(array: DeviceArray) -> Any:
+        """CuPy allows for operands that overlap only if it takes them for parts of one allocation."""
+        nonlocal memory
+        made = cupy.from_dlpack(array)
+        if not made.size:
+            return made
+        memory = memory or made.data.mem
+        start = cupy.cuda.MemoryPointer(memory, made.data.ptr - memory.ptr)
+        return cupy.ndarray(made.shape, made.dtype, start, made.strides)
+
+    with cupy.cuda.Device(device), cupy.cuda.Stream.from_external(_Stream(stream)):
+        yield from_dlpack
 
 
 @contextlib.contextmanager

@@ -68,6 +68,7 @@ class Task(_core.Task, Generic[R]):
             "cuda": None,
             "kernel": None,
             "kernel_on_cores": False,
+            "forwards_only": False,
             "native": 0,
             "native_cuda": 0,
             "native_flops": 0,
@@ -135,7 +136,8 @@ class Task(_core.Task, Generic[R]):
         if address := _address_of(body):
             self._change(cuda=None, native_cuda=address, blocking=blocking)
         else:
-            self._change(cuda=on_lane(self._signature.taking_flat(body), arrays), native_cuda=0, blocking=blocking)
+            on_gpu = on_lane(self._signature.taking_flat(body), arrays)
+            self._change(cuda=on_gpu, native_cuda=0, blocking=blocking, forwards_only=arrays == "torch")
         return self
 
     def kernel(

@@ -3,8 +3,8 @@
 #ifndef HD_DATUM_H
 #define HD_DATUM_H
 
+#include "base/pool.h"
 #include "base/sync.h"
-#include "data/pool.h"
 #include "data/shape.h"
 
 typedef struct hd_datum hd_datum;

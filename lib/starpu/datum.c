@@ -1,6 +1,7 @@
 #include "datum.h"
 
 #include "copy.h"
+#include "pools.h"
 
 static hd_list in_heddle;
 
@@ -161,12 +162,18 @@ static heddle_data register_array(hd_sp_handle *handle)
     return heddle_alias(hd_sp.rt, handle->home, &tensor);
 }
 
+static ptrdiff_t bytes_as_array(const hd_sp_handle *handle)
+{
+    return handle->is_array && !handle->is_slice ? (ptrdiff_t)hd_sp_array_bytes(&handle->shape) : 0;
+}
+
 heddle_data hd_sp_datum(hd_sp_handle *handle)
 {
     if (handle->data.serial)
         return handle->data;
     handle->data = handle->is_array ? register_array(handle) : register_object(handle);
     hd_sp_check(!handle->data.serial);
+    hd_sp_count_arrays(bytes_as_array(handle));
     if (!handle->is_slice)
         hd_list_append(&in_heddle, &handle->in_heddle);
     if (handle->name)
@@ -176,6 +183,7 @@ heddle_data hd_sp_datum(hd_sp_handle *handle)
 
 void hd_sp_end_datum(hd_sp_handle *handle, heddle_end_callback ended, void *user)
 {
+    hd_sp_count_arrays(-bytes_as_array(handle));
     hd_list_remove(&in_heddle, &handle->in_heddle);
     hd_sp_check(heddle_unregister_then(hd_sp.rt, handle->data, ended, user));
 }

@@ -171,7 +171,10 @@ static void run_task(hd_sp_frame *frame, int kind, unsigned node, bool has_funct
         hd_sp_profile_end(task);
 }
 
-/* A pinned task may be given another lane of its GPU. It uses its own worker's stream all the same. */
+/* A pinned task may be given another lane of its GPU, and uses its own worker's stream all the same. That
+ * lane's thread may then be in a body too, and a program expects a worker to run one function at a time. */
+__extension__ static pthread_mutex_t turns[] = {[0 ... STARPU_NMAXWORKERS - 1] = PTHREAD_MUTEX_INITIALIZER};
+
 HD_INLINE int body(heddle_call *call, int kind, bool has_function)
 {
     const hd_sp_compact *head = heddle_bytes_of(call, 0, NULL);
@@ -183,6 +186,9 @@ HD_INLINE int body(heddle_call *call, int kind, bool has_function)
     if (kind == HEDDLE_CUDA && !head->is_compact && head->worker >= 0)
         frame.worker = head->worker;
     unsigned node = kind == HEDDLE_CPU ? STARPU_MAIN_RAM : hd_sp.workers[frame.worker].node;
+    bool takes_turn = kind == HEDDLE_CUDA && hd_sp.lanes_differ;
+    if (takes_turn)
+        pthread_mutex_lock(&turns[frame.worker]);
     self->frame = &frame;
     if (hd_likely(head->is_compact)) {
         run_compact(&frame, kind, node);
@@ -190,6 +196,8 @@ HD_INLINE int body(heddle_call *call, int kind, bool has_function)
         frame.task = head->as.task;
         run_task(&frame, kind, node, has_function);
     }
+    if (takes_turn)
+        pthread_mutex_unlock(&turns[frame.worker]);
     if (kind != HEDDLE_CPU && heddle_codelet_of(call)->flags & HEDDLE_BLOCKING)
         wait_for_device(kind);
     self->frame = frame.outer;

@@ -1,21 +1,11 @@
 #include "memory.h"
 
-#include "base/array.h"
 #include "devices.h"
+#include "pools.h"
 
 #include <search.h>
 
-/* Freeing stalls a GPU, so some blocks are kept for reuse. Heddle leaves more than this of a card unused. */
-enum { MOST_KEPT_BYTES = 256 << 20, MOST_KEPT_BLOCKS = 256 };
-
-typedef struct block {
-    uintptr_t memory;
-    size_t bytes;
-} block;
-
 static struct node {
-    HD_ARRAY(block) kept;
-    size_t kept_bytes;
     atomic_size_t counted; /* what the program has declared */
     int flags;             /* the default ones, with STARPU_MALLOC_PINNED turned round */
 } nodes[STARPU_MAXNODES];
@@ -107,71 +97,27 @@ int starpu_free(void *memory)
     return starpu_free_noflag(memory, 0);
 }
 
-static void free_on_device(unsigned node, uintptr_t memory)
-{
-    (hd_sp.nodes[node].kind == STARPU_CUDA_RAM ? hd_sp_cuda_free : hd_sp_opencl_free)(node, memory);
-}
-
-/* 0 takes a block of any size. */
-static uintptr_t take_kept(struct node *from, size_t bytes)
-{
-    uintptr_t memory = 0;
-    pthread_mutex_lock(&lock);
-    for (size_t i = from->kept.count; i-- && !memory;) {
-        if (bytes && from->kept.at[i].bytes != bytes)
-            continue;
-        memory = from->kept.at[i].memory;
-        from->kept_bytes -= from->kept.at[i].bytes;
-        from->kept.at[i] = from->kept.at[--from->kept.count];
-    }
-    pthread_mutex_unlock(&lock);
-    return memory;
-}
-
-static bool free_kept(unsigned node)
-{
-    bool any = false;
-    for (uintptr_t memory; (memory = take_kept(&nodes[node], 0)); any = true)
-        free_on_device(node, memory);
-    return any;
-}
-
 uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags)
 {
     void *host;
     enum starpu_node_kind kind = node ? starpu_node_get_kind(node) : STARPU_CPU_RAM;
+    if (kind == STARPU_UNUSED)
+        hd_sp_die("there is no node %u", node);
     if (kind == STARPU_CPU_RAM)
         return allocate_on_host(&host, bytes, flags) ? 0 : (uintptr_t)host;
-    if (kind == STARPU_DISK_RAM)
-        return hd_sp_disk_allocate(node, bytes);
-    bytes += !bytes;
-    uintptr_t memory = take_kept(&nodes[node], bytes);
-    while (!memory &&
-           !(memory = (kind == STARPU_CUDA_RAM ? hd_sp_cuda_allocate : hd_sp_opencl_allocate)(node, bytes)) &&
-           free_kept(node))
-        continue;
-    return memory;
+    return kind == STARPU_DISK_RAM ? hd_sp_disk_allocate(node, bytes) : hd_sp_pool_allocate(node, bytes);
 }
 
 void starpu_free_on_node_flags(unsigned node, uintptr_t memory, size_t bytes, int flags)
 {
     if (!memory)
         return;
-    if (!node) {
+    if (!node)
         starpu_free_flags((void *)memory, bytes, flags & ~STARPU_MALLOC_COUNT);
-    } else if (starpu_node_get_kind(node) == STARPU_DISK_RAM) {
+    else if (starpu_node_get_kind(node) == STARPU_DISK_RAM)
         starpu_disk_close(node, (void *)memory, bytes);
-    } else {
-        struct node *to = &nodes[node];
-        bytes += !bytes;
-        pthread_mutex_lock(&lock);
-        bool keeps = to->kept_bytes + bytes <= MOST_KEPT_BYTES && to->kept.count < MOST_KEPT_BLOCKS &&
-                     hd_array_append(to->kept, (block){memory, bytes});
-        to->kept_bytes += keeps ? bytes : 0;
-        pthread_mutex_unlock(&lock);
-        if (!keeps)
-            free_on_device(node, memory);
-    }
+    else if (node < starpu_memory_nodes_get_count()) /* or else the shutdown has freed it */
+        hd_sp_pool_free(node, memory);
 }
 
 uintptr_t starpu_malloc_on_node(unsigned node, size_t bytes)
@@ -192,12 +138,7 @@ void starpu_malloc_on_node_set_default_flags(unsigned node, int flags)
 
 void hd_sp_stop_memory(void)
 {
-    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); node++) {
-        free_kept(node);
-        free(nodes[node].kept.at);
-        nodes[node].kept.at = NULL;
-        nodes[node].kept.room = 0;
-    }
+    hd_sp_stop_pools();
     tdestroy(pinned, hd_sp_cuda_unpin);
     pinned = NULL;
 }
@@ -264,11 +205,16 @@ void starpu_memory_wait_available(unsigned node, size_t bytes)
         starpu_memory_deallocate(node, bytes);
 }
 
+const char *hd_sp_swap_folder(void)
+{
+    const char *folder = getenv("STARPU_DISK_SWAP");
+    return folder && *folder ? folder : NULL;
+}
+
 /* As in StarPU, data make way for the program's allocations only if they have somewhere to go. */
 static size_t unevictable_bytes(unsigned node)
 {
-    const char *swap = getenv("STARPU_DISK_SWAP");
-    bool has_disk = (swap && *swap) || starpu_memory_nodes_get_count_by_kind(STARPU_DISK_RAM);
+    bool has_disk = hd_sp_swap_folder() || starpu_memory_nodes_get_count_by_kind(STARPU_DISK_RAM);
     return node == STARPU_MAIN_RAM && !has_disk ? heddle_count(hd_sp.rt, HEDDLE_BYTES_USED, HEDDLE_HOST) : 0;
 }
 

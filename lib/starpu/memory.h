@@ -4,7 +4,10 @@
 
 #include "layer.h"
 
-/* Gives back what is kept for reuse, and unpins what the program has not freed. Later frees are direct. */
+/* Where the program lets data spill, or NULL. */
+const char *hd_sp_swap_folder(void);
+
+/* Frees what is left on devices, and unpins what is left on the host. */
 void hd_sp_stop_memory(void);
 
 /* disk.c */

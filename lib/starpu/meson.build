@@ -38,8 +38,8 @@ starpu_sources = files('access.c', 'acquire.c', 'arrays.c', 'attempts.c', 'bindi
                        'contexts.c', 'copy.c', 'cuda.c', 'datum.c', 'dense.c', 'dependencies.c', 'disk.c', 'drivers.c',
                        'filters.c', 'gates.c', 'handle.c', 'hints.c', 'insert.c', 'issue.c', 'launch.c', 'layer.c',
                        'lifetime.c', 'memory.c', 'models.c', 'multiformat.c', 'opencl.c', 'order.c', 'partition.c',
-                       'profiling.c', 'spares.c', 'sparse.c', 'start.c', 'tags.c', 'task.c', 'transfers.c', 'values.c',
-                       'workers.c')
+                       'pools.c', 'profiling.c', 'spares.c', 'sparse.c', 'start.c', 'tags.c', 'task.c', 'transfers.c',
+                       'values.c', 'workers.c') + pool_sources
 libheddle_starpu = shared_library('heddle-starpu', starpu_sources, c_args: [starpu_features, speed_args],
                                   include_directories: [starpu_include, client_include],
                                   dependencies: [heddle_dep, hwloc, opencl, libm, libdl], link_args: starpu_link_args,

@@ -106,7 +106,7 @@ static const char *policy_for(const char *name)
 
 static void write_limits(FILE *options)
 {
-    const char *swap = getenv("STARPU_DISK_SWAP"), *watchdog = getenv("STARPU_WATCHDOG_TIMEOUT");
+    const char *swap = hd_sp_swap_folder(), *watchdog = getenv("STARPU_WATCHDOG_TIMEOUT");
     int device = starpu_getenv_number_default("STARPU_LIMIT_CUDA_MEM",
                                               starpu_getenv_number("STARPU_LIMIT_OPENCL_MEM"));
     int host = starpu_getenv_number_default("STARPU_LIMIT_CPU_MEM",
@@ -118,7 +118,7 @@ static void write_limits(FILE *options)
         fprintf(options, " host-memory=%dMiB", host);
     if (window >= 0)
         fprintf(options, " window=%d", window);
-    if (swap && *swap) {
+    if (swap) {
         mkdir(swap, 0700); /* as StarPU does; the start says if it is still missing */
         fprintf(options, strchr(swap, '"') ? " spill='%s'" : " spill=\"%s\"", swap);
     }
@@ -254,9 +254,9 @@ static void stop(void)
     starpu_tag_clear();
     hd_sp_cuda_stop();
     hd_sp_opencl_stop();
+    hd_set(is_running, false, release);
     hd_sp_stop_memory();
     hd_sp_signal(lifelong);
-    hd_set(is_running, false, release);
     hd_sp_check(heddle_stop(hd_sp.rt));
     hd_sp_stop_contexts();
     hd_sp_stop_disks();

@@ -1,7 +1,7 @@
 /* The sets of boxes and the pool, against plain arrays that are slow and surely right. */
 #include "base/boxes.h"
+#include "base/pool.h"
 #include "base/random.h"
-#include "data/pool.h"
 #include "suite.h"
 
 #include <stdlib.h>

@@ -533,6 +533,39 @@ START_TEST(a_strided_array_is_copied_to_a_device_and_back)
 }
 END_TEST
 
+START_TEST(blocks_on_a_device_are_apart_and_are_used_again)
+{
+    enum { BLOCKS = 300, MOST_WORDS = 700 };
+    static int words[MOST_WORDS];
+    uintptr_t blocks[BLOCKS];
+    START();
+    unsigned node = starpu_worker_get_memory_node((unsigned)some_device());
+    for (int step = 1; step <= 3; step++) /* all, then every second and every third again in another size */
+        for (int i = 0; i < BLOCKS; i += step) {
+            size_t count = 1 + (size_t)(i * step * 37) % MOST_WORDS;
+            if (step > 1)
+                starpu_free_on_node(node, blocks[i], 0);
+            ck_assert((blocks[i] = starpu_malloc_on_node(node, count * sizeof *words)));
+            for (size_t j = 0; j < count; j++)
+                words[j] = i;
+            starpu_interface_copy((uintptr_t)words, 0, STARPU_MAIN_RAM, blocks[i], 0, node,
+                                  count * sizeof *words, NULL);
+        }
+    for (int i = 0; i < BLOCKS; i++) {
+        starpu_interface_copy(blocks[i], 0, node, (uintptr_t)words, 0, STARPU_MAIN_RAM, sizeof *words, NULL);
+        ck_assert_int_eq(words[0], i);
+        starpu_free_on_node(node, blocks[i], 0);
+    }
+    if (node) {
+        uintptr_t first = starpu_malloc_on_node(node, sizeof words);
+        starpu_free_on_node(node, first, sizeof words);
+        ck_assert(starpu_malloc_on_node(node, sizeof words) == first); /* which the shutdown frees */
+        ck_assert(!starpu_malloc_on_node(node, SIZE_MAX));
+    }
+    starpu_shutdown();
+}
+END_TEST
+
 static void read_what_was_never_written(void)
 {
     starpu_data_handle_t x = integers(false, NULL, 1, 1, 1);
@@ -573,4 +606,5 @@ DEFINE_SUITE("starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_ove
              ONCE(a_variables_ptr_is_its_buffer_on_any_device),
              TIMES(read_only_copies_are_shared_until_the_value_changes, 4),
              TIMES(a_strided_array_is_copied_to_a_device_and_back, 2),
+             ONCE(blocks_on_a_device_are_apart_and_are_used_again),
              ONCE(a_bus_counts_the_bytes_since_it_was_last_asked), ONCE(misuse_ends_the_process_by_name))

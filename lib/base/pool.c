@@ -1,5 +1,5 @@
 /* Free chunks are kept in bins by size, eight to a doubling, as in the TLSF allocator. */
-#include "data/pool.h"
+#include "base/pool.h"
 
 enum { ALIGNMENT = 256, LEAST_SLAB = 64 << 10, STEP_BITS = 3, BINS = 64 << STEP_BITS };
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <time.h>
 
 /* Two cache lines, since processors fetch them in pairs. */
 #define HD_APART _Alignas(128)
@@ -115,11 +116,50 @@ typedef struct hd_bell {
     pthread_cond_t changed;
 } hd_bell;
 
-void hd_bell_init(hd_bell *bell);
-void hd_bell_destroy(hd_bell *bell);
-void hd_bell_ring(hd_bell *bell);
+static inline void hd_bell_init(hd_bell *bell)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&bell->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&bell->mutex, NULL);
+    atomic_init(&bell->rings, 0);
+}
+
+static inline void hd_bell_destroy(hd_bell *bell)
+{
+    pthread_cond_destroy(&bell->changed);
+    pthread_mutex_destroy(&bell->mutex);
+}
+
+static inline void hd_bell_ring(hd_bell *bell)
+{
+    pthread_mutex_lock(&bell->mutex);
+    hd_add(bell->rings, 1, seq_cst);
+    pthread_mutex_unlock(&bell->mutex);
+    pthread_cond_broadcast(&bell->changed);
+}
+
 /* False if `seconds`, which may be INFINITY, ran out. */
-bool hd_bell_wait(hd_bell *bell, unsigned heard, double seconds);
+static inline bool hd_bell_wait(hd_bell *bell, unsigned heard, double seconds)
+{
+    enum { NANOSECONDS = 1000000000 };
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    long long end = until.tv_nsec + (long long)(NANOSECONDS * (seconds <= 0    ? 0
+                                                               : seconds < 1e6 ? seconds
+                                                                               : 1e6));
+    until.tv_sec += (time_t)(end / NANOSECONDS);
+    until.tv_nsec = (long)(end % NANOSECONDS);
+    pthread_mutex_lock(&bell->mutex);
+    int timed_out = 0;
+    while (hd_load(bell->rings, relaxed) == heard && !timed_out)
+        timed_out = __builtin_isinf(seconds) ? pthread_cond_wait(&bell->changed, &bell->mutex)
+                                             : pthread_cond_timedwait(&bell->changed, &bell->mutex, &until);
+    pthread_mutex_unlock(&bell->mutex);
+    return !timed_out;
+}
 
 static inline unsigned hd_bell_count(hd_bell *bell)
 {

@@ -66,7 +66,7 @@ void hd_mpi_audit_wait(transport *t)
 
 void hd_mpi_wait_for_audit(transport *t)
 {
-    double since = hd_mpi_clock();
+    double since = hd_real_time();
     while (t->logs && atomic_load_explicit(&t->waits_audited, memory_order_acquire) < t->waits_logged &&
            !atomic_load_explicit(&t->halt_status, memory_order_relaxed))
         hd_mpi_pause(since);

@@ -13,24 +13,17 @@ enum { TESTED_AT_ONCE = 128 }; /* so that a completion costs no more when thousa
  * one side sees the other. */
 static void rouse(engine *e)
 {
-    if (!hd_load(e->asleep, seq_cst))
-        return;
-    pthread_mutex_lock(&e->lock);
-    hd_set(e->asleep, false, relaxed);
-    pthread_mutex_unlock(&e->lock);
-    pthread_cond_signal(&e->wake);
+    if (hd_load(e->asleep, seq_cst) && hd_exchange(e->asleep, false, seq_cst))
+        hd_bell_ring(&e->bell);
 }
 
 static void sleep_for(engine *e, double seconds)
 {
-    double end = hd_mpi_clock() + seconds;
-    struct timespec deadline = {.tv_sec = (time_t)end, .tv_nsec = (long)((end - (double)(time_t)end) * 1e9)};
-    pthread_mutex_lock(&e->lock);
+    unsigned heard = hd_bell_count(&e->bell);
     hd_set(e->asleep, true, seq_cst);
     if (!hd_load(e->inbox, seq_cst) && !hd_exchange(e->woken, false, seq_cst))
-        pthread_cond_timedwait(&e->wake, &e->lock, &deadline);
+        hd_bell_wait(&e->bell, heard, seconds);
     hd_set(e->asleep, false, relaxed);
-    pthread_mutex_unlock(&e->lock);
 }
 
 void hd_mpi_wake(engine *e)
@@ -127,7 +120,7 @@ static void *run(void *argument)
     while (!hd_load(e->stopping, acquire)) {
         bool had_events = hd_mpi_handle_events(e);
         enum pace pace = e->protocol->round(e->owner);
-        double now = hd_mpi_clock();
+        double now = hd_real_time();
         if (had_events || pace == PACE_BUSY)
             last_busy = now;
         double nap = hd_mpi_nap_after(now - last_busy);
@@ -140,12 +133,7 @@ static void *run(void *argument)
 int hd_mpi_engine_start(engine *e, const protocol *rules, void *owner, size_t requests)
 {
     *e = (engine){.protocol = rules, .owner = owner};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&e->wake, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    pthread_mutex_init(&e->lock, NULL);
+    hd_bell_init(&e->bell);
     if (!reserve(e, requests))
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
 
@@ -173,8 +161,7 @@ void hd_mpi_engine_free(engine *e)
 {
     if (!e->protocol)
         return;
-    pthread_cond_destroy(&e->wake);
-    pthread_mutex_destroy(&e->lock);
+    hd_bell_destroy(&e->bell);
     free(e->requests.at);
     free(e->transfers.at);
 }

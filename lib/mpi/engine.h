@@ -42,8 +42,7 @@ typedef struct engine {
 
     _Atomic(event *) inbox; /* the newest first */
     atomic_bool asleep, woken, stopping;
-    pthread_mutex_t lock; /* for sleeping */
-    pthread_cond_t wake;
+    hd_bell bell;
     pthread_t thread;
     bool running;
 

@@ -7,13 +7,6 @@
  * nothing has happened. */
 static const double SPIN = 100e-6, LONGEST_NAP = 500e-6;
 
-double hd_mpi_clock(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 double hd_mpi_nap_after(double quiet)
 {
     double nap = quiet / 8;
@@ -24,7 +17,7 @@ double hd_mpi_nap_after(double quiet)
 
 void hd_mpi_pause(double since)
 {
-    double nap = hd_mpi_nap_after(hd_mpi_clock() - since);
+    double nap = hd_mpi_nap_after(hd_real_time() - since);
     if (nap > 0)
         nanosleep(&(struct timespec){.tv_nsec = (long)(nap * 1e9)}, NULL);
 }
@@ -41,7 +34,7 @@ int hd_mpi_status_of(int error)
 
 int hd_mpi_complete(int error, MPI_Request *request)
 {
-    double since = hd_mpi_clock();
+    double since = hd_real_time();
     for (int done = 0; !error && !done;) {
         error = MPI_Test(request, &done, MPI_STATUS_IGNORE);
         if (!done)

@@ -2,12 +2,13 @@
 #ifndef HD_MPI_POLLING_H
 #define HD_MPI_POLLING_H
 
+#include "base/clock.h"
+
 #include <mpi.h>
 
 /* In seconds, like all times here. */
 #define SHORTEST_NAP 20e-6
 
-double hd_mpi_clock(void);
 /* How long to sleep before the next poll, when nothing has happened for `quiet`. */
 double hd_mpi_nap_after(double quiet);
 /* Sleeps for a small part of the time that a wait has taken so far. */

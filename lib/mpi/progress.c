@@ -66,7 +66,7 @@ static enum pace run_round(void *owner)
     hd_mpi_advance_sends(t);
     hd_mpi_advance_receives(t);
     bool active = hd_mpi_wire_poll(t);
-    hd_mpi_probe_if_stuck(t, hd_mpi_clock());
+    hd_mpi_probe_if_stuck(t, hd_real_time());
     act_on_halt(t);
     if (active)
         return PACE_BUSY;

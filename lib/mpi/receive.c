@@ -276,7 +276,7 @@ static void pull(transport *t, incoming *r)
  * to release something, while it waits for a value behind a gate. */
 static bool is_stalled(transport *t)
 {
-    double now = hd_mpi_clock();
+    double now = hd_real_time();
     if (now < t->tasks_counted + 1)
         return false;
     uint64_t before = t->tasks_ended;

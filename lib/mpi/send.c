@@ -207,7 +207,7 @@ static void send_together(transport *t, outgoing *sends)
 static void join_group(transport *t, send_group *group, outgoing *send)
 {
     if (!group->ready) {
-        group->first_ready = hd_mpi_clock();
+        group->first_ready = hd_real_time();
         group->next = t->open_groups;
         t->open_groups = group;
     }
@@ -238,7 +238,7 @@ void hd_mpi_on_send_ready(void *owner, event *e)
 
 static void send_groups(transport *t)
 {
-    double now = t->open_groups ? hd_mpi_clock() : 0;
+    double now = t->open_groups ? hd_real_time() : 0;
     for (send_group **place = &t->open_groups; *place;) {
         send_group *group = *place;
         bool complete = !hd_load(group->expected, relaxed) && now > group->last_submitted + GROUP_DELAY;

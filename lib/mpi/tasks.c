@@ -204,7 +204,7 @@ void hd_mpi_send(heddle_mpi *mpi, heddle_data data, const datum *d, send_group *
         atomic_fetch_add_explicit(&group->expected, 1, memory_order_relaxed);
         send->group = group;
         send->place = group->sends++;
-        send->submitted = hd_mpi_clock();
+        send->submitted = hd_real_time();
     }
     submit_send(mpi, send, heddle_read(data));
 }

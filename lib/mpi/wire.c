@@ -181,7 +181,7 @@ bool hd_mpi_wire_poll(transport *t)
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): as above
 void hd_mpi_wire_drain(transport *t)
 {
-    double since = hd_mpi_clock();
+    double since = hd_real_time();
     for (int64_t unreceived = 1; unreceived;) {
         while (hd_mpi_wire_poll(t))
             continue;

@@ -424,7 +424,7 @@ static void free_mailbox(void *gone)
 void hd_sp_stop_messages(bool is_last)
 {
     hd_mpi_engine_stop(&progress);
-    for (double since = hd_mpi_clock(); hd_mpi_handle_events(&progress) || progress.requests.count;)
+    for (double since = hd_real_time(); hd_mpi_handle_events(&progress) || progress.requests.count;)
         if (run_round(NULL) != PACE_BUSY && !hd_mpi_poll_transfers(&progress))
             hd_mpi_pause(since);
     hd_mpi_engine_free(&progress);

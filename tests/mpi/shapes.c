@@ -1,23 +1,8 @@
 /* Tensors, slices, and values whose size only their sender knows. */
+#include "../support/entries.h"
 #include "scenario.h"
 
 #include <stdlib.h>
-
-static int64_t *entry(const heddle_tensor *tensor, size_t i)
-{
-    int64_t *at = tensor->ptr;
-    for (uint32_t d = 0; d < tensor->dims; i /= tensor->extent[d++])
-        at += (ptrdiff_t)(i % tensor->extent[d]) * tensor->stride[d];
-    return at;
-}
-
-static size_t entries(const heddle_tensor *tensor)
-{
-    size_t count = 1;
-    for (uint32_t d = 0; d < tensor->dims; d++)
-        count *= tensor->extent[d];
-    return count;
-}
 
 static int number_cpu(heddle_call *call)
 {

@@ -1,23 +1,7 @@
 /* Arrays of any dimension, those whose tasks decide their size, and those with a first value. */
 #include "base/random.h"
+#include "entries.h"
 #include "fixture.h"
-
-/* Element number `i`, with the first index fastest. */
-static int64_t *entry(const heddle_tensor *tensor, size_t i)
-{
-    int64_t *at = tensor->buffer ? (int64_t *)((char *)tensor->buffer + tensor->offset) : tensor->ptr;
-    for (uint32_t d = 0; d < tensor->dims; i /= tensor->extent[d++])
-        at += (ptrdiff_t)(i % tensor->extent[d]) * tensor->stride[d];
-    return at;
-}
-
-static size_t entries(const heddle_tensor *tensor)
-{
-    size_t count = 1;
-    for (uint32_t d = 0; d < tensor->dims; d++)
-        count *= tensor->extent[d];
-    return count;
-}
 
 static int add_numbers(heddle_call *call)
 {

@@ -26,6 +26,11 @@
 #if __has_include("starpu_mpi.h") /* which is installed only with its library */
 #define STARPU_USE_MPI 1
 #endif
+#ifdef STARPU_USE_CUDA /* their handles come from the libraries that the program links */
+#define STARPU_HAVE_LIBCUBLASLT 1
+#define STARPU_HAVE_LIBCUSOLVER 1
+#define STARPU_HAVE_LIBCUSPARSE 1
+#endif
 #define STARPU_USE_CPU 1
 #define STARPU_LINUX_SYS 1
 #define STARPU_HAVE_HWLOC 1

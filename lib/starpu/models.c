@@ -179,22 +179,62 @@ int starpu_energy_stop(struct starpu_perfmodel *model, struct starpu_task *task,
 
 typedef struct heddle_starpu_cost {
     struct heddle_starpu_cost *next;
-    starpu_perfmodel_per_arch_cost_function function;
+    struct starpu_perfmodel_per_arch given;
     int type, devid, implementation;
 } cost;
 
-/* Each device is a type, a number and a count of cores, and -1 ends the list. No worker here has two. */
+static cost *cost_on(const struct starpu_perfmodel *model, int type, int devid, int implementation)
+{
+    cost *c = model->heddle_costs;
+    while (c && (c->type != type || c->devid != devid || c->implementation != implementation))
+        c = c->next;
+    return c;
+}
+
+/* Each device is a type, a number and a count of cores, and -1 ends the list. No worker here has two, so what
+ * is set for those is kept under a type that none has. */
+static struct starpu_perfmodel_per_arch *per_arch(struct starpu_perfmodel *model, int implementation,
+                                                  va_list devices)
+{
+    int type = va_arg(devices, int), devid = type < 0 ? -1 : va_arg(devices, int);
+    if (type >= 0 && (va_arg(devices, int) != 1 || va_arg(devices, int) >= 0))
+        type = -1;
+    cost *found = cost_on(model, type, devid, implementation);
+    if (!found) {
+        found = hd_sp_resize(NULL, sizeof *found);
+        *found = (cost){model->heddle_costs, {0}, type, devid, implementation};
+        model->heddle_costs = found;
+    }
+    return &found->given;
+}
+
+struct starpu_perfmodel_per_arch *starpu_perfmodel_get_model_per_devices(struct starpu_perfmodel *model,
+                                                                         int implementation, ...)
+{
+    va_list devices;
+    va_start(devices, implementation);
+    struct starpu_perfmodel_per_arch *found = per_arch(model, implementation, devices);
+    va_end(devices);
+    return found;
+}
+
 int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model, int implementation,
                                                    starpu_perfmodel_per_arch_cost_function function, ...)
 {
-    va_list list;
-    va_start(list, function);
-    cost given = {model->heddle_costs, function, va_arg(list, int), -1, implementation};
-    if (given.type >= 0)
-        given.devid = va_arg(list, int);
-    if (given.type >= 0 && va_arg(list, int) == 1 && va_arg(list, int) < 0)
-        model->heddle_costs = memcpy(hd_sp_resize(NULL, sizeof given), &given, sizeof given);
-    va_end(list);
+    va_list devices;
+    va_start(devices, function);
+    per_arch(model, implementation, devices)->cost_function = function;
+    va_end(devices);
+    return 0;
+}
+
+int starpu_perfmodel_set_per_devices_size_base(struct starpu_perfmodel *model, int implementation,
+                                               starpu_perfmodel_per_arch_size_base function, ...)
+{
+    va_list devices;
+    va_start(devices, function);
+    per_arch(model, implementation, devices)->size_base = function;
+    va_end(devices);
     return 0;
 }
 
@@ -215,10 +255,9 @@ static double predict(struct starpu_perfmodel *model, struct starpu_task *task,
     int worker = starpu_worker_get_by_devid(arch->devices[0].type, arch->devices[0].devid);
     if (model->type == STARPU_PER_ARCH && model->arch_cost_function)
         return model->arch_cost_function(task, arch, implementation);
-    for (const cost *c = model->type == STARPU_PER_ARCH ? model->heddle_costs : NULL; c; c = c->next)
-        if (c->type == (int)arch->devices[0].type && c->devid == arch->devices[0].devid &&
-            c->implementation == (int)implementation)
-            return c->function(task, arch, implementation);
+    const cost *c = cost_on(model, (int)arch->devices[0].type, arch->devices[0].devid, (int)implementation);
+    if (model->type == STARPU_PER_ARCH && c && c->given.cost_function)
+        return c->given.cost_function(task, arch, implementation);
     if (worker < 0)
         return NAN;
     if (model->type == STARPU_PER_WORKER && model->worker_cost_function)
@@ -278,12 +317,16 @@ uint32_t starpu_task_data_footprint(struct starpu_task *task)
 uint32_t starpu_task_footprint(struct starpu_perfmodel *model, struct starpu_task *task,
                                struct starpu_perfmodel_arch *arch, unsigned implementation)
 {
-    (void)arch;
     if (model && model->footprint)
         return model->footprint(task);
-    if (!model || !model->size_base)
+    const cost *c = model && arch ? cost_on(model, (int)arch->devices[0].type, arch->devices[0].devid,
+                                            (int)implementation)
+                                  : NULL;
+    bool is_per_arch = c && c->given.size_base;
+    if (!model || (!is_per_arch && !model->size_base))
         return starpu_task_data_footprint(task);
-    size_t size = model->size_base(task, implementation);
+    size_t size =
+        is_per_arch ? c->given.size_base(task, arch, implementation) : model->size_base(task, implementation);
     return starpu_hash_crc32c_be_n(&size, sizeof size, 0);
 }
 

@@ -389,6 +389,13 @@ START_TEST(a_simulation_follows_the_cost_function)
         starpu_perfmodel_set_per_devices_cost_function(&model, 0, two_seconds_on, STARPU_CPU_WORKER, 0, 1,
                                                        -1);
     }
+    if (_i == 3) {
+        model.type = STARPU_PER_ARCH;
+        starpu_perfmodel_get_model_per_devices(&model, 0, STARPU_CPU_WORKER, 0, 1, -1)->cost_function =
+            two_seconds_on;
+        ck_assert(
+            !starpu_perfmodel_get_model_per_devices(&model, 0, STARPU_CPU_WORKER, 0, 2, -1)->cost_function);
+    }
     for (starpu_tag_t tag = 0; tag < 3 && !_i; tag++) {
         starpu_tag_declare_deps(tag + 1, 1, tag);
         INSERT(&slow, STARPU_TAG, tag);
@@ -577,7 +584,7 @@ DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
              TIMES(a_full_window_never_blocks_the_program_that_holds_the_tasks_back, 4),
              ONCE(a_task_runs_only_where_it_may), ONCE(pinned_tasks_keep_their_worker_order),
              ONCE(an_spmd_task_runs_once_for_each_of_its_cores),
-             TIMES(a_simulation_follows_the_cost_function, 3),
+             TIMES(a_simulation_follows_the_cost_function, 4),
              ONCE(a_task_may_be_filled_in_a_buffer_at_a_time),
              ONCE(a_task_that_fails_is_tried_again_before_its_successors),
              ONCE(workers_are_bound_to_the_cores_that_are_named), TIMES(the_program_may_drive_a_worker, 2),

@@ -25,6 +25,14 @@ enum starpu_perfmodel_type {
 typedef double (*starpu_perfmodel_per_arch_cost_function)(struct starpu_task *task,
                                                           struct starpu_perfmodel_arch *arch,
                                                           unsigned implementation);
+typedef size_t (*starpu_perfmodel_per_arch_size_base)(struct starpu_task *task,
+                                                      struct starpu_perfmodel_arch *arch,
+                                                      unsigned implementation);
+
+struct starpu_perfmodel_per_arch {
+    starpu_perfmodel_per_arch_cost_function cost_function;
+    starpu_perfmodel_per_arch_size_base size_base;
+};
 
 struct starpu_perfmodel {
     enum starpu_perfmodel_type type;
@@ -46,6 +54,10 @@ int starpu_perfmodel_deinit(struct starpu_perfmodel *model);
 int starpu_perfmodel_unload_model(struct starpu_perfmodel *model);
 int starpu_perfmodel_set_per_devices_cost_function(struct starpu_perfmodel *model, int implementation,
                                                    starpu_perfmodel_per_arch_cost_function function, ...);
+int starpu_perfmodel_set_per_devices_size_base(struct starpu_perfmodel *model, int implementation,
+                                               starpu_perfmodel_per_arch_size_base function, ...);
+struct starpu_perfmodel_per_arch *starpu_perfmodel_get_model_per_devices(struct starpu_perfmodel *model,
+                                                                         int implementation, ...);
 /* These measurements serve starpu_task_expected_length() and its like until the shutdown. Heddle's policies
  * learn only from what they time. */
 void starpu_perfmodel_update_history(struct starpu_perfmodel *model, struct starpu_task *task,

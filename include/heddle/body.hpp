@@ -2,6 +2,7 @@
 #ifndef HEDDLE_BODY_HPP
 #define HEDDLE_BODY_HPP
 
+#include <heddle/closures.hpp>
 #include <heddle/cuda.h>
 #include <heddle/error.hpp>
 #include <heddle/view.hpp>
@@ -302,7 +303,8 @@ inline void list(heddle_arg *& /*accesses*/, heddle_arg *&hints, const heddle_ar
 }
 
 // A closure that must be destroyed, with the program's own end callback, since a task has only one.
-template <class Body> struct kept_closure {
+template <class Body>
+struct kept_closure : std::conditional_t<closure_blocks::suits<Body>, closure_blocks, closure_heap> {
     Body body;
     heddle_end_callback callback;
     void *user;
@@ -320,7 +322,7 @@ void submit_kept(heddle_runtime *rt, const heddle_codelet *codelet, Body &&body,
                  heddle_arg *closure, heddle_arg *end)
 {
     std::unique_ptr<kept_closure<Body>> kept(
-        new kept_closure<Body>{std::forward<Body>(body), nullptr, nullptr});
+        new kept_closure<Body>{{}, std::forward<Body>(body), nullptr, nullptr});
     *closure = heddle_pointer(&kept->body);
     if (recorded_closures) {
         recorded_closures->emplace_back(std::move(kept));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <future>
 #include <numeric>
+#include <thread>
 
 using heddle::view;
 
@@ -100,6 +101,37 @@ CASE(closures_are_destroyed_whatever_the_outcome)
         "refused", [token](const int &) { ++*token; }, read(never_written));
     expect(thrown_by<heddle::error>([&] { rt.wait(); }).status() == HEDDLE_NO_VALUE);
     expect(*token == 0 && token.use_count() == 1);
+}
+
+CASE(closures_of_any_size_outlast_the_thread_that_made_them)
+{
+    struct alignas(256) aligned {
+        int one = 1;
+    };
+    auto token = std::make_shared<int>(0);
+    int sum = 0;
+    heddle::runtime rt(two_cores);
+    heddle::scalar<int> x(rt, sum);
+    std::promise<void> open;
+    rt.submit(
+        "gate", [opened = open.get_future()](int &) { opened.wait(); }, update(x));
+    std::thread([&] {
+        for (int i = 0; i < 1000; i++) {
+            rt.submit(
+                "small", [token, i](int &to) { to += i; }, update(x));
+            rt.submit(
+                "large", [token, all = std::array<int, 2000>{1}](int &to) { to += all[0]; }, update(x));
+            rt.submit(
+                "aligned",
+                [token, own = aligned()](int &to) {
+                    to += reinterpret_cast<uintptr_t>(&own) % 256 ? 0 : own.one;
+                },
+                update(x));
+        }
+    }).join();
+    open.set_value();
+    rt.wait();
+    expect(sum == 999 * 500 + 2000 && token.use_count() == 1);
 }
 
 CASE(one_lambda_may_have_several_names)

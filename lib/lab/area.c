@@ -19,9 +19,13 @@ double area_bound(const double *seconds, size_t rows, size_t columns, const work
         memset(loads, 0, columns * sizeof *loads);
         for (const double *row = seconds; row < seconds + rows * columns; row += columns) {
             size_t cheapest = 0;
-            for (size_t c = 1; c < columns; c++)
-                cheapest = row[c] * prices[c] < row[cheapest] * prices[cheapest] ? c : cheapest;
-            paid += row[cheapest] * prices[cheapest];
+            double least = row[0] * prices[0];
+            for (size_t c = 1; c < columns; c++) {
+                double cost = row[c] * prices[c];
+                cheapest = cost < least ? c : cheapest;
+                least = cost < least ? cost : least;
+            }
+            paid += least;
             loads[cheapest] += row[cheapest];
         }
         for (size_t c = 0; c < columns; c++) {
@@ -32,8 +36,9 @@ double area_bound(const double *seconds, size_t rows, size_t columns, const work
         best = fmax(best, paid / total);
         if (most <= best)
             break;
+        double step = pow(0.97, round);
         for (size_t c = 0; c < columns; c++)
-            prices[c] *= exp(pow(0.97, round) * (loads[c] - paid / total) / most);
+            prices[c] *= exp(step * (loads[c] - paid / total) / most);
     }
     return best;
 }

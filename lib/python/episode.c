@@ -4,6 +4,7 @@
  * its own, and the two take turns. A coroutine would not do, as Heddle keeps what a thread is inside of by
  * thread. */
 #include "base/array.h"
+#include "base/clock.h"
 #include "lab.h"
 #include "policy.h"
 
@@ -14,15 +15,21 @@
 #include <semaphore.h>
 #include <signal.h>
 
+/* The program or the simulation. */
+typedef struct side {
+    sem_t turn;      /* which the other posts */
+    atomic_int core; /* that it last ran on */
+} side;
+
 typedef struct episode {
     PyObject ob_base;
     PyObject *args; /* which hold the graph and the set-up's strings */
     const heddle_graph *graph;
     heddle_lab_setup setup;
     pthread_t thread;
-    bool running;          /* the thread is yet to be joined */
-    atomic_bool stepping;  /* one of the program's threads is in a method */
-    sem_t asked, answered; /* posted by the simulation, and by the program */
+    bool running;         /* the thread is yet to be joined */
+    atomic_bool stepping; /* one of the program's threads is in a method */
+    side program, simulation;
 
     /* Whose turn it is may use the rest. */
     int workers;
@@ -39,23 +46,28 @@ typedef struct episode {
 
 static _Thread_local episode *own; /* on a simulation's thread */
 
-/* A turn takes a few microseconds, which is less than a sleep and a wake-up. Yielding lets the other thread
- * run if the two share a core. */
-static bool spin_for(sem_t *semaphore)
+/* A turn takes a few microseconds, which is less than a sleep and a wake-up. Yielding is only for a core that
+ * the two share, since on a busy machine it gives a whole time slice away. */
+static bool spin_for_turn(side *self, side *other)
 {
-    enum { SPINS = 200 };
-    for (int i = 0; i < SPINS; i++) {
-        if (sem_trywait(semaphore) == 0)
-            return true;
-        sched_yield();
+    const double seconds = 50e-6;
+    int core = sched_getcpu();
+    hd_set(self->core, core, relaxed);
+    for (double start = hd_real_time(); sem_trywait(&self->turn);) {
+        if (hd_real_time() - start > seconds)
+            return false;
+        if (hd_load(other->core, relaxed) == core)
+            sched_yield();
+        else
+            hd_relax();
     }
-    return false;
+    return true;
 }
 
-static void take(sem_t *semaphore)
+static void take_turn(side *self, side *other)
 {
-    if (!spin_for(semaphore))
-        while (sem_wait(semaphore) && errno == EINTR)
+    if (!spin_for_turn(self, other))
+        while (sem_wait(&self->turn) && errno == EINTR)
             continue;
 }
 
@@ -66,8 +78,8 @@ static void decide(heddle_sched *s, heddle_job *job)
     if (own->abandoned)
         return;
     hp_observe(s, job, own->forecast, own->observation);
-    sem_post(&own->asked);
-    take(&own->answered);
+    sem_post(&own->program.turn);
+    take_turn(&own->simulation, &own->program);
     if (own->abandoned) {
         heddle_sched_fail(s, "the episode was abandoned");
         return;
@@ -109,7 +121,7 @@ static void *run(void *argument)
     own->status = heddle_simulate(own->graph, &own->setup, &own->result);
     snprintf(own->message, sizeof own->message, "%s", heddle_error());
     own->finished = true;
-    sem_post(&own->asked);
+    sem_post(&own->program.turn);
     return NULL;
 }
 
@@ -118,7 +130,7 @@ static void *run(void *argument)
 static void wait_for_turn(episode *self)
 {
     PyThreadState *saved = PyEval_SaveThread();
-    take(&self->asked);
+    take_turn(&self->program, &self->simulation);
     if (self->finished) {
         pthread_join(self->thread, NULL);
         self->running = false;
@@ -147,8 +159,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     self->graph = graph->graph;
     self->setup = setup;
     self->setup.own_policy = &agent;
-    sem_init(&self->asked, 0, 0);
-    sem_init(&self->answered, 0, 0);
+    sem_init(&self->program.turn, 0, 0);
+    sem_init(&self->simulation.turn, 0, 0);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -167,7 +179,7 @@ static void deallocate(episode *self)
 {
     if (self->running) {
         self->abandoned = true;
-        sem_post(&self->answered);
+        sem_post(&self->simulation.turn);
         wait_for_turn(self);
     }
     heddle_lab_free(self->result);
@@ -197,7 +209,7 @@ static PyObject *take_step(episode *self, Py_ssize_t action)
         return PyErr_Format(PyExc_ValueError, "there is no worker %zd that can run this task", action);
     double before = self->horizon;
     self->action = (int)action;
-    sem_post(&self->answered);
+    sem_post(&self->simulation.turn);
     wait_for_turn(self);
     if (has_failed(self))
         return NULL;

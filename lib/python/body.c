@@ -1,6 +1,7 @@
 #include "body.h"
 
 #include "dlpack.h"
+#include "turns.h"
 
 #include <heddle/cuda.h>
 #include <heddle/kernel.h>
@@ -194,7 +195,8 @@ static int run_python(heddle_call *call, int device)
     if (!thread)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for a thread's record");
     __builtin_prefetch(future->args); /* so that fewer cache misses fall under the GIL */
-    PyGILState_STATE state = PyGILState_Ensure();
+    hp_body *body = (hp_body *)future->body;
+    PyGILState_STATE state = hp_begin_turn(future->runtime, thread, body);
     if (hd_load(thread->interrupted, acquire)) { /* too late for the last body */
         hd_set(thread->interrupted, false, relaxed);
         PyThreadState_SetAsyncExc(thread->id, NULL);
@@ -210,7 +212,7 @@ static int run_python(heddle_call *call, int device)
         hp_in_body = false;
         status = future->value ? 0 : keep_exception(call, future);
     }
-    PyGILState_Release(state);
+    hp_end_turn(thread, body, state);
     return status;
 }
 

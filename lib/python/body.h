@@ -4,9 +4,9 @@
 
 #include "runtime.h"
 
-/* Only `kept_by` ever changes. With `native`, Heddle gets an access or a value for each parameter, and then,
- * if `in_python`, the future as an integer, which a portable kernel can take. Otherwise it gets the future as
- * a pointer, and then the accesses. */
+/* Only the atomic fields ever change. With `native`, Heddle gets an access or a value for each parameter, and
+ * then, if `in_python`, the future as an integer, which a portable kernel can take. Otherwise it gets the
+ * future as a pointer, and then the accesses. */
 typedef struct hp_body {
     PyObject ob_base;
     heddle_codelet codelet;
@@ -23,6 +23,7 @@ typedef struct hp_body {
     bool in_python;           /* one of its bodies is */
     bool kernel_on_cores;     /* or else the kernel is only for devices */
     bool forwards_only;       /* the library of `cuda` has no negative strides */
+    atomic_bool is_brief;     /* when it was last timed; never without a GIL */
     _Atomic uint64_t kept_by; /* the number of a runtime that has `codelet` among its codelets */
 } hp_body;
 

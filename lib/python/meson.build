@@ -16,5 +16,5 @@ if extension_suffix == 'abi3.so'
 endif
 extension_sources = files('blas.c', 'body.c', 'collect.c', 'cover.c', 'dlpack.c', 'episode.c', 'errors.c', 'future.c',
                           'job.c', 'lab.c', 'leave.c', 'module.c', 'plan.c', 'policy.c', 'registry.c', 'runtime.c',
-                          'submit.c', 'task.c', 'wait.c')
+                          'submit.c', 'task.c', 'turns.c', 'wait.c')
 subdir('heddle')

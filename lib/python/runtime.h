@@ -35,6 +35,7 @@ typedef struct hp_future {
     PyObject *context; /* which tasks may share, so a body runs in a copy; NULL if no body is in Python */
     hp_access *accesses;
     int access_count, access_room;
+    int unsuited;       /* 1 + the parameter whose array a native body can take only a copy of, or 0 */
     bool has_futures;   /* among the arguments, at any depth */
     bool has_replicas;  /* a body on a core may need other views than those in `args` */
     bool stays_on_host; /* some argument cannot go to a device */
@@ -62,11 +63,13 @@ typedef struct hp_thread {
     _Alignas(64) struct hp_thread *next;
     unsigned long id; /* Python's number for it */
     atomic_bool in_body;
-    atomic_bool interrupted;   /* an exception may be pending for it */
-    PyObject *callers_context; /* of its last Python body, */
-    PyObject *context;         /* the copy that it ran in, */
-    PyObject *untouched;       /* another, which keeps the address below from being reused, */
-    uintptr_t variables;       /* and hp_variables_of() both before that body */
+    atomic_bool interrupted;        /* an exception may be pending for it */
+    double began;                   /* its body, if that is being timed, or 0 */
+    PyObject *callers_context;      /* of its last Python body, */
+    PyObject *context;              /* the copy that it ran in, */
+    PyObject *untouched;            /* another, which keeps the address below from being reused, */
+    uintptr_t variables;            /* and hp_variables_of() both before that body */
+    _Alignas(64) atomic_uint turns; /* bodies that it has ended */
 } hp_thread;
 
 typedef struct hp_runtime {
@@ -76,8 +79,12 @@ typedef struct hp_runtime {
     PyObject
         *codelets;    /* from each body that was used to its codelet's address, so that those outlive tasks */
     PyObject *policy; /* or NULL */
-    PyObject *on_worker; /* called on each worker's thread as it starts */
-    _Atomic(hp_thread *) threads;
+    PyObject *on_worker;                         /* called on each worker's thread as it starts */
+    _Atomic(hp_thread *) threads, latest_thread; /* all, and the last to run a brief body */
+    struct {
+        size_t count; /* of brief tasks since the program last gave way, */
+        int misses;   /* and how often in a row that was in vain */
+    } batch;          /* under the GIL */
     bool simulated, has_cuda;
     atomic_bool closed;
     _Atomic(hp_future *) ended; /* and not yet collected, the latest first */

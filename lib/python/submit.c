@@ -1,11 +1,13 @@
 /* Turns a call's accesses into Heddle's arguments, and holds the program back when too much is in flight. */
 #include "task.h"
+#include "turns.h"
 
 /* A loop may make an array for each task, and the window counts only tasks. After so many new bytes the
  * program waits for half of those in flight, which keeps about twice this alive. */
 static const size_t MOST_NEW_BYTES = (size_t)1 << 30;
 
 enum { MOST_HINTS = 8 };
+enum { UNSUITED = HP_BLOCK_IN_USE - 1 }; /* beside the statuses */
 
 /* Thousands of contexts in flight would keep the cycle collector busy. Gives a reference to drop, or NULL. */
 static PyObject *share_context(hp_future *future)
@@ -92,6 +94,19 @@ static heddle_arg *add_hints(heddle_arg *arg, hp_future *future, const hp_task *
     return arg;
 }
 
+/* A native body's tensor would be more than the view. That of a fresh copy would not. */
+static int refuse_view(hp_future *future, const hp_access *access)
+{
+    if (PyArray_Check(access->object) && access->view->dims <= HEDDLE_MAX_DIMS && access->view->element) {
+        future->unsuited = access->parameter + 1;
+        return UNSUITED;
+    }
+    return heddle_fail(HEDDLE_BAD_ARGUMENT,
+                       "argument %d of task '%s' has over %d dimensions, or repeats or splits the elements "
+                       "of a device array, so a native body cannot take it",
+                       access->parameter + 1, future->body->codelet.name, HEDDLE_MAX_DIMS);
+}
+
 static int list_arguments(hp_future *future, const hp_task *task, const hp_body *body, double flops)
 {
     hp_runtime *runtime = future->runtime;
@@ -119,11 +134,7 @@ static int list_arguments(hp_future *future, const hp_task *task, const hp_body 
         else if (access->view->exact)
             runtime->args.at[access->parameter] = access_to(access);
         else
-            return heddle_fail(
-                HEDDLE_BAD_ARGUMENT,
-                "argument %d of task '%s' repeats or splits its base's elements, or has over %d "
-                "dimensions, so a native body needs a copy of it",
-                access->parameter + 1, body->codelet.name, HEDDLE_MAX_DIMS);
+            return refuse_view(future, access);
     }
     runtime->args.count = (size_t)(add_hints(arg, future, task, flops) - runtime->args.at);
     return 0;
@@ -205,6 +216,8 @@ bool hp_submit(hp_future *future, const hp_task *task, const hp_body *body, doub
         if (closed || ((status == HEDDLE_WINDOW_FULL || status == HP_BLOCK_IN_USE) &&
                        !hp_wait_for_half(runtime, status == HEDDLE_WINDOW_FULL && !is_heavy)))
             return false;
+        if (!status)
+            hp_offer_turn(future);
         if (!status && (has_new_blocks || hd_load(runtime->ended, relaxed)))
             hp_collect(runtime, HP_SWEEP_SOME);
     }

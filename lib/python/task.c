@@ -54,12 +54,18 @@ static bool replace_argument(draft *call, PyObject *value)
     return PyTuple_SetItem(copy, call->parameter, value) == 0;
 }
 
-static bool ends_in_adjacent_elements(PyObject *array)
+/* A kernel's last axis has adjacent elements, and each axis before it steps forwards over those after. */
+static bool suits_kernels(PyObject *array)
 {
     hp_strided at = hp_strided_of(array);
     hp_span span = hp_span_of(&at);
-    return !at.dims || span.low == span.high || at.extent[at.dims - 1] == 1 ||
-           at.stride[at.dims - 1] == at.element;
+    npy_intp reach = at.element;
+    for (int d = at.dims - 1; d >= 0 && span.low != span.high; d--) {
+        if (at.extent[d] > 1 && (d == at.dims - 1 ? at.stride[d] != reach : at.stride[d] < reach))
+            return false;
+        reach += at.stride[d] * (at.extent[d] - 1);
+    }
+    return true;
 }
 
 static bool runs_backwards(PyObject *array)
@@ -86,10 +92,16 @@ static bool add_array(draft *call, PyObject *array, enum hp_mode mode, bool whol
         (!hp_kind_of(array) || hp_kind_of(array) == 'O' || (kind != '*' && kind != hp_kind_of(array))))
         return refuse(call, PyExc_TypeError,
                       "has a dtype or an alignment that the task's native body cannot take");
-    if (call->body->kernel != Py_None && !ends_in_adjacent_elements(array))
-        return refuse(call, PyExc_ValueError,
-                      "needs adjacent elements along its last axis, for the task's kernel");
+    if (call->body->kernel != Py_None && !suits_kernels(array)) {
+        if (on_device)
+            return refuse(call, PyExc_ValueError,
+                          "is a device array whose axes are not in C's order, with adjacent elements along "
+                          "the last, as the task's kernel needs");
+        future->unsuited = (int)call->parameter + 1;
+        return false;
+    }
     future->has_replicas |= on_device;
+    __builtin_prefetch(hp_strided_of(array).extent); /* for finding its view */
     if (call->body->cuda != Py_None &&
         (!whole || !hp_dl_type_of(array).bits || (call->body->forwards_only && runs_backwards(array))))
         future->stays_on_host = true;
@@ -233,8 +245,15 @@ static PyObject *submit(const hp_task *self, const hp_body *body, hp_runtime *ru
     draft call = {.future = future, .body = body, .needs_values = body->native || self->kind == HEDDLE_CUDA};
     if (!add_arguments(&call) ||
         (body->in_python && !(future->context = PyObject_CallNoArgs(hp.copy_context))) ||
-        !hp_submit(future, self, body, flops))
-        Py_CLEAR(future);
+        !hp_submit(future, self, body, flops)) {
+        PyObject *instead =
+            future->unsuited && !PyErr_Occurred()
+                ? PyObject_CallMethod((PyObject *)self, "_call_on_copy", "OiO", args, future->unsuited - 1,
+                                      PyTuple_GetItem(future->args, future->unsuited - 1))
+                : NULL;
+        Py_DECREF((PyObject *)future);
+        return instead;
+    }
     return (PyObject *)future;
 }
 

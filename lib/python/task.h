@@ -18,8 +18,7 @@ typedef struct hp_task {
 extern PyType_Spec hp_task_spec;
 
 /* Submits the task of a new future. It is false with an exception set, or with none if the runtime has
- * closed.
- */
+ * closed or an array is `unsuited`. */
 bool hp_submit(hp_future *future, const hp_task *task, const hp_body *body, double flops);
 
 #endif

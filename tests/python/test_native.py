@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 from heddle import In, InOut, blas, task
+from numpy.lib.stride_tricks import sliding_window_view
 from support import CORES, ROOT, Gate, add, with_opencl
 
 AXPY = """
@@ -37,7 +38,7 @@ def test_a_c_body(library: ctypes.CDLL) -> None:
     @heddle.native(library.scale_cpu)
     def scale(x: InOut, factor: float = 2) -> None: ...
 
-    x = np.ones(6)
+    x, z = np.ones(6), np.full(2, 1 + 1j)
     with heddle.runtime(**CORES):
         scale(x[::-2], task(lambda: np.float32(3))())
         scale(x[:0])
@@ -46,9 +47,10 @@ def test_a_c_body(library: ctypes.CDLL) -> None:
             scale(np.ones((2, 2))).result()
         with pytest.raises(TypeError, match="argument 1 of task 'scale' must be an array"):
             scale([1.0])
-        with pytest.raises(ValueError, match="needs a copy"):
-            scale(np.ones(2, complex).real)
-    assert x.tolist() == [2, 6] * 3
+        scale(z.real)
+        with pytest.raises(ValueError, match="dimensions"):
+            scale(np.ones((1,) * 12))
+    assert x.tolist() == [2, 6] * 3 and z.tolist() == [2 + 1j] * 2
 
 
 def test_native_bodies_run_while_the_gil_is_held(rt: heddle.Runtime) -> None:
@@ -86,9 +88,24 @@ def test_a_kernel_on_cores_and_in_a_plain_call(monkeypatch: pytest.MonkeyPatch) 
         axpy(a[2:], a[:2], 1)
         with pytest.raises(TypeError, match="dtype"):
             axpy(a.view(np.int64), a, 1)
-        with pytest.raises(ValueError, match=r"argument 2 .* last axis"):
-            axpy(a[:, :4], a[:, :4].T, 1)
     assert a[0].tolist() == [2, 2, 2, 4, 4, 4]
+
+
+@pytest.mark.parametrize("on", ["cpu", "opencl"])
+def test_a_kernel_takes_any_view(on: Any) -> None:
+    matrix = np.arange(20.0).reshape(4, 5)
+
+    def views() -> list[Any]:
+        return [*layouts(matrix), matrix.copy()[::-1], (matrix + 1j).real, task(np.asfortranarray)(matrix)]
+
+    with with_opencl() if on == "opencl" else heddle.runtime(**CORES):
+        repeating = [np.broadcast_to(matrix[0], (4, 5)), sliding_window_view(np.arange(8.0), 5)]
+        for x in views() + repeating:
+            for y in views():
+                expected = heddle.result(y) + 2 * heddle.result(x)
+                axpy.options(on=on)(x, y, 2)
+                heddle.wait()
+                assert (heddle.result(y) == expected).all()
 
 
 def test_kernels_on_a_device_and_cores_agree_with_numpy() -> None:

@@ -11,9 +11,10 @@ from inspect import Parameter
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import _core
-from ._arguments import Mode
+from ._arguments import In, Mode, Out
 from ._cuda import Library, on_lane
 from ._kernel import Kernel
 from ._policy import KINDS
@@ -172,6 +173,17 @@ class Task(_core.Task, Generic[R]):
         else:
             run()
 
+    def _call_on_copy(self, args: tuple[Any, ...], index: int, view: NDArray[Any]) -> Any:
+        """Calls the task with a copy in C's order of an array that its native body cannot take as it is."""
+        mode, room = self._parts["modes"][index], np.empty(view.shape, view.dtype)
+        original = args[index] if isinstance(args[index], _core.Future) else view  # a future has its own order
+        if mode != Mode.OUT:
+            _copy(original, room)
+        future = self._signature.taking_flat(self)(*args[:index], room, *args[index + 1 :])
+        if mode != Mode.IN and view.flags.writeable:
+            _copy(room, original)
+        return future
+
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
@@ -184,6 +196,11 @@ class Task(_core.Task, Generic[R]):
     if TYPE_CHECKING:
 
         def __call__(self, *args: Any, **kwargs: Any) -> _core.Future[R] | Any: ...
+
+
+@functools.partial(Task, name="copy")
+def _copy(source: In, to: Out) -> None:
+    np.copyto(to, source)
 
 
 @overload

@@ -45,6 +45,18 @@ HEDDLE_API int heddle_graph_load(heddle_graph **graph, const char *source, const
 /* Whether heddle_graph_load() would take `source` for a generator. A file of that name wins. */
 HEDDLE_API bool heddle_graph_is_generated(const char *source);
 
+/* The graphs that a generator with lists of values stands for, such as "layered:tasks=20,40:ccr=0.1,10". */
+typedef struct heddle_sweep {
+    size_t graph_count, parameter_count;
+    const char *const *sources;    /* for heddle_graph_load(), with the last parameter changing fastest */
+    const char *const *parameters; /* those that have lists, in lower case */
+    const double *values;          /* a row of those parameters for each graph */
+} heddle_sweep;
+
+/* Any other source stands for itself. The sweep ends with heddle_lab_free(). HEDDLE_BAD_ARGUMENT if it would
+ * have more than `most` graphs. */
+HEDDLE_API int heddle_graph_sweep(const char *source, size_t most, heddle_sweep **sweep);
+
 /* A task costs `seconds` plus `flops` over its worker's rate, of which at most one is not 0; or `costs`. */
 typedef struct heddle_graph_task {
     const char *name;      /* unique, in UTF-8; NULL stands for its index */
@@ -152,7 +164,7 @@ HEDDLE_API int heddle_find_optimum(const heddle_graph *graph, const heddle_lab_s
  * The graph may be NULL. */
 HEDDLE_API int heddle_lab_check(const heddle_graph *graph, const heddle_lab_setup *setup);
 
-HEDDLE_API void heddle_lab_free(void *result_or_parts); /* takes NULL */
+HEDDLE_API void heddle_lab_free(void *made); /* takes NULL */
 
 #ifdef __cplusplus
 }

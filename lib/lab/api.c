@@ -5,6 +5,7 @@
 #include "network.h"
 #include "optimal.h"
 #include "parts.h"
+#include "sweep.h"
 #include "write_graph.h"
 
 /* Gives the set-up to use, or NULL after an error. */
@@ -68,7 +69,17 @@ int heddle_graph_build(heddle_graph **made, const heddle_graph_parts *parts, con
 
 bool heddle_graph_is_generated(const char *source)
 {
-    return source && graph_is_generator(source) && !graph_is_file(source);
+    return source && graph_is_generated(source);
+}
+
+int heddle_graph_sweep(const char *source, size_t most, heddle_sweep **sweep)
+{
+    if (sweep)
+        *sweep = NULL;
+    if (!vet(NULL, source && sweep, __func__))
+        return HEDDLE_BAD_ARGUMENT;
+    locale_t users = enter();
+    return leave(users, sweep_expand(source, most, sweep));
 }
 
 int heddle_graph_split(const heddle_graph *g, heddle_graph_parts **parts)
@@ -171,7 +182,7 @@ int heddle_lab_check(const heddle_graph *g, const heddle_lab_setup *setup)
     return leave(users, trial_check(g, setup));
 }
 
-void heddle_lab_free(void *result_or_parts)
+void heddle_lab_free(void *made)
 {
-    free(result_or_parts);
+    free(made);
 }

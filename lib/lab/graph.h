@@ -184,8 +184,8 @@ int graph_read_stg(graph *g, FILE *file);
 int graph_read_dax(graph *g, FILE *file);
 int graph_read_trace(graph *g, const char *path);
 
-bool graph_is_file(const char *source); /* which wins over a generator of that name */
 bool graph_is_generator(const char *source);
+bool graph_is_generated(const char *source); /* and no file has that name, which would win */
 int graph_generate(graph *g, const char *source, uint64_t seed);
 
 #endif

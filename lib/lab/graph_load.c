@@ -82,10 +82,10 @@ static int read_file(graph *g, const char *path)
     return status;
 }
 
-bool graph_is_file(const char *source)
+bool graph_is_generated(const char *source)
 {
     struct stat about;
-    return stat(source, &about) == 0 && S_ISREG(about.st_mode);
+    return graph_is_generator(source) && !(stat(source, &about) == 0 && S_ISREG(about.st_mode));
 }
 
 int graph_load(graph *g, const char *source, uint64_t seed)
@@ -93,8 +93,7 @@ int graph_load(graph *g, const char *source, uint64_t seed)
     g->source = strdup(source);
     if (!g->source)
         return trace_no_memory();
-    int status = !graph_is_file(source) && graph_is_generator(source) ? graph_generate(g, source, seed)
-                                                                      : read_file(g, source);
+    int status = graph_is_generated(source) ? graph_generate(g, source, seed) : read_file(g, source);
     status = status ? status : graph_finish(g);
     if (status && strncmp(heddle_error(), source, strlen(source)) != 0)
         lab_fail_within(status, "%s", source);

@@ -10,7 +10,7 @@ graph_sources = files('generate.c', 'graph.c', 'graph_data.c', 'graph_finish.c',
                       'read_dot.c', 'read_saga.c', 'read_stg.c', 'read_trace.c', 'read_wfformat.c')
 lab_sources = graph_sources + files('api.c', 'area.c', 'classic.c', 'durations.c', 'durations_file.c',
                                     'durations_measured.c', 'durations_stored.c', 'figures.c', 'flow.c', 'network.c',
-                                    'parts.c', 'peak.c', 'trial.c', 'write_graph.c')
+                                    'parts.c', 'peak.c', 'sweep.c', 'trial.c', 'write_graph.c')
 lab_needs = [formats_dep, cgraph, expat, jansson, libm, threads]
 z3 = dependency('z3', required: get_option('solver'), include_type: 'system')
 if z3.found()

@@ -115,6 +115,30 @@ static PyObject *append(PyObject *list, PyObject *item)
     return list;
 }
 
+/* For each graph, its source and the swept parameters with their values. */
+static PyObject *sweep_of(PyObject *type, PyObject *args)
+{
+    (void)type;
+    const char *source;
+    Py_ssize_t most;
+    if (!PyArg_ParseTuple(args, "yn", &source, &most))
+        return NULL;
+    heddle_sweep *sweep;
+    int status = heddle_graph_sweep(source, (size_t)most, &sweep);
+    if (status)
+        return hp_raise(status);
+    PyObject *graphs = PyList_New(0);
+    const double *value = sweep->values;
+    for (size_t i = 0; graphs && i < sweep->graph_count; i++) {
+        PyObject *values = PyList_New(0);
+        for (size_t p = 0; values && p < sweep->parameter_count; p++)
+            values = append(values, Py_BuildValue("sd", sweep->parameters[p], *value++));
+        graphs = append(graphs, Py_BuildValue("yN", sweep->sources[i], values));
+    }
+    heddle_lab_free(sweep);
+    return graphs;
+}
+
 static PyObject *split(hp_graph *self, PyObject *unused)
 {
     (void)unused;
@@ -212,6 +236,7 @@ static void deallocate(hp_graph *self)
 
 static PyMethodDef methods[] = {{"load", load, METH_VARARGS | METH_CLASS, NULL},
                                 {"build", build, METH_VARARGS | METH_CLASS, NULL},
+                                {"sweep", sweep_of, METH_VARARGS | METH_CLASS, NULL},
                                 {"split", HP_METHOD(split), METH_NOARGS, NULL},
                                 {"write", HP_METHOD(write_to), METH_VARARGS, NULL},
                                 {"describe", HP_METHOD(describe), METH_NOARGS, NULL},

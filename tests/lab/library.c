@@ -304,7 +304,24 @@ START_TEST(threads_may_read_and_simulate_side_by_side)
 }
 END_TEST
 
-DEFINE_SUITE("library", ONCE(a_built_graph_runs_on_its_own_network),
+START_TEST(a_sweep_lists_every_combination)
+{
+    heddle_sweep *sweep;
+    assert_ok(heddle_graph_sweep("layered:Tasks=8,16,beta=1:ccr=0.1,2,10", 6, &sweep));
+    ck_assert(sweep->graph_count == 6 && sweep->parameter_count == 2);
+    ck_assert_str_eq(sweep->parameters[0], "tasks");
+    ck_assert_str_eq(sweep->sources[3], "layered:Tasks=16,beta=1:ccr=0.1");
+    ck_assert(sweep->values[10] == 16 && sweep->values[11] == 10);
+    heddle_lab_free(sweep);
+    assert_ok(heddle_graph_sweep("no generator:a=1,2", 1, &sweep));
+    ck_assert(sweep->graph_count == 1 && !sweep->parameter_count);
+    ck_assert_str_eq(sweep->sources[0], "no generator:a=1,2");
+    heddle_lab_free(sweep);
+    ck_assert(heddle_graph_sweep("layered:tasks=8,16", 1, &sweep) == HEDDLE_BAD_ARGUMENT && !sweep);
+}
+END_TEST
+
+DEFINE_SUITE("library", ONCE(a_sweep_lists_every_combination), ONCE(a_built_graph_runs_on_its_own_network),
              TIMES(a_graph_that_is_split_and_built_again_gives_the_same_schedule, 2),
              ONCE(what_no_graph_may_hold_is_refused), ONCE(the_programs_own_policy_runs_and_is_timed),
              TIMES(the_peak_is_the_most_data_alive_at_any_start, 8),

@@ -183,7 +183,7 @@ def test_a_comparison_and_its_figures() -> None:
 
 
 def test_a_sweep_has_a_column_for_each_list() -> None:
-    runs = lab.compare("layered:tasks=5,10:degree=2:ccr=0.5,2", ["heft"], noise=[0, 0.3], estimates=0)
+    runs = lab.compare("layered:tasks=5,10,degree=2:ccr=0.5,2", ["heft"], noise=[0, 0.3], estimates=0)
     assert len(runs.groupby(["tasks", "ccr", "noise"])) == len(runs) == 8 and not {"degree", "estimates"} & set(runs)
     (makespan,) = runs.query("tasks == 10 and ccr == 0.5 and noise == 0.3")["makespan"]
     assert makespan == lab.simulate("layered:tasks=10:degree=2:ccr=0.5", "heft", noise=0.3).makespan

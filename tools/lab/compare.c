@@ -10,7 +10,6 @@
 #include "output.h"
 #include "plot.h"
 #include "study.h"
-#include "sweep.h"
 
 /* Setting up */
 
@@ -150,13 +149,26 @@ static int add_graph(study *s, const command_line *line, const char *source)
     return status;
 }
 
+static int add_sweep(study *s, const char *source, size_t most, trace_names *sources)
+{
+    heddle_sweep *sweep;
+    size_t left = most > sources->texts.count ? most - sources->texts.count : 0;
+    int status = heddle_graph_sweep(source, left, &sweep);
+    for (size_t i = 0; !status && i < sweep->graph_count; i++)
+        status = trace_names_add(sources, sweep->sources[i], &(uint32_t){0}) ? 0 : HEDDLE_NO_MEMORY;
+    for (size_t i = 0; !status && i < sweep->parameter_count; i++)
+        status = trace_names_add(&s->swept, sweep->parameters[i], &(uint32_t){0}) ? 0 : HEDDLE_NO_MEMORY;
+    heddle_lab_free(sweep);
+    return status;
+}
+
 static int add_graphs(study *s, const command_line *line)
 {
     trace_names sources = {0};
     size_t runs_each = s->policies.count * s->seeds, most = runs_each ? STUDY_MAX_RUNS / runs_each : 0;
     int status = 0;
     for (int i = 0; command_word(line, i) && !status; i++)
-        status = sweep_expand(command_word(line, i), most, &sources, &s->swept);
+        status = add_sweep(s, command_word(line, i), most, &sources);
     for (size_t i = 0; i < sources.texts.count && !status; i++)
         status = add_graph(s, line, sources.texts.at[i]);
     trace_names_free(&sources);

@@ -7,5 +7,5 @@ endif
 
 subcommands += ['graph', 'simulate', 'compare', 'explore']
 command_sources += files('compare.c', 'explore.c', 'figures.c', 'graph.c', 'output.c', 'plot.c', 'report.c', 'results.c',
-                         'setup.c', 'simulate.c', 'statistics.c', 'study.c', 'sweep.c')
+                         'setup.c', 'simulate.c', 'statistics.c', 'study.c')
 command_needs += heddle_lab_dep

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "command.h"
-#include "sweep.h"
 
 const char *const study_options[STUDY_OPTIONS] = {"noise", "estimates"};
 
@@ -151,13 +150,24 @@ void study_free(study *s)
         munmap(s->shared, s->shared_size);
 }
 
+/* The value that a generator's description gives a parameter, or NAN. */
+static double value_in(const char *source, const char *parameter)
+{
+    double value = NAN;
+    size_t length = strlen(parameter);
+    for (const char *at = source; (at = strpbrk(at, ":,"));)
+        if (strncasecmp(++at, parameter, length) == 0 && at[length] == '=')
+            value = strtod(at + length + 1, NULL);
+    return isnan(value) || heddle_graph_is_generated(source) ? value : NAN;
+}
+
 double study_parameter(const study *s, size_t which_case, const char *parameter)
 {
     const study_case *c = &s->cases.at[which_case];
     for (int option = 0; option < STUDY_OPTIONS; option++)
         if (strcmp(parameter, study_options[option]) == 0)
             return c->options[option];
-    return sweep_value(c->about->name, parameter);
+    return value_in(c->about->name, parameter);
 }
 
 lab_word study_option_text(double value)

@@ -5,7 +5,6 @@ import dataclasses
 import functools
 import itertools
 import os
-import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
@@ -25,7 +24,7 @@ AnyPolicy: TypeAlias = str | Policy | type[Policy]
 Source: TypeAlias = Any  # a Graph, a path, a trace, a generator's name or a NetworkX graph
 
 _OPTIMAL = "optimal"
-_SWEPT = re.compile(r":(\w+)=((?:[-+.\de]+,)+[-+.\de]+)(?=:|$)")
+_MOST_GRAPHS = 1_000_000
 
 
 class _Setup(NamedTuple):
@@ -221,15 +220,9 @@ def _combinations(lists: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
 
 def _sweep(source: Source) -> list[tuple[Source, dict[str, float]]]:
     """Each graph that a generator's lists give, as in "layered:ccr=0.2,5", with its values."""
-    if not isinstance(source, str) or os.path.exists(source):
+    if not isinstance(source, str):
         return [(source, {})]
-    graphs = []
-    for values in _combinations({name: listed.split(",") for name, listed in _SWEPT.findall(source)}):
-        text = source
-        for name, value in values.items():
-            text = _SWEPT.sub(f":{name}={value}", text, count=1)
-        graphs.append((text, {name: float(value) for name, value in values.items()}))
-    return graphs
+    return [(os.fsdecode(each), dict(values)) for each, values in _core.Graph.sweep(os.fsencode(source), _MOST_GRAPHS)]
 
 
 def compare(

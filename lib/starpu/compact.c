@@ -16,6 +16,16 @@ typedef struct insertion {
     hd_sp_compact *task;
 } insertion;
 
+/* A symmetric product reads one datum twice, which would cost the task Heddle's short way. The second access
+ * can go if the body will use the home, and so not ask for its view. */
+HD_INLINE bool repeats_read(const insertion *in, unsigned index)
+{
+    starpu_data_handle_t const *handles = in->task->handles;
+    return index && handles[index] == handles[index - 1] && in->args[index].type == HEDDLE_ARG_READ &&
+           in->args[1 + index].type == HEDDLE_ARG_READ && in->kinds == 1U << HEDDLE_CPU &&
+           handles[index]->home == HEDDLE_HOST;
+}
+
 /* The long way says what is wrong with a buffer. */
 HD_INLINE bool add_buffer(insertion *in, unsigned index, int mode, hd_sp_handle *handle)
 {
@@ -28,7 +38,11 @@ HD_INLINE bool add_buffer(insertion *in, unsigned index, int mode, hd_sp_handle 
     }
     in->task->handles[index] = handle;
     in->task->modes[index] = (uint8_t)mode;
-    return hd_sp_quick_access(handle, mode, in->kinds == 1U << HEDDLE_CPU, &in->args[1 + index]);
+    if (!hd_sp_quick_access(handle, mode, in->kinds == 1U << HEDDLE_CPU, &in->args[1 + index]))
+        return false;
+    if (hd_unlikely(repeats_read(in, index)))
+        in->args[1 + index] = heddle_int(0); /* which keeps the numbering */
+    return true;
 }
 
 /* False for a key, or a value of one, that needs the whole struct. */

@@ -533,6 +533,31 @@ START_TEST(a_strided_array_is_copied_to_a_device_and_back)
 }
 END_TEST
 
+static void sums_body(void **buffers, void *arg)
+{
+    (void)arg;
+    *(int64_t *)tile_of(buffers[3]).base = 0;
+    for (int i = 0; i < 3; i++)
+        *(int64_t *)tile_of(buffers[3]).base += *(int64_t *)tile_of(buffers[i]).base;
+}
+
+START_TEST(a_task_may_read_a_datum_several_times)
+{
+    struct starpu_codelet sums = {.cpu_funcs = {sums_body}, .nbuffers = STARPU_VARIABLE_NBUFFERS};
+    START();
+    starpu_data_handle_t x = integers(_i & 1, _i & 2 ? &(int64_t){0} : NULL, 1, 1, 1),
+                         sum = integers(_i & 1, NULL, 1, 1, 1);
+    for (int k = 1; k <= 3; k++) {
+        INSERT(&set, STARPU_W, x, VALUE(int, k), ON_DEVICE);
+        INSERT(&sums, STARPU_R, x, STARPU_R, x, STARPU_R, x, STARPU_W, sum);
+        ck_assert_int_eq(first_of(sum), 3L * k);
+    }
+    starpu_data_unregister(x);
+    starpu_data_unregister(sum);
+    starpu_shutdown();
+}
+END_TEST
+
 START_TEST(blocks_on_a_device_are_apart_and_are_used_again)
 {
     enum { BLOCKS = 300, MOST_WORDS = 700 };
@@ -587,24 +612,22 @@ START_TEST(misuse_ends_the_process_by_name)
 }
 END_TEST
 
-DEFINE_SUITE("starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_overwrite, 2),
-             TIMES(a_home_has_its_value_after_wont_use_and_a_wait, 2),
-             TIMES(a_value_is_on_the_node_that_wrote_it, 2),
-             TIMES(scratch_is_private_and_leaves_its_datum_alone, 2),
-             ONCE(shadows_overlap_and_uneven_parts_cover_the_whole),
-             ONCE(a_plane_can_be_picked_from_an_array_of_five_dimensions),
-             TIMES(children_that_were_never_written_are_initialised, 2),
-             ONCE(a_sparse_matrix_is_cut_by_rows_and_copied_through_a_device),
-             ONCE(every_form_of_acquire_takes_its_turn),
-             TIMES(a_home_or_a_replica_may_be_the_programs_memory_on_a_device, 2),
-             ONCE(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere),
-             TIMES(data_beyond_the_memory_limits_come_back_intact, 2),
-             TIMES(counted_allocations_have_what_the_data_leave, 2),
-             ONCE(a_datum_may_be_read_on_two_nodes_at_once), ONCE(a_home_may_be_a_file_on_a_disk_node),
-             ONCE(each_cuda_worker_has_one_stream_of_its_own),
-             ONCE(an_opencl_kernel_may_ignore_a_childs_offset),
-             ONCE(a_variables_ptr_is_its_buffer_on_any_device),
-             TIMES(read_only_copies_are_shared_until_the_value_changes, 4),
-             TIMES(a_strided_array_is_copied_to_a_device_and_back, 2),
-             ONCE(blocks_on_a_device_are_apart_and_are_used_again),
-             ONCE(a_bus_counts_the_bytes_since_it_was_last_asked), ONCE(misuse_ends_the_process_by_name))
+DEFINE_SUITE(
+    "starpu-data", TIMES(a_write_on_the_host_keeps_what_it_does_not_overwrite, 2),
+    TIMES(a_home_has_its_value_after_wont_use_and_a_wait, 2), TIMES(a_value_is_on_the_node_that_wrote_it, 2),
+    TIMES(scratch_is_private_and_leaves_its_datum_alone, 2),
+    ONCE(shadows_overlap_and_uneven_parts_cover_the_whole),
+    ONCE(a_plane_can_be_picked_from_an_array_of_five_dimensions),
+    TIMES(children_that_were_never_written_are_initialised, 2),
+    ONCE(a_sparse_matrix_is_cut_by_rows_and_copied_through_a_device),
+    ONCE(every_form_of_acquire_takes_its_turn),
+    TIMES(a_home_or_a_replica_may_be_the_programs_memory_on_a_device, 2),
+    ONCE(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere),
+    TIMES(data_beyond_the_memory_limits_come_back_intact, 2),
+    TIMES(counted_allocations_have_what_the_data_leave, 2), ONCE(a_datum_may_be_read_on_two_nodes_at_once),
+    ONCE(a_home_may_be_a_file_on_a_disk_node), ONCE(each_cuda_worker_has_one_stream_of_its_own),
+    ONCE(an_opencl_kernel_may_ignore_a_childs_offset), ONCE(a_variables_ptr_is_its_buffer_on_any_device),
+    TIMES(read_only_copies_are_shared_until_the_value_changes, 4),
+    TIMES(a_strided_array_is_copied_to_a_device_and_back, 2), TIMES(a_task_may_read_a_datum_several_times, 4),
+    ONCE(blocks_on_a_device_are_apart_and_are_used_again),
+    ONCE(a_bus_counts_the_bytes_since_it_was_last_asked), ONCE(misuse_ends_the_process_by_name))

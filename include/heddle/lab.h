@@ -154,6 +154,18 @@ typedef struct heddle_result {
 HEDDLE_API int heddle_simulate(const heddle_graph *graph, const heddle_lab_setup *setup,
                                heddle_result **result);
 
+/* A simulation in steps. The library owns this struct. */
+typedef struct heddle_simulation {
+    heddle_runtime *runtime; /* for heddle_drive(), and for questions */
+} heddle_simulation;
+
+/* The first half of heddle_simulate(), which submits the graph. The graph and all that the set-up points to
+ * must outlast the simulation. */
+HEDDLE_API int heddle_simulation_open(const heddle_graph *graph, const heddle_lab_setup *setup,
+                                      heddle_simulation **simulation);
+/* The second half, which runs what is left and frees the simulation. `result` may be NULL. */
+HEDDLE_API int heddle_simulation_close(heddle_simulation *simulation, heddle_result **result);
+
 /* As heddle_simulate(), for the shortest schedule that a search finds in `seconds`, whatever the set-up's
  * policy. It needs the classic model, with no noise and no limit on memory. HEDDLE_UNSUPPORTED in a build
  * without Z3. */

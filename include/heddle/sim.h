@@ -30,6 +30,14 @@ typedef void (*heddle_watcher)(const heddle_call *call, double start, double sec
  * HEDDLE_UNSUPPORTED on a real machine. */
 HEDDLE_API int heddle_watch(heddle_runtime *rt, heddle_watcher watcher, void *user);
 
+/* Moves a simulation on while `decide` returns true and tasks are left, so that the program can decide for
+ * a policy that holds jobs. `decide` runs as one of the policy's callbacks: at once, and then at least
+ * after all that ends at an instant and before any worker chooses at it. Failures go to the next wait. The
+ * program. HEDDLE_UNSUPPORTED on a real machine. */
+struct heddle_sched;
+HEDDLE_API int heddle_drive(heddle_runtime *rt, bool (*decide)(struct heddle_sched *s, void *user),
+                            void *user);
+
 /* The joules that a worker has drawn, or NAN if that is not known; HEDDLE_ALL adds up those that are. Take
  * the difference of two calls. A simulation uses its machine's watts, and counts a task as it is launched. A
  * real run reads NVML's counter for a card, and shares out RAPL's for the processors among the CPU workers;

@@ -241,22 +241,33 @@ void hd_tell_started(hd_worker *worker, hd_task *task)
     hd_wake_now(&worker->sched);
 }
 
-void hd_tell_blocked(heddle_sched *s, bool stalled)
+bool hd_call_as_policy(heddle_sched *s, bool (*function)(heddle_sched *s, void *user), void *user)
 {
-    hd_runtime *rt = s->rt;
     hd_frame frame;
-    if (!rt->policy.table->blocked)
-        return;
-    hd_policy_lock(rt);
-    if (hd_policy_listens(rt)) {
-        s->stalled = stalled;
+    bool result = true;
+    hd_policy_lock(s->rt);
+    if (hd_policy_listens(s->rt)) {
         hd_enter_policy(s, &frame);
-        rt->policy.table->blocked(s);
+        result = function(s, user);
         hd_leave(s, &frame);
-        s->stalled = false;
         hd_policy_changed(s);
     }
-    hd_policy_unlock(rt);
+    hd_policy_unlock(s->rt);
+    return result;
+}
+
+static bool call_blocked(heddle_sched *s, void *stalled)
+{
+    s->stalled = *(bool *)stalled;
+    s->rt->policy.table->blocked(s);
+    s->stalled = false;
+    return true;
+}
+
+void hd_tell_blocked(heddle_sched *s, bool stalled)
+{
+    if (s->rt->policy.table->blocked)
+        hd_call_as_policy(s, call_blocked, &stalled);
 }
 
 static int vet(void *context, hd_task *task)

@@ -33,6 +33,8 @@ void hd_advance(heddle_sched *s, hd_task *task, enum hd_progress progress);
 void hd_let_go_on(heddle_sched *s, hd_list *granted);
 void hd_tell_started(hd_worker *worker, hd_task *task);
 void hd_tell_blocked(heddle_sched *s, bool stalled);
+/* Runs a function as a callback of the policy, and gives what it returns; true if the policy has given up. */
+bool hd_call_as_policy(heddle_sched *s, bool (*function)(heddle_sched *s, void *user), void *user);
 void hd_policy_changed(heddle_sched *s);
 /* Stops calling the policy, and fails the jobs that it holds. Needs all the graph's locks. */
 void hd_abandon_held(heddle_sched *s);

@@ -20,7 +20,7 @@ typedef struct hd_ring {
 static inline bool hd_ring_open(hd_ring *ring, uint64_t size)
 {
     ring->size = size;
-    return (ring->slots = calloc(size, sizeof *ring->slots));
+    return (ring->slots = malloc(size * sizeof *ring->slots));
 }
 
 /* False if they do not all fit. */

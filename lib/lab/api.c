@@ -154,6 +154,51 @@ int heddle_simulate(const heddle_graph *g, const heddle_lab_setup *setup, heddle
     return give_result(g, &outcome, leave(users, trial_simulate(g, setup, TRIAL_TRACED, &outcome)), result);
 }
 
+typedef struct simulation {
+    heddle_simulation shown; /* first */
+    const graph *g;
+    trial *t;
+    trial_outcome outcome;
+} simulation;
+
+static int close_simulation(simulation *s, int status, heddle_result **result)
+{
+    locale_t users = enter();
+    status = leave(users, trial_close(s->t, status));
+    if (result)
+        status = give_result(s->g, &s->outcome, status, result);
+    trial_outcome_free(&s->outcome);
+    free(s);
+    return status;
+}
+
+int heddle_simulation_open(const heddle_graph *g, const heddle_lab_setup *setup, heddle_simulation **made)
+{
+    if (made)
+        *made = NULL;
+    if (!(setup = vet(setup, g && made, __func__)))
+        return HEDDLE_BAD_ARGUMENT;
+    simulation *s = malloc(sizeof *s);
+    if (!s)
+        return trace_no_memory();
+    s->g = g;
+    locale_t users = enter();
+    int status = leave(users, trial_open(&s->t, g, setup, TRIAL_TRACED, &s->outcome));
+    if (status)
+        return close_simulation(s, status, NULL);
+    s->shown.runtime = trial_runtime(s->t);
+    *made = &s->shown;
+    return 0;
+}
+
+int heddle_simulation_close(heddle_simulation *shown, heddle_result **result)
+{
+    if (result)
+        *result = NULL;
+    return vet(NULL, shown, __func__) ? close_simulation((simulation *)shown, 0, result)
+                                      : HEDDLE_BAD_ARGUMENT;
+}
+
 int heddle_find_optimum(const heddle_graph *g, const heddle_lab_setup *setup, double seconds,
                         heddle_result **result)
 {

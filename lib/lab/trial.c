@@ -9,7 +9,7 @@
 
 #include "network.h"
 
-typedef struct trial {
+struct trial {
     const graph *g;
     heddle_lab_setup setup;
     trial_outcome *outcome;
@@ -21,7 +21,7 @@ typedef struct trial {
     heddle_data *data;
     uintptr_t next_home;
     HD_ARRAY(heddle_arg) args;
-} trial;
+};
 
 static double task_seconds(const heddle_call *call, int worker)
 {
@@ -242,12 +242,17 @@ int trial_check(const graph *g, const heddle_lab_setup *setup)
     return status;
 }
 
-static int run(trial *t)
+static int submit_graph(trial *t)
 {
     int status = prepare(t);
     for (size_t i = 0; i < t->g->order_count && !status; i++)
         status = submit_task(t, t->g->order[i]);
-    status = status ? status : heddle_wait_in_place(t->rt);
+    return status;
+}
+
+static int run(trial *t)
+{
+    int status = heddle_wait_in_place(t->rt);
     if (status)
         return status == HEDDLE_POLICY_FAULT && is_fixed(t) ? HEDDLE_BAD_ARGUMENT : status;
     t->outcome->figures = (heddle_result){
@@ -260,13 +265,37 @@ static int run(trial *t)
     return 0;
 }
 
+int trial_open(trial **made, const graph *g, const heddle_lab_setup *setup, enum trial_mode mode,
+               trial_outcome *outcome)
+{
+    *outcome = (trial_outcome){0};
+    if (!(*made = malloc(sizeof **made)))
+        return trace_no_memory();
+    int status = start(*made, g, setup, mode, outcome);
+    return status ? status : submit_graph(*made);
+}
+
+int trial_close(trial *t, int status)
+{
+    if (!t)
+        return status;
+    trial_outcome *outcome = t->outcome;
+    status = stop(t, status ? status : run(t));
+    free(t);
+    return status ? status : figures_sum_up(outcome);
+}
+
+heddle_runtime *trial_runtime(const trial *t)
+{
+    return t->rt;
+}
+
 int trial_simulate(const graph *g, const heddle_lab_setup *setup, enum trial_mode mode,
                    trial_outcome *outcome)
 {
-    trial t;
-    int status = start(&t, g, setup, mode, outcome);
-    status = stop(&t, status ? status : run(&t));
-    return status ? status : figures_sum_up(outcome);
+    trial *t;
+    int status = trial_open(&t, g, setup, mode, outcome);
+    return trial_close(t, status);
 }
 
 void trial_outcome_free(trial_outcome *outcome)

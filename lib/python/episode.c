@@ -1,148 +1,108 @@
-/* A simulation that the program steps one decision at a time.
- *
- * The simulator calls its policy, and an agent wants to call the simulator. So the simulation has a thread of
- * its own, and the two take turns. A coroutine would not do, as Heddle keeps what a thread is inside of by
- * thread. */
-#include "base/array.h"
-#include "base/clock.h"
+/* A simulation that the program steps one decision at a time. Its policy only holds the jobs that are ready.
+ */
+#include "base/list.h"
 #include "lab.h"
 #include "policy.h"
 
-#include <errno.h>
+#include <heddle/sim.h>
 #include <math.h>
-#include <pthread.h>
-#include <sched.h>
-#include <semaphore.h>
-#include <signal.h>
-
-/* The program or the simulation. */
-typedef struct side {
-    sem_t turn;      /* which the other posts */
-    atomic_int core; /* that it last ran on */
-} side;
 
 typedef struct episode {
     PyObject ob_base;
-    PyObject *args; /* which hold the graph and the set-up's strings */
-    const heddle_graph *graph;
-    heddle_lab_setup setup;
-    pthread_t thread;
-    bool running;         /* the thread is yet to be joined */
-    atomic_bool stepping; /* one of the program's threads is in a method */
-    side program, simulation;
-
-    /* Whose turn it is may use the rest. */
+    PyObject *args;                /* which hold the graph and the set-up's strings */
+    atomic_bool stepping;          /* one of the program's threads is in a method */
+    heddle_simulation *simulation; /* NULL once it is over */
     int workers;
-    float *observation;
-    heddle_forecast *forecast;
-    HD_ARRAY(heddle_job *) held; /* until the whole graph is submitted, and its paths are known */
-    bool submitted, finished, abandoned;
-    int action;
-    double horizon; /* the latest end that was forecast for any decision */
-    int status;
-    char message[512];
-    heddle_result *result;
+    heddle_job *job;           /* that the next decision is about, or NULL */
+    float *observation;        /* of that job, */
+    heddle_forecast *forecast; /* with a row for each worker */
+    int action;                /* the worker for it, or UNDECIDED */
+    double horizon;            /* the latest end that was forecast for any decision */
 } episode;
 
-static _Thread_local episode *own; /* on a simulation's thread */
+enum { UNDECIDED = -1 };
 
-/* A turn takes a few microseconds, which is less than a sleep and a wake-up. Yielding is only for a core that
- * the two share, since on a busy machine it gives a whole time slice away. */
-static bool spin_for_turn(side *self, side *other)
+typedef struct held_job {
+    hd_link link;
+    heddle_job *job;
+} held_job;
+
+static void hold(heddle_sched *s, heddle_job *job)
 {
-    const double seconds = 50e-6;
-    int core = sched_getcpu();
-    hd_set(self->core, core, relaxed);
-    for (double start = hd_real_time(); sem_trywait(&self->turn);) {
-        if (hd_real_time() - start > seconds)
-            return false;
-        if (hd_load(other->core, relaxed) == core)
-            sched_yield();
-        else
-            hd_relax();
+    held_job *held = heddle_job_state(job);
+    held->job = job;
+    hd_list_append(heddle_sched_state(s), &held->link);
+}
+
+static const heddle_policy agent =
+    HEDDLE_POLICY(.name = "agent", .summary = "asks the program", .ready = hold,
+                  .state_size = sizeof(hd_list), .job_size = sizeof(held_job));
+
+/* Carries out the action, and stops the simulation at the next job. */
+static bool decide(heddle_sched *s, void *user)
+{
+    episode *self = user;
+    hd_list *held = heddle_sched_state(s);
+    if (self->action != UNDECIDED) {
+        self->horizon =
+            fmax(self->horizon, heddle_now(heddle_sched_runtime(s)) + self->forecast[self->action].end);
+        heddle_place(s, self->job, self->action, -heddle_job_critical_path(s, self->job));
+        self->action = UNDECIDED;
+        self->job = NULL;
     }
-    return true;
-}
-
-static void take_turn(side *self, side *other)
-{
-    if (!spin_for_turn(self, other))
-        while (sem_wait(&self->turn) && errno == EINTR)
-            continue;
-}
-
-/* The simulation's side */
-
-static void decide(heddle_sched *s, heddle_job *job)
-{
-    if (own->abandoned)
-        return;
-    hp_observe(s, job, own->forecast, own->observation);
-    sem_post(&own->program.turn);
-    take_turn(&own->simulation, &own->program);
-    if (own->abandoned) {
-        heddle_sched_fail(s, "the episode was abandoned");
-        return;
+    if (!self->job && held->first) {
+        self->job = hd_container(held->first, held_job, link)->job;
+        hd_list_remove(held, held->first);
+        hp_observe(s, self->job, self->forecast, self->observation);
     }
-    own->horizon = fmax(own->horizon, heddle_now(heddle_sched_runtime(s)) + own->forecast[own->action].end);
-    heddle_place(s, job, own->action, -heddle_job_critical_path(s, job));
+    return !self->job;
 }
 
-static int on_start(heddle_sched *s)
+static bool give_up(heddle_sched *s, void *unused)
 {
-    own->workers = heddle_worker_count(heddle_sched_runtime(s));
-    own->observation = calloc((size_t)own->workers * HP_FEATURES, sizeof *own->observation);
-    own->forecast = calloc((size_t)own->workers, sizeof *own->forecast);
-    return own->observation && own->forecast ? 0 : heddle_fail(HEDDLE_NO_MEMORY, "out of memory");
+    (void)unused;
+    heddle_sched_fail(s, "the episode was abandoned");
+    return false;
 }
 
-static void on_ready(heddle_sched *s, heddle_job *job)
+static int finish(episode *self, heddle_result **result)
 {
-    if (own->submitted)
-        decide(s, job);
-    else if (!hd_array_append(own->held, job))
-        heddle_sched_fail(s, "out of memory");
-}
-
-static void on_blocked(heddle_sched *s)
-{
-    own->submitted = true;
-    for (size_t i = 0; i < own->held.count; i++)
-        decide(s, own->held.at[i]);
-    own->held.count = 0;
-}
-
-static const heddle_policy agent = HEDDLE_POLICY(.name = "agent", .summary = "asks the program",
-                                                 .start = on_start, .ready = on_ready, .blocked = on_blocked);
-
-static void *run(void *argument)
-{
-    own = argument;
-    own->status = heddle_simulate(own->graph, &own->setup, &own->result);
-    snprintf(own->message, sizeof own->message, "%s", heddle_error());
-    own->finished = true;
-    sem_post(&own->program.turn);
-    return NULL;
-}
-
-/* The program's side */
-
-static void wait_for_turn(episode *self)
-{
+    heddle_simulation *simulation = self->simulation;
+    self->simulation = NULL;
     PyThreadState *saved = PyEval_SaveThread();
-    take_turn(&self->program, &self->simulation);
-    if (self->finished) {
-        pthread_join(self->thread, NULL);
-        self->running = false;
-    }
+    int status = heddle_simulation_close(simulation, result);
     PyEval_RestoreThread(saved);
+    return status;
 }
 
-static bool has_failed(const episode *self)
+/* To the next decision, or else to the end, which gives a result. It is too brief to let go of the GIL. */
+static bool advance(episode *self, heddle_result **result)
 {
-    if (self->finished && self->status)
-        hp_raise_with(self->status, self->message);
-    return self->finished && self->status;
+    *result = NULL;
+    int status = heddle_drive(self->simulation->runtime, decide, self);
+    if (!status && (!self->job || self->action != UNDECIDED))
+        status = finish(self, result);
+    return !status || hp_raise(status);
+}
+
+static bool begin(episode *self, const heddle_graph *graph, heddle_lab_setup *setup)
+{
+    setup->own_policy = &agent;
+    PyThreadState *saved = PyEval_SaveThread();
+    int status = heddle_simulation_open(graph, setup, &self->simulation);
+    PyEval_RestoreThread(saved);
+    if (status)
+        return hp_raise(status);
+    self->action = UNDECIDED;
+    self->workers = heddle_worker_count(self->simulation->runtime);
+    self->observation = calloc((size_t)self->workers * HP_FEATURES, sizeof *self->observation);
+    self->forecast = calloc((size_t)self->workers, sizeof *self->forecast);
+    if (!self->observation || !self->forecast)
+        return PyErr_NoMemory();
+    heddle_result *result;
+    bool advanced = advance(self, &result);
+    heddle_lab_free(result);
+    return advanced;
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
@@ -156,36 +116,18 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     if (!self)
         return NULL;
     self->args = Py_NewRef(args);
-    self->graph = graph->graph;
-    self->setup = setup;
-    self->setup.own_policy = &agent;
-    sem_init(&self->program.turn, 0, 0);
-    sem_init(&self->simulation.turn, 0, 0);
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    self->running = pthread_create(&self->thread, NULL, run, self) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (self->running)
-        wait_for_turn(self);
-    else
-        PyErr_SetString(PyExc_MemoryError, "cannot start a thread for the simulation");
-    if (PyErr_Occurred() || has_failed(self))
+    if (!begin(self, graph->graph, &setup))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
 
 static void deallocate(episode *self)
 {
-    if (self->running) {
-        self->abandoned = true;
-        sem_post(&self->simulation.turn);
-        wait_for_turn(self);
-    }
-    heddle_lab_free(self->result);
+    if (self->simulation &&
+        heddle_drive(self->simulation->runtime, give_up, NULL) == 0) /* not after a fork */
+        finish(self, NULL);
     free(self->observation);
     free(self->forecast);
-    free(self->held.at);
     Py_DECREF(self->args);
     hp_free_instance((PyObject *)self);
 }
@@ -194,7 +136,7 @@ static PyObject *observe(episode *self, PyObject *unused)
 {
     (void)unused;
     PyObject *rows = hp_new_observation(self->workers);
-    if (rows && !self->finished)
+    if (rows && self->simulation)
         memcpy(PyArray_DATA((PyArrayObject *)rows), self->observation,
                (size_t)PyArray_NBYTES((PyArrayObject *)rows));
     return rows;
@@ -203,20 +145,20 @@ static PyObject *observe(episode *self, PyObject *unused)
 /* The rewards of an episode add up to minus its makespan. */
 static PyObject *take_step(episode *self, Py_ssize_t action)
 {
-    if (self->finished)
+    if (!self->simulation)
         return PyErr_Format(hp.error, "the episode is over; reset the environment");
     if (action < 0 || action >= self->workers || !self->observation[action * HP_FEATURES + HP_RUNS_THERE])
         return PyErr_Format(PyExc_ValueError, "there is no worker %zd that can run this task", action);
     double before = self->horizon;
+    heddle_result *result;
     self->action = (int)action;
-    sem_post(&self->simulation.turn);
-    wait_for_turn(self);
-    if (has_failed(self))
+    if (!advance(self, &result))
         return NULL;
-    return Py_BuildValue("NdOON", observe(self, NULL),
-                         before - (self->finished ? self->result->makespan : self->horizon),
-                         self->finished ? Py_True : Py_False, Py_False,
-                         self->finished ? hp_describe_result(self->result, false) : PyDict_New());
+    PyObject *outcome = Py_BuildValue(
+        "NdOON", observe(self, NULL), before - (result ? result->makespan : self->horizon),
+        result ? Py_True : Py_False, Py_False, result ? hp_describe_result(result, false) : PyDict_New());
+    heddle_lab_free(result);
+    return outcome;
 }
 
 static PyObject *step(episode *self, PyObject *number)

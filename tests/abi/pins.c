@@ -152,6 +152,9 @@ static const pin structs[] = {
 #define STRUCT heddle_sweep
     SIZE(40), AT(graph_count, 0), AT(parameter_count, 8), AT(sources, 16), AT(parameters, 24), AT(values, 32),
 #undef STRUCT
+#define STRUCT heddle_simulation
+    SIZE(8), AT(runtime, 0),
+#undef STRUCT
 #define STRUCT heddle_result
     SIZE(120), AT(makespan, 0), AT(lower_bound, 8), AT(optimum, 16), AT(critical_path, 24), AT(work, 32),
     AT(slr, 40), AT(speedup, 48), AT(busy, 56), AT(joules, 64), AT(policy_seconds, 72), AT(bytes_moved, 80),

@@ -1,6 +1,7 @@
 /* libheddle-lab, as a program sees it. */
 #include <heddle/lab.h>
 #include <heddle/policy.h>
+#include <heddle/sim.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -321,7 +322,66 @@ START_TEST(a_sweep_lists_every_combination)
 }
 END_TEST
 
-DEFINE_SUITE("library", ONCE(a_sweep_lists_every_combination), ONCE(a_built_graph_runs_on_its_own_network),
+/* A policy that holds a stack of jobs, for the program to place. */
+static void hold_job(heddle_sched *s, heddle_job *job)
+{
+    heddle_job **held = heddle_sched_state(s);
+    *(heddle_job **)heddle_job_state(job) = *held;
+    *held = job;
+}
+
+static bool until_a_job_is_held(heddle_sched *s, void *found)
+{
+    return !(*(bool *)found = *(heddle_job **)heddle_sched_state(s));
+}
+
+static bool place_one(heddle_sched *s, void *worker)
+{
+    heddle_job **held = heddle_sched_state(s), *job = *held;
+    *held = *(heddle_job **)heddle_job_state(job);
+    heddle_place(s, job, *(int *)worker, 0);
+    return false;
+}
+
+START_TEST(the_program_decides_for_a_simulation_in_steps)
+{
+    static const heddle_policy holder =
+        HEDDLE_POLICY(.name = "holder", .ready = hold_job, .state_size = sizeof(void *),
+                      .job_size = sizeof(void *));
+    const heddle_graph_task tasks[] = {{.seconds = 1}, {.seconds = 2}, {.seconds = 2}, {.seconds = 4}};
+    const heddle_graph_edge edges[] = {{0, 1, 0, 0}, {0, 2, 0, 0}, {1, 3, 0, 0}, {2, 3, 0, 0}};
+    heddle_graph_parts parts =
+        HEDDLE_GRAPH_PARTS(.tasks = tasks, .task_count = 4, .edges = edges, .edge_count = 4);
+    heddle_graph *g;
+    heddle_simulation *simulation;
+    assert_ok(heddle_graph_build(&g, &parts, NULL));
+    assert_fails(heddle_simulation_open(g, SETUP(.policy = "nonesuch"), &simulation), HEDDLE_BAD_OPTION,
+                 "nonesuch");
+    assert_ok(heddle_simulation_open(g, SETUP(.own_policy = &holder, .machine = "cpu=2"), &simulation));
+    const double ready_at[] = {0, 1, 1, 3, 7};
+    for (int decision = 0; decision < 5; decision++) {
+        bool found;
+        assert_ok(heddle_drive(simulation->runtime, until_a_job_is_held, &found));
+        ck_assert_double_eq_tol(heddle_now(simulation->runtime), ready_at[decision], 1e-9);
+        ck_assert(found == (decision < 4));
+        if (found)
+            assert_ok(heddle_drive(simulation->runtime, place_one, &(int){decision % 2}));
+    }
+    heddle_result *result;
+    assert_ok(heddle_simulation_close(simulation, &result));
+    ck_assert_double_eq_tol(result->makespan, 7, 1e-9);
+    heddle_lab_free(result);
+    heddle_graph_free(g);
+
+    heddle_runtime *live;
+    assert_ok(heddle_start(&live, "cpus=1 cuda=0 opencl=0 models=off"));
+    assert_fails(heddle_drive(live, place_one, NULL), HEDDLE_UNSUPPORTED, "simulation");
+    ck_assert_int_eq(heddle_stop(live), HEDDLE_UNSUPPORTED);
+}
+END_TEST
+
+DEFINE_SUITE("library", ONCE(the_program_decides_for_a_simulation_in_steps),
+             ONCE(a_sweep_lists_every_combination), ONCE(a_built_graph_runs_on_its_own_network),
              TIMES(a_graph_that_is_split_and_built_again_gives_the_same_schedule, 2),
              ONCE(what_no_graph_may_hold_is_refused), ONCE(the_programs_own_policy_runs_and_is_timed),
              TIMES(the_peak_is_the_most_data_alive_at_any_start, 8),

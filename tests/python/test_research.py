@@ -3,6 +3,7 @@
 import heapq
 import io
 import math
+import operator
 import sys
 from pathlib import Path
 from typing import Any
@@ -208,6 +209,21 @@ def test_episodes_interleave_and_their_rewards_add_up() -> None:
     assert totals[0] == totals[1] == pytest.approx(-info["makespan"])
     with pytest.raises(heddle.Error, match="over"):
         environments[0].step(0)
+
+
+def test_any_thread_may_step_an_episode_and_a_body_may_abandon_it() -> None:
+    def makespan(call: Any) -> Any:
+        environment = SchedulingEnv(LAYERED)
+        observation, ended = environment.reset(seed=1)[0], False
+        while not ended:
+            observation, _, ended, _, info = call(environment.step, soonest(observation))
+        environment.reset()
+        call(environment.close)
+        return info["makespan"]
+
+    with heddle.runtime(**CORES):
+        in_a_body = heddle.task(lambda method, *args: method(*args))
+        assert makespan(lambda *args: in_a_body(*args).result()) == makespan(operator.call)
 
 
 def test_an_action_must_be_allowed() -> None:

@@ -30,6 +30,7 @@
 #define STARPU_HAVE_LIBCUBLASLT 1
 #define STARPU_HAVE_LIBCUSOLVER 1
 #define STARPU_HAVE_LIBCUSPARSE 1
+#define STARPU_HAVE_CUDA_MEMCPY_PEER 1 /* by which programs know that any thread may use a GPU */
 #endif
 #define STARPU_USE_CPU 1
 #define STARPU_LINUX_SYS 1

@@ -17,6 +17,7 @@ typedef struct box_copy {
 
 static struct {
     unsigned (*CtxPushCurrent_v2)(void *context), (*CtxPopCurrent_v2)(void **context);
+    unsigned (*DeviceGet)(int *device, int ordinal), (*DevicePrimaryCtxRetain)(void **context, int device);
     unsigned (*MemAlloc_v2)(unsigned long long *memory, size_t bytes),
         (*MemFree_v2)(unsigned long long memory);
     unsigned (*MemHostRegister_v2)(void *memory, size_t bytes, unsigned flags),
@@ -36,9 +37,9 @@ static void load_driver(void)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
 #define HAS(name) resolve(driver, "cu" #name, &cu.name)
-    if (!driver || !HAS(CtxPushCurrent_v2) || !HAS(CtxPopCurrent_v2) || !HAS(MemAlloc_v2) ||
-        !HAS(MemFree_v2) || !HAS(MemHostRegister_v2) || !HAS(MemHostUnregister) || !HAS(MemcpyAsync) ||
-        !HAS(Memcpy3DAsync_v2) || !HAS(StreamSynchronize))
+    if (!driver || !HAS(CtxPushCurrent_v2) || !HAS(CtxPopCurrent_v2) || !HAS(DeviceGet) ||
+        !HAS(DevicePrimaryCtxRetain) || !HAS(MemAlloc_v2) || !HAS(MemFree_v2) || !HAS(MemHostRegister_v2) ||
+        !HAS(MemHostUnregister) || !HAS(MemcpyAsync) || !HAS(Memcpy3DAsync_v2) || !HAS(StreamSynchronize))
         hd_sp_die("cannot use libcuda.so.1: %s", dlerror());
 }
 
@@ -52,6 +53,21 @@ static void check(unsigned result, const char *action)
 {
     if (result)
         hd_sp_die("CUDA gave error %u, when asked to %s", result, action);
+}
+
+/* As in StarPU, a context outlasts the shutdown. What a program has made in it stays valid, and its next
+ * start does not spend a good part of a second on a new one. */
+void hd_sp_cuda_start(void)
+{
+    static bool is_kept[STARPU_NMAXWORKERS]; /* by ordinal */
+    for (int worker = 0; !hd_sp.simulated && worker < hd_sp.worker_count; worker++) {
+        int ordinal = hd_sp.workers[worker].devid, device;
+        if (hd_sp.workers[worker].kind != HEDDLE_CUDA || ordinal >= STARPU_NMAXWORKERS || is_kept[ordinal])
+            continue;
+        require_driver();
+        is_kept[ordinal] =
+            !cu.DeviceGet(&device, ordinal) && !cu.DevicePrimaryCtxRetain(&(void *){NULL}, device);
+    }
 }
 
 void hd_sp_cuda_enter(int worker)
@@ -145,14 +161,17 @@ starpu_cudaStream_t starpu_cuda_get_local_stream(void)
 typedef struct library {
     const char *file, *create, *set_stream, *destroy;
     void *handles[STARPU_NMAXWORKERS];
+    void *shared; /* for the program's threads, on the first GPU and its default stream */
 } library;
 
-static library cublas_lt = {"libcublasLt.so", "cublasLtCreate", NULL, "cublasLtDestroy", {0}};
+static library cublas_lt = {"libcublasLt.so", "cublasLtCreate", NULL, "cublasLtDestroy", {0}, NULL};
 static library
-    cublas = {"libcublas.so", "cublasCreate_v2", "cublasSetStream_v2", "cublasDestroy_v2", {0}},
-    cusolver_dense = {"libcusolver.so", "cusolverDnCreate", "cusolverDnSetStream", "cusolverDnDestroy", {0}},
-    cusolver_sparse = {"libcusolver.so", "cusolverSpCreate", "cusolverSpSetStream", "cusolverSpDestroy", {0}},
-    cusparse = {"libcusparse.so", "cusparseCreate", "cusparseSetStream", "cusparseDestroy", {0}};
+    cublas = {"libcublas.so", "cublasCreate_v2", "cublasSetStream_v2", "cublasDestroy_v2", {0}, NULL},
+    cusolver_dense =
+        {"libcusolver.so", "cusolverDnCreate", "cusolverDnSetStream", "cusolverDnDestroy", {0}, NULL},
+    cusolver_sparse =
+        {"libcusolver.so", "cusolverSpCreate", "cusolverSpSetStream", "cusolverSpDestroy", {0}, NULL},
+    cusparse = {"libcusparse.so", "cusparseCreate", "cusparseSetStream", "cusparseDestroy", {0}, NULL};
 
 /* A module that was loaded privately, as Python's are, does not show its libraries to all. */
 static void find(const library *in, const char *name, void *function)
@@ -163,33 +182,60 @@ static void find(const library *in, const char *name, void *function)
         hd_sp_die("the program does not link %s, which has %s()", in->file, name);
 }
 
+static void create_handle(const library *of, void **handle)
+{
+    unsigned (*create)(void **);
+    find(of, of->create, &create);
+    check(create(handle), of->create);
+}
+
+/* Programs ask for one to size their workspaces. */
+static void *shared_handle_of(library *of)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!of->shared && hd_sp.kinds >> HEDDLE_CUDA & 1 && !hd_sp.simulated) {
+        hd_sp_cuda_enter(0);
+        create_handle(of, &of->shared);
+        hd_sp_cuda_leave();
+    }
+    pthread_mutex_unlock(&lock);
+    return of->shared;
+}
+
 static void *handle_of(library *of)
 {
+    unsigned (*set_stream)(void *, void *);
+    if (starpu_worker_get_id() < 0)
+        return shared_handle_of(of);
     void **handle = &of->handles[cuda_worker(of->file)];
-    if (!*handle) {
-        unsigned (*create)(void **), (*set_stream)(void *, void *);
-        find(of, of->create, &create);
-        check(create(handle), of->create);
-        if (!of->set_stream)
-            return *handle;
+    if (*handle)
+        return *handle;
+    create_handle(of, handle);
+    if (of->set_stream) {
         find(of, of->set_stream, &set_stream);
         check(set_stream(*handle, starpu_cuda_get_local_stream()), of->set_stream);
     }
     return *handle;
 }
 
-static void close_library(library *of)
+static void destroy_handle(const library *of, void **handle, int worker)
 {
     unsigned (*destroy)(void *);
-    for (int worker = 0; worker < hd_sp.worker_count; worker++) {
-        if (!of->handles[worker])
-            continue;
-        find(of, of->destroy, &destroy);
-        hd_sp_cuda_enter(worker);
-        destroy(of->handles[worker]);
-        hd_sp_cuda_leave();
-        of->handles[worker] = NULL;
-    }
+    if (!*handle)
+        return;
+    find(of, of->destroy, &destroy);
+    hd_sp_cuda_enter(worker);
+    destroy(*handle);
+    hd_sp_cuda_leave();
+    *handle = NULL;
+}
+
+static void close_library(library *of)
+{
+    for (int worker = 0; worker < hd_sp.worker_count; worker++)
+        destroy_handle(of, &of->handles[worker], worker);
+    destroy_handle(of, &of->shared, 0);
 }
 
 struct cublasContext *starpu_cublas_get_local_handle(void)

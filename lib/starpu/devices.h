@@ -31,6 +31,7 @@ void hd_sp_cuda_wait(void *stream);
 /* The first is false if there is no GPU, or it refuses. */
 bool hd_sp_cuda_pin(void *memory, size_t bytes);
 void hd_sp_cuda_unpin(void *memory);
+void hd_sp_cuda_start(void);
 void hd_sp_cuda_stop(void);
 
 uintptr_t hd_sp_opencl_allocate(unsigned node, size_t bytes);

@@ -171,6 +171,25 @@ static void run_task(hd_sp_frame *frame, int kind, unsigned node, bool has_funct
         hd_sp_profile_end(task);
 }
 
+static int create_nothing(heddle_call *call, void **value)
+{
+    (void)call;
+    *value = NULL;
+    return 0;
+}
+
+/* Heddle may run a body that asks for its lane on any thread, unless it also asks for its worker's state. A
+ * StarPU program may count on one thread for each GPU, unless it has asked for more. */
+static int lane_of(heddle_call *call)
+{
+    static const heddle_state nothing = HEDDLE_STATE(.create = create_nothing);
+    if (!hd_sp.lanes_differ)
+        return 0;
+    if (!hd_sp.lanes_have_threads)
+        heddle_worker_state(call, &nothing);
+    return heddle_lane_of(call);
+}
+
 /* A pinned task may be given another lane of its GPU, and uses its own worker's stream all the same. That
  * lane's thread may then be in a body too, and a program expects a worker to run one function at a time. */
 __extension__ static pthread_mutex_t turns[] = {[0 ... STARPU_NMAXWORKERS - 1] = PTHREAD_MUTEX_INITIALIZER};
@@ -181,12 +200,11 @@ HD_INLINE int body(heddle_call *call, int kind, bool has_function)
     hd_sp_thread *self = &hd_sp_self;
     int worker = has_function ? heddle_worker_of(call) : self->worker - 1;
     hd_sp_frame frame = {.outer = self->frame, .compact = head, .call = call, .width = 1};
-    frame.worker =
-        worker < 0 ? -1 : hd_sp.first_of[worker] + (kind == HEDDLE_CUDA ? heddle_lane_of(call) : 0);
+    frame.worker = worker < 0 ? -1 : hd_sp.first_of[worker] + (kind == HEDDLE_CUDA ? lane_of(call) : 0);
     if (kind == HEDDLE_CUDA && !head->is_compact && head->worker >= 0)
         frame.worker = head->worker;
     unsigned node = kind == HEDDLE_CPU ? STARPU_MAIN_RAM : hd_sp.workers[frame.worker].node;
-    bool takes_turn = kind == HEDDLE_CUDA && hd_sp.lanes_differ;
+    bool takes_turn = kind == HEDDLE_CUDA && hd_sp.lanes_have_threads;
     if (takes_turn)
         pthread_mutex_lock(&turns[frame.worker]);
     self->frame = &frame;

@@ -32,6 +32,7 @@ typedef struct hd_sp_layer {
     bool tracing, packs;         /* labels are kept; Heddle may ask for the image of a user's object */
     bool has_drivers;            /* some worker `is_driven` */
     bool lanes_differ;           /* a device has several lanes */
+    bool lanes_have_threads;     /* the program lets their functions run at once */
     atomic_bool profiling;       /* tasks are timed */
     int worker_count;            /* devices come first, as in StarPU */
     atomic_uint node_count;      /* Heddle's memories under the same numbers, and then the disks */

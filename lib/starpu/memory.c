@@ -1,17 +1,13 @@
 #include "memory.h"
 
-#include "devices.h"
 #include "pools.h"
-
-#include <search.h>
 
 static struct node {
     atomic_size_t counted; /* what the program has declared */
     int flags;             /* the default ones, with STARPU_MALLOC_PINNED turned round */
 } nodes[STARPU_MAXNODES];
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static void *pinned; /* a tree of addresses */
+static atomic_bool has_pinned; /* ever; until then a free need not ask the pool */
 static size_t alignment = 64;
 static starpu_malloc_hook malloc_hook;
 static starpu_free_hook free_hook;
@@ -29,28 +25,18 @@ void starpu_malloc_set_hooks(starpu_malloc_hook allocate, starpu_free_hook relea
     free_hook = release;
 }
 
-static int compare(const void *a, const void *b)
-{
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-/* CUDA pins whole pages, so such memory shares none. If it refuses, copies are only slower. */
 static int allocate_on_host(void **memory, size_t bytes, int flags)
 {
-    bool pins = flags & STARPU_MALLOC_PINNED && hd_sp.kinds >> HEDDLE_CUDA & 1;
-    size_t unit = pins ? STARPU_MAX(alignment, (size_t)sysconf(_SC_PAGESIZE)) : alignment;
-    size_t rounded = bytes ? (bytes + unit - 1) / unit * unit : unit;
+    size_t rounded = bytes ? (bytes + alignment - 1) / alignment * alignment : alignment;
     if (malloc_hook)
         return malloc_hook(STARPU_MAIN_RAM, memory, bytes, flags);
-    if (rounded < bytes || !(*memory = aligned_alloc(unit, rounded)))
-        return -ENOMEM;
-    if (pins && hd_sp_cuda_pin(*memory, rounded)) {
-        pthread_mutex_lock(&lock);
-        if (!tsearch(*memory, &pinned, compare))
-            hd_sp_cuda_unpin(*memory);
-        pthread_mutex_unlock(&lock);
+    if (flags & STARPU_MALLOC_PINNED && hd_sp.kinds >> HEDDLE_CUDA & 1) {
+        hd_set(has_pinned, true, relaxed);
+        *memory = (void *)hd_sp_pool_allocate(STARPU_MAIN_RAM, bytes, alignment);
+    } else {
+        *memory = rounded < bytes ? NULL : aligned_alloc(alignment, rounded);
     }
-    return 0;
+    return *memory ? 0 : -ENOMEM;
 }
 
 int starpu_malloc_flags(void **memory, size_t bytes, int flags)
@@ -71,14 +57,8 @@ int starpu_free_flags(void *memory, size_t bytes, int flags)
         starpu_memory_deallocate(STARPU_MAIN_RAM, bytes);
     if (free_hook)
         return free_hook(STARPU_MAIN_RAM, memory, bytes, flags);
-    if (hd_sp.kinds >> HEDDLE_CUDA & 1) {
-        pthread_mutex_lock(&lock);
-        bool is_pinned = tdelete(memory, &pinned, compare);
-        pthread_mutex_unlock(&lock);
-        if (is_pinned)
-            hd_sp_cuda_unpin(memory);
-    }
-    free(memory);
+    if (!hd_load(has_pinned, relaxed) || !hd_sp_pool_free(STARPU_MAIN_RAM, (uintptr_t)memory))
+        free(memory);
     return 0;
 }
 
@@ -105,7 +85,7 @@ uintptr_t starpu_malloc_on_node_flags(unsigned node, size_t bytes, int flags)
         hd_sp_die("there is no node %u", node);
     if (kind == STARPU_CPU_RAM)
         return allocate_on_host(&host, bytes, flags) ? 0 : (uintptr_t)host;
-    return kind == STARPU_DISK_RAM ? hd_sp_disk_allocate(node, bytes) : hd_sp_pool_allocate(node, bytes);
+    return kind == STARPU_DISK_RAM ? hd_sp_disk_allocate(node, bytes) : hd_sp_pool_allocate(node, bytes, 1);
 }
 
 void starpu_free_on_node_flags(unsigned node, uintptr_t memory, size_t bytes, int flags)
@@ -116,8 +96,8 @@ void starpu_free_on_node_flags(unsigned node, uintptr_t memory, size_t bytes, in
         starpu_free_flags((void *)memory, bytes, flags & ~STARPU_MALLOC_COUNT);
     else if (starpu_node_get_kind(node) == STARPU_DISK_RAM)
         starpu_disk_close(node, (void *)memory, bytes);
-    else if (node < starpu_memory_nodes_get_count()) /* or else the shutdown has freed it */
-        hd_sp_pool_free(node, memory);
+    else if (starpu_is_initialized() && (node >= STARPU_MAXNODES || !hd_sp_pool_free(node, memory)))
+        hd_sp_die("memory is freed on node %u that starpu_malloc_on_node() has not given there", node);
 }
 
 uintptr_t starpu_malloc_on_node(unsigned node, size_t bytes)
@@ -134,13 +114,6 @@ void starpu_malloc_on_node_set_default_flags(unsigned node, int flags)
 {
     if (node == STARPU_MAIN_RAM)
         nodes[node].flags = flags ^ STARPU_MALLOC_PINNED;
-}
-
-void hd_sp_stop_memory(void)
-{
-    hd_sp_stop_pools();
-    tdestroy(pinned, hd_sp_cuda_unpin);
-    pinned = NULL;
 }
 
 int starpu_memory_pin(void *memory, size_t bytes)

@@ -7,9 +7,6 @@
 /* Where the program lets data spill, or NULL. */
 const char *hd_sp_swap_folder(void);
 
-/* Frees what is left on devices, and unpins what is left on the host. */
-void hd_sp_stop_memory(void);
-
 /* disk.c */
 uintptr_t hd_sp_disk_allocate(unsigned node, size_t bytes);
 void hd_sp_stop_disks(void);

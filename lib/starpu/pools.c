@@ -7,8 +7,9 @@
 
 enum {
     LARGEST_SLAB = 256 << 20,
-    LEAST_SLAB_COUNT = 16,  /* to a full device, since one block keeps its whole slab */
-    ALWAYS_KEPT = 256 << 20 /* Heddle leaves more than this of a card unused */
+    LARGEST_HOST_SLAB = 32 << 20, /* pinning takes time by the byte */
+    LEAST_SLAB_COUNT = 16,        /* to a full memory, since one block keeps its whole slab */
+    ALWAYS_KEPT = 256 << 20       /* Heddle leaves more than this of a card unused */
 };
 
 typedef struct loan {
@@ -16,14 +17,14 @@ typedef struct loan {
     hd_block block;
 } loan;
 
-static struct node {
-    hd_pool pool;
+typedef struct pool {
+    pthread_mutex_t lock; /* held across calls to the driver, which are rare */
+    hd_pool books;
     void *loans; /* a tree */
-} nodes[STARPU_MAXNODES];
+} pool;
 
-/* It is held across calls to the drivers, which are rare, and which they serialise anyway. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t array_bytes;
+__extension__ static pool pools[] = {[0 ... STARPU_MAXNODES - 1] = {.lock = PTHREAD_MUTEX_INITIALIZER}};
+static atomic_size_t array_bytes;
 
 static int compare(const void *a, const void *b)
 {
@@ -31,9 +32,9 @@ static int compare(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static bool is_cuda(unsigned node)
+static bool is_opencl(unsigned node)
 {
-    return hd_sp.nodes[node].kind == STARPU_CUDA_RAM;
+    return node && hd_sp.nodes[node].kind == STARPU_OPENCL_RAM;
 }
 
 static size_t capacity_of(unsigned node)
@@ -41,108 +42,150 @@ static size_t capacity_of(unsigned node)
     return heddle_memory_at(hd_sp.rt, (int)node)->capacity;
 }
 
+/* CUDA pins whole pages, so a slab shares none. If it refuses, copies are only slower. */
+static bool fill(unsigned node, hd_slab *slab)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE), rounded = (slab->bytes + page - 1) / page * page;
+    if (node)
+        slab->buffer =
+            (void *)(is_opencl(node) ? hd_sp_opencl_allocate : hd_sp_cuda_allocate)(node, slab->bytes);
+    else if ((slab->buffer = aligned_alloc(page, rounded)))
+        slab->pinned = hd_sp_cuda_pin(slab->buffer, rounded);
+    return slab->buffer;
+}
+
+static void unpin(hd_slab *slab)
+{
+    if (slab->pinned)
+        hd_sp_cuda_unpin(slab->buffer);
+    slab->pinned = false;
+}
+
 /* False if no slab is idle. */
 static bool shrink(unsigned node)
 {
-    hd_slab *slab = hd_pool_take_idle(&nodes[node].pool, 0);
+    hd_slab *slab = hd_pool_take_idle(&pools[node].books, 0);
     if (!slab)
         return false;
-    (is_cuda(node) ? hd_sp_cuda_free : hd_sp_opencl_free)(node, (uintptr_t)slab->buffer);
-    hd_pool_retire(&nodes[node].pool, slab);
+    unpin(slab);
+    if (node)
+        (is_opencl(node) ? hd_sp_opencl_free : hd_sp_cuda_free)(node, (uintptr_t)slab->buffer);
+    else
+        free(slab->buffer);
+    hd_pool_retire(&pools[node].books, slab);
     return true;
+}
+
+/* A device's pool keeps what Heddle's arrays cannot need. The host has other users. */
+static bool keeps_too_much(unsigned node)
+{
+    const hd_pool *books = &pools[node].books;
+    if (!hd_sp.rt)
+        return true;
+    size_t spare = books->held - books->used;
+    if (!node)
+        return spare > STARPU_MIN((size_t)ALWAYS_KEPT, capacity_of(node) / LEAST_SLAB_COUNT);
+    return spare > ALWAYS_KEPT && books->held + hd_load(array_bytes, relaxed) > capacity_of(node);
 }
 
 static void make_way(unsigned node)
 {
-    const hd_pool *pool = &nodes[node].pool;
-    while (pool->held > pool->used + ALWAYS_KEPT && pool->held + array_bytes > capacity_of(node) &&
-           shrink(node))
+    while (keeps_too_much(node) && shrink(node))
         continue;
 }
 
 static bool grow(unsigned node, size_t bytes, size_t most)
 {
-    hd_pool *pool = &nodes[node].pool;
-    pool->one_block_a_slab = !is_cuda(node); /* a cl_mem is no address */
-    hd_slab *slab = hd_pool_plan(pool, bytes, 0, most);
+    hd_pool *books = &pools[node].books;
+    books->one_block_a_slab = is_opencl(node); /* a cl_mem is no address */
+    hd_slab *slab = hd_pool_plan(books, bytes, 0, most);
     if (!slab)
         return false;
-    slab->buffer = (void *)(is_cuda(node) ? hd_sp_cuda_allocate : hd_sp_opencl_allocate)(node, slab->bytes);
-    bool has_grown = slab->buffer;
-    (has_grown ? hd_pool_add : hd_pool_retire)(pool, slab);
+    bool has_grown = fill(node, slab);
+    (has_grown ? hd_pool_add : hd_pool_retire)(books, slab);
     return has_grown;
 }
 
 static bool take(unsigned node, size_t bytes, hd_block *block)
 {
-    while (!hd_pool_take(&nodes[node].pool, bytes, 0, block)) {
-        size_t most = STARPU_MIN((size_t)LARGEST_SLAB, capacity_of(node) / LEAST_SLAB_COUNT);
-        if (!grow(node, bytes, most) && !grow(node, bytes, 0) && !shrink(node))
+    size_t largest = node ? LARGEST_SLAB : LARGEST_HOST_SLAB;
+    while (!hd_pool_take(&pools[node].books, bytes, 0, block))
+        if (!grow(node, bytes, STARPU_MIN(largest, capacity_of(node) / LEAST_SLAB_COUNT)) &&
+            !grow(node, bytes, 0) && !shrink(node))
             return false;
-    }
     return true;
 }
 
-uintptr_t hd_sp_pool_allocate(unsigned node, size_t bytes)
+uintptr_t hd_sp_pool_allocate(unsigned node, size_t bytes, size_t alignment)
 {
-    if (bytes > PTRDIFF_MAX)
+    if (bytes > PTRDIFF_MAX / 2 || alignment > PTRDIFF_MAX / 2)
         return 0;
     loan *made = hd_sp_zeros(sizeof *made);
-    pthread_mutex_lock(&lock);
-    if (take(node, bytes + !bytes, &made->block)) {
-        made->memory = (uintptr_t)made->block.buffer + made->block.offset;
-        if (!tsearch(made, &nodes[node].loans, compare))
+    pthread_mutex_lock(&pools[node].lock);
+    if (take(node, bytes + !bytes + alignment - 1, &made->block)) {
+        made->memory = ((uintptr_t)made->block.buffer + made->block.offset + alignment - 1) & -alignment;
+        if (!tsearch(made, &pools[node].loans, compare))
             hd_sp_die("out of memory");
         make_way(node);
     }
     uintptr_t memory = made->memory;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pools[node].lock);
     if (!memory)
         free(made);
     return memory;
 }
 
-static void take_back(struct node *to, loan *lent)
+static void take_back(pool *to, loan *lent)
 {
     tdelete(lent, &to->loans, compare);
-    hd_pool_give(&to->pool, &lent->block);
+    hd_pool_give(&to->books, &lent->block);
     free(lent);
 }
 
-void hd_sp_pool_free(unsigned node, uintptr_t memory)
+bool hd_sp_pool_free(unsigned node, uintptr_t memory)
 {
-    pthread_mutex_lock(&lock);
-    loan **found = tfind(&memory, &nodes[node].loans, compare);
+    pthread_mutex_lock(&pools[node].lock);
+    loan **found = tfind(&memory, &pools[node].loans, compare);
     if (found) {
-        take_back(&nodes[node], *found);
+        take_back(&pools[node], *found);
         make_way(node);
-    } else if (starpu_is_initialized()) {
-        hd_sp_die("memory is freed on node %u that starpu_malloc_on_node() has not given there", node);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pools[node].lock);
+    return found;
 }
 
 void hd_sp_count_arrays(ptrdiff_t change)
 {
     if (!hd_sp.has_devices || !change)
         return;
-    pthread_mutex_lock(&lock);
-    array_bytes += (size_t)change;
-    for (unsigned node = 1; node < starpu_memory_nodes_get_count(); node++)
+    hd_add(array_bytes, (size_t)change, relaxed);
+    for (unsigned node = 1; change > 0 && node < starpu_memory_nodes_get_count(); node++) {
+        pthread_mutex_lock(&pools[node].lock);
         make_way(node);
-    pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&pools[node].lock);
+    }
+}
+
+static void unpin_loan(const void *entry, VISIT visit, int depth)
+{
+    (void)visit, (void)depth;
+    unpin(hd_slab_of(&(*(loan *const *)entry)->block));
 }
 
 void hd_sp_stop_pools(void)
 {
-    pthread_mutex_lock(&lock);
-    for (unsigned node = 1; node < starpu_memory_nodes_get_count(); node++) {
-        while (nodes[node].loans)
-            take_back(&nodes[node], *(loan **)nodes[node].loans);
+    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); node++) {
+        pool *stopped = &pools[node];
+        pthread_mutex_lock(&stopped->lock);
+        while (node && stopped->loans)
+            take_back(stopped, *(loan **)stopped->loans);
+        twalk(stopped->loans, unpin_loan);
         while (shrink(node))
             continue;
-        hd_pool_close(&nodes[node].pool);
-        nodes[node].pool = (hd_pool){0};
+        if (!stopped->loans) {
+            hd_pool_close(&stopped->books);
+            stopped->books = (hd_pool){0};
+        }
+        pthread_mutex_unlock(&stopped->lock);
     }
-    pthread_mutex_unlock(&lock);
 }

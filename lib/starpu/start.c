@@ -8,6 +8,7 @@
 #include "devices.h"
 #include "drivers.h"
 #include "memory.h"
+#include "pools.h"
 #include "profiling.h"
 #include "spares.h"
 
@@ -255,7 +256,7 @@ static void stop(void)
     hd_sp_cuda_stop();
     hd_sp_opencl_stop();
     hd_set(is_running, false, release);
-    hd_sp_stop_memory();
+    hd_sp_stop_pools();
     hd_sp_signal(lifelong);
     hd_sp_check(heddle_stop(hd_sp.rt));
     hd_sp_stop_contexts();
@@ -288,6 +289,9 @@ static int start(const struct starpu_conf *given, int share, int shares)
     hd_sp.tracing = *heddle_option_value(hd_sp.rt, "trace");
     hd_sp.packs = heddle_memory_at(hd_sp.rt, HEDDLE_HOST)->capacity != SIZE_MAX ||
                   hd_is_on(heddle_option_value(hd_sp.rt, "check"));
+    hd_sp.lanes_have_threads =
+        hd_sp.lanes_differ && starpu_getenv_number("STARPU_CUDA_THREAD_PER_WORKER") > 0;
+    hd_sp_cuda_start();
     hd_sp_start_contexts(&conf);
     hd_sp_start_drivers(&conf);
     hd_sp_start_profiling();

@@ -382,6 +382,7 @@ START_TEST(each_cuda_worker_has_one_stream_of_its_own)
     atomic_int wrong = 0;
     void *pinned;
     setenv("STARPU_NWORKER_PER_CUDA", "3", 1);
+    setenv("STARPU_CUDA_THREAD_PER_WORKER", _i ? "1" : "0", 1);
     START();
     unsigned workers = starpu_cuda_worker_get_count();
     ck_assert_int_eq(workers, 3 * (size_t)starpu_memory_nodes_get_count_by_kind(STARPU_CUDA_RAM));
@@ -394,6 +395,28 @@ START_TEST(each_cuda_worker_has_one_stream_of_its_own)
     for (unsigned i = 1; i < workers; i++)
         ck_assert(streams[i] && streams[i] != streams[i - 1]);
     ck_assert_int_eq(wrong, 0);
+}
+END_TEST
+
+START_TEST(pinned_memory_is_aligned_and_outlasts_a_shutdown)
+{
+    enum { BLOCKS = 40, ALIGNMENT = 1 << 14, STEP = 5000 };
+    char *blocks[BLOCKS];
+    starpu_malloc_set_align(ALIGNMENT);
+    for (size_t i = 0; i < BLOCKS; i++) {
+        if (i % (BLOCKS / 2) == 0) {
+            starpu_shutdown();
+            START();
+        }
+        ck_assert_int_eq(starpu_malloc((void **)&blocks[i], 1 + i * STEP), 0);
+        ck_assert_uint_eq((uintptr_t)blocks[i] % ALIGNMENT, 0);
+        memset(blocks[i], (int)i, 1 + i * STEP);
+    }
+    starpu_shutdown();
+    for (size_t i = 0; i < BLOCKS; i++) {
+        ck_assert(blocks[i][0] == (char)i && blocks[i][i * STEP] == (char)i);
+        starpu_free_noflag(blocks[i], 1 + i * STEP);
+    }
 }
 END_TEST
 
@@ -625,8 +648,9 @@ DEFINE_SUITE(
     ONCE(a_buffer_may_stay_on_the_host_while_its_task_runs_elsewhere),
     TIMES(data_beyond_the_memory_limits_come_back_intact, 2),
     TIMES(counted_allocations_have_what_the_data_leave, 2), ONCE(a_datum_may_be_read_on_two_nodes_at_once),
-    ONCE(a_home_may_be_a_file_on_a_disk_node), ONCE(each_cuda_worker_has_one_stream_of_its_own),
-    ONCE(an_opencl_kernel_may_ignore_a_childs_offset), ONCE(a_variables_ptr_is_its_buffer_on_any_device),
+    ONCE(a_home_may_be_a_file_on_a_disk_node), TIMES(each_cuda_worker_has_one_stream_of_its_own, 2),
+    ONCE(pinned_memory_is_aligned_and_outlasts_a_shutdown), ONCE(an_opencl_kernel_may_ignore_a_childs_offset),
+    ONCE(a_variables_ptr_is_its_buffer_on_any_device),
     TIMES(read_only_copies_are_shared_until_the_value_changes, 4),
     TIMES(a_strided_array_is_copied_to_a_device_and_back, 2), TIMES(a_task_may_read_a_datum_several_times, 4),
     ONCE(blocks_on_a_device_are_apart_and_are_used_again),

@@ -190,3 +190,18 @@ def test_a_trace_has_tables_and_a_page() -> None:
     path = rt.trace.path
     del rt
     assert not path.exists()
+
+
+def test_thousands_of_brief_tasks_go_on_past_one_that_is_held(rt: heddle.Runtime) -> None:
+    """The program and the workers take turns with the GIL for these."""
+    note = task(lambda log, number: log.append(number))
+    logs: list[list[int]] = [[] for _ in range(8)]
+    for number in range(8):
+        note(logs[number], number).result()
+    with Gate(logs[0]):
+        for number in range(8, 10_000):
+            note(logs[number % 8], number)
+        heddle.wait(logs[1])
+        assert (len(logs[0]), len(logs[1])) == (1, 1250)
+    heddle.wait()
+    assert logs == [list(range(first, 10_000, 8)) for first in range(8)]

@@ -197,6 +197,17 @@ def test_cholesky_and_its_failures(rt: heddle.Runtime) -> None:
         blas.potrf(np.eye(2, dtype=np.int64))
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("size, tile", [(0, 4), (3, 4), (64, 4), (83, 3), (37, 1)])
+def test_cholesky_of_any_size(rt: heddle.Runtime, size: int, tile: int, order: Any) -> None:
+    a = np.random.default_rng(5).random((size, size))
+    a = a @ a.T + np.eye(size)
+    factor = a.copy(order)
+    blas.cholesky(factor, tile)
+    heddle.wait()
+    np.testing.assert_allclose(factor, np.linalg.cholesky(a) + np.triu(a, 1), atol=1e-10)
+
+
 def test_numpys_scalars_serve_as_values_and_hints(rt: heddle.Runtime) -> None:
     a = np.array([[4.0, 2], [7, 5]])
     worker: Any = np.int64(1)

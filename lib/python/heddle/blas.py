@@ -3,6 +3,7 @@
 They take any views, so a transpose is `a.T`. One whose elements are adjacent along neither axis is copied for the call.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -71,18 +72,34 @@ def getrf(a: InOut, pivots: Out) -> None:
         raise LinAlgError(f"pivot {zero - 1} is zero")
 
 
+def _factorise_panel(a: NDArray[Any], tile: int, width: int) -> None:
+    """Factorises the first `width` columns, `tile` at a time."""
+    for first in range(0, min(width, len(a)), tile):
+        own, end = slice(first, first + tile), first + tile
+        done, diagonal = a[own, :first], a[own, own]
+        if first:
+            syrk(done, diagonal, -1.0, 1.0, True)
+        potrf(diagonal, True)
+        cuts = sorted({min(end, len(a)), *range(width, len(a), width), len(a)})
+        for rows in itertools.starmap(slice, itertools.pairwise(cuts)):
+            if first:
+                gemm(a[rows, :first], done.T, a[rows, own], -1.0, 1.0)
+            trsm(diagonal, a[rows, own].T, 1.0, True, False)
+
+
 def cholesky(a: NDArray[Any], tile: int = 256) -> None:
     """Calls the tasks that put Cholesky's factor in the lower triangle of a. The upper is left alone."""
     if a.ndim != 2 or a.shape[0] != a.shape[1] or tile < 1:
         raise ValueError(f"cholesky needs a square matrix and a positive tile, not {a.shape} and {tile}")
-    cuts = [slice(first, first + tile) for first in range(0, len(a), tile)]
-    tiles = [[a[row, column] for column in cuts[: i + 1]] for i, row in enumerate(cuts)]
-    for k in range(len(cuts)):
-        potrf(tiles[k][k], True)
-        transposed = {i: tiles[i][k].T for i in range(k + 1, len(cuts))}
-        for panel in transposed.values():
-            trsm(tiles[k][k], panel, 1.0, True, False)
-        for i in transposed:
-            syrk(tiles[i][k], tiles[i][i], -1.0, 1.0, True)
-            for j in range(k + 1, i):
-                gemm(tiles[i][k], transposed[j], tiles[i][j], -1.0, 1.0)
+    while len(a):
+        # BLAS is faster on larger products, so tiles go in twos while that leaves dozens of tasks.
+        width = 2 * tile if len(a) >= 16 * tile else tile
+        _factorise_panel(a, tile, width)
+        cuts = [slice(first, first + width) for first in range(width, len(a), width)]
+        panel = [a[rows, :width] for rows in cuts]
+        for j, columns in enumerate(cuts):
+            syrk(panel[j], a[columns, columns], -1.0, 1.0, True)
+            transposed = panel[j].T
+            for i in range(j + 1, len(cuts)):
+                gemm(panel[i], transposed, a[cuts[i], columns], -1.0, 1.0)
+        a = a[width:, width:]

@@ -380,10 +380,27 @@ void hd_sp_retire(hd_sp_handle *handle, heddle_task event)
         hd_sp_check(HEDDLE_SUBMIT(hd_sp.rt, &on_host, heddle_on_end(retired, r)));
 }
 
+/* Heddle sends a result home early only if no task will change it, and the task that gathers the children
+ * counts as one that does. Without this hint they would all cross the link after the last had been computed.
+ */
+static void send_children_home(const hd_sp_plan *plan)
+{
+    for (unsigned i = 0; plan && !plan->aliased && i < plan->count; i++) {
+        const hd_sp_handle *child = plan->children[i];
+        if (child->plans)
+            for (const hd_sp_plan *inner = child->plans; inner; inner = inner->next)
+                send_children_home(inner);
+        else if (child->data.serial && child->value == HD_SP_WHOLE_VALUE)
+            hd_sp_check(heddle_prefetch(hd_sp.rt, child->data, HEDDLE_HOST));
+    }
+}
+
 void hd_sp_retire_plan(hd_sp_plan *plan, heddle_task event)
 {
     hd_sp_handle *parent = plan->parent;
     hd_sp_settle(parent);
+    if (hd_sp.has_devices)
+        send_children_home(plan);
     if (parent->value == HD_SP_PART_VALUE)
         complete(parent);
     for (hd_sp_plan **link = &parent->plans; *link;)

@@ -27,14 +27,13 @@ void starpu_malloc_set_hooks(starpu_malloc_hook allocate, starpu_free_hook relea
 
 static int allocate_on_host(void **memory, size_t bytes, int flags)
 {
-    size_t rounded = bytes ? (bytes + alignment - 1) / alignment * alignment : alignment;
     if (malloc_hook)
         return malloc_hook(STARPU_MAIN_RAM, memory, bytes, flags);
     if (flags & STARPU_MALLOC_PINNED && hd_sp.kinds >> HEDDLE_CUDA & 1) {
         hd_set(has_pinned, true, relaxed);
         *memory = (void *)hd_sp_pool_allocate(STARPU_MAIN_RAM, bytes, alignment);
     } else {
-        *memory = rounded < bytes ? NULL : aligned_alloc(alignment, rounded);
+        *memory = hd_sp_aligned_pages(bytes, alignment);
     }
     return *memory ? 0 : -ENOMEM;
 }

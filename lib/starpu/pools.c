@@ -4,6 +4,7 @@
 #include "devices.h"
 
 #include <search.h>
+#include <sys/mman.h>
 
 enum {
     LARGEST_SLAB = 256 << 20,
@@ -42,6 +43,19 @@ static size_t capacity_of(unsigned node)
     return heddle_memory_at(hd_sp.rt, (int)node)->capacity;
 }
 
+/* Kernels miss the TLB less in huge pages, which are also far quicker to touch first and to pin. */
+void *hd_sp_aligned_pages(size_t bytes, size_t alignment)
+{
+    enum { HUGE_PAGE = 2 << 20, LEAST_HUGE = 4 * HUGE_PAGE };
+    if (bytes >= LEAST_HUGE)
+        alignment = STARPU_MAX(alignment, (size_t)HUGE_PAGE);
+    size_t rounded = bytes ? (bytes + alignment - 1) / alignment * alignment : alignment;
+    void *memory = rounded < bytes ? NULL : aligned_alloc(alignment, rounded);
+    if (memory && bytes >= LEAST_HUGE)
+        madvise(memory, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return memory;
+}
+
 /* CUDA pins whole pages, so a slab shares none. If it refuses, copies are only slower. */
 static bool fill(unsigned node, hd_slab *slab)
 {
@@ -49,7 +63,7 @@ static bool fill(unsigned node, hd_slab *slab)
     if (node)
         slab->buffer =
             (void *)(is_opencl(node) ? hd_sp_opencl_allocate : hd_sp_cuda_allocate)(node, slab->bytes);
-    else if ((slab->buffer = aligned_alloc(page, rounded)))
+    else if ((slab->buffer = hd_sp_aligned_pages(rounded, page)))
         slab->pinned = hd_sp_cuda_pin(slab->buffer, rounded);
     return slab->buffer;
 }

@@ -6,6 +6,9 @@
 
 #include "layer.h"
 
+/* Host memory from no pool, which free() takes; NULL if it is short. */
+void *hd_sp_aligned_pages(size_t bytes, size_t alignment);
+
 /* 0 if the node is full. `alignment` is a power of 2, and 1 on a device. */
 uintptr_t hd_sp_pool_allocate(unsigned node, size_t bytes, size_t alignment);
 /* False if the memory is not from that pool. */

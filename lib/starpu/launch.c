@@ -5,6 +5,7 @@
 #include "handle.h"
 #include "job.h"
 #include "profiling.h"
+#include "spares.h"
 
 #include <math.h>
 
@@ -171,6 +172,12 @@ static void run_task(hd_sp_frame *frame, int kind, unsigned node, bool has_funct
         hd_sp_profile_end(task);
 }
 
+static bool has_small_arg(const hd_sp_compact *task)
+{
+    enum { MOST_BYTES = 512 };
+    return task->arg_size && task->arg_size <= MOST_BYTES;
+}
+
 static int create_nothing(heddle_call *call, void **value)
 {
     (void)call;
@@ -220,7 +227,7 @@ HD_INLINE int body(heddle_call *call, int kind, bool has_function)
         wait_for_device(kind);
     self->frame = frame.outer;
     if (head->frees_arg && !head->has_on_end)
-        free(head->arg);
+        (has_small_arg(head) ? hd_sp_free_arg_later : free)(head->arg);
     bool has_on_end = head->has_on_end && !head->is_compact;
     if (frame.task && !(frame.task->starpu_private && hd_sp_defer_end(frame.task, call, has_on_end)) &&
         !has_on_end) {
@@ -314,6 +321,8 @@ void hd_sp_send_compact(hd_sp_compact *task, size_t bytes, unsigned kinds, doubl
     if (uses_flops(flops))
         args[count++] = heddle_flops(flops);
     hd_sp_check(heddle_submit(hd_sp.rt, codelet_for(task->as.codelet, kinds, false, false), args, count));
+    if (task->frees_arg)
+        hd_sp_free_an_arg();
 }
 
 void hd_sp_send(struct starpu_task *task, const hd_sp_placement *placement, heddle_arg *args, size_t count)

@@ -1,30 +1,35 @@
 #include "spares.h"
 
 enum { BATCH = 64, MOST_BATCHES = 256 };
+enum sort { TASKS, ARGS, SORTS };
 
 typedef struct batch {
     size_t count;
-    struct starpu_task *tasks[BATCH];
+    void *blocks[BATCH];
 } batch;
 
-static batch *full[MOST_BATCHES];
-static atomic_size_t full_count;
+static struct {
+    HD_APART atomic_size_t count;
+    batch *at[MOST_BATCHES];
+} full[SORTS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_key_t at_thread_exit;
-static _Thread_local batch *own;
+static _Thread_local batch *own[SORTS];
 
 static void free_batch(batch *gone)
 {
     while (gone && gone->count)
-        free(gone->tasks[--gone->count]);
+        free(gone->blocks[--gone->count]);
     free(gone);
 }
 
 static void free_own(void *unused)
 {
     (void)unused;
-    free_batch(own);
-    own = NULL;
+    for (enum sort sort = 0; sort < SORTS; sort++) {
+        free_batch(own[sort]);
+        own[sort] = NULL;
+    }
 }
 
 static void make_key(void)
@@ -33,54 +38,79 @@ static void make_key(void)
         hd_sp_die("cannot make a key for threads");
 }
 
-static void replace_own(batch *next)
+static batch *replace_own(enum sort sort, batch *next)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_key);
-    pthread_setspecific(at_thread_exit, next);
-    free_batch(own);
-    own = next;
+    pthread_setspecific(at_thread_exit, own);
+    free_batch(own[sort]);
+    return own[sort] = next;
 }
 
-static batch *take_full(void)
+static batch *take_full(enum sort sort)
 {
     pthread_mutex_lock(&lock);
-    batch *taken = hd_load(full_count, relaxed) ? full[hd_subtract(full_count, 1, relaxed) - 1] : NULL;
+    batch *taken = hd_load(full[sort].count, relaxed)
+                       ? full[sort].at[hd_subtract(full[sort].count, 1, relaxed) - 1]
+                       : NULL;
     pthread_mutex_unlock(&lock);
     return taken;
 }
 
+/* NULL if there is none. Another core had the next one last, so `bytes` of that are fetched. */
+HD_INLINE void *take(enum sort sort, size_t bytes)
+{
+    batch *from = own[sort];
+    if ((!from || !from->count) && hd_load(full[sort].count, relaxed))
+        from = replace_own(sort, take_full(sort));
+    if (!from || !from->count)
+        return NULL;
+    for (size_t line = 0; from->count > 1 && line < bytes; line += STARPU_CACHELINE_SIZE)
+        __builtin_prefetch((char *)from->blocks[from->count - 2] + line, 1);
+    return from->blocks[--from->count];
+}
+
+HD_INLINE void give(enum sort sort, void *block)
+{
+    if (own[sort] && own[sort]->count == BATCH) {
+        pthread_mutex_lock(&lock);
+        if (hd_load(full[sort].count, relaxed) < MOST_BATCHES) {
+            full[sort].at[hd_add(full[sort].count, 1, relaxed)] = own[sort];
+            own[sort] = NULL;
+        }
+        pthread_mutex_unlock(&lock);
+    }
+    batch *room = own[sort];
+    if (!room || room->count == BATCH)
+        room = replace_own(sort, hd_sp_zeros(sizeof *room));
+    room->blocks[room->count++] = block;
+}
+
 struct starpu_task *hd_sp_take_spare(void)
 {
-    if ((!own || !own->count) && hd_load(full_count, relaxed))
-        replace_own(take_full());
-    if (!own || !own->count)
-        return hd_sp_resize(NULL, sizeof(struct starpu_task));
-    /* Another core had the next one last. */
-    for (size_t line = 0; own->count > 1 && line < sizeof(struct starpu_task); line += STARPU_CACHELINE_SIZE)
-        __builtin_prefetch((char *)own->tasks[own->count - 2] + line, 1);
-    return own->tasks[--own->count];
+    struct starpu_task *task = take(TASKS, sizeof *task);
+    return task ? task : hd_sp_resize(NULL, sizeof *task);
 }
 
 void hd_sp_give_spare(struct starpu_task *task)
 {
-    if (own && own->count == BATCH) {
-        pthread_mutex_lock(&lock);
-        if (hd_load(full_count, relaxed) < MOST_BATCHES) {
-            full[hd_add(full_count, 1, relaxed)] = own;
-            own = NULL;
-        }
-        pthread_mutex_unlock(&lock);
-    }
-    batch *room = own;
-    if (!room || room->count == BATCH)
-        replace_own(room = hd_sp_zeros(sizeof *room));
-    room->tasks[room->count++] = task;
+    give(TASKS, task);
+}
+
+void hd_sp_free_arg_later(void *arg)
+{
+    give(ARGS, arg);
+}
+
+void hd_sp_free_an_arg(void)
+{
+    free(take(ARGS, 2 * (size_t)STARPU_CACHELINE_SIZE));
 }
 
 void hd_sp_free_spares(void)
 {
-    for (batch *gone; (gone = take_full());)
-        free_batch(gone);
+    for (enum sort sort = 0; sort < SORTS; sort++)
+        for (batch *gone; (gone = take_full(sort));)
+            free_batch(gone);
     free_own(NULL);
 }

@@ -409,6 +409,71 @@ START_TEST(a_simulation_follows_the_cost_function)
 }
 END_TEST
 
+static double ten_milliseconds(struct starpu_task *task, struct starpu_perfmodel_arch *arch,
+                               unsigned implementation)
+{
+    (void)task, (void)arch, (void)implementation;
+    return 10e3;
+}
+
+/* On the virtual clock a child takes 1.3 ms to cross the link, and only the first and last copies may show.
+ */
+START_TEST(children_go_home_while_their_siblings_are_computed)
+{
+    enum { CHILDREN = 8, BYTES = CHILDREN * (64 << 20) };
+    struct starpu_perfmodel model = {.type = STARPU_PER_ARCH, .arch_cost_function = ten_milliseconds};
+    struct starpu_codelet slow = {.cuda_funcs = {counts_body},
+                                  .cuda_flags = {STARPU_CUDA_ASYNC},
+                                  .nbuffers = 1,
+                                  .modes = {STARPU_RW},
+                                  .model = &model};
+    starpu_data_handle_t whole;
+    void *memory;
+    setenv("HEDDLE_SIMULATE", "h100", 1);
+    setenv("HEDDLE_BODIES", "off", 1);
+    ck_assert_int_eq(starpu_init(NULL), 0);
+    ck_assert_int_eq(starpu_malloc(&memory, BYTES), 0);
+    starpu_vector_data_register(&whole, STARPU_MAIN_RAM, (uintptr_t)memory, BYTES, 1);
+    starpu_data_partition(whole,
+                          &(struct starpu_data_filter){.filter_func = starpu_vector_filter_block, CHILDREN});
+    for (unsigned i = 0; i < CHILDREN; i++)
+        INSERT(&slow, STARPU_RW, starpu_data_get_child(whole, i));
+    starpu_data_unpartition(whole, STARPU_MAIN_RAM);
+    ck_assert_double_eq_tol(starpu_timing_now(), CHILDREN * 10e3 + 2 * 1.3e3, 1e3);
+    starpu_data_unregister(whole);
+    starpu_free_noflag(memory, BYTES);
+    starpu_shutdown();
+}
+END_TEST
+
+static void adds_arg(void **buffers, void *arg)
+{
+    *(int64_t *)tile_of(buffers[0]).base += *(int *)arg;
+}
+
+/* Enough for them to come back to this thread in batches. A sanitizer sees any that is lost or freed early.
+ */
+START_TEST(arguments_that_a_task_owns_last_until_it_has_run)
+{
+    enum { ROUNDS = 10, TASKS = 300 };
+    struct starpu_codelet adds = {.cpu_funcs = {adds_arg}, .nbuffers = 1, .modes = {STARPU_RW}};
+    int64_t sum = 0;
+    start();
+    starpu_data_handle_t total = integers(false, &sum, 1, 1, 1);
+    for (int round = 1; round <= ROUNDS; round++) {
+        for (int i = 1; i <= TASKS; i++) {
+            int *arg = malloc(sizeof *arg);
+            ck_assert(arg);
+            *arg = i;
+            INSERT(&adds, STARPU_RW, total, STARPU_CL_ARGS, arg, sizeof *arg);
+        }
+        ck_assert_int_eq(first_of(total), (int64_t)round * TASKS * (TASKS + 1) / 2);
+    }
+    starpu_data_unregister(total);
+    starpu_shutdown();
+}
+END_TEST
+
 START_TEST(measurements_from_the_program_predict_other_sizes)
 {
     struct starpu_perfmodel time = {.type = STARPU_HISTORY_BASED, .symbol = "fed by the program"};
@@ -590,6 +655,8 @@ DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
              ONCE(workers_are_bound_to_the_cores_that_are_named), TIMES(the_program_may_drive_a_worker, 2),
              TIMES(a_codelet_may_leave_out_its_first_implementation, 2),
              ONCE(a_task_whose_tag_never_comes_does_not_run_at_the_shutdown),
+             ONCE(children_go_home_while_their_siblings_are_computed),
+             ONCE(arguments_that_a_task_owns_last_until_it_has_run),
              ONCE(measurements_from_the_program_predict_other_sizes),
              ONCE(the_energy_of_a_batch_of_tasks_is_shared_among_them),
              ONCE(profiling_tells_where_and_when_a_task_ran),

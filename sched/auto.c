@@ -115,22 +115,31 @@ static int cpu_queue(heddle_sched *s, state *self, const heddle_job *job, double
     return HEDDLE_HERE;
 }
 
-static double key_of(const heddle_job *job, double turn)
+static bool is_scarce(const heddle_sched *s, const state *self)
 {
-    return turn ? turn : -(double)heddle_job_priority(job);
+    return self->limited && heddle_sched_scarce(s, self->machine.device_memory);
+}
+
+/* Where there is no plan, a device does all that it can with the data that it has. */
+static bool needs_load(heddle_sched *s, const state *self, const heddle_job *job)
+{
+    return hd_auto_has_one_choice(&self->machine) &&
+           heddle_job_fetch_seconds(s, job, self->machine.cpus, NULL) > 0 &&
+           heddle_job_describe(job).kinds > 1 << HEDDLE_CPU && !is_scarce(s, self);
+}
+
+static double key_of(heddle_sched *s, const state *self, const heddle_job *job, double turn)
+{
+    const double after_equals = 0.5; /* and before any lower priority */
+    return turn ? turn : (needs_load(s, self, job) ? after_equals : 0) - heddle_job_priority(job);
 }
 
 SELDOM static void place(heddle_sched *s, heddle_job *job, double turn)
 {
     state *self = heddle_sched_state(s);
-    double key = key_of(job, turn);
+    double key = key_of(s, self, job, turn);
     if (self->machine.cpus == self->machine.workers || !hd_auto_place(&self->chooser, s, job, key))
         heddle_place(s, job, cpu_queue(s, self, job, key), key);
-}
-
-static bool is_scarce(const heddle_sched *s, const state *self)
-{
-    return self->limited && heddle_sched_scarce(s, self->machine.device_memory);
 }
 
 /* Sets an entry's prediction, and gives how many times longer the job is than a plan needs it to be. */
@@ -190,6 +199,15 @@ static void submitted(heddle_sched *s, heddle_job *job)
         list_if_long(s, self, job);
 }
 
+/* The link need not stand idle until there is a plan. What that finds more urgent will overtake. */
+SELDOM static bool hold(heddle_sched *s, state *self, heddle_job *job)
+{
+    bool loads = needs_load(s, self, job);
+    if (loads)
+        heddle_job_prefetch(s, job, HEDDLE_ALL, self->machine.cpus);
+    return hd_auto_holds(&self->list, job, loads);
+}
+
 static void ready(heddle_sched *s, heddle_job *job)
 {
     state *self = heddle_sched_state(s);
@@ -197,7 +215,7 @@ static void ready(heddle_sched *s, heddle_job *job)
     double turn = hd_turn(own);
     if (self->is_uniform && turn == 0 && heddle_job_priority(job) == 0)
         heddle_place(s, job, HEDDLE_HERE, 0);
-    else if (turn != HD_UNPLANNED || !hd_auto_holds(&self->list, job))
+    else if (turn != HD_UNPLANNED || !hold(s, self, job))
         place(s, job, hd_turn(own));
 }
 
@@ -209,7 +227,7 @@ static void early(heddle_sched *s, heddle_job *job, int worker)
         hd_auto_release_early(&self->list, job);
     double turn = hd_turn(own);
     if (turn != HD_UNPLANNED)
-        hd_auto_commit_early(&self->chooser, s, job, worker, key_of(job, turn));
+        hd_auto_commit_early(&self->chooser, s, job, worker, key_of(s, self, job, turn));
 }
 
 SELDOM static void settle(heddle_sched *s, heddle_job *job, int worker)
@@ -249,8 +267,14 @@ static bool plan(heddle_sched *s, hd_listed *entries, size_t count, uint32_t *or
     if (!scarce && atomic_load_explicit(&self->has_priorities, memory_order_relaxed))
         return false;
     hd_auto_graph graph;
-    bool ordered = hd_auto_graph_read(&graph, s, entries, count);
-    if (ordered && scarce) {
+    /* A large plan takes longer than the work that a device has in hand, and this sort needs no live job. */
+    hd_auto_list *shared = !scarce && hd_auto_has_one_choice(&self->machine) ? &self->list : NULL;
+    bool ordered = hd_auto_graph_read(&graph, s, entries, count, shared);
+    if (ordered && shared) {
+        hd_auto_unlock(shared);
+        ordered = hd_auto_order(&graph, s, &self->machine, order);
+        hd_auto_lock(shared);
+    } else if (ordered && scarce) {
         ordered = hd_auto_reuse(&graph, self->machine.capacity, order);
     } else if (ordered && hd_auto_can_map(&graph, s, &self->machine)) {
         atomic_store_explicit(&self->chooser.map_is_stale, false, memory_order_relaxed);

@@ -86,7 +86,7 @@ void hd_auto_ended(hd_auto_chooser *self, hd_auto_job *own);
 /* Whether the cores add enough to the devices' throughput to share their work. */
 bool hd_auto_cpus_matter(hd_auto_chooser *self);
 
-/* A job that has no turn yet. None can be placed while the list is locked, so the graph then stands still. */
+/* A job that has no turn yet. None can be placed while the list is locked. */
 typedef struct hd_listed {
     heddle_job *job; /* NULL once it has its turn */
     uint64_t number; /* rises along the list */
@@ -97,8 +97,11 @@ typedef struct hd_listed {
 
 typedef struct hd_auto_list {
     pthread_mutex_t mutex;
+    atomic_int waiting;          /* threads that want the mutex */
+    bool planning;               /* so no entry may move or be added, though jobs may be released */
+    pthread_cond_t planned;      /* for that to end */
     HD_ARRAY(hd_listed) entries; /* in submission order */
-    hd_heap held[2];             /* the ready ones, oldest first, by `for_devices` */
+    hd_heap held[2];             /* the ready ones, by `for_devices`: those that need no load, oldest first */
     atomic_bool holds[2];        /* whether there are any, for a look without the lock */
     atomic_bool is_empty;        /* likewise, of the entries */
     atomic_int released;         /* unended jobs with HD_RELEASED */
@@ -114,13 +117,16 @@ void hd_auto_list_stop(hd_auto_list *list);
 /* If memory is short, the job just goes unplanned. */
 void hd_auto_enlist(hd_auto_list *list, hd_listed entry);
 /* Holds a ready job if it has no turn yet. */
-bool hd_auto_holds(hd_auto_list *list, heddle_job *job);
-/* These let work go on before the program blocks. The first places the oldest held job of a sort, if there is
+bool hd_auto_holds(hd_auto_list *list, heddle_job *job, bool needs_load);
+/* These let work go on before the program blocks. The first places the first held job of a sort, if there is
  * one. The second gives a job that is offered early its turn, unless that would narrow a plan's choice. */
 bool hd_auto_release_held(hd_auto_list *list, heddle_sched *s, bool for_devices, hd_auto_placer place);
 void hd_auto_release_early(hd_auto_list *list, heddle_job *job);
 /* Gives every listed job its turn, and places those that are held. */
 void hd_auto_plan(hd_auto_list *list, heddle_sched *s, hd_auto_planner plan, hd_auto_placer place);
+/* A planner has the list locked. Between these two it lets jobs be released, whose entries then lose them. */
+void hd_auto_unlock(hd_auto_list *list);
+void hd_auto_lock(hd_auto_list *list);
 
 typedef struct hd_auto_node {
     uint32_t first_successor, first_use; /* they run up to those of the next node */
@@ -135,6 +141,7 @@ typedef struct hd_auto_datum {
     heddle_data data;
     size_t bytes;
     uint32_t first_job, first_use; /* the first to use it, and where that is in `uses` */
+    bool only_on_host;             /* and not in the last worker's memory */
 } hd_auto_datum;
 
 /* The listed jobs' edges and data. */
@@ -147,8 +154,10 @@ typedef struct hd_auto_graph {
     HD_ARRAY(hd_auto_datum) data; /* in order of first use */
 } hd_auto_graph;
 
-/* False if memory is short. Call the second either way. */
-bool hd_auto_graph_read(hd_auto_graph *graph, heddle_sched *s, const hd_listed *entries, size_t count);
+/* False if memory is short. Call the second either way. It lets jobs be released from `shared`, unless that
+ * is NULL, and may then leave out their edges and data. */
+bool hd_auto_graph_read(hd_auto_graph *graph, heddle_sched *s, const hd_listed *entries, size_t count,
+                        hd_auto_list *shared);
 void hd_auto_graph_free(hd_auto_graph *graph);
 
 #define HD_EACH_SUCCESSOR(next, graph, job)                                                   \
@@ -162,9 +171,14 @@ void hd_auto_graph_free(hd_auto_graph *graph);
  * sets each entry's mark and seconds. */
 bool hd_auto_reuse(const hd_auto_graph *graph, size_t capacity, uint32_t *order);
 bool hd_auto_order(const hd_auto_graph *graph, heddle_sched *s, const hd_auto_machine *machine,
-                   uint32_t *order);
+                   uint32_t *order); /* it looks at no job, so the list need not be locked */
 bool hd_auto_map(const hd_auto_graph *graph, heddle_sched *s, const hd_auto_machine *machine,
                  hd_listed *entries, uint32_t *order);
+/* Whether one device does nearly all the work that it can. */
+static inline bool hd_auto_has_one_choice(const hd_auto_machine *machine)
+{
+    return machine->workers == machine->cpus + 1 && machine->nominal_cpu_share < HD_WORTHWHILE_CPU_SHARE;
+}
 /* Whether there are workers to choose among, and predictions that a choice could rest on. */
 bool hd_auto_can_map(const hd_auto_graph *graph, heddle_sched *s, const hd_auto_machine *machine);
 

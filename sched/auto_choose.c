@@ -205,8 +205,11 @@ bool hd_auto_place(hd_auto_chooser *self, heddle_sched *s, heddle_job *job, doub
 
 void hd_auto_commit_early(hd_auto_chooser *self, heddle_sched *s, heddle_job *job, int worker, double key)
 {
-    choice chosen = heddle_job_describe(job).worker == worker ? (choice){.worker = worker}
-                                                              : follow_or_choose(s, self, job);
+    heddle_job_info info = heddle_job_describe(job);
+    bool is_settled =
+        info.worker == worker || (!(info.kinds & 1 << HEDDLE_CPU) && hd_auto_has_one_choice(self->machine) &&
+                                  !hd_auto_cpus_matter(self));
+    choice chosen = is_settled ? (choice){.worker = worker} : follow_or_choose(s, self, job);
     if (chosen.trial) /* it begins again once the job is ready */
         atomic_store_explicit(&self->on_trial, false, memory_order_relaxed);
     if (chosen.worker == worker)

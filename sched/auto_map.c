@@ -247,7 +247,7 @@ bool hd_auto_can_map(const hd_auto_graph *graph, heddle_sched *s, const hd_auto_
     bool uses_devices = false, known = true;
     for (size_t job = 0; job < graph->count; job++)
         uses_devices |= graph->jobs[job].for_devices;
-    if (!uses_devices || (devices == 1 && machine->nominal_cpu_share < HD_WORTHWHILE_CPU_SHARE) ||
+    if (!uses_devices || hd_auto_has_one_choice(machine) ||
         (last->kind != HEDDLE_CPU &&
          is_bound_by_links(graph, s, last->memory, devices == 1 ? HD_USES_PER_LOAD : 1)))
         return false;

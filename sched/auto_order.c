@@ -4,9 +4,9 @@
  * results can leave and temporaries die early, and every job is due a little before the jobs that wait for
  * it, which pulls the critical path forward.
  *
- * If one device has inputs to load, they are sent in the order that unlocks the most work for the time on the
- * link. Turns then come from a dry run, in which the device always takes the earliest deadline among the jobs
- * whose data has arrived. */
+ * If one device has inputs to load, they are taken to come in the order that unlocks the most work for the
+ * time on the link. Turns then come from a dry run, in which the device always takes the earliest deadline
+ * among the jobs whose data has arrived. */
 #include "auto.h"
 
 #include <math.h>
@@ -24,18 +24,21 @@ typedef struct job_state {
     double arrival;   /* of the last of its data */
     uint32_t waiting; /* predecessors that have not run, in the pass at hand */
     uint32_t missing; /* data that is not loaded */
-    bool reached;     /* all its predecessors could run with what is loaded */
-    bool takes_over;  /* see find_handovers() */
+    uint32_t blocker; /* 1 + the one datum that it and all its ancestors lack, once that is so; or 0 */
+    uint32_t blocked; /* those of `waiting` that have a blocker, */
+    uint64_t blocker_sum, blocker_squares; /* and the sums that tell whether it is the same */
+    bool has_run;                          /* in the pass that orders the loads */
+    bool takes_over;                       /* see find_handovers() */
 } job_state;
 
 typedef struct datum_state {
     double work;         /* of the jobs that write it */
     double load_seconds; /* 0 if it needs no load, or has had it */
-    double unlocks;      /* seconds of the jobs that lack only it */
+    double unlocks;      /* seconds of the jobs that it blocks */
     uint32_t last_writer;
     uint32_t latest_user;              /* 1 + that job, in the pass at hand */
     uint32_t first_reader, end_reader; /* in `readers` */
-    bool wanted;                       /* by a job that is reached */
+    bool wanted, has_risen;            /* by a job whose predecessors have run; since it was last offered */
 } datum_state;
 
 typedef struct orderer {
@@ -45,8 +48,7 @@ typedef struct orderer {
     uint32_t *readers; /* the jobs that need each datum loaded */
     hd_heap wanted;    /* data, best first; those whose score has risen since are there again */
     hd_heap runnable, late;
-    uint32_t *stack; /* of jobs that lack nothing */
-    size_t depth;
+    HD_ARRAY(uint32_t) changed, risen; /* jobs to look at again; data to offer again */
 } orderer;
 
 /* Gives whether the order can matter. Times are those of the clock, if the work were shared out evenly. */
@@ -129,8 +131,7 @@ static bool find_loads(orderer *self, heddle_sched *s, int memory)
     for (size_t d = 0; d < graph->data.count; d++) {
         const hd_auto_datum *datum = &graph->data.at[d];
         if (graph->jobs[datum->first_job].for_devices && !self->jobs[datum->first_job].takes_over &&
-            graph->uses.at[datum->first_use].reads && !heddle_data_is_in(s, datum->data, memory) &&
-            heddle_data_is_in(s, datum->data, HEDDLE_HOST))
+            graph->uses.at[datum->first_use].reads && datum->only_on_host)
             self->data[d].load_seconds = heddle_link_seconds(s, HEDDLE_HOST, memory, datum->bytes);
     }
     for (uint32_t job = 0; job < graph->count; job++)
@@ -151,43 +152,65 @@ static bool find_loads(orderer *self, heddle_sched *s, int memory)
     return total > 0;
 }
 
-static bool offer(orderer *self, uint32_t index)
+static bool want(orderer *self, uint32_t index)
 {
-    const datum_state *datum = &self->data[index];
-    return hd_heap_push(&self->wanted,
-                        (hd_heap_entry){.key = -datum->unlocks / datum->load_seconds, .order = index});
+    datum_state *datum = &self->data[index];
+    if (datum->has_risen)
+        return true;
+    datum->has_risen = true;
+    return hd_array_append(self->risen, index);
 }
 
-/* Credits a job's work to the datum that it lacks, if that is the last. */
-static bool credit(orderer *self, uint32_t job)
+/* The one datum that would let a job run, plus 1; or 0. Work that also waits for another is no reason to load
+ * it, or data would be loaded for the sake of jobs that are far off. */
+static uint32_t blocker_of(const orderer *self, uint32_t job)
 {
-    if (self->jobs[job].missing != 1)
-        return true;
-    HD_EACH_USE (use, self->graph, job) {
-        if (!lacks(self, job, use))
-            continue;
-        self->data[use->datum].unlocks += self->graph->jobs[job].seconds;
-        if (self->data[use->datum].wanted && !offer(self, use->datum))
+    const job_state *own = &self->jobs[job];
+    if (own->waiting > own->blocked || own->missing > 1 ||
+        own->blocked * own->blocker_squares != own->blocker_sum * own->blocker_sum)
+        return 0;
+    uint32_t blocker = own->blocked ? (uint32_t)(own->blocker_sum / own->blocked) : 0;
+    HD_EACH_USE (use, self->graph, job)
+        if (own->missing && lacks(self, job, use))
+            return !blocker || blocker == use->datum + 1 ? use->datum + 1 : 0;
+    return blocker && self->data[blocker - 1].load_seconds > 0 ? blocker : 0;
+}
+
+/* A job has become blocked, with a `change` of 1, or has run, with -1. */
+static bool tell_successors(orderer *self, uint32_t job, int change)
+{
+    uint64_t blocker = self->jobs[job].blocker;
+    HD_EACH_SUCCESSOR (next, self->graph, job) {
+        job_state *after = &self->jobs[*next];
+        after->waiting -= change < 0;
+        after->blocked += blocker ? (uint32_t)change : 0;
+        after->blocker_sum += (uint64_t)change * blocker;
+        after->blocker_squares += (uint64_t)change * blocker * blocker;
+        if (after->waiting == after->blocked && (!after->waiting || !after->blocker) &&
+            !hd_array_append(self->changed, *next))
             return false;
     }
     return true;
 }
 
-static bool reach(orderer *self, uint32_t job)
+static bool look_at(orderer *self, uint32_t job)
 {
-    self->jobs[job].reached = true;
-    if (self->jobs[job].missing == 0) {
-        self->stack[self->depth++] = job;
+    job_state *own = &self->jobs[job];
+    if (own->waiting == 0 && own->missing == 0) {
+        bool is_new = !own->has_run;
+        own->has_run = true;
+        return !is_new || tell_successors(self, job, -1);
+    }
+    HD_EACH_USE (use, self->graph, job)
+        if (own->waiting == 0 && lacks(self, job, use) && !self->data[use->datum].wanted) {
+            self->data[use->datum].wanted = true;
+            if (!want(self, use->datum))
+                return false;
+        }
+    if (own->blocker || !(own->blocker = blocker_of(self, job)))
         return true;
-    }
-    HD_EACH_USE (use, self->graph, job) {
-        if (!lacks(self, job, use) || self->data[use->datum].wanted)
-            continue;
-        self->data[use->datum].wanted = true;
-        if (!offer(self, use->datum))
-            return false;
-    }
-    return true;
+    self->data[own->blocker - 1].unlocks += self->graph->jobs[job].seconds;
+    return want(self, own->blocker - 1) && tell_successors(self, job, 1);
 }
 
 static bool load(orderer *self, uint32_t index, double arrival)
@@ -195,40 +218,47 @@ static bool load(orderer *self, uint32_t index, double arrival)
     datum_state *datum = &self->data[index];
     datum->load_seconds = 0;
     for (uint32_t i = datum->first_reader; i < datum->end_reader; i++) {
-        uint32_t job = self->readers[i];
-        self->jobs[job].arrival = arrival;
-        if (--self->jobs[job].missing == 0 && self->jobs[job].reached)
-            self->stack[self->depth++] = job;
-        if (!credit(self, job))
+        job_state *reader = &self->jobs[self->readers[i]];
+        reader->arrival = arrival;
+        reader->missing--;
+        if (reader->waiting == reader->blocked && !hd_array_append(self->changed, self->readers[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool offer_risen(orderer *self)
+{
+    while (self->risen.count > 0) {
+        uint32_t index = self->risen.at[--self->risen.count];
+        datum_state *datum = &self->data[index];
+        datum->has_risen = false;
+        if (!hd_heap_push(&self->wanted,
+                          (hd_heap_entry){.key = -datum->unlocks / datum->load_seconds, .order = index}))
             return false;
     }
     return true;
 }
 
 /* Runs all that it can, loads the best datum that the jobs next in line lack, and so on. */
-static bool start_loads(orderer *self, heddle_sched *s, int device)
+static bool order_loads(orderer *self)
 {
-    const hd_auto_graph *graph = self->graph;
     double clock = 0;
     count_predecessors(self);
-    for (uint32_t job = 0; job < graph->count; job++)
-        if (!credit(self, job) || (self->jobs[job].waiting == 0 && !reach(self, job)))
+    for (uint32_t job = 0; job < self->graph->count; job++)
+        if (self->jobs[job].waiting == 0 && !hd_array_append(self->changed, job))
             return false;
     for (;;) {
-        while (self->depth > 0) {
-            uint32_t job = self->stack[--self->depth];
-            HD_EACH_SUCCESSOR (next, graph, job)
-                if (--self->jobs[*next].waiting == 0 && !reach(self, *next))
-                    return false;
-        }
+        while (self->changed.count > 0)
+            if (!look_at(self, self->changed.at[--self->changed.count]))
+                return false;
+        if (!offer_risen(self))
+            return false;
         if (self->wanted.count == 0)
             return true;
         uint32_t index = (uint32_t)hd_heap_take(&self->wanted, 0).order;
         if (self->data[index].load_seconds == 0)
             continue;
-        const hd_auto_datum *datum = &graph->data.at[index];
-        heddle_job_prefetch(s, graph->jobs[datum->first_job].job,
-                            (int)(datum->first_use - graph->nodes[datum->first_job].first_use), device);
         clock += self->data[index].load_seconds;
         if (!load(self, index, clock))
             return false;
@@ -275,17 +305,18 @@ bool hd_auto_order(const hd_auto_graph *graph, heddle_sched *s, const hd_auto_ma
     orderer self = {.graph = graph,
                     .jobs = calloc(graph->count, sizeof *self.jobs),
                     .data = calloc(graph->data.count + 1, sizeof *self.data),
-                    .readers = malloc((graph->uses.count + 1) * sizeof *self.readers),
-                    .stack = order};
+                    .readers = malloc((graph->uses.count + 1) * sizeof *self.readers)};
     bool ordered = self.jobs && self.data && self.readers &&
                    set_deadlines(&self, machine, last->lanes > 1 ? last->lanes : 1);
     if (ordered && machine->workers == machine->cpus + 1 && find_loads(&self, s, last->memory))
-        ordered = start_loads(&self, s, machine->cpus);
+        ordered = order_loads(&self);
     ordered = ordered && dry_run(&self, order);
     free(self.jobs);
     free(self.data);
     free(self.readers);
     free(self.wanted.at);
+    free(self.changed.at);
+    free(self.risen.at);
     free(self.runnable.at);
     free(self.late.at);
     return ordered;

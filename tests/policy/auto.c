@@ -3,6 +3,7 @@
 
 #include <heddle/model.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <time.h>
@@ -242,7 +243,64 @@ START_TEST(a_first_call_is_charged_to_no_task)
 }
 END_TEST
 
-DEFINE_SUITE("auto", ONCE(the_critical_path_goes_first_unless_tasks_are_short_or_have_priorities),
+enum { TILES = 40, SWEEPS = 100, PLANNERS = 2 };
+
+static int mix_in(heddle_call *call)
+{
+    uint64_t *to = heddle_view_of(call, 0).ptr, *from = heddle_view_of(call, 1).ptr;
+    *to = hd_mix(*to + *from);
+    return 0;
+}
+
+static double a_millisecond(const heddle_call *call, int worker)
+{
+    (void)call, (void)worker;
+    return 1e-3;
+}
+
+static void *sweep_and_wait(void *rt)
+{
+    static const heddle_codelet mix =
+        HEDDLE_CODELET(.name = "mix", .cpu = mix_in, .cuda = test_body, .seconds = a_millisecond);
+    uint64_t homes[TILES] = {1}, expected[TILES] = {1};
+    heddle_data tiles[TILES];
+    for (int i = 0; i < TILES; i++)
+        tiles[i] = heddle_vector(rt, &homes[i], 1, sizeof *homes);
+    for (int sweep = 0; sweep < SWEEPS; sweep++)
+        for (int i = 0, pivot = sweep % TILES; i < TILES; i++)
+            if (i != pivot) {
+                HEDDLE_SUBMIT(rt, &mix, heddle_update(tiles[i]), heddle_read(tiles[pivot]),
+                              heddle_on_kind(HEDDLE_CUDA));
+                expected[i] = hd_mix(expected[i] + expected[pivot]);
+            }
+    bool right = true;
+    for (int i = 0; i < TILES; i++)
+        right &= heddle_unregister(rt, tiles[i]) == 0 && homes[i] == expected[i];
+    return right ? rt : NULL;
+}
+
+/* The device takes jobs out of the list while it is read, and another thread adds to it and plans too. */
+START_TEST(a_lone_device_goes_on_while_plans_are_made)
+{
+    test_rig *rig = test_rig_create((test_config){.flops = 1e15});
+    heddle_runtime *rt;
+    assert_ok(
+        test_rig_start(rig, &rt, _i ? "env=off models=off cpus=1 window=500" : "env=off models=off cpus=1"));
+    pthread_t threads[PLANNERS];
+    for (int i = 0; i < PLANNERS; i++)
+        ck_assert_int_eq(pthread_create(&threads[i], NULL, sweep_and_wait, rt), 0);
+    for (int i = 0; i < PLANNERS; i++) {
+        void *result;
+        pthread_join(threads[i], &result);
+        ck_assert_ptr_nonnull(result);
+    }
+    assert_ok(heddle_stop(rt));
+    ck_assert_uint_eq(test_rig_destroy(rig), 0);
+}
+END_TEST
+
+DEFINE_SUITE("auto", TIMES(a_lone_device_goes_on_while_plans_are_made, 2),
+             ONCE(the_critical_path_goes_first_unless_tasks_are_short_or_have_priorities),
              ONCE(a_device_computes_while_its_inputs_arrive),
              TIMES(tiles_stay_on_their_devices_while_halos_cross, 2),
              TIMES(unequal_workers_are_used_as_well_as_by_heft, 2),

@@ -41,15 +41,13 @@ static size_t panel_width(const app_run *run)
     return on_cores ? tiles_per_panel(run->tile) : 1;
 }
 
-/* Tasks nearer to the top left corner come first. For devices the policy finds a better order from the graph,
- * which any priority would stop it from doing. But it plans no tiny tasks, and a rank sees only part of the
- * graph. */
+/* Tasks nearer to the top left corner come first. For devices the policy finds a better order by itself,
+ * which any priority would stop it from doing. But a rank sees only part of the graph. */
 static heddle_arg priority(const app_run *run, size_t i, size_t j, size_t k)
 {
-    enum { LEAST_PLANNED_TILE = 512 };
     if (run->ranks == 1 && heddle_memory_count(run->rt) == 1)
         return heddle_priority(priority_on_cores(run->tile, i, j, k));
-    return heddle_priority(run->ranks == 1 && run->tile >= LEAST_PLANNED_TILE ? 0 : -(int)(i + j + k));
+    return heddle_priority(run->ranks == 1 ? 0 : -(int)(i + j + k));
 }
 
 /* Updates tile (i, j) by column k. */

@@ -1,11 +1,12 @@
 /* The table that each kind of device fills, and all that a driver knows of the runtime.
  *
- * Only a device's worker thread calls the operations on lanes and events, so they need no lock. Any thread
- * may call those on memory. An operation returns 0, or a status after heddle_fail(). */
+ * Only a device's worker thread calls the operations on lanes and events, unless it `shares_lanes`. Any
+ * thread may call those on memory. An operation returns 0, or a status after heddle_fail(). */
 #ifndef HD_DRIVER_H
 #define HD_DRIVER_H
 
 #include <heddle.h>
+#include <stdatomic.h>
 
 #include "base/clock.h"
 #include "base/options.h"
@@ -37,7 +38,9 @@ typedef struct hd_device {
     bool wants_pinned;         /* copies from pageable memory would block */
     bool pinning_takes_room;   /* its pinned memory also counts against the device's own */
     bool parallel_copies;      /* copies on one lane may end in any order */
-    bool lost;                 /* set by the driver on the worker's thread: nothing will run here again */
+    bool copies_on_any_lane;   /* compute lanes take copies to and from pinned host memory too */
+    bool shares_lanes;         /* any thread may use a compute lane, one at a time, and poll any event */
+    atomic_bool lost;          /* set by the driver: nothing will run here again */
 
     /* Of a simulated device; both are 0 if its machine's file has none. */
     double idle_watts, busy_watts;
@@ -111,8 +114,8 @@ struct hd_driver {
      */
     int (*copy)(hd_device *device, int lane, const hd_copy *copy);
 
-    /* Optional, for a user's layout that allocates and copies for itself. The first gives a lane's stream or
-     * queue. Between the other two, any thread can call the device's API. */
+    /* Optional. The first gives a lane's stream or queue, for a user's layout that copies for itself. Between
+     * the other two, which nest, any thread can call the device's API. */
     void *(*queue_of)(hd_device *device, int lane);
     int (*enter)(hd_device *device);
     void (*leave)(hd_device *device);

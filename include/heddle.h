@@ -701,7 +701,8 @@ typedef struct heddle_state {
 } heddle_state;
 #define HEDDLE_STATE(...) HEDDLE_INIT(heddle_state, __VA_ARGS__)
 
-/* The value for this worker, or for this lane of it. In a body. NULL if `create` failed. */
+/* The value for this worker, or for this lane of it. In a body. NULL if `create` failed. CUDA bodies that ask
+ * for their lane or its state may run at once on different lanes, but take turns at their worker's state. */
 HEDDLE_API void *heddle_worker_state(heddle_call *call, const heddle_state *state);
 HEDDLE_API void *heddle_lane_state(heddle_call *call, const heddle_state *state);
 

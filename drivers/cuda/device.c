@@ -17,21 +17,23 @@ int hd_cuda_fail(const hd_cuda_device *device, unsigned result, const char *acti
 
 /* In a thread's usual mode, CUDA refuses calls such as cuMemAlloc while that thread or any other captures a
  * graph, and voids the graph too. */
-static _Thread_local unsigned other_capture_mode;
+static _Thread_local unsigned other_capture_mode, depth;
 
 unsigned hd_cuda_enter(const hd_cuda_device *device)
 {
     unsigned result = hd_cu.CtxPushCurrent(device->context);
-    other_capture_mode = HD_CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (!result)
+    if (!result && !depth++) {
+        other_capture_mode = HD_CU_STREAM_CAPTURE_MODE_RELAXED;
         hd_cu.ThreadExchangeStreamCaptureMode(&other_capture_mode);
+    }
     return result;
 }
 
 void hd_cuda_leave(void)
 {
     hd_cu_context left;
-    hd_cu.ThreadExchangeStreamCaptureMode(&other_capture_mode);
+    if (!--depth)
+        hd_cu.ThreadExchangeStreamCaptureMode(&other_capture_mode);
     hd_cu.CtxPopCurrent(&left);
 }
 
@@ -116,7 +118,7 @@ static unsigned describe(hd_cuda_device *device, const hd_discovery *discovery)
     base->max_allocation = total;
     base->latency = 1e-5;
     base->bandwidth = 2.5e10;
-    base->wants_pinned = true;
+    base->wants_pinned = base->copies_on_any_lane = base->shares_lanes = true;
     return 0;
 }
 

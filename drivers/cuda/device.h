@@ -24,6 +24,7 @@ typedef struct hd_cuda_device {
     hd_cu_event gate_event; /* recorded there at each handover */
     _Atomic uint64_t handovers;
     uint64_t *followed; /* by lane: the handovers that it already follows */
+    hd_lock spares_lock;
     hd_cuda_spares events, status_words, status_pages;
     char name[128], identity[128], address[80];
 } hd_cuda_device;
@@ -35,7 +36,8 @@ static inline hd_cuda_device *hd_cuda_device_of(hd_device *device)
 }
 
 /* Turns a result other than 0 into a status and the message "<device> cannot <action>: <cause>". The second
- * is for the worker's thread: it also marks the device lost after an error that spoils the context. */
+ * is for a thread that works on a lane: it also marks the device lost after an error that spoils the context.
+ */
 int hd_cuda_fail(const hd_cuda_device *device, unsigned result, const char *action);
 int hd_cuda_fail_on_lane(hd_cuda_device *device, unsigned result, const char *action);
 
@@ -43,7 +45,7 @@ int hd_cuda_fail_on_lane(hd_cuda_device *device, unsigned result, const char *ac
 int hd_cuda_attribute(const hd_cuda_device *device, unsigned attribute);
 
 /* Make the device's context current on any thread, and let the thread call CUDA whatever is being captured;
- * and then restore what was. They do not nest. */
+ * and then restore what was. */
 unsigned hd_cuda_enter(const hd_cuda_device *device);
 void hd_cuda_leave(void);
 

@@ -1,4 +1,4 @@
-/* A GPU's streams, events and status words. All of this runs on the worker's thread. */
+/* A GPU's streams, events and status words. */
 #include "device.h"
 
 #include <heddle/cuda.h>
@@ -30,34 +30,49 @@ int hd_cuda_fail_on_lane(hd_cuda_device *device, unsigned result, const char *ac
     return hd_cuda_fail(device, result, action);
 }
 
-static bool make_room(hd_cuda_spares *spares, size_t more)
+/* False if there is no room to keep them, in which case they stay the caller's. */
+static bool add_new(hd_cuda_device *device, hd_cuda_spares *spares, char *first, size_t step, size_t count)
 {
-    size_t needed = spares->made + more;
+    hd_lock_take(&device->spares_lock);
+    size_t needed = spares->made + count;
     if (needed > spares->room)
         spares->items = hd_array_grown(spares->items, &spares->room, needed, sizeof *spares->items);
-    return needed <= spares->room;
+    bool has_room = needed <= spares->room;
+    for (size_t i = 0; has_room && i < count; i++, spares->made++)
+        spares->items[spares->count++] = first + i * step;
+    hd_unlock(&device->spares_lock);
+    return has_room;
 }
 
-static void add_new(hd_cuda_spares *spares, void *item)
+/* NULL if there is none. */
+static void *take_spare(hd_cuda_device *device, hd_cuda_spares *spares)
 {
+    hd_lock_take(&device->spares_lock);
+    void *item = spares->count ? spares->items[--spares->count] : NULL;
+    hd_unlock(&device->spares_lock);
+    return item;
+}
+
+static void give_back(hd_cuda_device *device, hd_cuda_spares *spares, void *item)
+{
+    hd_lock_take(&device->spares_lock);
     spares->items[spares->count++] = item;
-    spares->made++;
+    hd_unlock(&device->spares_lock);
 }
 
 /* The words are host memory that the GPU writes directly, so reading one takes no copy. */
 static int add_status_page(hd_cuda_device *device)
 {
     void *memory;
-    if (!make_room(&device->status_words, WORDS_PER_PAGE) || !make_room(&device->status_pages, 1))
-        return hd_no_memory();
     unsigned result = hd_cu.MemHostAlloc(&memory, WORDS_PER_PAGE * sizeof(int),
                                          HD_CU_MEMHOSTALLOC_PORTABLE | HD_CU_MEMHOSTALLOC_DEVICEMAP);
     if (result)
         return hd_cuda_fail(device, result, "allocate status words");
-    add_new(&device->status_pages, memory);
-    for (int i = 0; i < WORDS_PER_PAGE; i++)
-        add_new(&device->status_words, (int *)memory + i);
-    return 0;
+    if (!add_new(device, &device->status_pages, memory, 0, 1)) {
+        hd_cu.MemFreeHost(memory);
+        return hd_no_memory();
+    }
+    return add_new(device, &device->status_words, memory, sizeof(int), WORDS_PER_PAGE) ? 0 : hd_no_memory();
 }
 
 int hd_cuda_open_lanes(hd_cuda_device *device)
@@ -119,40 +134,51 @@ int *heddle_cuda_status(heddle_call *call)
         heddle_fail(HEDDLE_BAD_CONTEXT, "heddle_cuda_status() was called outside a CUDA body");
         return NULL;
     }
-    hd_cuda_spares *words = &device->status_words;
-    if (!call->status && (words->count > 0 || add_status_page(device) == 0)) {
-        int *word = words->items[--words->count];
-        *word = 0;
-        call->status = word;
+    while (!call->status) {
+        int *word = call->status = take_spare(device, &device->status_words);
+        if (word)
+            *word = 0;
+        else if (add_status_page(device))
+            break;
     }
     return call->status;
 }
 
 int hd_cuda_take_status(hd_device *base, void *status)
 {
-    hd_cuda_spares *words = &((hd_cuda_device *)base)->status_words;
-    words->items[words->count++] = status;
-    return *(int *)status;
+    hd_cuda_device *device = (hd_cuda_device *)base;
+    int value = *(int *)status;
+    give_back(device, &device->status_words, status);
+    return value;
+}
+
+static int add_event(hd_cuda_device *device)
+{
+    hd_cu_event made;
+    unsigned result = hd_cu.EventCreate(&made, HD_CU_EVENT_DISABLE_TIMING);
+    if (result)
+        return hd_cuda_fail_on_lane(device, result, "create an event");
+    if (add_new(device, &device->events, (char *)made, 0, 1))
+        return 0;
+    hd_cu.EventDestroy(made);
+    return hd_no_memory();
 }
 
 int hd_cuda_record(hd_device *base, int lane, void **event)
 {
     hd_cuda_device *device = (hd_cuda_device *)base;
-    hd_cuda_spares *events = &device->events;
-    unsigned result;
-    if (events->count == 0) {
-        hd_cu_event made;
-        if (!make_room(events, 1))
-            return hd_no_memory();
-        result = hd_cu.EventCreate(&made, HD_CU_EVENT_DISABLE_TIMING);
-        if (result)
-            return hd_cuda_fail_on_lane(device, result, "create an event");
-        add_new(events, made);
+    void *spare;
+    while (!(spare = take_spare(device, &device->events))) {
+        int status = add_event(device);
+        if (status)
+            return status;
     }
-    result = hd_cu.EventRecord(events->items[events->count - 1], device->streams[lane]);
-    if (result)
+    unsigned result = hd_cu.EventRecord(spare, device->streams[lane]);
+    if (result) {
+        give_back(device, &device->events, spare);
         return hd_cuda_fail_on_lane(device, result, "record an event");
-    *event = events->items[--events->count];
+    }
+    *event = spare;
     return 0;
 }
 
@@ -174,8 +200,8 @@ int hd_cuda_poll(hd_device *base, void *event)
 /* A stream's wait holds on to the record that it saw, so the event can be recorded again at once. */
 void hd_cuda_forget(hd_device *base, void *event)
 {
-    hd_cuda_spares *events = &((hd_cuda_device *)base)->events;
-    events->items[events->count++] = event;
+    hd_cuda_device *device = (hd_cuda_device *)base;
+    give_back(device, &device->events, event);
 }
 
 void hd_cuda_drain(hd_device *base, int lane)

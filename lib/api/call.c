@@ -1,5 +1,6 @@
 /* What a body can ask of its call. */
 #include "dispatch/failure.h"
+#include "run/feed.h"
 
 static const char a_datum[] = "a datum", a_view[] = "a view";
 
@@ -182,6 +183,7 @@ int heddle_worker_of(const heddle_call *call)
 
 int heddle_lane_of(const heddle_call *call)
 {
+    hd_note_question(call, HD_ASKED_LANE);
     return call->lane;
 }
 
@@ -202,6 +204,40 @@ bool heddle_is_cancelled(const heddle_call *call)
     return hd_is_cancelled(hd_runtime_of(call), call->task);
 }
 
+/* The bodies of a device's lanes may run at once. */
+static void lock_states(hd_worker *worker)
+{
+    if (worker->lanes)
+        hd_lock_take(&worker->lanes->states_lock);
+}
+
+static void unlock_states(hd_worker *worker)
+{
+    if (worker->lanes)
+        hd_unlock(&worker->lanes->states_lock);
+}
+
+static bool find_state(hd_worker *worker, const heddle_state *key, int lane, void **value)
+{
+    bool found = false;
+    lock_states(worker);
+    for (size_t i = 0; i < worker->states.count && !found; i++)
+        if ((found = worker->states.at[i].key == key && worker->states.at[i].lane == lane))
+            *value = worker->states.at[i].value;
+    unlock_states(worker);
+    return found;
+}
+
+static bool keep_state(hd_worker *worker, hd_kept_state state)
+{
+    lock_states(worker);
+    bool has_room = hd_array_reserve(worker->states, 1);
+    if (has_room)
+        worker->states.at[worker->states.count++] = state;
+    unlock_states(worker);
+    return has_room;
+}
+
 static void *state_of(heddle_call *call, const heddle_state *key, int lane)
 {
     if (key && hd_unlikely(key->size != sizeof *key) &&
@@ -212,20 +248,18 @@ static void *state_of(heddle_call *call, const heddle_state *key, int lane)
         return NULL;
     }
     hd_worker *worker = &hd_runtime_of(call)->workers[call->worker];
-    for (size_t i = 0; i < worker->states.count; i++)
-        if (worker->states.at[i].key == key && worker->states.at[i].lane == lane)
-            return worker->states.at[i].value;
+    hd_note_question(call, lane < 0 ? HD_ASKED_WORKER_STATE : HD_ASKED_LANE);
     void *value = NULL;
+    if (find_state(worker, key, lane, &value))
+        return value;
     if (key->create(call, &value))
         return NULL;
-    if (!hd_array_reserve(worker->states, 1)) {
-        if (key->destroy)
-            key->destroy(value);
-        hd_no_memory();
-        return NULL;
-    }
-    worker->states.at[worker->states.count++] = (hd_kept_state){key, key->destroy, lane, value};
-    return value;
+    if (keep_state(worker, (hd_kept_state){key, key->destroy, lane, value}))
+        return value;
+    if (key->destroy)
+        key->destroy(value);
+    hd_no_memory();
+    return NULL;
 }
 
 void *heddle_worker_state(heddle_call *call, const heddle_state *state)

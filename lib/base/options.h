@@ -15,7 +15,7 @@ enum { HD_AUTO = -1 }; /* a count that was left to Heddle */
     X(devices, "devices", text, "", "use only devices with this in their name")                              \
     X(require, "require", features, "",                                                                      \
       "use only devices with these, joined by +: fp64, subgroups, spirv, atomics64")                         \
-    X(lanes, "lanes", positive, "4", "compute streams or queues on each device")                             \
+    X(lanes, "lanes", positive, "8", "compute streams or queues on each device")                             \
     X(device_memory, "device-memory", size, "all", "the most memory to use on each device, such as 8MiB")    \
     X(host_memory, "host-memory", size, "all",                                                               \
       "the most host memory for data with no home; the rest spills")                                         \

@@ -2,16 +2,15 @@
 #include "data/directory.h"
 
 /* The counters and the trace are of what crosses a link. */
-static void count_arrival(hd_store *store, const hd_move *move, bool demanded, double start, double end)
+void hd_count_copy(hd_store *store, const hd_trace_copy *copy)
 {
-    hd_memory *target = &store->memories[move->to->memory];
-    if (move->from->memory == move->to->memory)
+    hd_memory *target = &store->memories[copy->to];
+    if (copy->from == copy->to)
         return;
-    hd_bump(target->bytes_received, move->bytes);
+    hd_bump(target->bytes_received, copy->bytes);
     hd_bump(target->copies_received, 1);
     if (store->trace)
-        hd_trace_copied(store->trace, &(hd_trace_copy){move->datum->handle.serial, move->from->memory,
-                                                       move->to->memory, move->bytes, demanded, start, end});
+        hd_trace_copied(store->trace, copy);
 }
 
 /* It is clean now, so the next search for a victim finds it at the front. */
@@ -43,7 +42,8 @@ void hd_end_move(hd_store *store, hd_move *move, double start, double end)
         asker->fault = asker->demanded ? move->status : 0;
         datum->has_faults = true;
     } else {
-        count_arrival(store, move, asker->demanded, start, end);
+        hd_count_copy(store, &(hd_trace_copy){datum->handle.serial, from->memory, to->memory, move->bytes,
+                                              asker->demanded, start, end});
     }
     asker->arriving--;
     asker->spoilt |= !succeeded;

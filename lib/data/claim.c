@@ -205,7 +205,7 @@ static int fetch(hd_store *store, hd_claim *claim, hd_slot *slot)
 }
 
 /* A request may drop the lock, so a claim is granted only after a pass in which none has. */
-static int fetch_all(hd_store *store, hd_claim *claim)
+static int fetch_all(hd_store *store, hd_claim *claim, unsigned left_out)
 {
     int result;
     unsigned lockings;
@@ -215,7 +215,9 @@ static int fetch_all(hd_store *store, hd_claim *claim)
         lockings = store->lockings;
         awaited = NULL;
         EACH_SLOT (slot, claim, HD_READ | HD_CHANGES) {
-            int status = fetch(store, claim, slot);
+            bool is_left_out =
+                left_out && slot < claim->slots + HD_PARCEL_SLOTS && left_out >> (slot - claim->slots) & 1;
+            int status = is_left_out ? 0 : fetch(store, claim, slot);
             if (!status)
                 continue;
             result = status;
@@ -226,6 +228,20 @@ static int fetch_all(hd_store *store, hd_claim *claim)
     } while (!result && lockings != store->lockings);
     claim->awaited = awaited;
     return result;
+}
+
+/* A parcel is of use only if nothing else has to be waited for. */
+static int fetch_with_parcel(hd_store *store, hd_claim *claim, hd_parcel *parcel)
+{
+    hd_parcel_choose(store, claim, parcel);
+    unsigned lockings = store->lockings, slots = parcel->slots;
+    int status = fetch_all(store, claim, slots);
+    if (slots && !status && lockings == store->lockings) {
+        hd_parcel_fill(store, claim, parcel);
+        return 0;
+    }
+    hd_parcel_empty(store, parcel);
+    return slots && (!status || status == HD_WAIT) ? fetch_all(store, claim, 0) : status;
 }
 
 static int grant_all(hd_store *store, hd_claim *claim)
@@ -270,7 +286,7 @@ static int verify_homes(hd_store *store, hd_claim *claim)
     return 0;
 }
 
-static int advance(hd_store *store, hd_claim *claim, hd_list *woken)
+static int advance(hd_store *store, hd_claim *claim, hd_list *woken, hd_parcel *parcel)
 {
     int status = 0;
     if (store->memories[claim->memory].lost)
@@ -278,17 +294,19 @@ static int advance(hd_store *store, hd_claim *claim, hd_list *woken)
     else if (claim->stage == HD_UNCLAIMED && (status = reserve(store, claim)))
         wake_excluded(claim, woken);
     if (!status)
-        status = fetch_all(store, claim);
+        status = parcel ? fetch_with_parcel(store, claim, parcel) : fetch_all(store, claim, 0);
     if (!status && hd_unlikely(store->watches_homes))
         status = verify_homes(store, claim);
     return status ? status : grant_all(store, claim);
 }
 
-int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken)
+int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken, hd_parcel *parcel)
 {
     for (;;) {
         hd_store_lock(store);
-        int status = advance(store, claim, woken);
+        int status = advance(store, claim, woken, parcel);
+        if (status && parcel)
+            hd_parcel_empty(store, parcel);
         bool copies_here = store->host_moves.first;
         hd_store_unlock(store);
         if (hd_likely(!copies_here))

@@ -193,11 +193,21 @@ bool hd_choose_root(hd_store *store, hd_datum *datum, int memory, unsigned mode)
 int hd_request(hd_store *store, hd_datum *datum, hd_replica *to, const hd_claim *claim);
 /* Sends a value on from its stop on the host at once, or a task that waits for room there could evict it. */
 void hd_relay(hd_store *store, hd_datum *datum);
+/* Plans a copy that no task waits for yet, if it can be made now. It may drop the lock. */
+void hd_speculate(hd_store *store, hd_datum *datum, int index);
 /* Takes the next planned copy of a lane, or one for a hint; or gives NULL. Call it without the lock. */
 hd_move *hd_next_move(hd_store *store, hd_memory *memory, int lane, bool takes_hints);
 
-/* arrive.c; call without the lock */
+/* parcel.c */
 
+/* Finds the slots of a reserved claim that can come in a parcel, and room for them. It may drop the lock. */
+void hd_parcel_choose(hd_store *store, const hd_claim *claim, hd_parcel *parcel);
+void hd_parcel_fill(hd_store *store, const hd_claim *claim, const hd_parcel *parcel);
+void hd_parcel_empty(hd_store *store, hd_parcel *parcel);
+
+/* arrive.c; call all but the first without the lock */
+
+void hd_count_copy(hd_store *store, const hd_trace_copy *copy);
 void hd_end_move(hd_store *store, hd_move *move, double start, double end);
 /* Makes the planned copies that stay on the host. */
 void hd_make_host_moves(hd_store *store);

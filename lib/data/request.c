@@ -205,7 +205,7 @@ static bool has_value(const hd_store *store, hd_datum *datum)
 }
 
 /* A copy that no task waits for yet never evicts. */
-static void speculate(hd_store *store, hd_datum *datum, int index)
+void hd_speculate(hd_store *store, hd_datum *datum, int index)
 {
     hd_memory *memory = &store->memories[index];
     hd_replica *own = &datum->replicas[index];
@@ -234,9 +234,10 @@ hd_move *hd_next_move(hd_store *store, hd_memory *memory, int lane, bool takes_h
         hd_link *hint = hints->first;
         hd_list_remove(hints, hint);
         if (lane == HD_LANE_IN)
-            speculate(store, hd_container(hint, hd_replica, wanted)->datum, (int)(memory - store->memories));
+            hd_speculate(store, hd_container(hint, hd_replica, wanted)->datum,
+                         (int)(memory - store->memories));
         else
-            speculate(store, hd_container(hint, hd_replica, finished)->datum, HEDDLE_HOST);
+            hd_speculate(store, hd_container(hint, hd_replica, finished)->datum, HEDDLE_HOST);
     }
     hd_move *move = hd_move_of(planned->first);
     if (move)

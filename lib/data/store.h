@@ -86,6 +86,14 @@ typedef struct hd_claim {
     uint8_t exclusive_modes; /* slots with one of these modes take their datum's exclusion */
 } hd_claim;
 
+enum { HD_PARCEL_BYTES = 16 << 10, HD_PARCEL_SLOTS = 8 }; /* the most of one datum; the slots that count */
+
+/* The values of a task's small outputs, which cross the link on its own lane. */
+typedef struct hd_parcel {
+    hd_block buffer; /* pinned */
+    unsigned slots;  /* a bit for each that is in it */
+} hd_parcel;
+
 typedef struct hd_store_hooks {
     void *runtime;
     void (*changed)(void *runtime); /* the epoch changed; called with no lock held */
@@ -225,10 +233,19 @@ void hd_store_expect(hd_store *store, hd_claim *claim, heddle_job *job, uint64_t
 
 /* Moves a claim towards HD_GRANTED: it takes its exclusions and blocks together or not at all, then waits
  * for its inputs. Gives 0, HD_WAIT, HD_EXCLUDED, HD_TOO_EARLY or an error.
- * Claims that may now get their exclusions are added to `woken`. */
-int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken);
+ * Claims that may now get their exclusions are added to `woken`. If `parcel` is not NULL, a claim that is
+ * granted may leave inputs in it, for the caller to send. */
+int hd_store_claim(hd_store *store, hd_claim *claim, hd_list *woken, hd_parcel *parcel);
 /* Gives back what a claim holds, at any stage. */
 void hd_store_release(hd_store *store, hd_claim *claim, hd_list *woken);
+
+bool hd_suits_parcel(const hd_store *store, const hd_slot *slot, int memory);
+int hd_parcel_send_in(hd_store *store, const hd_claim *claim, const hd_parcel *parcel, int lane);
+/* Copies a granted claim's small outputs into an empty parcel, behind its work. It may leave it empty. */
+void hd_parcel_send_out(hd_store *store, const hd_claim *claim, hd_parcel *parcel, int lane);
+/* Once that has arrived and the claim is released, gives the host those that have no later writer. */
+void hd_parcel_deliver(hd_store *store, const hd_claim *claim, const hd_parcel *parcel);
+void hd_parcel_free(hd_store *store, hd_parcel *parcel);
 
 /* Has every claim that waits try again. */
 void hd_store_retry_claims(hd_store *store);

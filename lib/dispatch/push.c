@@ -13,7 +13,9 @@ static void prefetch_inputs(hd_runtime *rt, const hd_task *task, int memory)
     if (memory == HEDDLE_HOST && rt->store.memory_count == 1)
         return;
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if ((slot->mode & (HD_READ | HD_COMMUTE | HD_UNORDERED)) == HD_READ ||
+        if (((slot->mode & (HD_READ | HD_COMMUTE | HD_UNORDERED)) == HD_READ &&
+             !hd_is_in(slot->as.datum, memory, rt->store.memory_count) &&
+             !hd_suits_parcel(&rt->store, slot, memory)) ||
             (slot->mode & HD_COMMUTE && hd_load(slot->as.datum->commuters, relaxed) == 1))
             hd_store_want(&rt->store, slot->as.datum, memory);
 }
@@ -160,7 +162,9 @@ void hd_spill_next(hd_worker *worker)
 {
     hd_task *task = worker->next;
     worker->next = NULL;
-    if (task && worker->next_is_shared)
+    if (task && worker->role == HD_DEVICE_WORKER)
+        hd_send_to(&worker->sched, task, worker);
+    else if (task && worker->next_is_shared)
         push_common(&worker->sched, task, HEDDLE_SHARED);
     else if (task)
         push_local(&worker->sched, task, worker->next_key);
@@ -190,6 +194,18 @@ static bool keep_from_shared(hd_worker *worker, hd_task *task)
     worker->next = task;
     worker->next_key = hd_placement_of(task)->key;
     worker->next_is_shared = true;
+    return true;
+}
+
+/* Nor need the next link of a chain pass through its device's own queue. */
+static bool keep_on_device(hd_worker *worker, hd_task *task)
+{
+    if (!task->early || worker->next || hd_load(worker->own.length, relaxed) ||
+        worker->rt->machine.clock.simulated)
+        return false;
+    hd_placement_of(task)->queue = worker->index;
+    worker->next = task;
+    worker->next_key = hd_placement_of(task)->key;
     return true;
 }
 
@@ -241,7 +257,8 @@ void hd_push(heddle_sched *s, hd_task *task, int queue, double key)
         hd_forecast_placed(s, task, &rt->workers[queue]);
     if (!hd_load(task->skip_status, relaxed))
         prefetch_inputs(rt, task, rt->workers[queue].info.memory);
-    hd_send_to(s, task, &rt->workers[queue]);
+    if (self != &rt->workers[queue] || !keep_on_device(self, task))
+        hd_send_to(s, task, &rt->workers[queue]);
 }
 
 /* A device that has not been timed is taken to be twice as fast as a core, if the task is long enough to

@@ -99,6 +99,8 @@ static hd_task *pop_locked(hd_queue *queue, int kind)
             queue->filled &= ~(1U << kinds);
         publish(queue, kinds);
         queue->upcoming = queue->filled & 1U << kinds ? front(subqueue)->item : NULL;
+        hd_link *second = subqueue->in_order.first ? subqueue->in_order.first->next : NULL;
+        queue->after_upcoming = second ? hd_task_of_link(second) : NULL;
     }
     hd_unlock(&queue->lock);
     return task;

@@ -24,6 +24,7 @@ typedef struct hd_queue {
     unsigned filled;                          /* a bit for each subqueue that has tasks */
     uint64_t arrivals;                        /* so far, to keep equal keys in order */
     hd_task *upcoming;                        /* the front as of the latest pop, for a queue with one taker */
+    hd_task *after_upcoming;                  /* likely to follow that, or NULL; only to be prefetched */
     _Atomic uint64_t length;                  /* of the subqueues; written under the lock */
     hd_subqueue subqueues[1 << HEDDLE_KINDS]; /* by the set of kinds that may take them */
 } hd_queue;

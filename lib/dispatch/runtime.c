@@ -7,7 +7,7 @@
 
 enum { WORKER_RING = 1 << 10, SMALL_WORKER_RING = 1 << 6, MANY_CORES = 1 << 10, COMMON_RING = 1 << 14 };
 
-static void *zeroed(size_t alignment, size_t bytes)
+void *hd_aligned_zeros(size_t alignment, size_t bytes)
 {
     bytes = (bytes + alignment - 1) / alignment * alignment;
     void *memory = aligned_alloc(alignment, bytes);
@@ -43,8 +43,8 @@ static void set_up_worker(hd_runtime *rt, int index)
 int hd_workers_open(hd_runtime *rt)
 {
     const hd_machine *machine = &rt->machine;
-    if (!(rt->workers =
-              zeroed(_Alignof(hd_worker), ((size_t)machine->worker_count + 1) * sizeof *rt->workers)))
+    if (!(rt->workers = hd_aligned_zeros(_Alignof(hd_worker),
+                                         ((size_t)machine->worker_count + 1) * sizeof *rt->workers)))
         return hd_no_memory();
     hd_queue_open(&rt->shared);
     hd_queue_open(&rt->inbox);
@@ -65,7 +65,7 @@ int hd_workers_open(hd_runtime *rt)
 int hd_intakes_open(hd_runtime *rt)
 {
     int count = rt->graph.shard_count, spare = count - HD_PROGRAM_SHARDS;
-    if (!(rt->intakes = zeroed(_Alignof(hd_intake), (size_t)count * sizeof *rt->intakes)))
+    if (!(rt->intakes = hd_aligned_zeros(_Alignof(hd_intake), (size_t)count * sizeof *rt->intakes)))
         return hd_no_memory();
     for (int i = 0; i < count; i++) {
         rt->intakes[i].shard = &rt->graph.shards[i];
@@ -99,7 +99,7 @@ int hd_find_team(hd_runtime *rt, const hd_team *within, const int *workers, size
         if (workers[i] < 0 || (size_t)workers[i] >= all || (within && !within->has[workers[i]]))
             return heddle_fail(HEDDLE_BAD_ARGUMENT, "there is no worker %d%s", workers[i],
                                within ? " in the outer group" : "");
-    hd_team *team = zeroed(_Alignof(hd_team), sizeof *team + all);
+    hd_team *team = hd_aligned_zeros(_Alignof(hd_team), sizeof *team + all);
     if (!team)
         return hd_no_memory();
     for (size_t i = 0; i < count; i++)

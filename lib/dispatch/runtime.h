@@ -139,6 +139,7 @@ struct hd_worker {
     unsigned store_epoch, policy_epoch; /* as of its last look */
     bool slept_briefly;                 /* last time, so it searches for longer */
     struct hd_lanes *lanes;             /* of a device */
+    hd_parcel parcel;                   /* for the task that a device has just staged */
     struct hd_simulated *simulated;     /* what the simulator keeps for it, or NULL */
     hd_scope *spare_scopes;             /* for its next parents, linked by `outer` */
     int spare_scope_count;              /* of those */
@@ -232,6 +233,12 @@ struct hd_runtime {
     atomic_int sleeping_parents;   /* CPU workers that sleep in a body's wait */
     atomic_int awaiting_data;      /* CPU workers with staged tasks */
     HD_APART atomic_int searchers; /* CPU workers that are awake and looking for work */
+
+    HD_APART atomic_bool feeds_wait; /* the list is not empty */
+    hd_lock feeds_lock;              /* for the list */
+    hd_list feeds;                   /* of lanes, that have launches and no thread to enqueue them */
+
+    HD_APART atomic_int stagers; /* cores that are copying a chunk for a device, and so are soon idle */
 
     HD_APART atomic_int gangs; /* that are forming or at work */
     atomic_int wide_tasks;     /* of several cores, that are ready and have no width yet */
@@ -348,6 +355,9 @@ static inline hd_frame *hd_frame_from(hd_frame *frame, const hd_runtime *rt)
 }
 
 /* runtime.c */
+
+/* As calloc(), for a type that keeps its parts on different cache lines. */
+void *hd_aligned_zeros(size_t alignment, size_t bytes);
 
 /* Makes a worker for each seat of the machine, with the queues between them. Call the second either way. */
 int hd_workers_open(hd_runtime *rt);

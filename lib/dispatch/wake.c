@@ -111,7 +111,7 @@ void hd_wake_for_data(void *runtime)
 }
 
 /* A core that waits for copies or children is idle too, unless a gang is using it. */
-bool hd_wake_for_staging(hd_runtime *rt)
+bool hd_wake_for_errand(hd_runtime *rt)
 {
     if (hd_is_paused(rt))
         return false;

@@ -14,8 +14,9 @@ void hd_wake_all(hd_runtime *rt);
 void hd_wake_a_core(hd_runtime *rt);
 /* The store's hook: wakes those who wait for data or have copies to issue. */
 void hd_wake_for_data(void *runtime);
-/* Wakes an idle core to fill or empty staging buffers. False if the caller cannot count on one. */
-bool hd_wake_for_staging(hd_runtime *rt);
+/* Wakes an idle core to fill or empty staging buffers, or to feed a lane. False if the caller cannot count on
+ * one. */
+bool hd_wake_for_errand(hd_runtime *rt);
 
 /* These note a wake-up, and hd_wake_now() makes those that are noted, once the caller has dropped its locks.
  */

@@ -32,14 +32,14 @@ static bool is_deadlock_victim(hd_runtime *rt, const hd_task *task)
            hd_replace(rt->deadlock_victim, &who, HD_NOBODY, relaxed, relaxed);
 }
 
-int hd_claim_in(heddle_sched *s, hd_task *task, int memory)
+int hd_claim_in(heddle_sched *s, hd_task *task, int memory, hd_parcel *parcel)
 {
     hd_list woken = {0};
     if (!task->claiming)
         set_up_claim(s->rt, task);
     task->claim.memory = memory;
     task->claim.early = task->early;
-    int status = hd_store_claim(&s->rt->store, &task->claim, &woken);
+    int status = hd_store_claim(&s->rt->store, &task->claim, &woken, parcel);
     requeue_all(s, &woken);
     if (status == HD_WAIT && hd_unlikely(is_deadlock_victim(s->rt, task)))
         return heddle_fail(

@@ -2,87 +2,69 @@
 
 #include "dispatch/cost.h"
 #include "dispatch/failure.h"
-#include "dispatch/place.h"
-#include "run/family.h"
+#include "dispatch/take.h"
+#include "dispatch/wake.h"
+#include "run/announce.h"
+#include "run/feed.h"
+#include "run/lane_choice.h"
+#include "run/lane_end.h"
 #include "run/launch.h"
-#include "run/stage.h"
+
+#include <sched.h>
 
 /* An event costs a tenth of a tiny kernel, so those share one. Longer launches get their own, since a lane
  * that waits for a later event waits for more than it needs. */
 #define EVENT_SECONDS 15e-6
 #define SHARED_EVENT_SECONDS 300e-6
-#define CROSSING_SECONDS 10e-6
-enum { MOST_UNMARKED = 56, URGENT_LANE = 0 };
-
-static hd_launch *launch_at(hd_lane *lane, uint64_t number)
-{
-    return &lane->launches[number % HD_LANE_LAUNCHES];
-}
+/* Bodies that take this long on the host repay their hand-over to a core, if the worker has more to do. From
+ * the second figure on they would hold up whatever may come. */
+#define COSTLY_SECONDS 4e-6
+#define VERY_COSTLY_SECONDS 50e-6
+enum { MOST_UNMARKED = 56, LANES_FOR_BATCHES = 4, LANES_FOR_TINY_TASKS = 3 };
 
 int hd_lanes_open(hd_worker *worker)
 {
     size_t count = (size_t)worker->info.lanes;
-    hd_lanes *lanes = calloc(1, sizeof *lanes + count * (sizeof(hd_lane) + count * sizeof(uint64_t)));
-    if (!(worker->lanes = lanes))
+    size_t bytes = sizeof(hd_lanes) + count * (sizeof(hd_lane) + count * sizeof(uint64_t));
+    hd_lanes *lanes = worker->lanes = hd_aligned_zeros(_Alignof(hd_lanes), bytes);
+    if (!lanes)
         return hd_no_memory();
     lanes->count = (int)count;
-    for (size_t l = 0; l < count; l++)
+    lanes->worker_state = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    for (size_t l = 0; l < count; l++) {
         lanes->at[l].awaited = (uint64_t *)(void *)(lanes->at + count) + l * count;
+        lanes->at[l].feed.worker = worker;
+        lanes->at[l].feed.lane = (int)l;
+    }
     return 0;
 }
 
-static void sum_load(hd_worker *worker)
+static bool runs_on_host(const hd_task *task)
 {
-    hd_lanes *lanes = worker->lanes;
-    lanes->load = (hd_load_level){.urgent_launches =
-                                      (int)(lanes->at[URGENT_LANE].issued - lanes->at[URGENT_LANE].done)};
-    for (const hd_lane *lane = lanes->at; lane < lanes->at + lanes->count; lane++) {
-        lanes->load.launches += (int)(lane->issued - lane->done);
-        lanes->load.seconds += lane->issued_seconds - lane->done_seconds;
-    }
-    worker->in_flight = lanes->load.launches;
+    enum hd_role role = hd_task_role(task);
+    return role == HD_ACQUIRE || role == HD_SETTLE ? hd_task_extras(task)->memory <= HEDDLE_HOST
+                                                   : role < HD_SETTLE && task->kinds == 1 << HEDDLE_CPU;
 }
 
-bool hd_lanes_is_urgent(const hd_worker *worker, double key)
+static bool is_awaited_on_host(hd_task *task)
 {
-    const hd_lanes *lanes = worker->lanes;
-    bool overtakes = false;
-    for (int l = URGENT_LANE + 1; l < lanes->count && key < 0; l++) {
-        if (lanes->at[l].issued > lanes->at[l].done && lanes->at[l].last_key <= key)
-            return false;
-        overtakes |= lanes->at[l].issued > lanes->at[l].done;
-    }
-    return overtakes;
+    enum { MOST_LOOKS = 4 };
+    const hd_edge *edge = hd_first_edge(hd_load(task->successors, acquire));
+    for (int looks = 0; edge && looks < MOST_LOOKS; edge = edge->next, looks++)
+        if (runs_on_host(edge->to))
+            return true;
+    return false;
 }
 
-static bool is_running(hd_lanes *lanes, hd_lane *lane)
-{
-    const hd_launch *head = launch_at(lane, lane->done + 1);
-    return lane->issued > lane->done && lanes->at[head->after_lane].done >= head->after_launch;
-}
-
-/* Lanes that run together slow each other, so each is charged an equal part of the time. A task's duration
- * is then what it adds to the device's busy time, which is what a policy needs, and takes no timed event. */
-static void share_time(hd_lanes *lanes, double now)
-{
-    int running = 0;
-    for (int l = 0; l < lanes->count; l++)
-        running += is_running(lanes, &lanes->at[l]);
-    for (int l = 0; l < lanes->count; l++)
-        if (is_running(lanes, &lanes->at[l]))
-            lanes->at[l].share += (now - lanes->shared_until) / running;
-    lanes->shared_until = now;
-}
-
+/* Only while the lane's feed is empty. */
 static void mark(hd_worker *worker, int index)
 {
-    hd_device *device = worker->device;
     hd_lane *lane = &worker->lanes->at[index];
-    hd_launch *last = launch_at(lane, lane->issued);
-    if (device->driver->record(device, HD_LANE_COMPUTE + index, &last->event)) {
-        last->event = NULL;
-        device->driver->drain(device, HD_LANE_COMPUTE + index);
-    }
+    hd_launch *last = hd_launch_at(lane, lane->issued);
+    hd_task *task = hd_task_of_link(last->tasks.first);
+    if (worker->device->copies_on_any_lane && last->count == 1 && !last->status && is_awaited_on_host(task))
+        hd_parcel_send_out(&worker->rt->store, &task->claim, &last->out, HD_LANE_COMPUTE + index);
+    hd_record_end(worker->device, index, last);
     last->marked = true;
     lane->marked = lane->issued;
     lane->marked_seconds = lane->issued_seconds;
@@ -91,73 +73,24 @@ static void mark(hd_worker *worker, int index)
 bool hd_lanes_mark(hd_worker *worker)
 {
     bool marked = false;
-    for (int l = 0; l < worker->lanes->count; l++)
-        if (worker->lanes->at[l].marked < worker->lanes->at[l].issued) {
+    for (int l = 0; worker->in_flight && l < worker->lanes->count; l++)
+        if (worker->lanes->at[l].marked < worker->lanes->at[l].issued &&
+            !hd_feed_length(&worker->lanes->at[l].feed)) {
             mark(worker, l);
             marked = true;
         }
     return marked;
 }
 
-static uint64_t next_marked(hd_lane *lane, uint64_t number)
+/* Gives the launch of another lane whose event a lane must now follow. */
+static hd_launch *await(hd_worker *worker, int index, int other_index, uint64_t number)
 {
-    while (!launch_at(lane, number)->marked)
-        number++;
-    return number;
-}
-
-static void wait_for(hd_worker *worker, int index, int other_index, uint64_t number)
-{
-    hd_device *device = worker->device;
     hd_lane *other = &worker->lanes->at[other_index];
     if (other->marked < number)
         mark(worker, other_index);
-    number = next_marked(other, number);
-    void *event = launch_at(other, number)->event;
-    if (event && device->driver->wait(device, HD_LANE_COMPUTE + index, event))
-        device->driver->drain(device, HD_LANE_COMPUTE + other_index);
+    number = hd_next_marked(other, number);
     worker->lanes->at[index].awaited[other_index] = number;
-}
-
-/* For each lane, the latest unfinished launch that the tasks follow, and the predicted work up to it. */
-static void find_needs(hd_lanes *lanes, hd_list *tasks)
-{
-    for (int l = 0; l < lanes->count; l++)
-        lanes->at[l].needed = 0;
-    for (hd_link *link = tasks->first; link; link = link->next) {
-        hd_task *task = hd_task_of_link(link);
-        for (uint32_t i = 0; task->early && i < task->edge_count; i++) {
-            hd_edge *edge = &hd_task_edges(task)[i];
-            const hd_task *before = hd_load(edge->from, relaxed) & HD_ISSUED ? hd_edge_source(edge) : NULL;
-            hd_lane *lane = before ? &lanes->at[hd_placement_of(before)->lane] : NULL;
-            if (lane && hd_placement_of(before)->launch > lane->done &&
-                hd_placement_of(before)->launch > lane->needed) {
-                lane->needed = hd_placement_of(before)->launch;
-                lane->needed_seconds = hd_placement_of(before)->lane_mark - lane->done_seconds;
-            }
-        }
-    }
-}
-
-/* The lane where the launch could start soonest. Crossing has a price, so a chain stays on its lane. */
-static int choose_lane(hd_worker *worker, double key)
-{
-    hd_lanes *lanes = worker->lanes;
-    int first = lanes->count == 1 || hd_lanes_is_urgent(worker, key) ? URGENT_LANE : URGENT_LANE + 1,
-        best = first;
-    double soonest = INFINITY, fullest = 0;
-    for (int l = first; l < lanes->count; l++) {
-        double backlog = lanes->at[l].issued_seconds - lanes->at[l].done_seconds, start = backlog;
-        for (int other = 0; other < lanes->count; other++)
-            if (other != l && lanes->at[other].needed)
-                start = fmax(start, lanes->at[other].needed_seconds + CROSSING_SECONDS);
-        if (start < soonest || (start == soonest && backlog > fullest)) {
-            soonest = start;
-            fullest = backlog;
-            best = l;
-        }
-    }
-    return best;
+    return hd_launch_at(other, number);
 }
 
 HD_INLINE void prefetch_successor(hd_task *task)
@@ -182,84 +115,36 @@ static bool may_share_buffer(const hd_launch *launch, int memory)
     return false;
 }
 
-static int call_bodies(hd_worker *worker, int index, hd_launch *launch)
+/* What comes before the bodies, on the worker's thread. Gives a failure that it has reported, or 0. */
+static int prepare(hd_worker *worker, int index, hd_launch *launch)
 {
-    hd_runtime *rt = worker->rt;
-    hd_lanes *lanes = worker->lanes;
     hd_device *device = worker->device;
     hd_task *first = hd_task_of_link(launch->tasks.first);
-    if (device->driver->serialise && may_share_buffer(launch, worker->info.memory) &&
-        device->driver->serialise(device, HD_LANE_COMPUTE + index))
-        return hd_report(rt, first, hd_error_status());
-    size_t count = 0;
-    for (hd_link *link = launch->tasks.first; link; link = link->next, count++) {
-        hd_task *task = hd_task_of_link(link);
-        lanes->calls[count] = (heddle_call){
-            &rt->handle, task, hd_placement_of(task)->variant, device, worker->index, index, NULL};
-        lanes->call_list[count] = &lanes->calls[count];
-        int status = hd_prepare_launch(worker, task);
+    if ((device->driver->serialise && may_share_buffer(launch, worker->info.memory) &&
+         device->driver->serialise(device, HD_LANE_COMPUTE + index)) ||
+        (launch->in.slots &&
+         hd_parcel_send_in(&worker->rt->store, &first->claim, &launch->in, HD_LANE_COMPUTE + index)))
+        return hd_report(worker->rt, first, hd_error_status());
+    for (hd_link *link = launch->tasks.first; link; link = link->next) {
+        int status = hd_prepare_launch(worker, hd_task_of_link(link));
         if (status)
             return status;
     }
     prefetch_successor(first);
-    int status = hd_launch_bodies(&worker->sched, lanes->call_list, count, launch->seconds);
-    hd_bump(worker->run, count);
+    hd_bump(worker->run, launch->count);
     hd_bump(worker->launches, 1);
-    for (size_t i = 0; i < count; i++)
-        hd_placement_of(lanes->calls[i].task)->status_word = lanes->calls[i].status;
-    return status;
-}
-
-/* The tasks of a launch fail together, and may be of different scopes and threads, each of which must hear.
- */
-static void share_failure(hd_runtime *rt, const hd_launch *launch)
-{
-    for (hd_link *link = launch->tasks.first; link; link = link->next)
-        hd_report_as_is(rt, hd_task_of_link(link), launch->status);
-}
-
-/* Counts a task as issued in its successors, and tells later ones so through its list. */
-static void announce(hd_worker *worker, hd_task *task)
-{
-    uintptr_t head = hd_set_bits(task->successors, HD_ISSUED, acq_rel);
-    for (hd_edge *edge = hd_first_edge(head); edge; edge = edge->next) {
-        if (edge->next)
-            __builtin_prefetch(edge->next, 1);
-        hd_set(edge->from, hd_load(edge->from, relaxed) | HD_ISSUED, relaxed);
-        hd_task_follows_on(edge->to, worker->index);
-        hd_advance(&worker->sched, edge->to, hd_task_count_down(edge->to, HD_UNISSUED));
-    }
-}
-
-static void announce_all(hd_worker *worker, const hd_launch *launch)
-{
-    hd_runtime *rt = worker->rt;
-    bool may_fail_late = false;
-    if (rt->options.check)
-        return;
-    for (hd_link *link = launch->tasks.first; link; link = link->next) {
-        const hd_task *task = hd_task_of_link(link);
-        may_fail_late |= task->extended || (hd_placement_of(task)->status_word &&
-                                            !(hd_placement_of(task)->variant->flags & HEDDLE_SPECULATIVE));
-    }
-    hd_policy_lock(rt);
-    for (hd_link *link = launch->tasks.first; link && !may_fail_late; link = link->next) {
-        if (link->next)
-            prefetch_successor(hd_task_of_link(link->next));
-        announce(worker, hd_task_of_link(link));
-    }
-    hd_policy_unlock(rt);
+    return 0;
 }
 
 /* A body's first call on a lane may load a library or make a handle. No lane is polled meanwhile, and that
  * time is no task's: what was in flight is charged no more for it than was predicted. */
-static int call_bodies_unclocked(hd_worker *worker, int index, hd_launch *launch)
+static int enqueue_unclocked(hd_worker *worker, int index, hd_launch *launch)
 {
     hd_lanes *lanes = worker->lanes;
-    share_time(lanes, hd_clock_now(&worker->rt->machine.clock));
-    int status = call_bodies(worker, index, launch);
+    hd_share_time(lanes, hd_clock_now(&worker->rt->machine.clock));
+    int status = hd_enqueue(worker, index, launch);
     double now = hd_clock_now(&worker->rt->machine.clock), predicted = lanes->load.seconds;
-    share_time(lanes, fmin(now, lanes->shared_until + predicted));
+    hd_share_time(lanes, fmin(now, lanes->shared_until + predicted));
     lanes->shared_until = now;
     return status;
 }
@@ -273,187 +158,247 @@ static bool is_first_call(hd_worker *worker, int index, hd_task *task)
     return model && hd_model_is_first_call(model, worker->index, index);
 }
 
-void hd_lanes_launch(hd_worker *worker, hd_list *tasks, size_t count, double seconds, double key)
+static uint64_t lane_bit(int index)
+{
+    return (uint64_t)1 << index % 64;
+}
+
+/* A rise counts for little, since a thread may just have been interrupted. */
+static void note_habits(hd_lanes *lanes, int index, const hd_launch *launch)
+{
+    if (!launch->timed && launch->asked != HD_ASKED_LANE)
+        return;
+    hd_habits *habits = hd_habits_of(lanes, hd_task_of_link(launch->tasks.first), launch->count);
+    habits->keeps_to_lane = launch->asked == HD_ASKED_LANE;
+    if (launch->timed && habits->lanes & lane_bit(index) && !habits->seconds)
+        habits->seconds = launch->body_seconds;
+    else if (launch->timed && habits->lanes & lane_bit(index))
+        habits->seconds += (fmin(launch->body_seconds, 2 * habits->seconds) - habits->seconds) / 4;
+    habits->lanes |= lane_bit(index);
+}
+
+static bool collect(hd_worker *worker, hd_lane *lane)
 {
     hd_lanes *lanes = worker->lanes;
-    find_needs(lanes, tasks);
-    /* A graph holds the state of the lane that it was captured on, such as a cuBLAS workspace. */
-    int index =
-        hd_task_extras(hd_task_of_link(tasks->first))->learn ? lanes->count - 1 : choose_lane(worker, key);
-    hd_lane *lane = &lanes->at[index];
-    assert(lane->issued - lane->done < HD_LANE_LAUNCHES);
-    hd_launch *launch = launch_at(lane, lane->issued + 1);
-    *launch = (hd_launch){.tasks = *tasks, .count = count, .seconds = seconds};
+    hd_launch *launch = hd_feed_collect(&lane->feed);
+    if (!launch)
+        return false;
+    lanes->posted--;
+    lane->feed.seconds = hd_feed_length(&lane->feed) ? lane->feed.seconds - launch->expected_seconds : 0;
+    for (int i = 0; i < launch->awaited_count; i++)
+        launch->awaited[i]->awaiters--;
+    note_habits(lanes, lane->feed.lane, launch);
+    launch->marked = true;
+    lane->marked++;
+    if (!launch->status)
+        hd_announce(worker, launch);
+    return true;
+}
+
+bool hd_lanes_collect(hd_worker *worker)
+{
+    hd_lanes *lanes = worker->lanes;
+    bool progress = false;
+    if (lanes->posted && hd_feeds_wait(worker->rt) && !hd_load(worker->rt->stagers, relaxed) &&
+        !hd_wake_for_errand(worker->rt))
+        progress = hd_feed_help(worker, NULL);
+    for (hd_lane *lane = lanes->at; lanes->posted && lane < lanes->at + lanes->count; lane++)
+        while (collect(worker, lane))
+            progress = true;
+    return progress;
+}
+
+/* Waits until a feed is no longer than `length`. Its tasks' successors may have been announced meanwhile, but
+ * none has been launched. */
+static void shorten_feed(hd_worker *worker, hd_lane *lane, unsigned length)
+{
+    while (hd_feed_length(&lane->feed) > length)
+        if (!collect(worker, lane) && !hd_feed_help(worker, NULL) && worker->rt->machine.crowded)
+            sched_yield();
+}
+
+/* What is posted can no longer be overtaken, so on average the feeds are only half full. */
+bool hd_lanes_feeds_have_room(const hd_lanes *lanes)
+{
+    return lanes->posted < HD_FEED_ROOM / 2 * lanes->count;
+}
+
+static bool has_more_to_do(hd_worker *worker)
+{
+    return worker->lanes->posted || worker->lanes->batch_count || worker->staged_count ||
+           hd_store_copying(&worker->rt->store.memories[worker->info.memory]) || hd_work_visible(worker);
+}
+
+static bool is_worth_posting(hd_worker *worker, const hd_feed *feed, double seconds)
+{
+    hd_runtime *rt = worker->rt;
+    if (hd_feed_length(feed))
+        return true;
+    return seconds >= COSTLY_SECONDS && (seconds >= VERY_COSTLY_SECONDS || has_more_to_do(worker)) &&
+           (hd_load(((hd_feed *)feed)->attended, relaxed) || hd_load(rt->searchers, relaxed) > 0 ||
+            hd_load(rt->sleepers, relaxed) || hd_load(rt->stagers, relaxed));
+}
+
+static int count_crossings(const hd_lanes *lanes, int index)
+{
+    int crossings = 0;
+    for (const hd_lane *other = lanes->needs; other; other = other->next_needed)
+        crossings += other->feed.lane != index && other->needed > lanes->at[index].awaited[other->feed.lane];
+    return crossings;
+}
+
+/* A launch that is to be posted takes the events along, since only one thread at a time may use a lane. */
+static void cross_lanes(hd_worker *worker, int index, hd_launch *launch, bool posts)
+{
+    hd_lanes *lanes = worker->lanes;
     double longest = -1;
-    for (int l = 0; l < lanes->count; l++) {
-        const hd_lane *other = &lanes->at[l];
-        if (l == index || other->needed <= lane->awaited[l])
+    for (const hd_lane *other = lanes->needs; other; other = other->next_needed) {
+        int l = other->feed.lane;
+        if (l == index || other->needed <= lanes->at[index].awaited[l])
             continue;
-        wait_for(worker, index, l, other->needed);
+        hd_launch *awaited = await(worker, index, l, other->needed);
+        if (posts) {
+            launch->awaited[launch->awaited_count++] = awaited;
+            awaited->awaiters++;
+        } else {
+            hd_follow(worker->device, index, awaited);
+        }
         if (other->needed_seconds > longest) {
             longest = other->needed_seconds;
             launch->after_lane = l;
             launch->after_launch = other->needed;
         }
     }
-    if (lane->issued == lane->done || worker->rt->trace) {
-        launch->began = hd_clock_now(&worker->rt->machine.clock);
-        share_time(lanes, launch->began);
+}
+
+/* A few lanes keep a device busy with batches, which fill it, and with tiny tasks, which come no faster than
+ * one thread enqueues them. More would only make for more events. */
+static int useful_lanes(const hd_lanes *lanes, const hd_draft *draft, bool may_post)
+{
+    if (draft->count > 1)
+        return LANES_FOR_BATCHES;
+    return may_post || draft->seconds >= EVENT_SECONDS ? lanes->count : LANES_FOR_TINY_TASKS;
+}
+
+/* Chooses a launch's lane, and whether to post it there, and waits until that lane can take it. */
+static int clear_a_lane(hd_worker *worker, const hd_draft *draft, const hd_habits *habits, bool *posts)
+{
+    hd_lanes *lanes = worker->lanes;
+    const hd_task *first = hd_task_of_link(draft->tasks.first);
+    bool is_region = hd_task_extras(first)->learn;
+    bool may_post = habits->keeps_to_lane && worker->device->shares_lanes && !worker->parcel.slots &&
+                    !is_region && !worker->rt->options.check &&
+                    !(hd_placement_of(first)->variant->flags & HEDDLE_BLOCKING);
+    /* A graph holds the state of the lane that it was captured on, such as a cuBLAS workspace. */
+    int index = is_region
+                    ? lanes->count - 1
+                    : hd_choose_lane(worker, draft->key, useful_lanes(lanes, draft, may_post), may_post);
+    hd_lane *lane = &lanes->at[index];
+    /* The first call on a lane makes its handles, and only the worker can keep that out of the timings. */
+    *posts = may_post && habits->lanes & lane_bit(index) &&
+             is_worth_posting(worker, &lane->feed, habits->seconds) &&
+             count_crossings(lanes, index) <= HD_MOST_AWAITED;
+    for (int l = 0; lanes->posted && l < lanes->count; l++)
+        if (l == index || is_region) /* nothing else may use the device during a capture */
+            shorten_feed(worker, &lanes->at[l], *posts ? HD_FEED_ROOM - 1 : 0);
+    if (*posts && lane->marked < lane->issued && !hd_feed_length(&lane->feed))
+        mark(worker, index);
+    return index;
+}
+
+static void enqueue_here(hd_worker *worker, int index, hd_launch *launch)
+{
+    bool is_first = is_first_call(worker, index, hd_task_of_link(launch->tasks.first));
+    if (!launch->status) {
+        launch->status =
+            is_first ? enqueue_unclocked(worker, index, launch) : hd_enqueue(worker, index, launch);
+        note_habits(worker->lanes, index, launch);
     }
-    for (hd_link *link = tasks->first; link; link = link->next) {
+    if (launch->status)
+        hd_share_failure(worker->rt, launch);
+}
+
+static void post(hd_worker *worker, hd_lane *lane, hd_launch *launch, double expected_seconds)
+{
+    assert(!launch->status);
+    worker->lanes->posted++;
+    lane->marked_seconds = lane->issued_seconds;
+    lane->feed.seconds += launch->expected_seconds = expected_seconds;
+    hd_feed_post(worker, &lane->feed, launch);
+    if (hd_feeds_wait(worker->rt))
+        hd_wake_for_errand(worker->rt);
+}
+
+/* Its parcels are empty already, and nothing awaits it. Clearing it all would show beside a tiny kernel. */
+static hd_launch *begin_launch(hd_worker *worker, int index, const hd_draft *draft)
+{
+    hd_lane *lane = &worker->lanes->at[index];
+    assert(lane->issued - lane->done < HD_LANE_LAUNCHES);
+    hd_launch *launch = hd_launch_at(lane, lane->issued + 1);
+    launch->tasks = draft->tasks;
+    launch->count = draft->count;
+    launch->seconds = draft->seconds;
+    launch->began = 0;
+    launch->event = NULL;
+    launch->marked = false;
+    launch->after_launch = 0;
+    launch->after_lane = launch->awaited_count = 0;
+    if (hd_unlikely(worker->parcel.slots)) {
+        launch->in = worker->parcel;
+        worker->parcel = (hd_parcel){0};
+    }
+    for (hd_link *link = draft->tasks.first; link; link = link->next) {
         hd_task *task = hd_task_of_link(link);
         task->worker = worker->index;
         hd_placement_of(task)->lane = index;
         hd_placement_of(task)->launch = lane->issued + 1;
-        hd_placement_of(task)->lane_mark = lane->issued_seconds + seconds;
+        hd_placement_of(task)->lane_mark = lane->issued_seconds + draft->seconds;
         hd_placement_of(task)->status_word = NULL;
         hd_placement_of(task)->status_value = 0;
         __builtin_prefetch(hd_first_edge(hd_load(task->successors, relaxed)), 1);
     }
-    launch->status = is_first_call(worker, index, hd_task_of_link(tasks->first))
-                         ? call_bodies_unclocked(worker, index, launch)
-                         : call_bodies(worker, index, launch);
-    if (launch->status)
-        share_failure(worker->rt, launch);
+    return launch;
+}
+
+static void count_launch(hd_worker *worker, int index, const hd_draft *draft)
+{
+    hd_lanes *lanes = worker->lanes;
+    hd_lane *lane = &lanes->at[index];
     lane->issued++;
-    lane->issued_seconds += seconds;
-    lane->last_key = key;
-    sum_load(worker);
-    if (seconds >= EVENT_SECONDS || lane->issued_seconds - lane->marked_seconds >= SHARED_EVENT_SECONDS ||
+    lane->issued_seconds += draft->seconds;
+    lane->last_key = draft->key;
+    lanes->load.seconds += draft->seconds;
+    lanes->load.urgent_launches += index == HD_URGENT_LANE;
+    worker->in_flight = ++lanes->load.launches;
+}
+
+void hd_lanes_launch(hd_worker *worker, const hd_draft *draft)
+{
+    hd_lanes *lanes = worker->lanes;
+    hd_habits habits = *hd_habits_of(lanes, hd_task_of_link(draft->tasks.first), draft->count);
+    bool posts;
+    hd_find_needs(lanes, &draft->tasks);
+    int index = clear_a_lane(worker, draft, &habits, &posts);
+    hd_lane *lane = &lanes->at[index];
+    hd_launch *launch = begin_launch(worker, index, draft);
+    cross_lanes(worker, index, launch, posts);
+    if (lane->issued == lane->done || worker->rt->trace) {
+        launch->began = hd_clock_now(&worker->rt->machine.clock);
+        hd_share_time(lanes, launch->began);
+    }
+    launch->timed = habits.keeps_to_lane;
+    launch->status = prepare(worker, index, launch);
+    if (!posts)
+        enqueue_here(worker, index, launch);
+    count_launch(worker, index, draft);
+    if (posts) {
+        post(worker, lane, launch, habits.seconds);
+        return;
+    }
+    if (draft->seconds >= EVENT_SECONDS ||
+        lane->issued_seconds - lane->marked_seconds >= SHARED_EVENT_SECONDS ||
         lane->issued - lane->marked >= MOST_UNMARKED || worker->rt->machine.clock.simulated)
         mark(worker, index);
     if (!launch->status)
-        announce_all(worker, launch);
-}
-
-static void learn(hd_worker *worker, const hd_launch *launch, double seconds)
-{
-    hd_task *task = hd_task_of_link(launch->tasks.first);
-    hd_model *model = task->extended ? NULL : hd_model_of(worker->rt, task, hd_placement_of(task)->variant);
-    if (model)
-        hd_model_record(model, worker->index, seconds / (double)launch->count, launch->count);
-    if (hd_task_extras(task)->learn)
-        task->extras.learn(task, seconds);
-}
-
-static void finish(hd_worker *worker, hd_launch *launch, double start, double end)
-{
-    hd_device *device = worker->device;
-    int word = 0;
-    for (hd_link *link = launch->tasks.first; link; link = link->next) {
-        const hd_task *task = hd_task_of_link(link);
-        hd_task_prefetch(task);
-        int value = hd_placement_of(task)->status_word
-                        ? device->driver->take_status(device, hd_placement_of(task)->status_word)
-                        : 0;
-        word = word ? word : value;
-    }
-    while (launch->tasks.first) {
-        hd_task *task = hd_task_of_link(launch->tasks.first);
-        hd_list_remove(&launch->tasks, launch->tasks.first);
-        if (launch->tasks.first) {
-            hd_task *next = hd_task_of_link(launch->tasks.first);
-            hd_prefetch_data(next, worker->info.memory);
-            __builtin_prefetch(hd_first_edge(hd_load(next->successors, relaxed)), 0);
-        }
-        hd_placement_of(task)->result = launch->status;
-        hd_placement_of(task)->status_value = word;
-        if (hd_unlikely(worker->rt->trace)) {
-            hd_trace_run *run = hd_task_trace(task);
-            run->worker = worker->index;
-            run->lane = hd_placement_of(task)->lane;
-            run->batch = (int)launch->count;
-            run->start = start;
-            run->end = end;
-            run->predicted = launch->seconds;
-        }
-        hd_set(task->state, HD_RAN, relaxed);
-        if (!task->early || hd_task_count_down(task, 1) == HD_NOW_READY)
-            hd_conclude(&worker->sched, task);
-    }
-}
-
-/* Launches that are seen to end together divide the time in proportion to their predictions. */
-static void finish_through(hd_worker *worker, hd_lane *lane, uint64_t last, double now)
-{
-    enum { MOST_TIMINGS = 4 };
-    const double tiny = 1e-9;
-    double left = 0, share = lane->share;
-    for (uint64_t number = lane->done + 1; number <= last; number++)
-        left += launch_at(lane, number)->seconds + tiny;
-    double all = left;
-    for (int timings = 0; lane->done < last; timings++) {
-        hd_launch *launch = launch_at(lane, lane->done + 1);
-        double start = fmax(launch->began, lane->last_end);
-        if (launch->after_launch && worker->lanes->at[launch->after_lane].done == launch->after_launch)
-            start = fmax(start, worker->lanes->at[launch->after_lane].last_end);
-        lane->last_end =
-            lane->done + 1 == last ? now : start + (now - start) * (launch->seconds + tiny) / left;
-        left -= launch->seconds + tiny;
-        if (!launch->status && timings < MOST_TIMINGS && share > 0 && !worker->rt->machine.clock.simulated)
-            learn(worker, launch, share * (launch->seconds + tiny) / all);
-        lane->done++;
-        lane->done_seconds += launch->seconds;
-        finish(worker, launch, start, lane->last_end);
-    }
-    lane->share = 0;
-    if (lane->done == lane->issued) /* no rounding error may pass for a backlog */
-        lane->issued_seconds = lane->marked_seconds = lane->done_seconds = 0;
-}
-
-/* Gives the last launch that has ended. */
-static uint64_t poll_lane(hd_worker *worker, hd_lane *lane)
-{
-    hd_device *device = worker->device;
-    uint64_t ended = lane->done;
-    while (ended < lane->marked) {
-        uint64_t number = next_marked(lane, ended + 1);
-        void *event = launch_at(lane, number)->event;
-        int status = event          ? device->driver->poll(device, event)
-                     : device->lost ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost", worker->info.name)
-                                    : 0;
-        if (status == HD_PENDING)
-            break;
-        if (status)
-            hd_report(worker->rt, hd_task_of_link(launch_at(lane, ended + 1)->tasks.first), status);
-        if (event)
-            device->driver->forget(device, event);
-        while (ended < number) {
-            hd_launch *launch = launch_at(lane, ++ended);
-            if (status && !launch->status) {
-                launch->status = status;
-                share_failure(worker->rt, launch);
-            }
-        }
-    }
-    return ended;
-}
-
-void hd_notice_loss(hd_worker *worker)
-{
-    hd_runtime *rt = worker->rt;
-    if (!worker->device->lost || hd_load(worker->lost, relaxed))
-        return;
-    hd_set(rt->has_lost, true, relaxed);
-    hd_set(worker->lost, true, relaxed);
-    if (worker->moves && hd_store_lose(&rt->store, worker->info.memory))
-        hd_fail_runtime(rt, HEDDLE_DEVICE_FAULT);
-}
-
-bool hd_lanes_poll(hd_worker *worker)
-{
-    hd_lanes *lanes = worker->lanes;
-    bool progress = false;
-    for (hd_lane *lane = lanes->at; lane < lanes->at + lanes->count; lane++) {
-        uint64_t ended = poll_lane(worker, lane);
-        if (ended == lane->done)
-            continue;
-        double now = hd_clock_now(&worker->rt->machine.clock);
-        share_time(lanes, now);
-        hd_notice_loss(worker);
-        finish_through(worker, lane, ended, now);
-        sum_load(worker);
-        progress = true;
-    }
-    return progress;
+        hd_announce(worker, launch);
 }

@@ -1,2 +1,2 @@
-library_sources += files('claim.c', 'end.c', 'family.c', 'gang.c', 'handover.c', 'hold.c', 'lanes.c', 'launch.c',
-                         'openmp.c', 'service.c', 'stage.c', 'submission.c')
+library_sources += files('announce.c', 'claim.c', 'end.c', 'family.c', 'feed.c', 'gang.c', 'handover.c', 'hold.c', 'lane_choice.c',
+                         'lane_end.c', 'lanes.c', 'launch.c', 'openmp.c', 'service.c', 'stage.c', 'submission.c')

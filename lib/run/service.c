@@ -109,11 +109,11 @@ void hd_serve(heddle_sched *s, hd_task *task)
         skip_status = HEDDLE_SKIPPED;
     hd_placement_of(task)->queue = rt->machine.worker_count;
     int status = skip_status             ? skip_status
-                 : needs_store(rt, task) ? hd_claim_in(s, task, memory_of(task))
+                 : needs_store(rt, task) ? hd_claim_in(s, task, memory_of(task), NULL)
                                          : 0;
     while (status > 0 && !may_fail) {
         go_on_without_value(s, task, status);
-        status = hd_claim_in(s, task, memory_of(task));
+        status = hd_claim_in(s, task, memory_of(task), NULL);
     }
     if (!status && may_fail && hd_failed_input(rt, task)) /* its device was lost since the look above */
         status = skip_status = HEDDLE_SKIPPED;

@@ -121,6 +121,17 @@ static void give_up(hd_worker *worker, hd_task *task, int status, bool preset)
     hd_end(s, task, status);
 }
 
+/* A device that has work hides a copy behind that. A blocking body may use its data off its lane. */
+static hd_parcel *parcel_for(hd_worker *worker, const hd_task *task)
+{
+    if (worker->in_flight || !worker->device->copies_on_any_lane || hd_task_extras(task)->learn)
+        return NULL;
+    for (const heddle_codelet *variant = task->codelet; variant; variant = variant->alternative)
+        if (variant->flags & HEDDLE_BLOCKING)
+            return NULL;
+    return &worker->parcel;
+}
+
 bool hd_stage_slowly(hd_worker *worker, hd_task *task)
 {
     hd_runtime *rt = worker->rt;
@@ -140,7 +151,7 @@ bool hd_stage_slowly(hd_worker *worker, hd_task *task)
         HD_TRACE_TIME(rt, task, taken);
     int status = hd_load(worker->lost, relaxed)
                      ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s was lost", worker->info.name)
-                     : hd_claim_in(&worker->sched, task, worker->info.memory);
+                     : hd_claim_in(&worker->sched, task, worker->info.memory, parcel_for(worker, task));
     if (status == HD_TOO_EARLY)
         demote(&worker->sched, task);
     if (status == HD_EXCLUDED || status == HD_TOO_EARLY)
@@ -154,6 +165,7 @@ bool hd_stage_slowly(hd_worker *worker, hd_task *task)
     if (status)
         return false;
     if (hd_failed_input(rt, task) && !task->early) { /* its device was lost since the look above */
+        hd_parcel_free(&rt->store, &worker->parcel);
         give_up(worker, task, HEDDLE_SKIPPED, true);
         return false;
     }

@@ -5,6 +5,8 @@
 #include "dispatch/sources.h"
 #include "dispatch/take.h"
 #include "dispatch/wake.h"
+#include "run/lane_choice.h"
+#include "run/lane_end.h"
 #include "run/lanes.h"
 #include "run/service.h"
 #include "run/stage.h"
@@ -48,7 +50,8 @@ bool hd_device_has_room(hd_worker *worker)
     hd_lanes *lanes = worker->lanes;
     if (worker->role == HD_SERVICE_WORKER)
         return true;
-    if (!can_launch(worker) || !can_stage(worker) || hd_is_paused(worker->rt))
+    if (!can_launch(worker) || !can_stage(worker) || hd_is_paused(worker->rt) ||
+        (lanes->posted && !hd_lanes_feeds_have_room(lanes)))
         return false;
     hd_load_level load = worker->lanes->load;
     double seconds = load.seconds + lanes->batched_seconds, most = flight_seconds(worker);
@@ -106,9 +109,9 @@ static bool are_alike(const hd_worker *worker, const hd_task *a, const hd_task *
     return true;
 }
 
-static void launch(hd_worker *worker, hd_list *tasks, size_t count, double seconds, double key)
+static void launch(hd_worker *worker, const hd_draft *draft)
 {
-    hd_lanes_launch(worker, tasks, count, seconds, key);
+    hd_lanes_launch(worker, draft);
     if (worker->moves && hd_store_pump_is_due(&worker->rt->store, worker->info.memory))
         hd_pump_copies(worker);
 }
@@ -116,11 +119,11 @@ static void launch(hd_worker *worker, hd_list *tasks, size_t count, double secon
 static void launch_batch(hd_worker *worker, int index)
 {
     hd_lanes *lanes = worker->lanes;
-    hd_batch batch = lanes->batches[index];
+    hd_draft batch = lanes->batches[index];
     memmove(&lanes->batches[index], &lanes->batches[index + 1],
             (size_t)(--lanes->batch_count - index) * sizeof batch);
     lanes->batched_seconds = lanes->batch_count ? lanes->batched_seconds - batch.seconds : 0;
-    launch(worker, &batch.tasks, batch.count, batch.seconds, batch.key);
+    launch(worker, &batch);
 }
 
 static void add_to_batch(hd_worker *worker, hd_task *task, double seconds)
@@ -134,9 +137,9 @@ static void add_to_batch(hd_worker *worker, hd_task *task, double seconds)
         launch_batch(worker, 0);
         index--;
     }
-    hd_batch *batch = &lanes->batches[index];
+    hd_draft *batch = &lanes->batches[index];
     if (index == lanes->batch_count) {
-        *batch = (hd_batch){.key = hd_placement_of(task)->key};
+        *batch = (hd_draft){.key = hd_placement_of(task)->key};
         lanes->batch_count++;
     }
     hd_list_append(&batch->tasks, &task->claim.link);
@@ -150,7 +153,8 @@ static void add_to_batch(hd_worker *worker, hd_task *task, double seconds)
 static bool gains_from_batching(hd_worker *worker, const hd_task *task, double seconds)
 {
     hd_runtime *rt = worker->rt;
-    return rt->options.batch && !(hd_placement_of(task)->variant->flags & HEDDLE_BLOCKING) &&
+    return rt->options.batch && !worker->parcel.slots &&
+           !(hd_placement_of(task)->variant->flags & HEDDLE_BLOCKING) &&
            worker->device->driver->has_body(worker->device, hd_placement_of(task)->variant, true) &&
            (seconds < SMALL_TASK_SECONDS ||
             hd_flops_of(&rt->handle, task) < seconds * worker->info.flops / 3);
@@ -171,9 +175,9 @@ static bool issue(hd_worker *worker, hd_task *task)
         add_to_batch(worker, task, seconds);
         return false;
     }
-    hd_list alone = {0};
-    hd_list_append(&alone, &task->claim.link);
-    launch(worker, &alone, 1, seconds, hd_placement_of(task)->key);
+    hd_draft alone = {.count = 1, .seconds = seconds, .key = hd_placement_of(task)->key};
+    hd_list_append(&alone.tasks, &task->claim.link);
+    launch(worker, &alone);
     return true;
 }
 
@@ -205,7 +209,7 @@ bool hd_pump_copies(hd_worker *worker)
         return false;
     bool progress =
         hd_store_pump(store, worker->role == HD_SERVICE_WORKER ? store->disk : worker->info.memory);
-    if (hd_staging_waits(&store->staging_queue) && !hd_wake_for_staging(worker->rt))
+    if (hd_staging_waits(&store->staging_queue) && !hd_wake_for_errand(worker->rt))
         progress |= hd_staging_help(&store->staging_queue);
     return progress;
 }
@@ -215,6 +219,7 @@ bool hd_device_poll(hd_worker *worker)
     bool progress = hd_pump_copies(worker);
     if (worker->role == HD_SERVICE_WORKER)
         return progress;
+    progress |= hd_lanes_collect(worker);
     progress |= hd_lanes_poll(worker);
     hd_notice_loss(worker);
     if (worker->lanes->owes_retry && can_launch(worker) && !hd_is_paused(worker->rt)) {
@@ -235,6 +240,14 @@ static bool serve(hd_worker *service)
     return progress;
 }
 
+/* The task after next is fetched a turn before its data can be. */
+static void prefetch_upcoming(hd_worker *worker)
+{
+    if (worker->own.after_upcoming)
+        hd_task_prefetch(worker->own.after_upcoming);
+    hd_prefetch_data(worker->own.upcoming, worker->info.memory);
+}
+
 bool hd_device_issue(hd_worker *worker)
 {
     enum { LAUNCHES_BETWEEN_POLLS = 56, TASKS_BETWEEN_POLLS = 2 * HD_MOST_BATCHED };
@@ -246,7 +259,7 @@ bool hd_device_issue(hd_worker *worker)
                                       hd_device_has_room(worker) && (task = hd_take(worker));
          taken++) {
         if (worker->own.upcoming && hd_placement_of(task)->queue == worker->index)
-            hd_prefetch_data(worker->own.upcoming, worker->info.memory);
+            prefetch_upcoming(worker);
         launches += hd_stage(worker, task) && issue(worker, task);
         hd_wake_now(&worker->sched);
         progress = true;

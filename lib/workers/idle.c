@@ -4,8 +4,10 @@
 #include "dispatch/sources.h"
 #include "dispatch/take.h"
 #include "dispatch/wake.h"
+#include "run/feed.h"
 #include "run/gang.h"
 #include "run/lanes.h"
+#include "run/service.h"
 #include "run/stage.h"
 #include "workers/device.h"
 
@@ -20,11 +22,15 @@ static void pause_for(int pauses)
         hd_relax();
 }
 
+static bool errands_wait(hd_runtime *rt)
+{
+    return hd_staging_waits(&rt->store.staging_queue) || hd_feeds_wait(rt);
+}
+
 static bool cpu_has_work(hd_worker *worker, void *unused)
 {
     (void)unused;
-    return hd_staged_may_move(worker) || hd_gang_calls(worker) ||
-           hd_staging_waits(&worker->rt->store.staging_queue) ||
+    return hd_staged_may_move(worker) || hd_gang_calls(worker) || errands_wait(worker->rt) ||
            (hd_core_has_room(worker) ? hd_work_visible(worker) : hd_child_work_visible(worker, NULL));
 }
 
@@ -39,7 +45,7 @@ static bool search_is_over(hd_worker *worker)
 {
     hd_runtime *rt = worker->rt;
     return hd_load(rt->stopping, relaxed) || hd_staged_may_move(worker) || stands_in_the_way(worker) ||
-           hd_gang_calls(worker) || hd_staging_waits(&rt->store.staging_queue);
+           hd_gang_calls(worker) || errands_wait(rt);
 }
 
 static hd_task *search(hd_worker *worker)
@@ -80,13 +86,40 @@ bool hd_core_stage_chunk(hd_worker *worker)
     return !hd_is_paused(rt) && hd_staging_help(&rt->store.staging_queue);
 }
 
+/* Work that any core could do is left to the idle ones. */
+static bool is_needed_elsewhere(hd_worker *worker)
+{
+    hd_runtime *rt = worker->rt;
+    if (hd_is_paused(rt) || hd_load(rt->stopping, relaxed) || hd_staged_may_move(worker) ||
+        hd_gang_calls(worker) || hd_load(worker->displaced_by, relaxed) ||
+        hd_queue_best(&worker->own, HEDDLE_CPU) < INFINITY)
+        return true;
+    return hd_load(rt->searchers, relaxed) <= 0 && !hd_load(rt->sleepers, relaxed) &&
+           cpu_has_work(worker, NULL);
+}
+
+static bool run_errand(hd_worker *worker)
+{
+    hd_runtime *rt = worker->rt;
+    if (!hd_is_paused(rt) && hd_feed_help(worker, is_needed_elsewhere)) {
+        hd_flush(&worker->sched);
+        return true;
+    }
+    if (!hd_staging_waits(&rt->store.staging_queue))
+        return false;
+    hd_add(rt->stagers, 1, relaxed);
+    bool helped = hd_core_stage_chunk(worker);
+    hd_subtract(rt->stagers, 1, relaxed);
+    return helped;
+}
+
 /* A worker that can take nothing must not pass for a searcher, or be the one that new work wakes. */
 static void wait_for_staged(hd_worker *worker)
 {
     hd_spill_next(worker);
     hd_wake_now(&worker->sched);
     hd_tell_waiters(worker->rt, worker);
-    if (!hd_core_stage_chunk(worker))
+    if (!run_errand(worker))
         hd_doze(worker, HD_IN_WAIT, INFINITY, cpu_has_work, NULL);
 }
 
@@ -113,10 +146,10 @@ hd_task *hd_core_idle(hd_worker *worker)
         sleep_until_needed(worker);
     /* The count is less than 1 if the thread that woke this worker has yet to add it. */
     if (hd_subtract(rt->searchers, 1, seq_cst) <= 1 && hd_load(rt->sleepers, seq_cst) &&
-        (hd_work_visible(worker) || hd_staging_waits(&rt->store.staging_queue)))
+        (hd_work_visible(worker) || errands_wait(rt)))
         hd_wake_a_core(rt);
     if (!task)
-        hd_core_stage_chunk(worker);
+        run_errand(worker);
     return task;
 }
 

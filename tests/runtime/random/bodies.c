@@ -1,4 +1,5 @@
 /* The codelets of a random program. A task's first value points at an op_run, and its accesses follow. */
+#include "driver.h"
 #include "run.h"
 
 #include <stdlib.h>
@@ -184,12 +185,23 @@ int take_acquired_step(op_run *o)
     return take_step(o, &s);
 }
 
+/* A body that keeps to its lane and is slow, as a library's call is, may be left to an idle core. */
+static void take_time(const heddle_call *call, uint64_t salt)
+{
+    enum { MOST_MICROSECONDS = 40 };
+    if (!call->device->shares_lanes || salt % 8 == 0 || heddle_lane_of(call) < 0)
+        return;
+    for (double end = hd_real_time() + 1e-6 * (double)(salt / 8 % MOST_MICROSECONDS); hd_real_time() < end;)
+        continue;
+}
+
 static int device_body(heddle_call *call)
 {
     const backend *devices = run_of(call)->devices;
     const op_run *o = op_of(call);
     enum task_flavour flavour = o ? o->op->flavour : TASK_PLAIN;
     bool with_status = flavour == TASK_STATUS || flavour == TASK_SPECULATIVE;
+    take_time(call, o ? o->op->salt : 0);
     int status = set_sizes(call);
     status = status ? status : devices->enqueue(call, with_status);
     if (flavour == TASK_BLOCKING)

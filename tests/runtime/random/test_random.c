@@ -120,6 +120,9 @@ START_TEST(on_test_devices)
     config.peers = draw(&t, 2);
     config.wants_pinned = draw(&t, 2);
     config.opaque_buffers = draw(&t, 3) == 0;
+    config.copies_on_any_lane = draw(&t, 2);
+    config.shares_lanes = draw(&t, 2);
+    config.flops = draw(&t, 3) ? 0 : 1e14; /* so that the cores hardly count */
     rig = test_rig_create(config);
     assert_ok(start_trial(&t));
     if (draw(&t, 2)) /* or these small data would never be cut, nor left to the cores */

@@ -49,6 +49,8 @@ typedef struct rig_graph {
     rig_work *first, **end;
 } rig_graph;
 
+static _Thread_local const rig_lane *lane_of_body; /* that this thread is in */
+
 static bool is_lost(const rig_device *device)
 {
     return atomic_load_explicit(&device->card->lost, memory_order_relaxed);
@@ -137,9 +139,11 @@ static bool enqueue(rig_lane *lane, rig_work work)
         lane->capture->end = &node->next;
         return true;
     }
+    pthread_mutex_lock(&lane->mutex);
     *lane->last = work;
     lane->last = work.next;
     sem_post(&lane->enqueued);
+    pthread_mutex_unlock(&lane->mutex);
     return true;
 }
 
@@ -152,6 +156,7 @@ static int open_lane(rig_device *device, int index)
     lane->done = calloc(1, sizeof *lane->done);
     lane->last = calloc(1, sizeof *lane->last);
     sem_init(&lane->enqueued, 0, 0);
+    pthread_mutex_init(&lane->mutex, NULL);
     device->lane_count++;
     if (!lane->done || !lane->last)
         return hd_no_memory();
@@ -164,6 +169,8 @@ int rig_open(hd_device *base)
 {
     rig_device *device = rig_device_of(base);
     int count = HD_LANE_COMPUTE + base->info.lanes;
+    pthread_mutex_init(&device->events_mutex, NULL);
+    pthread_mutex_init(&device->loss_mutex, NULL);
     device->lanes = calloc((size_t)count, sizeof *device->lanes);
     int status = device->lanes ? 0 : hd_no_memory();
     for (int i = 0; i < count && !status; i++)
@@ -194,6 +201,7 @@ void rig_close(rig_device *device)
 
 static rig_event *take_event(rig_device *device)
 {
+    pthread_mutex_lock(&device->events_mutex);
     rig_event *event = device->oldest_spare;
     if (device->spare_events > RESTING_EVENTS) {
         device->oldest_spare = event->next_spare;
@@ -202,14 +210,17 @@ static rig_event *take_event(rig_device *device)
         event->next = device->events;
         device->events = event;
     }
+    pthread_mutex_unlock(&device->events_mutex);
     return event;
 }
 
 static void return_event(rig_device *device, rig_event *event)
 {
     event->in_use = false;
+    pthread_mutex_lock(&device->events_mutex);
     *(device->spare_events++ ? &device->newest_spare->next_spare : &device->oldest_spare) = event;
     device->newest_spare = event;
+    pthread_mutex_unlock(&device->events_mutex);
 }
 
 static rig_event *enqueue_event(rig_device *device, int lane)
@@ -238,29 +249,35 @@ void rig_drain(hd_device *base, int lane)
     while (!(event = enqueue_event(device, lane)))
         usleep(100);
     await_event(event, event->recorded);
-    device->lanes[lane].failed = event->failed; /* for the next event; the lane is idle */
+    if (!is_lost(device))
+        device->lanes[lane].failed = event->failed; /* for the next event; the lane is idle */
     return_event(device, event);
 }
 
 /* What every operation on lanes and events checks first. */
 static int admit(rig_device *device, int lane)
 {
-    if (device->attached && !pthread_equal(device->worker, pthread_self()))
+    if (device->attached && !device->base.shares_lanes && !pthread_equal(device->worker, pthread_self()))
         return rig_violation(device, "a lane or event was used off the worker's thread");
     if (lane < 0 || lane >= device->lane_count)
         return rig_violation(device, "no such lane");
     if (!is_lost(device) || device->capturing)
         return 0;
     /* A lost device touches no memory, so the work that it was in the middle of must end first. */
+    pthread_mutex_lock(&device->loss_mutex);
     for (int i = 0; !device->base.lost && i < device->lane_count; i++)
         rig_drain(&device->base, i);
     device->base.lost = true;
+    pthread_mutex_unlock(&device->loss_mutex);
     return heddle_fail(HEDDLE_DEVICE_FAULT, "%s is lost", device->name);
 }
 
 static int admit_or_strike(rig_device *device, int lane, enum test_fault fault, const char *what)
 {
     int status = admit(device, lane);
+    if (!status && atomic_load_explicit(&device->lanes[lane].in_body, memory_order_relaxed) &&
+        lane_of_body != &device->lanes[lane])
+        return rig_violation(device, "two threads used one lane at once");
     if (!status && rig_strikes(device, fault))
         return heddle_fail(HEDDLE_DEVICE_FAULT, "%s: injected failure to %s", device->name, what);
     return status;
@@ -309,10 +326,17 @@ int rig_launch(hd_device *base, int lane, heddle_call *const *calls, size_t coun
 
     rig_add(device, TEST_LAUNCHES, 1);
     bool cuda = base->info.kind == HEDDLE_CUDA;
-    if (count == 1)
-        return (cuda ? codelet->cuda : codelet->opencl)(calls[0]);
-    rig_add(device, TEST_BATCHES, 1);
-    return (cuda ? codelet->cuda_batch : codelet->opencl_batch)(calls, count);
+    rig_add(device, TEST_BATCHES, count > 1);
+    rig_add(device, TEST_LAUNCHES_BY_OTHERS,
+            device->attached && !pthread_equal(device->worker, pthread_self()));
+    const rig_lane *outer = lane_of_body; /* a region's body launches those of its tasks */
+    lane_of_body = &device->lanes[lane];
+    atomic_store_explicit(&device->lanes[lane].in_body, true, memory_order_relaxed);
+    status = count == 1 ? (cuda ? codelet->cuda : codelet->opencl)(calls[0])
+                        : (cuda ? codelet->cuda_batch : codelet->opencl_batch)(calls, count);
+    atomic_store_explicit(&device->lanes[lane].in_body, outer == lane_of_body, memory_order_relaxed);
+    lane_of_body = outer;
+    return status;
 }
 
 int test_enqueue(heddle_call *call, heddle_body kernel)

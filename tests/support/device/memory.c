@@ -193,6 +193,8 @@ static bool suits_lane(rig_device *device, int lane, const hd_copy *copy)
     hd_device *self = &device->base, *from = copy->from.device, *to = copy->to.device;
     if (lane == HD_LANE_IN)
         return to == self && (!from || from == self || self->driver->reaches(self, from));
+    if (lane >= HD_LANE_COMPUTE && self->copies_on_any_lane && (from ? !to && from == self : to == self))
+        return true;
     return from == self && to == (lane == HD_LANE_OUT ? NULL : self);
 }
 
@@ -209,7 +211,7 @@ int rig_admit_copy(rig_device *device, int lane, const hd_copy *copy)
     rig_add(device, TEST_BYTES_COPIED, (int64_t)(copy->width * copy->height * copy->depth));
     const hd_place *host = !copy->from.device ? &copy->from : !copy->to.device ? &copy->to : NULL;
     if (host) {
-        rig_add(device, lane == HD_LANE_IN ? TEST_COPIES_IN : TEST_COPIES_OUT, 1);
+        rig_add(device, host == &copy->from ? TEST_COPIES_IN : TEST_COPIES_OUT, 1);
         if (coverage_of(device->rig, (char *)host->buffer + host->offset, span(copy, host)) != PINNED)
             rig_add(device, TEST_PAGEABLE_COPIES, 1);
     } else if (copy->from.device != copy->to.device) {

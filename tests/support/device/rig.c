@@ -45,6 +45,8 @@ static void describe(rig_device *device, int index, int lanes)
         .only_on_request = config->only_on_request,
         .opaque_buffers = config->opaque_buffers,
         .wants_pinned = config->wants_pinned,
+        .copies_on_any_lane = config->copies_on_any_lane,
+        .shares_lanes = config->shares_lanes,
         .pinning_takes_room = config->kind == HEDDLE_OPENCL,
     };
     if (!config->bus)

@@ -41,6 +41,8 @@ typedef struct rig_lane {
     pthread_t thread;
     bool running;
     sem_t enqueued;
+    pthread_mutex_t mutex; /* for `last`, since a thread that finds the device lost drains every lane */
+    atomic_bool in_body;
     struct rig_work *last;     /* the worker's end of the list */
     struct rig_work *done;     /* the lane's end: the latest that it has run */
     struct rig_graph *capture; /* takes its work meanwhile, or NULL */
@@ -56,6 +58,7 @@ typedef struct rig_device {
     int lane_count;
     struct rig_event *events, *oldest_spare, *newest_spare;
     size_t spare_events;
+    pthread_mutex_t events_mutex, loss_mutex;
     bool attached, capturing;
     pthread_t worker;
     char name[24];

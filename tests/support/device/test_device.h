@@ -29,7 +29,7 @@ typedef struct test_config {
     bool peers;          /* the devices copy straight from each other */
     bool wants_pinned;   /* a copy from pageable memory still works, and is counted */
     bool opaque_buffers; /* views have no `ptr`; see test_address() */
-    bool only_on_request;
+    bool only_on_request, copies_on_any_lane, shares_lanes; /* as in driver.h */
 } test_config;
 
 /* A set of devices, named "test0", "test1" and so on. It outlives the runtimes that use it. */
@@ -90,7 +90,8 @@ enum test_counter {
     TEST_PINS,     /* of the program's memory, and allocations of pinned memory */
     TEST_LAUNCHES, /* a batch counts once */
     TEST_BATCHES,
-    TEST_GRAPHS, /* captured; their bodies count as launches then, and not again */
+    TEST_LAUNCHES_BY_OTHERS, /* than the device's worker */
+    TEST_GRAPHS,             /* captured; their bodies count as launches then, and not again */
     TEST_GRAPH_LAUNCHES,
     TEST_EVENTS,
     TEST_WAITS, /* of one lane for another */

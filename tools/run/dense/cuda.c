@@ -84,11 +84,18 @@ static int use_stream(lane *on, cudaStream_t stream)
     return 0;
 }
 
-/* NULL with a message. */
-static lane *lane_of(heddle_call *call)
+static int find_lane(heddle_call *call, void **value)
 {
     device *self = heddle_worker_state(call, &device_state);
-    lane *on = self ? &self->lanes[heddle_lane_of(call)] : NULL;
+    *value = self ? &self->lanes[heddle_lane_of(call)] : NULL;
+    return self ? 0 : HEDDLE_DEVICE_FAULT;
+}
+
+/* NULL with a message. Bodies that need only their lane's state can be enqueued side by side. */
+static lane *lane_of(heddle_call *call)
+{
+    static const heddle_state lane_state = HEDDLE_STATE(.create = find_lane);
+    lane *on = heddle_lane_state(call, &lane_state);
     return on && use_stream(on, heddle_cuda_stream(call)) == 0 ? on : NULL;
 }
 

@@ -44,6 +44,12 @@ static bool can_stage(hd_worker *worker)
             arriving < MOST_ARRIVING && arriving < hd_load(memory->ceiling, relaxed) / 16);
 }
 
+static double best_key(const hd_worker *worker)
+{
+    double key = hd_best_key(worker);
+    return worker->next && worker->next_key < key ? worker->next_key : key;
+}
+
 /* A device that batches lets half of its work drain before it takes more, or its batches would be of one. */
 bool hd_device_has_room(hd_worker *worker)
 {
@@ -61,7 +67,7 @@ bool hd_device_has_room(hd_worker *worker)
         lanes->filling = true;
     return lanes->filling || load.launches + lanes->batch_count < LEAST_LAUNCHES ||
            (load.urgent_launches + lanes->batch_count < MOST_URGENT && seconds < 2 * most &&
-            hd_lanes_is_urgent(worker, hd_best_key(worker)));
+            hd_lanes_is_urgent(worker, best_key(worker)));
 }
 
 bool hd_is_busy(const hd_worker *worker)
@@ -181,6 +187,18 @@ static bool issue(hd_worker *worker, hd_task *task)
     return true;
 }
 
+/* One copy often frees a whole row of staged tasks. An urgent successor of the first must not wait for the
+ * rest. */
+static void let_overtake(hd_worker *worker, hd_task *next)
+{
+    hd_task *task;
+    hd_lanes_collect(worker);
+    if (next->claim.stage != HD_UNCLAIMED && best_key(worker) < hd_placement_of(next)->key &&
+        can_launch(worker) && can_stage(worker) && !hd_is_paused(worker->rt) && (task = hd_take(worker)) &&
+        hd_stage(worker, task))
+        issue(worker, task);
+}
+
 static bool retry_staged(hd_worker *worker)
 {
     hd_list retry = {0};
@@ -196,6 +214,8 @@ static bool retry_staged(hd_worker *worker)
             worker->lanes->owes_retry = true;
         } else if (hd_stage(worker, task)) {
             issue(worker, task);
+            if (retry.first)
+                let_overtake(worker, hd_task_of_link(retry.first));
         }
     }
     return worker->staged_count != staged + tried;

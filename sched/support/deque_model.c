@@ -107,7 +107,9 @@ void hd_dm_hold(heddle_sched *s, heddle_job *job, double key)
 {
     hd_dm *dm = heddle_sched_state(s);
     int worker = assign_best(dm, s, job);
-    if (hd_heap_push(&dm->queues[worker].held, (hd_heap_entry){key, dm->arrivals++, job}))
+    if (dm->queues[worker].committed && key < dm->queues[worker].last_key)
+        heddle_place(s, job, worker, key);
+    else if (hd_heap_push(&dm->queues[worker].held, (hd_heap_entry){key, dm->arrivals++, job}))
         heddle_job_prefetch(s, job, HEDDLE_ALL, worker);
     else
         hd_policy_give_up(s);
@@ -116,13 +118,15 @@ void hd_dm_hold(heddle_sched *s, heddle_job *job, double key)
 void hd_dm_commit(heddle_sched *s, heddle_job *job, int worker, double key)
 {
     hd_dm *dm = heddle_sched_state(s);
-    const hd_dm_queue *queue = &dm->queues[worker];
+    hd_dm_queue *queue = &dm->queues[worker];
     if (queue->held.count > 0 && queue->held.at[0].key <= key)
         return;
     double now = heddle_now(dm->costs.runtime);
     hd_dm_job choice = choose(dm, s, job, now, fmax(queue->busy_until - now, 0));
     if (choice.worker != worker)
         return;
+    choice.committed = true;
+    queue->last_key = queue->committed++ ? fmax(queue->last_key, key) : key;
     assign(dm, job, choice);
     heddle_place(s, job, worker, key);
 }
@@ -171,6 +175,7 @@ void hd_dm_started(heddle_sched *s, heddle_job *job, int worker)
         return;
     hd_dm_queue *queue = &dm->queues[mine->worker];
     mine->started = true;
+    queue->committed -= mine->committed;
     queue->waiting = fmax(queue->waiting - mine->seconds - mine->delay, 0);
     queue->running += mine->seconds;
     queue->busy_until = fmax(queue->busy_until, heddle_now(dm->costs.runtime)) + mine->seconds;

@@ -10,6 +10,8 @@ typedef struct hd_dm_queue {
     double running;    /* seconds of those started and not ended */
     double busy_until; /* when the started ones should end */
     size_t assigned;   /* jobs not ended */
+    size_t committed;  /* jobs that were placed early, and have not started */
+    double last_key;   /* the highest of theirs, since there was none */
     hd_heap held;      /* those that hd_dm_hold() keeps from the worker */
 } hd_dm_queue;
 
@@ -25,7 +27,7 @@ typedef struct hd_dm {
 
 typedef struct hd_dm_job {
     int worker;
-    bool assigned, started;
+    bool assigned, committed, started;
     double seconds, delay; /* predicted: its duration, and how long the worker waits for its inputs */
 } hd_dm_job;
 
@@ -43,7 +45,8 @@ void hd_dm_ended(heddle_sched *s, heddle_job *job, int worker);
 void hd_dm_idle(heddle_sched *s, int worker);
 void hd_dm_blocked(heddle_sched *s);
 
-/* Assigns a ready job and prefetches for it, but keeps it for hd_dm_idle(). */
+/* Assigns a ready job and prefetches for it, but keeps it for hd_dm_idle(), unless it comes before a job
+ * that is committed: the worker would ask for it only after all of those. */
 void hd_dm_hold(heddle_sched *s, heddle_job *job, double key);
 /* Commits an issuable job if that worker is the best for it and no held job comes before it. */
 void hd_dm_commit(heddle_sched *s, heddle_job *job, int worker, double key);

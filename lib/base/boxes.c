@@ -108,8 +108,13 @@ static bool outranks(const hd_box_entry *a, const hd_box_entry *b)
     return hd_mix((uintptr_t)a) > hd_mix((uintptr_t)b);
 }
 
+/* Follows every change of a node's children. It is the top until its own parent has had this. */
 static hd_box_entry *refresh(const hd_box_set *set, hd_box_entry *node)
 {
+    for (int side = 0; side < 2; side++)
+        if (node->below[side])
+            node->below[side]->above = node;
+    node->above = NULL;
     for (int d = 0; d < set->rank; d++) {
         size_t lowest = corner(set, node, FIRST)[d], highest = corner(set, node, END)[d];
         for (int side = 0; side < 2; side++) {
@@ -168,7 +173,8 @@ static hd_box_entry *without(const hd_box_set *set, hd_box_entry *node, const hd
 
 void hd_box_set_remove(hd_box_set *set, hd_box_entry *entry)
 {
-    set->top = without(set, set->top, entry);
+    if ((set->top = without(set, set->top, entry)))
+        set->top->above = NULL;
 }
 
 hd_box_entry *hd_box_set_add(hd_box_set *set, const hd_box *box, void *item)
@@ -194,23 +200,25 @@ void hd_box_set_free(hd_box_set *set)
     set->top = NULL;
 }
 
-static hd_box_entry *search(const hd_box_set *set, hd_box_entry *node, const hd_box *box,
-                            const hd_box_entry *after)
+static hd_box_entry *first_under(const hd_box_set *set, hd_box_entry *node, const hd_box *box)
 {
     for (; node && meets(box, corner(set, node, LOWEST), corner(set, node, HIGHEST)); node = node->below[1]) {
-        if (after && !comes_after(set, node, after))
-            continue;
-        hd_box_entry *found = search(set, node->below[0], box, after);
+        hd_box_entry *found = first_under(set, node->below[0], box);
         if (found || meets(box, corner(set, node, FIRST), corner(set, node, END)))
             return found ? found : node;
-        after = NULL;
     }
     return NULL;
 }
 
 hd_box_entry *hd_box_set_next(const hd_box_set *set, const hd_box *box, const hd_box_entry *after)
 {
-    return search(set, set->top, box, after);
+    hd_box_entry *found = first_under(set, after ? after->below[1] : set->top, box);
+    for (hd_box_entry *above; !found && after && (above = after->above); after = above)
+        if (after == above->below[0])
+            found = meets(box, corner(set, above, FIRST), corner(set, above, END))
+                        ? above
+                        : first_under(set, above->below[1], box);
+    return found;
 }
 
 /* Leaves an entry what it has on one side of `at`, and makes another of the rest. */

@@ -19,8 +19,8 @@ bool hd_box_join(hd_box *box, const hd_box *other);
 
 /* A box in a set, with a value of the set's size. It is one allocation. */
 typedef struct hd_box_entry {
-    struct hd_box_entry *below[2]; /* a treap, by the first corner */
-    size_t words[];                /* its corners, the corners around its subtree, and then the value */
+    struct hd_box_entry *below[2], *above; /* a treap, by the first corner */
+    size_t words[]; /* its corners, the corners around its subtree, and then the value */
 } hd_box_entry;
 
 typedef struct hd_box_set {
@@ -50,7 +50,7 @@ void hd_box_set_remove(hd_box_set *set, hd_box_entry *entry); /* the caller free
 hd_box_entry *hd_box_set_add(hd_box_set *set, const hd_box *box, void *item);
 void hd_box_set_free(hd_box_set *set);
 
-/* The next entry that meets a box, or with a NULL `after` the first. */
+/* The next entry that meets a box, after one that is in the set; or with a NULL `after` the first. */
 hd_box_entry *hd_box_set_next(const hd_box_set *set, const hd_box *box, const hd_box_entry *after);
 
 /* The body may remove the entry that it has, and no other. */

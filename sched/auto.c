@@ -13,10 +13,12 @@
 
 /* A plan costs the program's thread about a microsecond a job, and cores the use of a shared queue. It is
  * made while jobs average this long for each device, with their loads; or for each core, counting at least a
- * few. */
+ * few. A lone device works on meanwhile, so for it half as long is enough. */
 #define DEVICE_JOB_SECONDS 100e-6
 #define CORE_JOB_SECONDS 25e-6
-enum { FEW_CORES = 8, MOST_CREDIT = 1024, MOST_SKIPPED = 255 };
+enum { FEW_CORES = 8, MOST_SKIPPED = 255 };
+/* A device's jobs come to look short as their inputs arrive, and a plan of half a graph is a poor one. */
+enum { MOST_CREDIT = 1024, MOST_DEVICE_CREDIT = 32 * MOST_CREDIT };
 
 typedef struct state {
     hd_auto_machine machine;
@@ -154,7 +156,8 @@ static double measure(heddle_sched *s, const hd_auto_machine *machine, hd_listed
     if (entry->for_devices) {
         entry->seconds = (float)seconds;
         return (seconds + heddle_job_fetch_seconds(s, entry->job, device, NULL)) /
-               (DEVICE_JOB_SECONDS * (machine->workers - machine->cpus));
+               (DEVICE_JOB_SECONDS *
+                (hd_auto_has_one_choice(machine) ? 0.5 : machine->workers - machine->cpus));
     }
     for (int core = 0; core < machine->cpus && seconds == INFINITY; core++)
         seconds = heddle_job_seconds(s, entry->job, core, NULL);
@@ -169,8 +172,8 @@ SELDOM static void list_if_long(heddle_sched *s, state *self, heddle_job *job)
     if (heddle_job_priority(job))
         atomic_store_explicit(&self->has_priorities, true, memory_order_relaxed);
     bool may_plan = !atomic_load_explicit(&self->has_priorities, memory_order_relaxed);
-    sampler.credit =
-        may_plan ? fmin(sampler.credit + measure(s, &self->machine, &entry) - 1, MOST_CREDIT) : -1;
+    sampler.credit = may_plan ? sampler.credit + measure(s, &self->machine, &entry) - 1 : -1;
+    sampler.credit = fmin(sampler.credit, entry.for_devices ? MOST_DEVICE_CREDIT : MOST_CREDIT);
     if (sampler.credit >= 0) {
         sampler.skipped = 0;
         hd_auto_enlist(&self->list, entry);

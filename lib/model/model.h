@@ -25,6 +25,8 @@ hd_model *hd_model_find(hd_models *models, const char *codelet, uint64_t shape, 
 
 /* Seconds on a worker. *known is false for a guess that rests on no timing of this codelet there. */
 double hd_model_predict(const hd_model *model, int worker, bool *known);
+/* Whether any shape of its codelet has been timed there. */
+bool hd_model_has_curve(const hd_model *model, int worker);
 /* How many timings of this very shape the prediction rests on. */
 unsigned hd_model_samples(const hd_model *model, int worker);
 /* Adds a timing of `tasks` that ran as one, and took `seconds` each. A device's is its share of the device's

@@ -28,18 +28,28 @@ static bool is_trusted(const hd_model *model, int hardware)
            (model->family->models->hardware[hardware].device ? 1U : 0U);
 }
 
-void hd_curve_note(const hd_model *model, int hardware)
+static void add_point(const hd_model *model, int hardware)
 {
-    if (!is_trusted(model, hardware))
-        return;
     hd_curve *curve = curve_of(model, hardware);
     int octave = octave_of(model);
     const hd_model *holder = hd_load(curve->points[octave], acquire);
-    if (holder &&
+    /* Of shapes that were timed once the latest stands, so that no stray timing stays for good. */
+    if (holder && is_trusted(holder, hardware) &&
         hd_estimate_samples(&holder->estimates[hardware]) >= hd_estimate_samples(&model->estimates[hardware]))
         return;
     hd_set(curve->points[octave], model, release);
     hd_set_bits(curve->filled, UINT64_C(1) << octave, release);
+}
+
+void hd_curve_note(const hd_model *model, int hardware)
+{
+    if (is_trusted(model, hardware))
+        add_point(model, hardware);
+}
+
+bool hd_model_has_curve(const hd_model *model, int worker)
+{
+    return hd_load(curve_of(model, model->family->models->seats[worker].hardware)->filled, relaxed);
 }
 
 typedef struct point {
@@ -146,7 +156,11 @@ void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks)
     if (cold)
         atomic_store_explicit(warm, true, memory_order_relaxed);
     hd_estimate_add(&model->estimates[hardware], &model->learners[hardware], seconds, tasks, cold);
-    hd_curve_note(model, hardware);
+    /* An irregular program may never repeat a shape, so one timing will do unless it looks like a first call. */
+    double expected = is_trusted(model, hardware) || cold ? 0 : from_curve(model, hardware);
+    if (is_trusted(model, hardware) ||
+        (!cold && hd_estimate_samples(&model->estimates[hardware]) && (!expected || seconds <= FIRST_TIMING_CAP * expected)))
+        add_point(model, hardware);
 }
 
 bool hd_model_is_first_call(hd_model *model, int worker, int lane)

@@ -141,11 +141,13 @@ static int prepare(hd_worker *worker, int index, hd_launch *launch)
 static int enqueue_unclocked(hd_worker *worker, int index, hd_launch *launch)
 {
     hd_lanes *lanes = worker->lanes;
-    hd_share_time(lanes, hd_clock_now(&worker->rt->machine.clock));
+    double start = hd_clock_now(&worker->rt->machine.clock);
     int status = hd_enqueue(worker, index, launch);
-    double now = hd_clock_now(&worker->rt->machine.clock), predicted = lanes->load.seconds;
-    hd_share_time(lanes, fmin(now, lanes->shared_until + predicted));
-    lanes->shared_until = now;
+    double now = hd_clock_now(&worker->rt->machine.clock);
+    if (now - start >= VERY_COSTLY_SECONDS) {
+        hd_share_time(lanes, fmin(now, start + lanes->load.seconds));
+        lanes->shared_until = now;
+    }
     return status;
 }
 

@@ -166,6 +166,13 @@ static bool gains_from_batching(hd_worker *worker, const hd_task *task, double s
             hd_flops_of(&rt->handle, task) < seconds * worker->info.flops / 3);
 }
 
+/* Whether the codelet has been timed on no shape at all. Irregular programs never repeat one. */
+static bool is_guessed(hd_worker *worker, hd_task *task)
+{
+    const hd_model *model = hd_model_of(worker->rt, task, hd_placement_of(task)->variant);
+    return !model || !hd_model_has_curve(model, worker->index);
+}
+
 /* Gives whether it made a launch of its own. */
 static bool issue(hd_worker *worker, hd_task *task)
 {
@@ -173,8 +180,8 @@ static bool issue(hd_worker *worker, hd_task *task)
     bool known;
     double seconds = hd_predict(rt, task, worker, &known, &hd_placement_of(task)->variant);
     bool batches = gains_from_batching(worker, task, seconds);
-    if (!known && !batches &&
-        !rt->machine.clock.simulated) /* a guess may be far too low, so few are in flight */
+    /* A guess may be far too low, so few are in flight. */
+    if (!known && !batches && !rt->machine.clock.simulated && is_guessed(worker, task))
         seconds = fmax(seconds, FLIGHT_SECONDS / 64);
     worker->lanes->batched_lately = batches;
     if (batches) {

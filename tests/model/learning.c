@@ -60,6 +60,25 @@ START_TEST(loading_a_library_does_not_scare_policies_off_a_device)
 }
 END_TEST
 
+static hd_model *front_of(size_t bytes)
+{
+    return hd_model_find(f.models, "front", bytes, bytes, 0);
+}
+
+START_TEST(a_device_learns_from_shapes_that_never_repeat)
+{
+    open_models(&f, "cg", NULL);
+    record(front_of(1000), 1, 0.5, 1);
+    ck_assert(!hd_model_has_curve(front_of(3000), 1));
+    for (size_t bytes = 1100; bytes < 10000; bytes += 700)
+        record(front_of(bytes), 1, 1e-6 * (double)bytes, 1);
+    record(front_of(3100), 1, 0.5, 1);
+    ck_assert(hd_model_has_curve(front_of(3000), 1));
+    assert_near(predict(front_of(3000), 1), 3e-3, 0.001);
+    close_models(&f);
+}
+END_TEST
+
 START_TEST(a_lasting_change_is_followed)
 {
     static const double factors[] = {100, 2, 0.5, 0.01};
@@ -176,7 +195,7 @@ END_TEST
 DEFINE_SUITE("learning", ONCE(guesses_come_from_nominal_speeds),
              TIMES(one_spike_among_identical_devices_changes_nothing, 40),
              ONCE(loading_a_library_does_not_scare_policies_off_a_device),
-             TIMES(a_lasting_change_is_followed, 4), ONCE(uneven_timings_give_their_mean),
+             ONCE(a_device_learns_from_shapes_that_never_repeat), TIMES(a_lasting_change_is_followed, 4), ONCE(uneven_timings_give_their_mean),
              ONCE(nonsense_timings_are_ignored), TIMES(a_curve_covers_sizes_never_seen, 2),
              ONCE(links_are_learnt_from_copies_in_each_direction),
              ONCE(endless_shapes_and_names_take_bounded_memory), ONCE(threads_share_one_model_for_each_shape))

@@ -72,7 +72,8 @@ static int count_shards(const hd_runtime *rt)
  * holds data that have homes too, and a cap on the host leaves some room for what fragments. */
 static void limit_temporaries(hd_runtime *rt)
 {
-    enum { ON_CORES = 32 << 20, WITH_DEVICES = 64 << 20 };
+    /* A device's temporaries also last while their tasks are in flight, and until their end is seen. */
+    enum { ON_CORES = 32 << 20, WITH_DEVICES = 200 << 20 };
     const hd_machine *machine = &rt->machine;
     hd_temporaries *all = &rt->graph.temporaries;
     bool lifted = rt->options.window == 0;

@@ -22,7 +22,8 @@ ratio() {
 multifrontal=("$build/tools/heddle" run multifrontal "$@" --repeat 3)
 measure cores "${multifrontal[@]}" --cuda 0 --opencl 0
 if [[ -x $build/bench/sparse/cholmod ]]; then
-    measure cholmod "$build/bench/sparse/cholmod" "$@"
+    # Its own OpenMP threads would only fight those of the BLAS.
+    measure cholmod env OMP_THREAD_LIMIT=1 "$build/bench/sparse/cholmod" "$@"
     ratio cores cholmod "CHOLMOD, on the cores"
 fi
 if [[ $("$build/tools/heddle" info --json) =~ \"kind\":\ \"(cuda|opencl)\" ]]; then

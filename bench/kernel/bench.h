@@ -17,9 +17,8 @@ typedef struct side {
 /* The median seconds for one repeat of each side. They take turns, after a warm-up. */
 void time_sides(const side *sides, double *seconds, int count, int repeats);
 
-/* Prints both rates in GB/s, and their ratio beside its goal. */
-void report(const char *what, const char *peer, double bytes, double own_seconds, double peer_seconds,
-            double goal);
+/* Prints both rates in GB/s, and their ratio. */
+void report(const char *what, const char *peer, double bytes, double own_seconds, double peer_seconds);
 
 /* The same task again and again on one worker. */
 typedef struct series {

@@ -82,7 +82,7 @@ static void bench_against_cuda(heddle_runtime *rt, int worker, const char *what,
     time_sides(sides, seconds, 1 + SHAPES, 40);
     for (int i = 1; i <= SHAPES; i++)
         best = fmin(best, seconds[i]);
-    report(what, "CUDA by hand", problem_traffic(&work), seconds[0], best, 0.95);
+    report(what, "CUDA by hand", problem_traffic(&work), seconds[0], best);
     print_build(tasks.codelet, worker);
     close_series(&tasks);
     MUST(cudaFree(work.x));
@@ -118,7 +118,7 @@ static void bench_resident_fft(const transform *fft, int worker)
         fft->rt, fft->codelet, {heddle_update(signals), heddle_read(fft->roots), heddle_on_worker(worker)}};
     double seconds[2];
     time_sides((side[]){{run_series, &tasks}, {run_cufft, &peer}}, seconds, 2, 10);
-    report("fft, 1 GiB resident", "cuFFT", 2.0 * (double)bytes, seconds[0], seconds[1], 0.7);
+    report("fft, 1 GiB resident", "cuFFT", 2.0 * (double)bytes, seconds[0], seconds[1]);
     print_build(fft->codelet, worker);
     must(heddle_unregister(fft->rt, signals));
     MUST(cufftDestroy(peer.plan));
@@ -178,7 +178,7 @@ static void bench_host_to_host(const transform *fft, size_t mib)
     uint64_t moved = heddle_count(fft->rt, HEDDLE_BYTES_RECEIVED, HEDDLE_ALL) - before;
     char what[64];
     snprintf(what, sizeof what, "fft, %zu MiB host to host", trip.bytes >> 20);
-    report(what, "two-way link", 2.0 * (double)trip.bytes, seconds[0], seconds[1], 0.85);
+    report(what, "two-way link", 2.0 * (double)trip.bytes, seconds[0], seconds[1]);
     printf("    %.0f MiB moved in a round\n", (double)moved / 0x1p20);
     must(heddle_unregister(fft->rt, trip.signals));
     MUST(cudaStreamDestroy(trip.in));

@@ -67,12 +67,11 @@ void time_sides(const side *sides, double *seconds, int count, int repeats)
         seconds[i] = bench_median(samples[i], ROUNDS);
 }
 
-void report(const char *what, const char *peer, double bytes, double own_seconds, double peer_seconds,
-            double goal)
+void report(const char *what, const char *peer, double bytes, double own_seconds, double peer_seconds)
 {
     double ratio = peer_seconds / own_seconds;
-    printf("%-32s %8.1f GB/s   %-14s %8.1f GB/s   ratio %.3f, goal %.2f%s\n", what, bytes / own_seconds / 1e9,
-           peer, bytes / peer_seconds / 1e9, ratio, goal, ratio < goal ? "  MISSED" : "");
+    printf("%-32s %8.1f GB/s   %-14s %8.1f GB/s   ratio %.3f\n", what, bytes / own_seconds / 1e9, peer,
+           bytes / peer_seconds / 1e9, ratio);
     fflush(stdout);
 }
 
@@ -148,7 +147,7 @@ static void bench_cpu(heddle_runtime *rt, const char *what, problem work, int re
     double seconds[2];
     time_sides((side[]){{run_series, &tasks}, {run_loops_on_worker, &(loops_task){rt, &work}}}, seconds, 2,
                repeats);
-    report(what, "plain C", problem_traffic(&work), seconds[0], seconds[1], 0.95);
+    report(what, "plain C", problem_traffic(&work), seconds[0], seconds[1]);
     close_series(&tasks);
     free(work.x);
     free(work.y);

@@ -304,7 +304,8 @@ inline void list(heddle_arg *& /*accesses*/, heddle_arg *&hints, const heddle_ar
 
 // A closure that must be destroyed, with the program's own end callback, since a task has only one.
 template <class Body>
-struct kept_closure : std::conditional_t<closure_blocks::suits<Body>, closure_blocks, closure_heap> {
+struct kept_closure
+    : std::conditional_t<closure_blocks::suits(sizeof(Body), alignof(Body)), closure_blocks, closure_heap> {
     Body body;
     heddle_end_callback callback;
     void *user;

@@ -71,7 +71,10 @@ class closure_blocks
     }
 
   public:
-    template <class T> static constexpr bool suits = sizeof(T) <= largest && alignof(T) <= alignment;
+    static constexpr bool suits(std::size_t bytes, std::size_t aligned_to)
+    {
+        return bytes <= largest && aligned_to <= alignment;
+    }
 
     static void *operator new(std::size_t bytes)
     {

@@ -156,10 +156,11 @@ void hd_model_record(hd_model *model, int worker, double seconds, size_t tasks)
     if (cold)
         atomic_store_explicit(warm, true, memory_order_relaxed);
     hd_estimate_add(&model->estimates[hardware], &model->learners[hardware], seconds, tasks, cold);
-    /* An irregular program may never repeat a shape, so one timing will do unless it looks like a first call. */
+    /* An irregular program may never repeat a shape, so one timing will do unless it looks like a first call.
+     */
     double expected = is_trusted(model, hardware) || cold ? 0 : from_curve(model, hardware);
-    if (is_trusted(model, hardware) ||
-        (!cold && hd_estimate_samples(&model->estimates[hardware]) && (!expected || seconds <= FIRST_TIMING_CAP * expected)))
+    if (is_trusted(model, hardware) || (!cold && hd_estimate_samples(&model->estimates[hardware]) &&
+                                        (!expected || seconds <= FIRST_TIMING_CAP * expected)))
         add_point(model, hardware);
 }
 

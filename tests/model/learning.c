@@ -195,7 +195,7 @@ END_TEST
 DEFINE_SUITE("learning", ONCE(guesses_come_from_nominal_speeds),
              TIMES(one_spike_among_identical_devices_changes_nothing, 40),
              ONCE(loading_a_library_does_not_scare_policies_off_a_device),
-             ONCE(a_device_learns_from_shapes_that_never_repeat), TIMES(a_lasting_change_is_followed, 4), ONCE(uneven_timings_give_their_mean),
-             ONCE(nonsense_timings_are_ignored), TIMES(a_curve_covers_sizes_never_seen, 2),
-             ONCE(links_are_learnt_from_copies_in_each_direction),
+             ONCE(a_device_learns_from_shapes_that_never_repeat), TIMES(a_lasting_change_is_followed, 4),
+             ONCE(uneven_timings_give_their_mean), ONCE(nonsense_timings_are_ignored),
+             TIMES(a_curve_covers_sizes_never_seen, 2), ONCE(links_are_learnt_from_copies_in_each_direction),
              ONCE(endless_shapes_and_names_take_bounded_memory), ONCE(threads_share_one_model_for_each_shape))

@@ -15,8 +15,20 @@ void hd_policy_changed(heddle_sched *s)
     }
 }
 
-static bool is_sound(hd_runtime *rt, hd_task *job, int queue, double key)
+/* A policy cannot know of a lost device, and may fall back on a worker that cannot run the job. A lost worker
+ * passes a job on or fails it, and so does the shared queue if no worker is left for it. */
+static bool allow_for_loss(hd_runtime *rt, int *queue)
 {
+    if (!hd_load(rt->has_lost, relaxed))
+        return false;
+    if (*queue >= 0 && !hd_load(rt->workers[*queue].lost, relaxed))
+        *queue = HEDDLE_SHARED;
+    return true;
+}
+
+static bool is_sound(hd_runtime *rt, hd_task *job, int *chosen, double key)
+{
+    int queue = *chosen;
     unsigned kinds = queue < 0 ? hd_kinds_served(rt, queue) : 0;
     if (hd_likely(job->kinds & kinds && !isnan(key)))
         return true;
@@ -26,8 +38,8 @@ static bool is_sound(hd_runtime *rt, hd_task *job, int queue, double key)
         hd_blame_policy(rt, job, "chose queue %d, which does not exist", queue);
     else if ((queue < 0 ? hd_capable_worker(rt, job, kinds, NULL) != NULL
                         : hd_can_run(rt, job, &rt->workers[queue])) ||
-             hd_load(rt->has_lost, relaxed))
-        return true; /* a policy cannot know of a lost device, whose worker will pass the job on */
+             allow_for_loss(rt, chosen))
+        return true;
     else if (queue < 0)
         hd_blame_policy(rt, job, "chose a queue with no worker that can run a task");
     else
@@ -72,7 +84,7 @@ void heddle_place(heddle_sched *s, heddle_job *job, int queue, double key)
     if (hd_unlikely(job->flags & HD_IRREGULAR) && hd_team_of(job) && queue >= 0 &&
         queue < rt->machine.worker_count && !hd_team_of(job)->has[queue])
         queue = HEDDLE_SHARED;
-    if (hd_unlikely(!is_sound(rt, job, queue, key))) {
+    if (hd_unlikely(!is_sound(rt, job, &queue, key))) {
         hd_set(job->skip_status, HEDDLE_POLICY_FAULT, relaxed);
         queue = queue >= 0 && queue < rt->machine.worker_count ? queue : 0;
         key = 0;

@@ -86,6 +86,16 @@ bool hd_send_elsewhere(heddle_sched *s, hd_task *task, const hd_worker *except, 
     return worker;
 }
 
+/* For a task whose device is lost. With no other worker that can run it, any will do to fail it. */
+static void send_to_survivor(heddle_sched *s, hd_task *task)
+{
+    if (hd_send_elsewhere(s, task, NULL, false))
+        return;
+    uint8_t none = 0;
+    hd_replace(task->skip_status, &none, HEDDLE_DEVICE_FAULT, relaxed, relaxed);
+    hd_send_to(s, task, s->rt->workers);
+}
+
 static hd_worker *deque_owner(const hd_runtime *rt, int queue)
 {
     return queue <= FIRST_DEQUE && queue > FIRST_DEQUE - rt->machine.worker_count
@@ -114,7 +124,10 @@ static void push_irregular(heddle_sched *s, hd_task *task, int queue)
         return;
     }
     hd_worker *worker = least_loaded_worker(rt, task, served);
-    hd_send_to(s, task, worker ? worker : rt->workers); /* with its device lost, it fails there */
+    if (worker)
+        hd_send_to(s, task, worker);
+    else
+        send_to_survivor(s, task);
 }
 
 /* For a queue that several workers serve. */
@@ -299,5 +312,5 @@ void hd_push_child(heddle_sched *s, hd_task *task)
     if (device)
         hd_send_to(s, task, device);
     else if (!hd_send_elsewhere(s, task, NULL, true) && !hd_send_elsewhere(s, task, NULL, false))
-        hd_send_to(s, task, rt->workers); /* with its device lost, it fails there */
+        send_to_survivor(s, task);
 }

@@ -404,7 +404,36 @@ START_TEST(peers_that_hold_the_same_data_share_the_sending)
 }
 END_TEST
 
-DEFINE_SUITE("devices", TIMES(a_chain_is_issued_early_on_one_lane, 2),
+/* The tasks become ready once their device is known to be lost. One has no CPU body, and one must not use it.
+ */
+START_TEST(no_core_runs_what_only_a_lost_device_could)
+{
+    static const heddle_codelet only_there = HEDDLE_CODELET(.name = "only there", .cuda = test_body);
+    char options[128];
+    snprintf(options, sizeof options, "cpus=2 policy=%s", policy_name(_i));
+    start_devices((test_config){0}, options);
+    logbook book = {0};
+    ending ends[3] = {0};
+    heddle_task go = new_event();
+    SUBMIT(&only_there, heddle_after(go), watch(&ends[0]));
+    SUBMIT(&logged, heddle_pointer(&book), heddle_int(1), heddle_on_kind(HEDDLE_CUDA), heddle_after(go),
+           watch(&ends[1]));
+    test_lose(rig, 0);
+    SUBMIT(&nothing, on_device(0), watch(&ends[2]));
+    AWAIT(ends[2].calls);
+    assert_ok(heddle_finish(rt, go, 0));
+    ck_assert_int_ne(heddle_wait(rt), 0);
+    for (size_t i = 0; i < LENGTH(ends); i++) {
+        ck_assert_int_eq(ends[i].calls, 1);
+        ck_assert_int_eq(ends[i].status, HEDDLE_DEVICE_FAULT);
+    }
+    ck_assert_int_eq(book.count, 0);
+    stop();
+}
+END_TEST
+
+DEFINE_SUITE("devices", TIMES(no_core_runs_what_only_a_lost_device_could, policy_count()),
+             TIMES(a_chain_is_issued_early_on_one_lane, 2),
              ONCE(a_policy_without_an_early_callback_sees_only_ready_tasks),
              TIMES(lanes_run_side_by_side_and_a_join_waits_for_each, 4), TIMES(work_in_flight_is_bounded, 2),
              ONCE(an_urgent_task_passes_those_in_flight),

@@ -97,7 +97,7 @@ void hd_auto_enlist(hd_auto_list *list, hd_listed entry)
         list->entries.at[list->entries.count++] = entry;
         atomic_store_explicit(&list->is_empty, false, memory_order_relaxed);
     }
-    pthread_mutex_unlock(&list->mutex);
+    hd_auto_unlock(list);
 }
 
 /* Unless the job is held, it may run and end from here on. */
@@ -136,7 +136,7 @@ bool hd_auto_holds(hd_auto_list *list, heddle_job *job, bool needs_load)
     } else if (entry) {
         release(list, entry);
     }
-    pthread_mutex_unlock(&list->mutex);
+    hd_auto_unlock(list);
     return held;
 }
 
@@ -150,7 +150,7 @@ bool hd_auto_release_held(hd_auto_list *list, heddle_sched *s, bool for_devices,
     atomic_store_explicit(&list->holds[for_devices], held->count > 0, memory_order_relaxed);
     if (job)
         release(list, entry_of(list, job));
-    pthread_mutex_unlock(&list->mutex);
+    hd_auto_unlock(list);
     if (job)
         place(s, job, hd_turn(hd_auto_state(job)));
     return job;
@@ -166,7 +166,7 @@ void hd_auto_release_early(hd_auto_list *list, heddle_job *job)
     hd_listed *entry = entry_of(list, job);
     if (entry)
         release(list, entry);
-    pthread_mutex_unlock(&list->mutex);
+    hd_auto_unlock(list);
 }
 
 void hd_auto_plan(hd_auto_list *list, heddle_sched *s, hd_auto_planner plan, hd_auto_placer place)
@@ -197,7 +197,7 @@ void hd_auto_plan(hd_auto_list *list, heddle_sched *s, hd_auto_planner plan, hd_
     atomic_store_explicit(&list->is_empty, true, memory_order_relaxed);
     list->planning = false;
     pthread_cond_broadcast(&list->planned);
-    pthread_mutex_unlock(&list->mutex);
+    hd_auto_unlock(list);
 }
 
 typedef struct reader {

@@ -214,10 +214,9 @@ int hd_start_with_drivers(heddle_runtime **started, const heddle_setup *setup,
         !is_share(setup->device_share, setup->device_shares))
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "a share in the set-up must be less than the number of shares");
-    hd_runtime *rt = aligned_alloc(_Alignof(hd_runtime), sizeof *rt);
+    hd_runtime *rt = hd_aligned_zeros(_Alignof(hd_runtime), sizeof *rt);
     if (!rt)
         return hd_no_memory();
-    memset(rt, 0, sizeof *rt);
     rt->handle = (heddle_runtime){rt, hd_root(rt)};
     hd_root(rt)->group = hd_root(rt);
     rt->setup = *setup;

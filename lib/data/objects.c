@@ -85,17 +85,17 @@ void hd_doom_object(hd_store *store, hd_memory *memory, hd_block *block)
 void hd_destroy_objects(hd_store *store, hd_list dead)
 {
     for (hd_link *link = dead.first, *next; link; link = next) {
-        record *doomed = hd_container(link, record, link);
-        hd_device *device = store->memories[doomed->memory].device;
-        heddle_site site = site_of(store, doomed->memory);
+        record *own = hd_container(link, record, link);
+        hd_device *device = store->memories[own->memory].device;
+        heddle_site site = site_of(store, own->memory);
         next = link->next;
-        if (doomed->destroy) {
+        if (own->destroy) {
             bool entered = !enter(device); /* even with its device lost, its struct must be freed */
-            doomed->destroy(&site, doomed->object);
+            own->destroy(&site, own->object);
             if (entered)
                 leave(device);
         }
-        free(doomed);
+        free(own);
     }
 }
 

@@ -86,7 +86,7 @@ bool hd_send_elsewhere(heddle_sched *s, hd_task *task, const hd_worker *except, 
     return worker;
 }
 
-/* For a task whose device is lost. With no other worker that can run it, any will do to fail it. */
+/* If no worker can run the task, its device is lost, and any will do to fail it. */
 static void send_to_survivor(heddle_sched *s, hd_task *task)
 {
     if (hd_send_elsewhere(s, task, NULL, false))
@@ -311,6 +311,6 @@ void hd_push_child(heddle_sched *s, hd_task *task)
     hd_worker *device = faster_device(rt, task, hd_capable_worker(rt, task, CPU_ONLY, NULL));
     if (device)
         hd_send_to(s, task, device);
-    else if (!hd_send_elsewhere(s, task, NULL, true) && !hd_send_elsewhere(s, task, NULL, false))
+    else if (!hd_send_elsewhere(s, task, NULL, true))
         send_to_survivor(s, task);
 }

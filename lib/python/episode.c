@@ -38,11 +38,20 @@ static const heddle_policy agent =
     HEDDLE_POLICY(.name = "agent", .summary = "asks the program", .ready = hold,
                   .state_size = sizeof(hd_list), .job_size = sizeof(held_job));
 
+static heddle_job *take_held(heddle_sched *s)
+{
+    hd_list *held = heddle_sched_state(s);
+    hd_link *first = held->first;
+    if (!first)
+        return NULL;
+    hd_list_remove(held, first);
+    return hd_container(first, held_job, link)->job;
+}
+
 /* Carries out the action, and stops the simulation at the next job. */
 static bool decide(heddle_sched *s, void *user)
 {
     episode *self = user;
-    hd_list *held = heddle_sched_state(s);
     if (self->action != UNDECIDED) {
         self->horizon =
             fmax(self->horizon, heddle_now(heddle_sched_runtime(s)) + self->forecast[self->action].end);
@@ -50,19 +59,18 @@ static bool decide(heddle_sched *s, void *user)
         self->action = UNDECIDED;
         self->job = NULL;
     }
-    if (!self->job && held->first) {
-        self->job = hd_container(held->first, held_job, link)->job;
-        hd_list_remove(held, held->first);
+    if (!self->job && (self->job = take_held(s)))
         hp_observe(s, self->job, self->forecast, self->observation);
-    }
     return !self->job;
 }
 
-static bool give_up(heddle_sched *s, void *unused)
+/* Cancelled jobs end once they are placed. A wait would first take time to be sure that they were lost. */
+static bool place_all(heddle_sched *s, void *user)
 {
-    (void)unused;
-    heddle_sched_fail(s, "the episode was abandoned");
-    return false;
+    episode *self = user;
+    for (; self->job || (self->job = take_held(s)); self->job = NULL)
+        heddle_place(s, self->job, HEDDLE_SHARED, 0);
+    return true;
 }
 
 static int finish(episode *self, heddle_result **result)
@@ -123,9 +131,10 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
 
 static void deallocate(episode *self)
 {
-    if (self->simulation &&
-        heddle_drive(self->simulation->runtime, give_up, NULL) == 0) /* not after a fork */
+    if (self->simulation && heddle_cancel_all(self->simulation->runtime) == 0) { /* not after a fork */
+        heddle_drive(self->simulation->runtime, place_all, self);
         finish(self, NULL);
+    }
     free(self->observation);
     free(self->forecast);
     Py_DECREF(self->args);

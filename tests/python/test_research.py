@@ -211,6 +211,19 @@ def test_episodes_interleave_and_their_rewards_add_up() -> None:
         environments[0].step(0)
 
 
+@pytest.mark.parametrize("graph, machine", [(LAYERED, None), ("cholesky:tiles=5", "cpu=2,gpu=2")])
+def test_an_episode_may_be_cut_short_at_any_step(graph: str, machine: Any, capfd: pytest.CaptureFixture[str]) -> None:
+    environment, first = SchedulingEnv(graph, machine), None
+    for steps in range(30):
+        observation = environment.reset(seed=3)[0]
+        first = observation if first is None else first
+        assert (observation == first).all()
+        for _ in range(steps):
+            observation = environment.step(soonest(observation))[0]
+    environment.close()
+    assert capfd.readouterr().err == ""
+
+
 def test_any_thread_may_step_an_episode_and_a_body_may_abandon_it() -> None:
     def makespan(call: Any) -> Any:
         environment = SchedulingEnv(LAYERED)

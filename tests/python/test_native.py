@@ -108,6 +108,69 @@ def test_a_kernel_takes_any_view(on: Any) -> None:
                 assert (heddle.result(y) == expected).all()
 
 
+TWO = """
+__kernel void two(__global double *x, __global double *y)
+{
+    x[get_global_id(0)] += 1;
+    y[get_global_id(0)] *= 10;
+}
+"""
+SCAN = """
+__kernel void scan(__global const double *x, long x_rows, __global double *y)
+{
+    for (long i = 0; i < x_rows; i++)
+        y[i] += x[i];
+}
+"""
+
+
+@pytest.mark.parametrize("on", ["cpu", "opencl"])
+def test_arguments_that_are_one_view_share_its_copy(on: Any) -> None:
+    two, x, z = heddle.kernel(TWO, on=on), np.zeros(6), np.full(2, 1 + 2j)
+    with with_opencl() if on == "opencl" else heddle.runtime(**CORES):
+        two(x[::2], x[::2])
+        two(x[::2], x[1::2])
+        two(z.imag, z.imag)
+        made = task(lambda: np.zeros(4)[::-1])()
+        two(made, made)
+    assert x.tolist() == [11, 0] * 3 and z.tolist() == [1 + 30j] * 2 and made.result().tolist() == [10] * 4
+
+
+def test_a_kernel_reads_old_values_through_a_copy_that_overlaps(rt: heddle.Runtime) -> None:
+    a = np.arange(9.0).reshape(3, 3)
+    expected = a + a.T
+    expected -= expected[0]
+    axpy(a.T, a, 1)
+    axpy(np.broadcast_to(a[0], a.shape), a, -1)
+    rt.wait()
+    assert (a == expected).all()
+
+
+def test_a_copy_that_would_hide_writes_is_refused(rt: heddle.Runtime) -> None:
+    x = np.ones(8)
+    with pytest.raises(ValueError, match=r"'two' needs a copy of argument 2.*argument 1"):
+        heddle.kernel(TWO)(x[:4], x[::2])
+    with pytest.raises(ValueError, match=r"'scan' needs a copy of argument 1.*argument 2"):
+        heddle.kernel(SCAN, single=True)(x[:-2:2], x[2::2])
+    rt.wait()
+    assert (x == 1).all()
+
+
+def test_the_python_function_takes_views_whose_copies_would_hide_writes() -> None:
+    @task
+    def scan(x: In, y: InOut) -> None:
+        for i in range(len(x)):
+            y[i] += x[i]
+
+    scan.kernel(SCAN, single=True)
+    x, z = np.ones(8), np.arange(4.0).reshape(2, 2) + 1j
+    expected = z.real.T @ z.imag + z.real
+    with with_opencl():
+        scan.options(on="opencl")(x[:-2:2], x[2::2])
+        blas.gemm(z.real.T, z.imag, z.real)
+    assert x.tolist() == [1, 1, 2, 1, 3, 1, 4, 1] and (z.real == expected).all()
+
+
 def test_kernels_on_a_device_and_cores_agree_with_numpy() -> None:
     rng = np.random.default_rng(1)
     a = rng.integers(0, 5, (2, 12, 12)).astype(float)

@@ -140,7 +140,7 @@ def _on_host(foreign: Any) -> Any:
     return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=view))
 
 
-def _memory_of(value: Any) -> Any:
+def memory_of(value: Any) -> Any:
     """An ndarray, a device array or a future for what the value has, or None if it is none of those."""
     if isinstance(value, np.ndarray | Future):
         return value
@@ -162,7 +162,7 @@ def _is_immutable(value: Any) -> bool:
 def expand(value: Any, mode: int, native: int) -> tuple[Any, list[Any]]:
     """Gives what the task gets in place of an argument, and the arrays, futures and objects that it accesses."""
     if not isinstance(value, bytearray | array.array) or native:  # those two can be resized, unless we view them
-        memory = _memory_of(value)
+        memory = memory_of(value)
         if memory is not None:
             return memory if native or isinstance(memory, DeviceArray) else value, [memory]
     if native:
@@ -172,7 +172,7 @@ def expand(value: Any, mode: int, native: int) -> tuple[Any, list[Any]]:
         is_marked = item is value and mode != Mode.UNMARKED and not isinstance(item, tuple)
         if isinstance(item, list | dict | bytearray | array.array):
             parts.append(item)
-        elif (memory := _memory_of(item)) is not None:
+        elif (memory := memory_of(item)) is not None:
             parts.append(memory)
         elif is_marked or not _is_immutable(item):
             parts.append(item)

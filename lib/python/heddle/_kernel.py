@@ -86,6 +86,7 @@ class Kernel:
             raise ValueError(f"kernel '{self.name}' has no parameters")
         self.names, self.modes, kinds = zip(*_parameters(self._parameters, self._defines), strict=True)
         self.kinds = "".join(kinds).encode()
+        self.orders_items = single or bool(group)  # by a loop, or by barriers
         self._launch = _SINGLE if single else _GROUPS if group else _RANGE
         self._group = (*((group,) if isinstance(group, int) else group or ()), 0, 0, 0)[:3]
 

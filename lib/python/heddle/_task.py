@@ -17,12 +17,24 @@ from . import _core
 from ._arguments import In, Mode, Out
 from ._cuda import Library, on_lane
 from ._kernel import Kernel
+from ._overlap import is_same_view, overlapping
 from ._policy import KINDS
 from ._runtime import runtime
 from ._signature import Signature
 
 R = TypeVar("R")
 _ALL_CORES = 2**31 - 1
+_NO_OTHER_BODY = {
+    "cuda": None,
+    "kernel": None,
+    "kernel_on_cores": False,
+    "forwards_only": False,
+    "native": 0,
+    "native_cuda": 0,
+    "native_flops": 0,
+    "blocking": False,
+    "error": None,
+}
 
 
 class Hints(TypedDict, total=False):
@@ -53,6 +65,7 @@ class Task(_core.Task, Generic[R]):
     """Inside a runtime's block, a call submits the function and returns a future. Elsewhere it is a plain call."""
 
     __name__: str
+    _has_function = True  # and not just a prototype
 
     def __init__(self, function: Callable[..., R], *, name: str | None = None, **hints: Unpack[Hints]) -> None:
         functools.update_wrapper(self, function, updated=())
@@ -66,15 +79,7 @@ class Task(_core.Task, Generic[R]):
             "kinds": signature.kinds.encode(),
             "variadic": not signature.is_flat,
             "function": signature.taking_flat(_without_gil(function)),
-            "cuda": None,
-            "kernel": None,
-            "kernel_on_cores": False,
-            "forwards_only": False,
-            "native": 0,
-            "native_cuda": 0,
-            "native_flops": 0,
-            "blocking": False,
-            "error": None,
+            **_NO_OTHER_BODY,
         }
         self._change()
         self._hint(hints)
@@ -84,6 +89,7 @@ class Task(_core.Task, Generic[R]):
             raise TypeError(f"task '{self.__name__}' cannot have both a native body and a * parameter")
         self._parts = {**self._parts, **parts}
         self._body = _core.Body(**self._parts)
+        self._function_body = _core.Body(**self._parts | _NO_OTHER_BODY)
 
     def _hint(self, hints: Hints) -> None:
         if unknown := hints.keys() - Hints.__annotations__.keys():
@@ -175,14 +181,34 @@ class Task(_core.Task, Generic[R]):
 
     def _call_on_copy(self, args: tuple[Any, ...], index: int, view: NDArray[Any]) -> Any:
         """Calls the task with a copy in C's order of an array that its native body cannot take as it is."""
-        mode, room = self._parts["modes"][index], np.empty(view.shape, view.dtype)
-        original = args[index] if isinstance(args[index], _core.Future) else view  # a future has its own order
-        if mode != Mode.OUT:
-            _copy(original, room)
-        future = self._signature.taking_flat(self)(*args[:index], room, *args[index + 1 :])
-        if mode != Mode.IN and view.flags.writeable:
-            _copy(room, original)
+        modes, kernel = self._parts["modes"], self._parts["kernel"]
+        arrays = overlapping(args, view) | {index: view}
+        same = {i for i, array in arrays.items() if is_same_view(array, view)}
+        written = {i for i, array in arrays.items() if modes[i] != Mode.IN and array.flags.writeable}
+        if written and (others := arrays.keys() - same):  # those and the copy would miss each other's writes
+            if self._has_function:
+                return self._call_function(args)
+            # Where a kernel's items have no order, none can count on reading what another writes.
+            if not kernel or kernel.orders_items or (written & same and written & others):
+                raise ValueError(
+                    f"task '{self.__name__}' needs a copy of argument {index + 1}, which cannot share writes with "
+                    f"argument {min(written & others or others) + 1} where they overlap"
+                )
+        room = np.empty(view.shape, view.dtype)
+        originals = {i: args[i] if isinstance(args[i], _core.Future) else arrays[i] for i in same}  # keeps its order
+        for i in same:
+            if modes[i] != Mode.OUT:
+                _copy(originals[i], room)
+        future = self._signature.taking_flat(self)(*(room if i in same else arg for i, arg in enumerate(args)))
+        for i in same & written:
+            _copy(room, originals[i])
         return future
+
+    def _call_function(self, args: tuple[Any, ...]) -> Any:
+        """Calls the task with no body but its Python function, which takes any views."""
+        plain = self.options(on=None)
+        plain._body = self._function_body
+        return self._signature.taking_flat(plain)(*args)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
@@ -217,6 +243,7 @@ def native(body: Any, /, *, name: str | None = None, **hints: Unpack[Hints]) -> 
 
     def decorate(prototype: Callable[..., None]) -> Task[None]:
         made = Task(prototype, name=name, **hints).cpu(body)
+        made._has_function = False
         made._change(function=made._run_alone)
         return made
 
@@ -254,5 +281,6 @@ def kernel(
     ]
     prototype.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     made = Task(prototype, name=body.name, **hints)
+    made._has_function = False
     made._change(function=made._run_alone, kernel=body, kernel_on_cores=True, kinds=body.kinds)
     return made

@@ -195,7 +195,7 @@ static int run_python(heddle_call *call, int device)
     if (!thread)
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for a thread's record");
     __builtin_prefetch(future->args); /* so that fewer cache misses fall under the GIL */
-    hp_body *body = (hp_body *)future->body;
+    hp_body *body = future->body;
     PyGILState_STATE state = hp_begin_turn(future->runtime, thread, body);
     if (hd_load(thread->interrupted, acquire)) { /* too late for the last body */
         hd_set(thread->interrupted, false, relaxed);
@@ -234,14 +234,28 @@ static int to_function(PyObject *number, void *function)
     return !PyErr_Occurred();
 }
 
+/* Heddle may look at a codelet after a task's future has let go of the body. So equal bodies share one that
+ * lasts, and a function that a loop defines can go with its last task. The key keeps the name's text. */
+static const heddle_codelet *intern(const heddle_codelet *codelet, PyObject *name)
+{
+    heddle_codelet nameless = *codelet;
+    nameless.name = NULL;
+    Py_ssize_t size = sizeof nameless;
+    PyObject *kept =
+        PyObject_CallMethod(hp.codelets, "setdefault", "(Oy#)y#", name, &nameless, size, codelet, size);
+    const void *shared = kept ? PyBytes_AsString(kept) : NULL;
+    Py_XDECREF(kept);
+    return shared;
+}
+
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     static const char *const names[] = {
         "name",     "modes",  "kinds",           "variadic",      "function",
         "cuda",     "kernel", "native",          "native_cuda",   "native_flops",
         "blocking", "error",  "kernel_on_cores", "forwards_only", NULL};
-    hp_body made = {.codelet = HEDDLE_CODELET(.name = NULL)};
-    heddle_codelet *codelet = &made.codelet;
+    hp_body made = {0};
+    heddle_codelet *codelet = &(heddle_codelet)HEDDLE_CODELET(.name = NULL);
     int variadic, blocking, kernel_on_cores, forwards_only;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "USSpOOOO&O&O&pOpp", (char **)names, &made.name,
                                      &made.modes, &made.kinds, &variadic, &made.function, &made.cuda,
@@ -249,9 +263,6 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
                                      to_function, &codelet->flops, &blocking, &made.error, &kernel_on_cores,
                                      &forwards_only) ||
         !(codelet->name = PyUnicode_AsUTF8AndSize(made.name, NULL)))
-        return NULL;
-    hp_body *self = (hp_body *)PyType_GenericAlloc(type, 0);
-    if (!self)
         return NULL;
     made.mode_of = PyBytes_AsString(made.modes);
     made.kind_of = PyBytes_AsString(made.kinds);
@@ -264,7 +275,11 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     codelet->cpu = codelet->cpu ? codelet->cpu : run_on_core;
     codelet->cuda = made.cuda != Py_None ? run_on_cuda : codelet->cuda;
     codelet->flags = blocking ? HEDDLE_BLOCKING : 0;
-    memcpy(&self->codelet, codelet, sizeof made - offsetof(hp_body, codelet));
+    hp_body *self =
+        (made.codelet = intern(codelet, made.name)) ? (hp_body *)PyType_GenericAlloc(type, 0) : NULL;
+    if (!self)
+        return NULL;
+    memcpy(&self->codelet, &made.codelet, sizeof made - offsetof(hp_body, codelet));
     PyObject *held[] = {made.name, made.modes, made.kinds, made.function, made.cuda, made.kernel, made.error};
     for (size_t i = 0; i < sizeof held / sizeof held[0]; i++)
         Py_INCREF(held[i]);
@@ -305,31 +320,31 @@ static PyObject *kernel_in(hp_runtime *runtime, const hp_body *body)
         PyObject_CallFunction(body->kernel, "Oii", runtime, body->kernel_on_cores, body->in_python);
     heddle_codelet *codelet = address ? PyLong_AsVoidPtr(address) : NULL;
     if (codelet) {
-        codelet->cpu = body->kernel_on_cores ? codelet->cpu : body->codelet.cpu;
-        codelet->cuda = body->codelet.cuda ? body->codelet.cuda : codelet->cuda;
-        codelet->flags |= body->codelet.flags;
+        codelet->cpu = body->kernel_on_cores ? codelet->cpu : body->codelet->cpu;
+        codelet->cuda = body->codelet->cuda ? body->codelet->cuda : codelet->cuda;
+        codelet->flags |= body->codelet->flags;
     }
     return address;
 }
 
 /* Threads may race to add one. The dictionary keeps the first. */
-static PyObject *add_codelet(hp_runtime *runtime, hp_body *body)
+static PyObject *add_kernel(hp_runtime *runtime, const hp_body *body, PyObject *key)
 {
-    PyObject *made = body->kernel == Py_None ? PyLong_FromVoidPtr(&body->codelet) : kernel_in(runtime, body);
-    return made ? PyObject_CallMethod(runtime->codelets, "setdefault", "ON", body, made) : NULL;
+    PyObject *made = kernel_in(runtime, body);
+    return made ? PyObject_CallMethod(runtime->kernels, "setdefault", "ON", key, made) : NULL;
 }
 
-const heddle_codelet *hp_codelet_in(hp_runtime *runtime, hp_body *body)
+const heddle_codelet *hp_codelet_in(hp_runtime *runtime, const hp_body *body)
 {
-    if (hd_load(body->kept_by, relaxed) == runtime->number)
-        return &body->codelet;
-    PyObject *address = Py_XNewRef(PyDict_GetItemWithError(runtime->codelets, (PyObject *)body));
-    if (!address && (PyErr_Occurred() || !(address = add_codelet(runtime, body))))
-        return NULL;
-    const heddle_codelet *codelet = PyLong_AsVoidPtr(address);
-    Py_DECREF(address);
-    if (codelet == &body->codelet)
-        hd_set(body->kept_by, runtime->number, relaxed);
+    if (body->kernel == Py_None)
+        return body->codelet;
+    PyObject *key = Py_BuildValue("OK", body->kernel, (unsigned long long)(uintptr_t)body->codelet);
+    PyObject *address = key ? Py_XNewRef(PyDict_GetItemWithError(runtime->kernels, key)) : NULL;
+    if (!address && !PyErr_Occurred())
+        address = add_kernel(runtime, body, key);
+    const heddle_codelet *codelet = address ? PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(address);
+    Py_XDECREF(key);
     return codelet;
 }
 

@@ -4,12 +4,12 @@
 
 #include "runtime.h"
 
-/* Only the atomic fields ever change. With `native`, Heddle gets an access or a value for each parameter, and
+/* Only the atomic field ever changes. With `native`, Heddle gets an access or a value for each parameter, and
  * then, if `in_python`, the future as an integer, which a portable kernel can take. Otherwise it gets the
  * future as a pointer, and then the accesses. */
 typedef struct hp_body {
     PyObject ob_base;
-    heddle_codelet codelet;
+    const heddle_codelet *codelet; /* which is never freed */
     PyObject *name;
     PyObject *modes;    /* bytes: one for each parameter, and a last for any further arguments */
     PyObject *kinds;    /* bytes: for each parameter, the `kind` of dtype that a native body needs, or '*' */
@@ -20,17 +20,16 @@ typedef struct hp_body {
     const char *mode_of, *kind_of; /* the contents of those bytes */
     Py_ssize_t count;              /* of parameters */
     bool variadic, native;
-    bool in_python;           /* one of its bodies is */
-    bool kernel_on_cores;     /* or else the kernel is only for devices */
-    bool forwards_only;       /* the library of `cuda` has no negative strides */
-    atomic_bool is_brief;     /* when it was last timed; never without a GIL */
-    _Atomic uint64_t kept_by; /* the number of a runtime that has `codelet` among its codelets */
+    bool in_python;       /* one of its bodies is */
+    bool kernel_on_cores; /* or else the kernel is only for devices */
+    bool forwards_only;   /* the library of `cuda` has no negative strides */
+    atomic_bool is_brief; /* when it was last timed; never without a GIL */
 } hp_body;
 
 extern PyType_Spec hp_body_spec;
 
 /* A body's codelet in a runtime, or NULL with an exception set. */
-const heddle_codelet *hp_codelet_in(hp_runtime *runtime, hp_body *body);
+const heddle_codelet *hp_codelet_in(hp_runtime *runtime, const hp_body *body);
 
 /* After a function has returned `value`, passes on its changes to the containers that hp.resolve listed in
  * `copies`. It takes both references, which may be NULL after an error, and gives the first or NULL. */

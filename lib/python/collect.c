@@ -131,6 +131,7 @@ void hp_clear_arguments(hp_future *future)
     if (future->accesses != future->inline_accesses)
         free(future->accesses);
     future->accesses = future->inline_accesses;
+    Py_CLEAR(future->body);
     Py_CLEAR(future->args);
     Py_CLEAR(future->context);
 }

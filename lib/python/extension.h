@@ -30,6 +30,7 @@ typedef struct hp_shared {
     PyObject *current, *set_current; /* `get` and `set` of the context variable that holds the runtime */
     PyObject *copy_context, *context_copy, *context_run; /* from contextvars */
     PyObject *expand, *resolve, *write_back, *separate;  /* from heddle._arguments */
+    PyObject *codelets;                                  /* a dictionary that holds those of all bodies */
 } hp_shared;
 extern hp_shared hp;
 

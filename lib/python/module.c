@@ -84,7 +84,8 @@ static bool add_context(PyObject *module)
     PyObject *args = context ? Py_BuildValue("(s)", "heddle runtime") : NULL;
     PyObject *keywords = args ? Py_BuildValue("{sO}", "default", Py_None) : NULL;
     PyObject *current = keywords ? PyObject_Call(make, args, keywords) : NULL;
-    bool added = current && (hp.current = PyObject_GetAttrString(current, "get")) &&
+    bool added = current && (hp.codelets = PyDict_New()) &&
+                 (hp.current = PyObject_GetAttrString(current, "get")) &&
                  (hp.set_current = PyObject_GetAttrString(current, "set")) &&
                  (hp.context_copy = PyObject_GetAttrString(context, "copy")) &&
                  (hp.context_run = PyObject_GetAttrString(context, "run")) &&

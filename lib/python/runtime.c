@@ -80,7 +80,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
     pthread_mutex_init(&self->mutex, NULL);
     self->on_worker = Py_NewRef(on_worker);
     self->policy = Py_XNewRef(policy);
-    if (!(self->codelets = PyDict_New()) || !start(self, options))
+    if (!(self->kernels = PyDict_New()) || !start(self, options))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
@@ -88,7 +88,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *keywords)
 /* heddle._runtime keeps every runtime until it is closed. */
 static void deallocate(hp_runtime *self)
 {
-    Py_XDECREF(self->codelets);
+    Py_XDECREF(self->kernels);
     Py_XDECREF(self->policy);
     Py_XDECREF(self->on_worker);
     free(self->failures.at);
@@ -137,7 +137,7 @@ static PyObject *try_close(hp_runtime *self, PyObject *unused)
         hp_clear_contexts(thread);
         free(thread);
     }
-    PyDict_Clear(self->codelets);
+    PyDict_Clear(self->kernels);
     Py_CLEAR(self->context);
     return PyErr_Occurred() ? NULL : Py_NewRef(Py_True);
 }

@@ -30,7 +30,7 @@ typedef struct hp_future {
     /* Until it is collected. */
     hd_link link; /* among those in flight */
     struct hp_future *next_ended;
-    const struct hp_body *body; /* which the runtime keeps */
+    struct hp_body *body;
     PyObject *args;
     PyObject *context; /* which tasks may share, so a body runs in a copy; NULL if no body is in Python */
     hp_access *accesses;
@@ -75,11 +75,10 @@ typedef struct hp_thread {
 typedef struct hp_runtime {
     PyObject ob_base;
     heddle_runtime *rt;
-    uint64_t number; /* unique in the process, from 1 */
-    PyObject
-        *codelets;    /* from each body that was used to its codelet's address, so that those outlive tasks */
-    PyObject *policy; /* or NULL */
-    PyObject *on_worker;                         /* called on each worker's thread as it starts */
+    uint64_t number;     /* unique in the process, from 1 */
+    PyObject *kernels;   /* from a body's kernel and codelet, to the address of the codelet made of them */
+    PyObject *policy;    /* or NULL */
+    PyObject *on_worker; /* called on each worker's thread as it starts */
     _Atomic(hp_thread *) threads, latest_thread; /* all, and the last to run a brief body */
     struct {
         size_t count; /* of brief tasks since the program last gave way, */

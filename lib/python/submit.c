@@ -104,7 +104,7 @@ static int refuse_view(hp_future *future, const hp_access *access)
     return heddle_fail(HEDDLE_BAD_ARGUMENT,
                        "argument %d of task '%s' has over %d dimensions, or repeats or splits the elements "
                        "of a device array, so a native body cannot take it",
-                       access->parameter + 1, future->body->codelet.name, HEDDLE_MAX_DIMS);
+                       access->parameter + 1, future->body->codelet->name, HEDDLE_MAX_DIMS);
 }
 
 static int list_arguments(hp_future *future, const hp_task *task, const hp_body *body, double flops)
@@ -114,7 +114,7 @@ static int list_arguments(hp_future *future, const hp_task *task, const hp_body 
     if (future->stays_on_host && task->kind == HEDDLE_CUDA)
         return heddle_fail(HEDDLE_BAD_ARGUMENT,
                            "task '%s' has an array that its CUDA body cannot take through DLPack",
-                           body->codelet.name);
+                           body->codelet->name);
     size_t most = count_arguments(future, body);
     if (!hd_array_reserve(runtime->args, most))
         return heddle_fail(HEDDLE_NO_MEMORY, "out of memory for a task's arguments");
@@ -195,7 +195,7 @@ static int submit_locked(hp_future *future, const hp_task *task, const hp_body *
 bool hp_submit(hp_future *future, const hp_task *task, const hp_body *body, double flops)
 {
     hp_runtime *runtime = future->runtime;
-    const heddle_codelet *codelet = hp_codelet_in(runtime, (hp_body *)body);
+    const heddle_codelet *codelet = hp_codelet_in(runtime, body);
     int status = HEDDLE_WINDOW_FULL;
     while (codelet && (status == HEDDLE_WINDOW_FULL || status == HP_BLOCK_IN_USE)) {
         hp_garbage garbage = {0};
@@ -217,7 +217,7 @@ bool hp_submit(hp_future *future, const hp_task *task, const hp_body *body, doub
                        !hp_wait_for_half(runtime, status == HEDDLE_WINDOW_FULL && !is_heavy)))
             return false;
         if (!status)
-            hp_offer_turn(future);
+            hp_offer_turn(future, body);
         if (!status && (has_new_blocks || hd_load(runtime->ended, relaxed)))
             hp_collect(runtime, HP_SWEEP_SOME);
     }

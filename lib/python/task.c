@@ -240,7 +240,7 @@ static PyObject *submit(const hp_task *self, const hp_body *body, hp_runtime *ru
     hp_future *future = estimate_flops(self, args, &flops) ? new_future(runtime, args) : NULL;
     if (!future)
         return NULL;
-    future->body = body;
+    future->body = (hp_body *)Py_NewRef((PyObject *)body);
     future->error_type = body->error == Py_None ? NULL : Py_NewRef(body->error);
     draft call = {.future = future, .body = body, .needs_values = body->native || self->kind == HEDDLE_CUDA};
     if (!add_arguments(&call) ||

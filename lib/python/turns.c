@@ -55,10 +55,10 @@ void hp_end_turn(hp_thread *thread, hp_body *body, PyGILState_STATE state)
 
 /* A batch that is not over in time waits for a long task, so the next is larger. Under a policy in Python, or
  * in a simulation, a wait would change the schedule. */
-void hp_offer_turn(hp_future *future)
+void hp_offer_turn(hp_future *future, const hp_body *body)
 {
     hp_runtime *runtime = future->runtime;
-    if (!hd_load(((hp_body *)future->body)->is_brief, relaxed) || runtime->registry.lets_go ||
+    if (!hd_load(((hp_body *)body)->is_brief, relaxed) || runtime->registry.lets_go ||
         ++runtime->batch.count < (size_t)BATCH << runtime->batch.misses || !hp_enter(runtime))
         return;
     runtime->batch.count = 0;

@@ -14,6 +14,6 @@ PyGILState_STATE hp_begin_turn(hp_runtime *runtime, hp_thread *thread, hp_body *
 void hp_end_turn(hp_thread *thread, hp_body *body, PyGILState_STATE state);
 
 /* After a submission, lets the workers catch up now and then. */
-void hp_offer_turn(hp_future *future);
+void hp_offer_turn(hp_future *future, const hp_body *body);
 
 #endif

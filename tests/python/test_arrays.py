@@ -163,6 +163,21 @@ def test_an_array_is_released_after_its_last_task(rt: heddle.Runtime) -> None:
     assert alive() is None
 
 
+def test_a_closure_is_released_after_its_last_task(rt: heddle.Runtime) -> None:
+    def sum_up(x: Any) -> Any:
+        return task(lambda order: x.sum(), name="".join(["su", "m"]))(order)
+
+    order, x = np.zeros(1), np.ones(4)
+    alive = weakref.ref(x)
+    with Gate(order):
+        total = sum_up(x)
+        del x
+        gc.collect()
+        assert alive() is not None
+    assert total.result() == 4 and alive() is None
+    assert sum_up(np.ones(2)).result() == 2
+
+
 def test_a_loop_of_large_temporaries_is_held_back(rt: heddle.Runtime) -> None:
     order, most = np.zeros(1), 0
     alive: list[weakref.ref[Any]] = []

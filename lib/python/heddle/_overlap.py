@@ -14,7 +14,7 @@ _MOST_WORK = 10_000  # NumPy's exact test can take exponential time
 
 def _overlaps(one: NDArray[Any], other: NDArray[Any]) -> bool:
     try:
-        return np.shares_memory(one, other, max_work=_MOST_WORK)
+        return np.shares_memory(one, other, max_work=_MOST_WORK)  # type: ignore[arg-type]
     except np.exceptions.TooHardError:
         return True
 

@@ -1,6 +1,7 @@
 """Bodies that run without the GIL: C, Numba, portable kernels and BLAS."""
 
 import ctypes
+import gc
 import itertools
 import subprocess
 import sys
@@ -51,6 +52,24 @@ def test_a_c_body(library: ctypes.CDLL) -> None:
         with pytest.raises(ValueError, match="dimensions"):
             scale(np.ones((1,) * 12))
     assert x.tolist() == [2, 6] * 3 and z.tolist() == [2 + 1j] * 2
+
+
+def test_a_c_function_that_only_its_task_knows_lives_on(rt: heddle.Runtime) -> None:
+    body, ran = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p), []
+
+    def recording(number: int) -> Any:
+        def record(call: int) -> int:
+            ran.append(number)
+            return 0
+
+        return heddle.native(body(record))(lambda x: None)
+
+    tasks, order = [recording(number) for number in range(3)], np.zeros(1)
+    gc.collect()
+    for each in tasks:
+        each(order)
+    rt.wait()
+    assert ran == [0, 1, 2]
 
 
 def test_native_bodies_run_while_the_gil_is_held(rt: heddle.Runtime) -> None:

@@ -24,6 +24,7 @@ from ._signature import Signature
 
 R = TypeVar("R")
 _ALL_CORES = 2**31 - 1
+_C_FUNCTIONS: dict[int, Any] = {}  # codelets have only their addresses, and are never freed
 _NO_OTHER_BODY = {
     "cuda": None,
     "kernel": None,
@@ -46,10 +47,12 @@ class Hints(TypedDict, total=False):
 
 def _address_of(function: Any) -> int | None:
     """That of a C function, given as a number, by ctypes or by numba.cfunc; None for anything else."""
-    if isinstance(function, ctypes._CFuncPtr):  # type: ignore[attr-defined]
-        return ctypes.cast(function, ctypes.c_void_p).value
-    address = getattr(function, "address", function)
-    return address if isinstance(address, int) else None
+    is_ctypes = isinstance(function, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+    address = ctypes.cast(function, ctypes.c_void_p).value if is_ctypes else getattr(function, "address", function)
+    if not isinstance(address, int):
+        return None
+    _C_FUNCTIONS.setdefault(address, function)
+    return address
 
 
 def _without_gil(function: Any) -> Any:

@@ -130,6 +130,19 @@ def test_a_wrong_decision_names_the_policy() -> None:
         lab.simulate(LAYERED, heddle.Policy)
 
 
+def test_numbers_that_a_networkx_graph_has_in_vain_are_named(recwarn: pytest.WarningsRecorder) -> None:
+    graph = lab.Graph("cholesky:tiles=3").to_networkx()
+    lab.Graph.from_networkx(graph)
+    assert not recwarn
+    graph.add_node("x", seconds=1, weight=2, colour="red")
+    graph.add_edge(next(iter(graph)), "x", size=np.int64(7), comm=0.5)
+    lab.Graph.from_networkx(graph)
+    assert [str(each.message) for each in recwarn] == [
+        "these numbers on the graph's nodes are ignored: 'weight'",
+        "these numbers on the graph's edges are ignored: 'comm', 'size'",
+    ]
+
+
 def test_graphs_from_networkx_and_files(tmp_path: Path) -> None:
     graph = lab.Graph.from_networkx(diamond())
     assert (len(graph), graph.edge_count) == (4, 4)

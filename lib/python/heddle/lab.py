@@ -4,7 +4,9 @@ import concurrent.futures
 import dataclasses
 import functools
 import itertools
+import numbers
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
@@ -25,6 +27,7 @@ Source: TypeAlias = Any  # a Graph, a path, a trace, a generator's name or a Net
 
 _OPTIMAL = "optimal"
 _MOST_GRAPHS = 1_000_000
+_SECONDS, _DELAY = ("seconds", "cost", "weight"), ("delay", "weight")  # the first that is there counts
 
 
 class _Setup(NamedTuple):
@@ -49,6 +52,17 @@ def _first(attributes: Mapping[str, Any], *names: str) -> Any:
     return next((attributes[name] for name in names if name in attributes), None)
 
 
+def _warn_of_ignored(part: str, each: Iterable[Mapping[Any, Any]], one_of: tuple[str, ...], *known: str) -> None:
+    """A number under another name may be a cost."""
+    ignored: set[str] = set()
+    for has in each:
+        used = (next((name for name in one_of if name in has), None), *known)
+        ignored.update(repr(name) for name in has if name not in used and isinstance(has[name], numbers.Real))
+    if ignored:
+        message = f"these numbers on the graph's {part} are ignored: {', '.join(sorted(ignored))}"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+
+
 class Graph:
     """Tasks with costs, and the edges between them. It never changes."""
 
@@ -71,7 +85,7 @@ class Graph:
             raise ValueError("a task graph must be directed")
         processors, tasks = int(graph.graph.get("processors", 0)), []
         for node, has in graph.nodes(data=True):
-            seconds, costs = _first(has, "seconds", "cost", "weight"), has.get("costs")
+            seconds, costs = _first(has, *_SECONDS), has.get("costs")
             if np.ndim(seconds):
                 seconds, costs = None, seconds
             if seconds is None and costs is None and "flops" not in has:
@@ -87,9 +101,11 @@ class Graph:
             tasks.append((str(node), kind, seconds or 0, has.get("flops", 0), costs, *counts))
         index = {node: number for number, node in enumerate(graph)}
         edges = [
-            (index[first], index[then], int(has.get("bytes", 0)), _first(has, "delay", "weight") or 0)
+            (index[first], index[then], int(has.get("bytes", 0)), _first(has, *_DELAY) or 0)
             for first, then, has in graph.edges(data=True)
         ]
+        _warn_of_ignored("nodes", graph.nodes.values(), _SECONDS, "flops", "kind", "input_bytes", "cores", "hidden")
+        _warn_of_ignored("edges", graph.edges.values(), _DELAY, "bytes")
         links = graph.graph.get("links")
         if links is not None and np.shape(links) != (processors, processors):
             raise ValueError(f"links needs a row and a column for each of {processors} processors")

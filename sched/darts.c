@@ -208,12 +208,12 @@ static void help(darts *self, heddle_sched *s, int worker)
 {
     hd_costs_price(&self->costs, s, self->pool.at[0].item);
     double own = self->costs.on[worker].seconds, overtaken_by = 0;
+    if (own == INFINITY)
+        return;
     for (int other = 0; other < self->costs.workers; other++)
         if (is_device(self, other))
             overtaken_by += own / fmax(self->costs.on[other].seconds, 1e-12);
-    bool helps =
-        overtaken_by == 0 || (!self->devices[worker].helping && (double)self->pool.count >= overtaken_by);
-    if (own < INFINITY && helps) {
+    if (overtaken_by == 0 || (!self->devices[worker].helping && (double)self->pool.count >= overtaken_by)) {
         hd_heap_entry top = hd_heap_take(&self->pool, 0);
         self->devices[worker].helping = top.item;
         heddle_place(s, top.item, worker, top.key);

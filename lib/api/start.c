@@ -8,6 +8,7 @@
 #include "workers/simulate.h"
 #include "workers/threads.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -158,7 +159,7 @@ static void trace_energy(hd_runtime *rt)
 {
     for (int worker = 0; rt->trace && worker < rt->machine.worker_count; worker++) {
         double joules = hd_joules(&rt->machine, worker);
-        if (joules >= 0)
+        if (isgreaterequal(joules, 0))
             hd_trace_energy(rt->trace, worker, joules);
     }
 }

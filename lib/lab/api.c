@@ -1,4 +1,5 @@
-/* The public calls. Each checks its arguments, and works in the C locale. */
+/* The public calls. Each checks its arguments, and works in the C locale with no floating-point traps. */
+#include <fenv.h>
 #include <locale.h>
 #include <math.h>
 
@@ -22,14 +23,25 @@ static const heddle_lab_setup *vet(const heddle_lab_setup *setup, bool complete,
     return NULL;
 }
 
-static locale_t enter(void)
+typedef struct settings {
+    locale_t locale;
+    fenv_t arithmetic;
+} settings;
+
+/* Graphs use infinities and NaNs for what cannot run or is not given, and so does the solver. */
+static settings enter(void)
 {
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0)); /* a static object: it cannot fail */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* a static object: it cannot fail */
+    settings users = {.locale = uselocale(plain)};
+    fegetenv(&users.arithmetic);
+    fesetenv(FE_DFL_ENV);
+    return users;
 }
 
-static int leave(locale_t users, int status)
+static int leave(settings users, int status)
 {
-    freelocale(uselocale(users));
+    fesetenv(&users.arithmetic);
+    freelocale(uselocale(users.locale));
     return status;
 }
 
@@ -45,7 +57,7 @@ static int make_graph(heddle_graph **made, const char *source, const heddle_grap
     if (!g)
         return trace_no_memory();
     g->setup = setup;
-    locale_t users = enter();
+    settings users = enter();
     int status = leave(users, parts ? graph_build(g, parts) : graph_load(g, source, setup->seed));
     if (status) {
         heddle_graph_free(g);
@@ -78,7 +90,7 @@ int heddle_graph_sweep(const char *source, size_t most, heddle_sweep **sweep)
         *sweep = NULL;
     if (!vet(NULL, source && sweep, __func__))
         return HEDDLE_BAD_ARGUMENT;
-    locale_t users = enter();
+    settings users = enter();
     return leave(users, sweep_expand(source, most, sweep));
 }
 
@@ -98,7 +110,7 @@ int heddle_graph_write(const heddle_graph *g, const char *path, enum heddle_grap
         return GRAPH_ERROR("there is no format %d for graphs", format);
     if (graph_admit_processors(processors))
         return HEDDLE_BAD_ARGUMENT;
-    locale_t users = enter();
+    settings users = enter();
     return leave(users, graph_write(g, path, format == HEDDLE_GRAPH_DOT, processors, setup));
 }
 
@@ -150,7 +162,7 @@ int heddle_simulate(const heddle_graph *g, const heddle_lab_setup *setup, heddle
     if (!(setup = vet(setup, g && result, __func__)))
         return HEDDLE_BAD_ARGUMENT;
     trial_outcome outcome;
-    locale_t users = enter();
+    settings users = enter();
     return give_result(g, &outcome, leave(users, trial_simulate(g, setup, TRIAL_TRACED, &outcome)), result);
 }
 
@@ -163,7 +175,7 @@ typedef struct simulation {
 
 static int close_simulation(simulation *s, int status, heddle_result **result)
 {
-    locale_t users = enter();
+    settings users = enter();
     status = leave(users, trial_close(s->t, status));
     if (result)
         status = give_result(s->g, &s->outcome, status, result);
@@ -182,7 +194,7 @@ int heddle_simulation_open(const heddle_graph *g, const heddle_lab_setup *setup,
     if (!s)
         return trace_no_memory();
     s->g = g;
-    locale_t users = enter();
+    settings users = enter();
     int status = leave(users, trial_open(&s->t, g, setup, TRIAL_TRACED, &s->outcome));
     if (status)
         return close_simulation(s, status, NULL);
@@ -210,7 +222,7 @@ int heddle_find_optimum(const heddle_graph *g, const heddle_lab_setup *setup, do
         return GRAPH_ERROR("the search for an optimum needs a number of seconds above 0, not %g", seconds);
 #ifdef HAVE_SOLVER
     trial_outcome outcome;
-    locale_t users = enter();
+    settings users = enter();
     return give_result(g, &outcome, leave(users, optimal_simulate(g, setup, seconds, &outcome)), result);
 #else
     (void)setup;
@@ -223,7 +235,7 @@ int heddle_lab_check(const heddle_graph *g, const heddle_lab_setup *setup)
 {
     if (!(setup = vet(setup, true, __func__)))
         return HEDDLE_BAD_ARGUMENT;
-    locale_t users = enter();
+    settings users = enter();
     return leave(users, trial_check(g, setup));
 }
 

@@ -56,7 +56,7 @@ static hd_meters *open_meters(const hd_machine *machine)
                                .watts = hd_rapl_watts(meters->packages) / host_cores(&machine->topology)};
         else
             meters->workers[w] = meter_of_device(machine, meters, w);
-        meters->rated &= meters->workers[w].watts > 0;
+        meters->rated &= isgreater(meters->workers[w].watts, 0);
     }
     return meters;
 }

@@ -49,7 +49,7 @@ static double catch_up(hd_rapl *rapl)
 {
     for (package *p = rapl->packages.at; p < rapl->packages.at + rapl->packages.count; p++) {
         double count = read_number(p->folder, "energy_uj");
-        rapl->joules += (count - p->count + (count < p->count ? p->range : 0)) / 1e6;
+        rapl->joules += (count - p->count + (isless(count, p->count) ? p->range : 0)) / 1e6;
         p->count = count;
     }
     return rapl->joules;

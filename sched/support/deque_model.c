@@ -64,7 +64,7 @@ static hd_dm_job choose(hd_dm *dm, heddle_sched *s, heddle_job *job, double now,
         const hd_price *seat = &dm->costs.on[worker];
         const hd_dm_queue *queue = &dm->queues[worker];
         double drained = queue->waiting + (queue->busy_until > now ? queue->busy_until - now : 0);
-        if (!(dm->alpha * (drained + seat->seconds) <= best_score))
+        if (seat->seconds == INFINITY || dm->alpha * (drained + seat->seconds) > best_score)
             continue;
         double *fetch = &dm->fetch_seconds[seat->memory];
         if (*fetch < 0)

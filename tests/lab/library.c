@@ -1,4 +1,5 @@
 /* libheddle-lab, as a program sees it. */
+#include <fenv.h>
 #include <heddle/lab.h>
 #include <heddle/policy.h>
 #include <heddle/sim.h>
@@ -380,8 +381,27 @@ START_TEST(the_program_decides_for_a_simulation_in_steps)
 }
 END_TEST
 
+START_TEST(a_program_keeps_its_floating_point_traps)
+{
+    const heddle_graph_task tasks[] = {{.costs = (double[]){INFINITY, 0, 4}},
+                                       {.costs = (double[]){INFINITY, 0, 2}}};
+    feclearexcept(FE_ALL_EXCEPT);
+    feenableexcept(FE_INVALID | FE_DIVBYZERO);
+    int traps = fegetexcept();
+    heddle_graph *g;
+    assert_ok(heddle_graph_build(
+        &g, &(heddle_graph_parts)HEDDLE_GRAPH_PARTS(.tasks = tasks, .task_count = 2, .processors = 3), NULL));
+    heddle_result figures = figures_of(g, SETUP(.policy = "heft"));
+    ck_assert_double_eq(figures.makespan, 0);
+    ck_assert_int_eq(fegetexcept(), traps);
+    ck_assert_int_eq(fetestexcept(FE_INVALID | FE_DIVBYZERO), 0);
+    heddle_graph_free(g);
+}
+END_TEST
+
 DEFINE_SUITE("library", ONCE(the_program_decides_for_a_simulation_in_steps),
-             ONCE(a_sweep_lists_every_combination), ONCE(a_built_graph_runs_on_its_own_network),
+             ONCE(a_program_keeps_its_floating_point_traps), ONCE(a_sweep_lists_every_combination),
+             ONCE(a_built_graph_runs_on_its_own_network),
              TIMES(a_graph_that_is_split_and_built_again_gives_the_same_schedule, 2),
              ONCE(what_no_graph_may_hold_is_refused), ONCE(the_programs_own_policy_runs_and_is_timed),
              TIMES(the_peak_is_the_most_data_alive_at_any_start, 8),

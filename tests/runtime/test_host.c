@@ -3,6 +3,9 @@
 #include "fixture.h"
 
 #include <dirent.h>
+#include <fenv.h>
+#include <heddle/sim.h>
+#include <math.h>
 #include <sched.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -252,7 +255,40 @@ START_TEST(a_sleeping_task_leaves_the_cores_idle)
 }
 END_TEST
 
+/* As `gfortran -ffpe-trap` has it. Where the processor cannot trap, the flags still tell. */
+static void run_with_traps(int round, const char *policy)
+{
+    enum { FAULTS = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW };
+    char trace[] = "/tmp/heddle-traps-XXXXXX", options[128];
+    close(mkstemp(trace));
+    snprintf(options, sizeof options, "policy=%s trace=%s", policy, trace);
+    feclearexcept(FAULTS);
+    feenableexcept(FAULTS);
+    start_either(round, 2, 1, options);
+    int64_t sum = 0;
+    heddle_data data = scalar(&sum);
+    for (int i = 0; i < 6; i++)
+        SUBMIT(&add, heddle_update(data), heddle_int(1), i % 2 ? on_cpu() : on_device(0));
+    for (int i = 0; i < 6; i++)
+        SUBMIT(&nothing, on_device(0));
+    assert_ok(heddle_wait(rt));
+    ck_assert(!isless(heddle_joules(rt, HEDDLE_ALL), 0));
+    stop();
+    unlink(trace);
+    ck_assert_int_eq(sum, 6);
+    ck_assert_int_eq(fetestexcept(FAULTS), 0);
+}
+
+START_TEST(a_program_may_trap_floating_point_faults)
+{
+    for (int i = 0; i < policy_count(); i++)
+        run_with_traps(_i, policy_name(i));
+    run_with_traps(_i, "dmda:alpha=0");
+}
+END_TEST
+
 DEFINE_SUITE("host", TIMES(workers_stay_inside_the_affinity_mask, 2),
+             TIMES(a_program_may_trap_floating_point_faults, 2),
              ONCE(bound_workers_have_a_core_each_and_the_caller_stays_free),
              TIMES(workers_are_bound_only_when_they_fill_the_share, 4),
              TIMES(cores_and_numa_nodes_follow_the_topology, LENGTH(machines)),

@@ -60,6 +60,9 @@ module heddle
         integer(c_intptr_t) :: padded(3), from(3), to(3), by(3)
     end type
 
+    ! An empty array may have no address, and its pointer needs one to be associated.
+    complex(c_double_complex), target, private :: no_elements
+
     type, bind(c) :: heddle_arg
         integer(c_int32_t) :: tag = 0, reserved = 0
         integer(c_int64_t) :: words(2) = 0

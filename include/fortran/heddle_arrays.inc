@@ -24,13 +24,17 @@ recursive type(section) function section_of(tensor, bits, dimensions) result(s)
     integer(c_intptr_t) :: extent(heddle_max_dims), stride(3), reach(3), pitch(3)
     integer :: d
     extent = merge(tensor%extent, 1_c_size_t, [(d <= tensor%dims, d = 1, heddle_max_dims)])
+    s%fits = tensor%element_size == bits / 8 .and. all(extent(dimensions + 1:) == 1)
+    if (any(extent == 0)) then
+        s = section(s%fits, c_loc(no_elements), padded=max(extent(:3), 1_c_intptr_t), from=1, to=extent(:3), by=1)
+        return
+    end if
     stride = merge(tensor%stride(:3), 0_c_intptr_t, extent(:3) > 1)
-    reach = abs(stride) * max(extent(:3) - 1, 0_c_intptr_t)
+    reach = abs(stride) * (extent(:3) - 1)
     pitch = [1_c_intptr_t, common_factor(abs(stride(2)), abs(stride(3))), abs(stride(3))]
     if (pitch(2) == 0) pitch(2) = reach(1) + 1
     if (pitch(3) == 0) pitch(3) = reach(2) + pitch(2)
-    s%fits = c_associated(tensor%ptr) .and. tensor%element_size == bits / 8 .and. &
-             all(extent(dimensions + 1:) == 1) .and. (all(reach(:2) < pitch(2:)) .or. any(extent == 0))
+    s%fits = s%fits .and. c_associated(tensor%ptr) .and. all(reach(:2) < pitch(2:))
     s%padded = [pitch(2:) / pitch(:2), extent(3)]
     s%by = merge(stride / pitch, 1_c_intptr_t, stride /= 0)
     s%from = 1 + merge(reach / pitch, 0_c_intptr_t, stride < 0)

@@ -28,6 +28,15 @@ contains
         empty_cpu = heddle_resize(call, 0, [0])
     end function
 
+    recursive integer(c_int) function has_shape_cpu(call) bind(c)
+        type(c_ptr), value :: call
+        integer(c_int32_t), pointer :: part(:, :)
+        call heddle_array_of(call, 0, part)
+        has_shape_cpu = heddle_failed
+        if (.not. associated(part)) return
+        if (all(shape(part) == [heddle_int_of(call, 1), heddle_int_of(call, 2)])) has_shape_cpu = 0
+    end function
+
     recursive integer(c_int) function set_cpu(call) bind(c)
         type(c_ptr), value :: call
         type(heddle_view) :: view
@@ -88,6 +97,7 @@ program binding_data
     call expect(heddle_start(rt, 'cpus=1 cuda=0 opencl=0 models=off') == 0, 'start')
     call test_slices()
     call test_resizing()
+    call test_empty_arrays()
     call test_objects()
     call expect(heddle_stop(rt) == 0, 'stop')
     call expect(live_objects == 0, 'objects are destroyed')
@@ -148,6 +158,26 @@ contains
         call expect(all(items == [1, 2, 3, 4, 5]), 'and kept its elements')
         call expect(heddle_release(rt, list) == 0, 'release')
         call expect(heddle_unregister(rt, list) == 0, 'unregister')
+    end subroutine
+
+    subroutine test_empty_arrays()
+        type(heddle_codelet), target :: empty, has_shape
+        integer(c_int32_t), allocatable, target :: no_rows(:, :)
+        type(heddle_tensor) :: tensor
+        type(heddle_data) :: resized, registered
+        call heddle_define(empty, 'empty', cpu=empty_cpu)
+        call heddle_define(has_shape, 'has shape', cpu=has_shape_cpu)
+        tensor = heddle_tensor(element_size=4, dims=2, flags=heddle_resizable)
+        tensor%extent(:2) = [3, 0]
+        resized = heddle_register_tensor(rt, heddle_host, tensor)
+        allocate(no_rows(0, 4))
+        registered = heddle_array(rt, no_rows)
+        call expect(heddle_submit(rt, has_shape, [heddle_write(resized), heddle_int([3, 0])]) == 0, 'submit')
+        call expect(heddle_submit(rt, empty, [heddle_write(resized)]) == 0, 'submit')
+        call expect(heddle_submit(rt, has_shape, [heddle_read(resized), heddle_int([0, 1])]) == 0, 'submit')
+        call expect(heddle_submit(rt, has_shape, [heddle_read(registered), heddle_int([0, 4])]) == 0, 'submit')
+        call expect(heddle_wait(rt) == 0, 'an empty array has a pointer of its shape')
+        call expect(heddle_unregister(rt, registered) == 0, 'unregister')
     end subroutine
 
     subroutine test_objects()

@@ -79,6 +79,15 @@ static void initialise(hd_sp_handle *handle, hd_sp_handle *target)
     run(handle->reduction.initialise, handle->reduction.initialise_arg, target, NULL);
 }
 
+static void complete(hd_sp_handle *handle);
+
+static void initialise_children(const hd_sp_plan *plan)
+{
+    for (unsigned i = 0; i < plan->count; i++)
+        if (plan->children[i]->reduction.initialise)
+            complete(plan->children[i]);
+}
+
 /* StarPU reads a parent of which only some children were written. The rest are initialised, or undefined. */
 static void complete(hd_sp_handle *handle)
 {
@@ -88,10 +97,8 @@ static void complete(hd_sp_handle *handle)
         initialise(handle, handle);
     if (handle->value == HD_SP_WHOLE_VALUE)
         return;
-    hd_sp_plan *plan = handle->written;
-    for (unsigned i = 0; plan && !plan->aliased && i < plan->count; i++)
-        if (plan->children[i]->reduction.initialise)
-            complete(plan->children[i]);
+    if (handle->written && !handle->written->aliased)
+        initialise_children(handle->written);
     hd_sp_handle *whole = handle;
     while (whole->is_slice)
         whole = hd_sp_parent(whole);
@@ -106,50 +113,85 @@ static bool forgets_when_idle(const hd_sp_handle *handle)
     return hd_sp.has_devices && !handle->is_slice;
 }
 
-/* Aliased children lie in the parent's host memory, so a task there that names them all moves the value. It
- * writes them either way, since their readers must not overlap the parent's writers. */
-static void switch_plan(hd_sp_plan *plan, bool splits)
+/* Aliased children lie in the parent's host memory, so a task there that names them all moves the value. */
+static void join(hd_sp_plan *plan, heddle_arg of_parent, heddle_arg (*of_child)(heddle_data))
 {
-    hd_sp_handle *parent = plan->parent;
     heddle_arg *args = hd_sp_resize(NULL, (plan->count + 1) * sizeof *args);
-    bool is_blank = splits && parent->value == HD_SP_NO_VALUE;
-    if (splits && !is_blank)
-        complete(parent);
-    args[0] = (is_blank || (!splits && forgets_when_idle(parent)) ? heddle_write
-                                                                  : heddle_update)(hd_sp_datum(parent));
+    args[0] = of_parent;
     for (unsigned i = 0; i < plan->count; i++)
-        args[i + 1] = (splits ? heddle_write : heddle_update)(hd_sp_datum(plan->children[i]));
+        args[i + 1] = of_child(hd_sp_datum(plan->children[i]));
     hd_sp_check(heddle_submit(hd_sp.rt, &on_host, args, plan->count + 1));
     free(args);
-    for (unsigned i = 0; i < (splits ? 1 : plan->count); i++) {
-        hd_sp_handle *idle = splits ? parent : plan->children[i];
-        if (forgets_when_idle(idle))
-            hd_sp_check(heddle_discard(hd_sp.rt, idle->data));
-    }
-    parent->active = splits ? plan : NULL;
 }
 
-static void gather(hd_sp_handle *handle, const hd_sp_plan *except)
+static void forget(const hd_sp_handle *idle)
 {
+    if (forgets_when_idle(idle))
+        hd_sp_check(heddle_discard(hd_sp.rt, idle->data));
+}
+
+/* Gives the children the value. If they are to be written, the parent's readers end first. */
+static void open_plan(hd_sp_plan *plan, bool writes)
+{
+    hd_sp_handle *parent = plan->parent;
+    bool is_blank = parent->value == HD_SP_NO_VALUE;
+    if (!is_blank)
+        complete(parent);
+    heddle_data whole = hd_sp_datum(parent);
+    join(plan,
+         (is_blank ? heddle_write
+          : writes ? heddle_update
+                   : heddle_read)(whole),
+         plan->is_open ? heddle_read : heddle_write);
+    plan->is_open = true;
+    if (writes) {
+        forget(parent);
+        parent->active = plan;
+    }
+}
+
+/* Gives the parent the value. If it is to be written, the children's readers end first, and they lose it. */
+static void collect_plan(hd_sp_plan *plan, bool writes)
+{
+    hd_sp_handle *parent = plan->parent;
+    if (parent->value == HD_SP_PART_VALUE && parent->active == plan)
+        initialise_children(plan);
+    join(plan, (forgets_when_idle(parent) ? heddle_write : heddle_update)(hd_sp_datum(parent)),
+         writes ? heddle_update : heddle_read);
+    for (unsigned i = 0; writes && i < plan->count; i++)
+        forget(plan->children[i]);
+    plan->is_open = !writes;
+    parent->active = NULL;
+}
+
+static void gather(hd_sp_handle *handle, const hd_sp_plan *except, bool writes)
+{
+    if (!hd_load(handle->root->detours, relaxed))
+        return;
+    writes |= handle->value == HD_SP_NO_VALUE; /* it may be initialised */
     for (hd_sp_plan *plan = handle->plans; plan; plan = plan->next) {
-        if (plan == except || (plan->aliased && plan != handle->active))
+        if (plan == except || (plan->aliased && !(writes ? plan->is_open : plan == handle->active)))
             continue;
         for (unsigned i = 0; i < plan->count; i++)
-            gather(plan->children[i], NULL);
+            gather(plan->children[i], NULL, writes);
         if (plan->aliased)
-            switch_plan(plan, false);
+            collect_plan(plan, writes);
     }
 }
 
-static void reach(hd_sp_handle *handle)
+static void reach(hd_sp_handle *handle, bool writes)
 {
     hd_sp_plan *plan = handle->plan;
     if (!plan)
         return;
-    reach(plan->parent);
-    gather(plan->parent, plan);
-    if (plan->aliased && plan->parent->active != plan)
-        switch_plan(plan, true);
+    hd_sp_handle *parent = plan->parent;
+    reach(parent, writes);
+    gather(parent, plan, writes);
+    /* Only the plan that was written knows which elements still need their first value. */
+    if (parent->value == HD_SP_PART_VALUE && parent->written != plan && parent->reduction.initialise)
+        complete(parent);
+    if (plan->aliased && (writes ? parent->active != plan : !plan->is_open))
+        open_plan(plan, writes);
 }
 
 static void write_through(hd_sp_handle *handle)
@@ -172,8 +214,8 @@ static void close_reduction(hd_sp_handle *handle)
         for (size_t i = 0; i + step < used; i += 2 * step)
             run(reduction->combine, reduction->combine_arg, reduction->partials[i],
                 reduction->partials[i + step]);
-    reach(handle);
-    gather(handle, NULL);
+    reach(handle, true);
+    gather(handle, NULL, true);
     complete(handle);
     run(reduction->combine, reduction->combine_arg, handle, reduction->partials[0]);
     write_through(handle);
@@ -237,13 +279,31 @@ static heddle_arg scratch(hd_sp_handle *handle)
     return heddle_scratch(data);
 }
 
+static void settle(hd_sp_handle *handle, bool writes)
+{
+    close_reductions(handle, NULL);
+    writes |= handle->value == HD_SP_NO_VALUE; /* it may be initialised */
+    reach(handle, writes);
+    gather(handle, NULL, writes);
+}
+
 void hd_sp_settle(hd_sp_handle *handle)
 {
-    if (!hd_load(handle->root->detours, relaxed))
-        return;
-    close_reductions(handle, NULL);
-    reach(handle);
-    gather(handle, NULL);
+    settle(handle, true);
+}
+
+bool hd_sp_is_settled(const hd_sp_handle *handle, int mode)
+{
+    if (mode & (STARPU_SCRATCH | STARPU_REDUX))
+        return true;
+    for (const hd_sp_plan *from = NULL; handle; from = handle->plan, handle = hd_sp_parent(handle))
+        for (const hd_sp_plan *plan = handle->plans; plan; plan = plan->next) {
+            bool is_active = plan == handle->active;
+            if (plan->aliased && (plan == from ? !(mode & STARPU_W ? is_active : plan->is_open)
+                                               : (mode & STARPU_W ? plan->is_open : is_active)))
+                return false;
+        }
+    return true;
 }
 
 heddle_arg hd_sp_access(hd_sp_handle *handle, int mode, bool keeps)
@@ -254,7 +314,7 @@ heddle_arg hd_sp_access(hd_sp_handle *handle, int mode, bool keeps)
         hd_sp_end_sharing(handle->root);
     if (mode & STARPU_REDUX)
         return contribute(handle);
-    hd_sp_settle(handle);
+    settle(handle, mode & STARPU_W);
     hd_sp_datum(handle);
     if (!(mode & STARPU_R) && mode & STARPU_W &&
         (handle->value == HD_SP_NO_VALUE || (!keeps && handle->value == HD_SP_PART_VALUE)))
@@ -286,7 +346,7 @@ void hd_sp_invalidate(hd_sp_handle *handle)
 
 void hd_sp_write_back(hd_sp_handle *handle)
 {
-    hd_sp_settle(handle);
+    settle(handle, false);
     if (handle->home != HEDDLE_HOST || !hd_sp.has_devices)
         return;
     if (handle->value == HD_SP_WHOLE_VALUE)

@@ -42,8 +42,10 @@ void hd_sp_accessed(hd_sp_handle *handle, int mode);
 /* Its read-only copy, or what it is one of, is no longer offered to starpu_data_dup_ro(). */
 void hd_sp_end_sharing(hd_sp_handle *handle);
 
-/* Makes a handle's own datum the one that has its value. */
+/* Makes a handle's own datum the only one that has its value. */
 void hd_sp_settle(hd_sp_handle *handle);
+/* Whether an access is still good, after those of its task's other buffers. */
+bool hd_sp_is_settled(const hd_sp_handle *handle, int mode);
 void hd_sp_invalidate(hd_sp_handle *handle);
 
 /* Brings what value it has to its home, if that is on the host. */

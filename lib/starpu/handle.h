@@ -19,6 +19,7 @@ typedef struct hd_sp_plan {
     struct hd_sp_plan *next; /* of the same parent */
     hd_sp_handle *parent;
     bool aliased;
+    bool is_open; /* its aliased children have the value; so may other plans, unless one is `active` */
     unsigned count;
     hd_sp_handle *children[];
 } hd_sp_plan;
@@ -56,7 +57,7 @@ struct _starpu_data_state {
     enum hd_sp_value value;
     hd_sp_plan *plan, *plans; /* that it is a child in; that cut it */
     hd_sp_plan *partition;    /* the one from starpu_data_partition() */
-    hd_sp_plan *active;       /* the aliased one whose children now have the value */
+    hd_sp_plan *active;       /* the aliased one whose children alone have the value */
     hd_sp_plan *written;      /* the one whose child was last written */
     hd_sp_queue queue;
     hd_sp_reduction reduction;

@@ -111,8 +111,13 @@ static void issue_slowly(void *user)
             (struct starpu_data_descr){STARPU_TASK_GET_HANDLE(s->task, i), STARPU_TASK_GET_MODE(s->task, i)};
         s->args[1 + i] = hd_sp_access(uses[i].handle, uses[i].mode, keeps(s));
     }
-    for (unsigned i = 0; i < buffers; i++)
+    for (unsigned i = 0; i < buffers; i++) {
+        if (!hd_sp_is_settled(uses[i].handle, uses[i].mode))
+            hd_sp_die(
+                "a task writes a part of datum '%s', and also names its parent or a child of another plan",
+                hd_sp_name_of(uses[i].handle->root));
         holds |= acquire_fixed(s, i);
+    }
     if (holds) {
         hd_sp_job *job = s->task->starpu_private;
         s->args[count++] = heddle_after(job->granted);

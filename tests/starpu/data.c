@@ -152,6 +152,63 @@ START_TEST(children_that_were_never_written_are_initialised)
 }
 END_TEST
 
+static void plan_halves(starpu_data_handle_t x, bool is_own, unsigned dim, starpu_data_handle_t *halves)
+{
+    struct starpu_data_filter filter = {is_own ? cut_tile
+                                        : dim  ? starpu_matrix_filter_vertical_block
+                                               : starpu_matrix_filter_block,
+                                        2, .filter_arg = dim};
+    starpu_data_partition_plan(x, &filter, halves);
+}
+
+static void set_seven(void **buffers, void *unused)
+{
+    tile t = tile_of(buffers[0]);
+    (void)unused;
+    for (uint32_t i = 0; i < t.rows * t.cols; i++)
+        ((int64_t *)(t.base + t.offset))[i % t.rows + i / t.rows * t.ld] = 7;
+}
+
+START_TEST(what_one_plan_left_unwritten_is_initialised_for_the_others)
+{
+    static struct starpu_codelet seven = {.cpu_funcs = {set_seven}, .nbuffers = 1, .modes = {STARPU_W}};
+    int64_t sum = 0;
+    starpu_data_handle_t rows[2], cols[2];
+    START();
+    starpu_data_handle_t x = integers(_i % 2, NULL, 2, 2, 2), total = integers(false, &sum, 1, 1, 1);
+    plan_halves(x, _i % 2, 0, rows);
+    plan_halves(x, _i % 2, 1, cols);
+    starpu_data_set_reduction_methods(x, &combine, &seven);
+    INSERT(&set, STARPU_W, rows[0], VALUE(int, 1));
+    if (_i / 2)
+        INSERT(&set, STARPU_W, cols[0], VALUE(int, 100));
+    INSERT(&add, STARPU_RW, total, STARPU_R, x);
+    ck_assert_int_eq(first_of(total), _i / 2 ? 208 : 16);
+    starpu_data_unregister(x);
+    starpu_data_unregister(total);
+    starpu_shutdown();
+}
+END_TEST
+
+START_TEST(a_parent_and_its_plans_may_be_read_at_once)
+{
+    int64_t home[] = {1, 2, 4, 8}, sum = 0;
+    starpu_data_handle_t rows[2], cols[2];
+    START();
+    starpu_data_handle_t x = integers(_i, home, 2, 2, 2), total = integers(false, &sum, 1, 1, 1);
+    plan_halves(x, _i, 0, rows);
+    plan_halves(x, _i, 1, cols);
+    INSERT(&add, STARPU_RW, rows[1], VALUE(int, 10), ON_DEVICE);
+    starpu_data_acquire(rows[0], STARPU_R);
+    INSERT(&add, STARPU_RW, total, STARPU_R, rows[1], STARPU_R, cols[1], STARPU_R, x, ON_DEVICE);
+    ck_assert_int_eq(first_of(total), 30 + 22 + 35);
+    starpu_data_release(rows[0]);
+    starpu_data_unregister(x);
+    starpu_data_unregister(total);
+    starpu_shutdown();
+}
+END_TEST
+
 static void nothing(void **buffers, void *arg)
 {
     (void)buffers, (void)arg;
@@ -628,9 +685,18 @@ static void release_twice(void)
     starpu_data_release(x);
 }
 
+static void write_a_child_and_read_its_parent(void)
+{
+    starpu_data_handle_t x = integers(true, (int64_t[2]){0}, 2, 1, 2), rows[2];
+    plan_halves(x, true, 0, rows);
+    starpu_task_insert(&add, STARPU_RW, rows[0], STARPU_R, x, 0);
+}
+
 START_TEST(misuse_ends_the_process_by_name)
 {
     assert_dies(read_what_was_never_written, "datum 'blank' is read, but it was never written");
+    assert_dies(write_a_child_and_read_its_parent,
+                "writes a part of datum 'tile', and also names its parent");
     assert_dies(release_twice, "datum 'tile' is released, and is not acquired");
 }
 END_TEST
@@ -642,6 +708,8 @@ DEFINE_SUITE(
     ONCE(shadows_overlap_and_uneven_parts_cover_the_whole),
     ONCE(a_plane_can_be_picked_from_an_array_of_five_dimensions),
     TIMES(children_that_were_never_written_are_initialised, 2),
+    TIMES(what_one_plan_left_unwritten_is_initialised_for_the_others, 4),
+    TIMES(a_parent_and_its_plans_may_be_read_at_once, 2),
     ONCE(a_sparse_matrix_is_cut_by_rows_and_copied_through_a_device),
     ONCE(every_form_of_acquire_takes_its_turn),
     TIMES(a_home_or_a_replica_may_be_the_programs_memory_on_a_device, 2),

@@ -90,25 +90,29 @@ static void check(const family *f, const part *p)
     ck_assert(is_right);
 }
 
-static void submit_task(family *f, const part *x, const family *g, const part *y)
+/* The two inputs are often of different plans. */
+static void submit_task(family *f, const part *x, const family *g)
 {
+    const part *y = &g->parts[below((unsigned)g->count)], *z = &g->parts[below((unsigned)g->count)];
     static const int modes[] = {STARPU_W, STARPU_RW, STARPU_RW, STARPU_RW | STARPU_COMMUTE, STARPU_REDUX};
     int mode = modes[below(5)], k = (int)below(100);
     uint64_t sum = (uint64_t)k, factor = mode == STARPU_W ? 0 : mode == STARPU_RW ? 3 : 1;
     EACH(place, y)
+    sum += g->expected[place];
+    EACH(place, z)
     sum += g->expected[place];
     EACH(place, x)
     f->expected[place] = factor * f->expected[place] + sum;
     struct starpu_codelet *codelet = !factor ? &set : factor == 1 ? &add : &mix;
     int worker = below(2) ? -1 : (int)below(starpu_worker_get_count());
     if (below(8)) {
-        INSERT(codelet, mode, x->handle, STARPU_R, y->handle, VALUE(int, k), STARPU_EXECUTE_ON_WORKER,
-               worker);
+        INSERT(codelet, mode, x->handle, STARPU_R, y->handle, STARPU_R, z->handle, VALUE(int, k),
+               STARPU_EXECUTE_ON_WORKER, worker);
         return;
     }
     starpu_tag_declare_deps(next_tag + 1, 1, next_tag); /* later tasks on its data must not overtake it */
-    INSERT(codelet, mode, x->handle, STARPU_R, y->handle, VALUE(int, k), STARPU_EXECUTE_ON_WORKER, worker,
-           STARPU_TAG, next_tag + 1);
+    INSERT(codelet, mode, x->handle, STARPU_R, y->handle, STARPU_R, z->handle, VALUE(int, k),
+           STARPU_EXECUTE_ON_WORKER, worker, STARPU_TAG, next_tag + 1);
     next_tag += 2;
 }
 
@@ -127,7 +131,7 @@ static void step(void)
     } else if (sort == 3) {
         open_gates();
     } else {
-        submit_task(f, x, g, &g->parts[below((unsigned)g->count)]);
+        submit_task(f, x, g);
     }
 }
 

@@ -2,6 +2,9 @@
 !
 ! Names and contracts are those of heddle.h, and arguments, tiles and workers count from 0 as they do there.
 ! A runtime or a call is a type(c_ptr). Only what differs from C is described here.
+!
+! A dummy argument whose type may hold an address is a `target`. gfortran otherwise assumes that the callee keeps no
+! such address, and optimises away what tasks write there. Every procedure is `recursive`, since threads share it.
 module heddle
     use, intrinsic :: iso_c_binding
     implicit none
@@ -152,7 +155,7 @@ module heddle
         integer(c_int) function heddle_c_submit(rt, codelet, args, count) bind(c)
             import
             type(c_ptr), value :: rt, codelet
-            type(heddle_arg), intent(in) :: args(*)
+            type(heddle_arg), target, intent(in) :: args(*)
             integer(c_size_t), value :: count
         end function
         integer(c_size_t) function heddle_sizer(object) bind(c)
@@ -235,7 +238,7 @@ contains
     end function
 
     ! The arguments after `options` are those fields of C's heddle_setup.
-    integer(c_int) function heddle_start(rt, options, worker_start, worker_stop, user)
+    recursive integer(c_int) function heddle_start(rt, options, worker_start, worker_stop, user)
         type(c_ptr), intent(out) :: rt
         character(*), intent(in), optional :: options
         procedure(heddle_start_hook), optional :: worker_start
@@ -247,7 +250,7 @@ contains
             integer(c_int) function c_start_with(rt, setup) bind(c, name='heddle_start_with')
                 import
                 type(c_ptr), intent(out) :: rt
-                type(c_setup), intent(in) :: setup
+                type(c_setup), target, intent(in) :: setup
             end function
         end interface
         setup = c_setup(size=c_sizeof(setup), user=or_null(user))
@@ -321,7 +324,7 @@ contains
 
     ! Codelets and submission
 
-    subroutine heddle_define(codelet, name, cpu, cuda, opencl, flags, flops, alternative)
+    recursive subroutine heddle_define(codelet, name, cpu, cuda, opencl, flags, flops, alternative)
         type(heddle_codelet), target, intent(out) :: codelet
         character(*), intent(in) :: name
         procedure(heddle_body), optional :: cpu, cuda, opencl
@@ -343,7 +346,7 @@ contains
         procedure(heddle_c_submit) :: submit
         type(c_ptr), intent(in) :: rt
         type(heddle_codelet), target, intent(in) :: codelet
-        type(heddle_arg), intent(in) :: args(:)
+        type(heddle_arg), target, intent(in) :: args(:)
         character(*), intent(in), optional :: label
         type(heddle_task), target, intent(inout), optional :: task
         character(kind=c_char), allocatable, target :: text(:)
@@ -361,7 +364,7 @@ contains
     recursive integer(c_int) function heddle_submit(rt, codelet, args, label, task)
         type(c_ptr), intent(in) :: rt
         type(heddle_codelet), target, intent(in) :: codelet
-        type(heddle_arg), intent(in) :: args(:)
+        type(heddle_arg), target, intent(in) :: args(:)
         character(*), intent(in), optional :: label
         type(heddle_task), target, intent(out), optional :: task
         procedure(heddle_c_submit), bind(c, name='heddle_submit') :: c_submit
@@ -371,7 +374,7 @@ contains
     recursive integer(c_int) function heddle_try_submit(rt, codelet, args, label, task)
         type(c_ptr), intent(in) :: rt
         type(heddle_codelet), target, intent(in) :: codelet
-        type(heddle_arg), intent(in) :: args(:)
+        type(heddle_arg), target, intent(in) :: args(:)
         character(*), intent(in), optional :: label
         type(heddle_task), target, intent(out), optional :: task
         procedure(heddle_c_submit), bind(c, name='heddle_try_submit') :: c_try_submit
@@ -434,12 +437,12 @@ contains
 
     recursive integer(c_int) function heddle_replay(rt, region, values)
         type(c_ptr), intent(in) :: rt, region
-        type(heddle_arg), intent(in), optional :: values(:)
+        type(heddle_arg), target, intent(in), optional :: values(:)
         interface
             integer(c_int) function c_replay(rt, region, values, count) bind(c, name='heddle_replay')
                 import
                 type(c_ptr), value :: rt, region
-                type(heddle_arg), intent(in), optional :: values(*)
+                type(heddle_arg), target, intent(in), optional :: values(*)
                 integer(c_size_t), value :: count
             end function
         end interface

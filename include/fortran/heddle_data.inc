@@ -102,7 +102,7 @@ recursive integer(c_int) function heddle_set_initialiser(rt, data, codelet)
     heddle_set_initialiser = c_set_initialiser(rt, data, address)
 end function
 
-subroutine heddle_define_layout(layout, name, packed_size, pack, unpack, create, destroy, copy)
+recursive subroutine heddle_define_layout(layout, name, packed_size, pack, unpack, create, destroy, copy)
     type(heddle_layout), target, intent(out) :: layout
     character(*), intent(in) :: name
     procedure(heddle_sizer) :: packed_size

@@ -58,13 +58,13 @@ interface
         import
         type(c_ptr), value :: rt
         integer(c_int), value :: memory
-        type(heddle_tensor), intent(in) :: home
+        type(heddle_tensor), target, intent(in) :: home
     end function
     type(heddle_data) function heddle_alias(rt, memory, home) bind(c)
         import
         type(c_ptr), value :: rt
         integer(c_int), value :: memory
-        type(heddle_tensor), intent(in) :: home
+        type(heddle_tensor), target, intent(in) :: home
     end function
     integer(c_int) function heddle_describe_tensor(rt, data, home) bind(c)
         import

@@ -2,8 +2,8 @@
 
 ! The kernel `name` is in the text `source`, or else in `file`, and devices compile it. No Fortran compiler
 ! can, so CPU workers run it only if `cpu` gives them a body. The rest are the fields of C's heddle_kernel.
-integer(c_int) function heddle_kernel_create(rt, codelet, name, source, file, cpu, flops, options, launch, group, &
-                                             range) result(status)
+recursive integer(c_int) function heddle_kernel_create(rt, codelet, name, source, file, cpu, flops, options, launch, &
+                                                       group, range) result(status)
     type(c_ptr), intent(in) :: rt
     type(heddle_codelet), intent(out) :: codelet
     character(*), intent(in) :: name
@@ -67,12 +67,12 @@ end function
 recursive integer(c_int) function heddle_split(rt, codelet, args)
     type(c_ptr), intent(in) :: rt
     type(heddle_codelet), target, intent(in) :: codelet
-    type(heddle_arg), intent(in) :: args(:)
+    type(heddle_arg), target, intent(in) :: args(:)
     interface
         integer(c_int) function c_split(rt, codelet, args, count) bind(c, name='heddle_split')
             import
             type(c_ptr), value :: rt, codelet
-            type(heddle_arg), intent(in) :: args(*)
+            type(heddle_arg), target, intent(in) :: args(*)
             integer(c_size_t), value :: count
         end function
     end interface

@@ -45,8 +45,14 @@ static void note_value(hd_sp_handle *handle, enum hd_sp_value value)
         return;
     set_values(handle, -1, value, NULL);
     for (; handle->plan; handle = handle->plan->parent) {
-        set_values(handle->plan->parent, HD_SP_WHOLE_VALUE - (int)value, HD_SP_PART_VALUE, handle->plan);
-        handle->plan->parent->written = handle->plan;
+        hd_sp_plan *plan = handle->plan;
+        hd_sp_handle *parent = plan->parent;
+        if (parent->value != HD_SP_PART_VALUE || parent->written != plan)
+            plan->spread = 0;
+        if (!(plan->spread >> value & 1)) /* once for all its children, or the cost would be a product */
+            set_values(parent, HD_SP_WHOLE_VALUE - (int)value, HD_SP_PART_VALUE, plan);
+        plan->spread |= 1U << value;
+        parent->written = plan;
     }
 }
 
@@ -166,7 +172,7 @@ static void collect_plan(hd_sp_plan *plan, bool writes)
 
 static void gather(hd_sp_handle *handle, const hd_sp_plan *except, bool writes)
 {
-    if (!hd_load(handle->root->detours, relaxed))
+    if (!handle->root->aliased_plans)
         return;
     writes |= handle->value == HD_SP_NO_VALUE; /* it may be initialised */
     for (hd_sp_plan *plan = handle->plans; plan; plan = plan->next) {
@@ -208,7 +214,6 @@ static void close_reduction(hd_sp_handle *handle)
 {
     hd_sp_reduction *reduction = &handle->reduction;
     size_t used = STARPU_MIN(reduction->contributions, (size_t)hd_sp.worker_count);
-    hd_list_remove(&handle->root->reducing, &reduction->link);
     reduction->contributions = 0;
     for (size_t step = 1; step < used; step *= 2)
         for (size_t i = 0; i + step < used; i += 2 * step)
@@ -224,24 +229,32 @@ static void close_reduction(hd_sp_handle *handle)
     hd_subtract(handle->root->detours, 1, relaxed);
 }
 
-/* Two members of a family are apart if their lines meet in one plan. */
-static bool may_overlap(const hd_sp_handle *a, const hd_sp_handle *b)
+static void close_tree(hd_sp_handle *handle, const hd_sp_plan *except)
 {
-    for (const hd_sp_handle *x = a; x->plan; x = x->plan->parent)
-        for (const hd_sp_handle *y = b; y->plan; y = y->plan->parent)
-            if (x->plan == y->plan && x != y)
-                return false;
-    return true;
+    if (handle->reduction.contributions)
+        close_reduction(handle);
+    for (hd_sp_plan *plan = handle->plans; plan; plan = plan->next)
+        while (plan != except && plan->reducing.first) {
+            hd_sp_handle *child = hd_container(plan->reducing.first, hd_sp_handle, reduction.link);
+            hd_list_remove(&plan->reducing, &child->reduction.link);
+            close_tree(child, NULL);
+        }
 }
 
-static void close_reductions(hd_sp_handle *handle, const hd_sp_handle *except)
+/* All of a datum's family may overlap it, except the other children of the plans that it lies in. */
+static void close_reductions(hd_sp_handle *handle)
 {
-    for (hd_link *link = handle->root->reducing.first, *next; link; link = next) {
-        hd_sp_handle *open = hd_container(link, hd_sp_handle, reduction.link);
-        next = link->next;
-        if (open != except && may_overlap(open, handle))
-            close_reduction(open);
-    }
+    for (const hd_sp_plan *from = NULL; handle; from = handle->plan, handle = hd_sp_parent(handle))
+        close_tree(handle, from);
+}
+
+static void open_reduction(hd_sp_handle *handle)
+{
+    close_reductions(handle);
+    hd_add(handle->root->detours, 1, relaxed);
+    for (; handle->plan; handle = handle->plan->parent)
+        if (!hd_list_has(&handle->plan->reducing, &handle->reduction.link))
+            hd_list_append(&handle->plan->reducing, &handle->reduction.link);
 }
 
 static heddle_arg contribute(hd_sp_handle *handle)
@@ -251,11 +264,8 @@ static heddle_arg contribute(hd_sp_handle *handle)
     if (!reduction->combine || !reduction->initialise)
         hd_sp_die("datum '%s' is reduced into: call starpu_data_set_reduction_methods() first",
                   hd_sp_name_of(handle));
-    if (!turn) {
-        close_reductions(handle, handle);
-        hd_list_append(&handle->root->reducing, &reduction->link);
-        hd_add(handle->root->detours, 1, relaxed);
-    }
+    if (!turn)
+        open_reduction(handle);
     if (!reduction->partials)
         reduction->partials = hd_sp_zeros(width * sizeof *reduction->partials);
     if (turn < width) {
@@ -281,7 +291,7 @@ static heddle_arg scratch(hd_sp_handle *handle)
 
 static void settle(hd_sp_handle *handle, bool writes)
 {
-    close_reductions(handle, NULL);
+    close_reductions(handle);
     writes |= handle->value == HD_SP_NO_VALUE; /* it may be initialised */
     reach(handle, writes);
     gather(handle, NULL, writes);
@@ -418,6 +428,7 @@ static void unregister_children(hd_sp_plan *plan)
             hd_sp_end_datum(child, retired, retirement_of(hd_sp_ref(child), NULL, (heddle_task){0}));
     }
     hd_subtract(plan->parent->root->detours, plan->aliased, relaxed);
+    plan->parent->root->aliased_plans -= plan->aliased;
 }
 
 static void unregister_parts(hd_sp_handle *handle)

@@ -49,9 +49,13 @@ static unsigned list_tasks(const hd_sp_job *job, const hd_sp_trigger *trigger, u
 {
     for (hd_link *link = trigger->edges.first; link && count < room; link = link->next) {
         hd_sp_gate *gate = hd_container(link, hd_sp_edge, of_trigger)->gate;
-        if (gate->opened == hd_sp_step_opened &&
-            hd_container(gate, hd_sp_step, gate)->issue == job->start.issue)
+        if (gate->opened != hd_sp_step_opened)
+            continue;
+        const hd_sp_step *step = hd_container(gate, hd_sp_step, gate);
+        if (step->issue == job->start.issue)
             tasks[count++] = hd_container(gate, hd_sp_job, start.gate)->task;
+        else if (step->is_merger)
+            count = list_tasks(job, &step->hold->issued, count, room, tasks);
     }
     return count;
 }

@@ -20,12 +20,13 @@ static void issue_all(void *steps)
     while (list->first) {
         hd_sp_step *step = hd_container(list->first, hd_sp_step, link);
         hd_sp_hold *hold = step->lingers ? NULL : step->hold;
+        int done = !step->is_merger;
         hd_list_remove(list, &step->link);
         step->issue(step);
         hd_sp_lock();
         if (hold)
             hd_sp_end_hold(hold);
-        hd_sp_add_pending(-1);
+        hd_sp_add_pending(-done);
         hd_sp_unlock();
     }
     hd_sp_self.starting = NULL;
@@ -159,7 +160,8 @@ void hd_sp_end_hold(hd_sp_hold *hold)
     for (hd_sp_claim *claim = hold->claims; claim < hold->claims + hold->count; claim++) {
         if (claim->list)
             hd_list_remove(claim->list, &claim->link);
-        hd_sp_unref(claim->handle);
+        if (claim->handle)
+            hd_sp_unref(claim->handle);
     }
     hd_sp_fire_once(&hold->issued);
     free(hold);

@@ -33,7 +33,8 @@ typedef struct hd_sp_step {
     struct hd_sp_hold *hold;                /* its place in the order of its data, or NULL */
     hd_link link;                           /* among those that may start */
     bool waiting;                           /* for its gates */
-    bool lingers;                           /* it ends its own hold, later than it is issued */
+    bool is_merger; /* it only stands for several steps before it, and is not counted as pending */
+    bool lingers;   /* it ends its own hold, later than it is issued */
 } hd_sp_step;
 
 /* One lock covers these, tags, and the slow ways of data. Unlocking issues the steps that may now start. */
@@ -68,7 +69,7 @@ typedef struct hd_sp_claim {
     hd_link link;
     hd_list *list; /* that it is in, or NULL */
     struct hd_sp_hold *hold;
-    starpu_data_handle_t handle;
+    starpu_data_handle_t handle; /* that it keeps alive, or NULL */
 } hd_sp_claim;
 
 typedef struct hd_sp_hold {

@@ -19,7 +19,10 @@ typedef struct hd_sp_plan {
     struct hd_sp_plan *next; /* of the same parent */
     hd_sp_handle *parent;
     bool aliased;
-    bool is_open; /* its aliased children have the value; so may other plans, unless one is `active` */
+    bool is_open;     /* its aliased children have the value; so may other plans, unless one is `active` */
+    unsigned spread;  /* bit v: the other plans have been told that a child's value became v */
+    hd_list reducing; /* the children that may have an open reduction, in them or below */
+    hd_list reads, writes, unordered; /* the claims of waiting steps on anything below it */
     unsigned count;
     hd_sp_handle *children[];
 } hd_sp_plan;
@@ -35,7 +38,7 @@ typedef struct hd_sp_reduction {
     void *combine_arg, *initialise_arg;
     hd_sp_handle **partials; /* one for each worker, made as they are needed */
     size_t contributions;    /* since it was opened */
-    hd_link link;            /* among its family's open ones */
+    hd_link link;            /* in its plan's `reducing` */
 } hd_sp_reduction;
 
 struct _starpu_data_state {
@@ -61,7 +64,7 @@ struct _starpu_data_state {
     hd_sp_plan *written;      /* the one whose child was last written */
     hd_sp_queue queue;
     hd_sp_reduction reduction;
-    hd_list reducing;                   /* of a root */
+    unsigned aliased_plans;             /* of a root: in its family */
     hd_sp_handle *workspace;            /* see `is_workspace` */
     hd_sp_handle *stands_for;           /* of a workspace */
     struct hd_sp_acquire *writer;       /* the granted acquire that holds later steps back */

@@ -131,6 +131,24 @@ static void issue_slowly(void *user)
         free(uses);
 }
 
+static int nothing(heddle_call *call)
+{
+    (void)call;
+    return 0;
+}
+
+/* The slow way holds a lock, so it goes past a full window. An empty task then waits there in its stead. */
+static void pass_window(void)
+{
+    enum { INTERVAL = 16 };
+    static const heddle_codelet empty =
+        HEDDLE_CODELET(.name = "starpu: window", .cpu = nothing, .flags = HEDDLE_PROMPT);
+    static _Thread_local unsigned issued;
+    if (!hd_sp_self.frame && !hd_sp_self.starting && ++issued % INTERVAL == 0 && !starpu_is_paused() &&
+        hd_sp_in_heddle() >= hd_sp.window)
+        hd_sp_check(heddle_submit(hd_sp.rt, &empty, NULL, 0));
+}
+
 static void send(void *user)
 {
     submission *s = user;
@@ -145,12 +163,14 @@ HD_INLINE void issue(submission *s)
     bool is_quick = !s->count || !task->cl->specific_nodes;
     for (unsigned i = 0; i < s->count && is_quick; i++)
         is_quick = hd_sp_quick_access(handles[i], modes[i], keeps(s), &s->args[1 + i]);
-    if (hd_unlikely(!is_quick))
+    if (hd_unlikely(!is_quick)) {
         hd_sp_as_callback(issue_slowly, s);
-    else if (hd_unlikely(hd_sp_self.frame))
+        pass_window();
+    } else if (hd_unlikely(hd_sp_self.frame)) {
         hd_sp_as_callback(send, s);
-    else
+    } else {
         send(s);
+    }
 }
 
 int hd_sp_issue(struct starpu_task *task)

@@ -75,6 +75,13 @@ void hd_sp_call_back(void (*function)(void *), void *arg, struct starpu_task *ta
     self->frame = frame.outer;
 }
 
+uint64_t hd_sp_in_heddle(void)
+{
+    uint64_t ended = heddle_count(hd_sp.rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL);
+    uint64_t submitted = heddle_count(hd_sp.rt, HEDDLE_TASKS_SUBMITTED, HEDDLE_ALL);
+    return submitted > ended ? submitted - ended : 0;
+}
+
 heddle_task hd_sp_event(void)
 {
     heddle_task event;

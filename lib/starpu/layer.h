@@ -34,6 +34,7 @@ typedef struct hd_sp_layer {
     bool lanes_differ;           /* a device has several lanes */
     bool lanes_have_threads;     /* the program lets their functions run at once */
     atomic_bool profiling;       /* tasks are timed */
+    uint64_t window;             /* Heddle's is not full with fewer tasks than this */
     int worker_count;            /* devices come first, as in StarPU */
     atomic_uint node_count;      /* Heddle's memories under the same numbers, and then the disks */
     hd_sp_worker workers[STARPU_NMAXWORKERS];
@@ -96,6 +97,9 @@ static inline void hd_sp_as_callback(void (*function)(void *), void *user)
 
 /* Calls the program's function, if there is one, as the callback of a task or of none. */
 void hd_sp_call_back(void (*function)(void *), void *arg, struct starpu_task *task);
+
+/* The tasks that Heddle has, and that have not ended. */
+uint64_t hd_sp_in_heddle(void);
 
 /* A thread blocks only in Heddle, which then reports stalls and drives a simulation. */
 heddle_task hd_sp_event(void);

@@ -84,6 +84,7 @@ static void adopt_children(hd_sp_plan *plan)
     plan->next = parent->plans;
     parent->plans = plan;
     hd_add(parent->root->detours, plan->aliased, relaxed);
+    parent->root->aliased_plans += plan->aliased;
     hd_sp_unlock();
 }
 

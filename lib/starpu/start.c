@@ -267,6 +267,15 @@ static void stop(void)
     hd_sp = (hd_sp_layer){.profiling = starpu_profiling_status_get()}; /* which outlasts a shutdown */
 }
 
+static uint64_t least_window(void)
+{
+    enum { BELOW_AUTO = 8192 };
+    const char *text = heddle_option_value(hd_sp.rt, "window");
+    char *end;
+    uint64_t tasks = strtoull(text, &end, 10);
+    return end == text ? BELOW_AUTO : tasks ? tasks : UINT64_MAX;
+}
+
 static int start(const struct starpu_conf *given, int share, int shares)
 {
     static struct starpu_conf conf; /* the set-up's `user` must last */
@@ -287,6 +296,7 @@ static int start(const struct starpu_conf *given, int share, int shares)
     add_workers(HEDDLE_OPENCL);
     add_workers(HEDDLE_CPU);
     hd_sp.tracing = *heddle_option_value(hd_sp.rt, "trace");
+    hd_sp.window = least_window();
     hd_sp.packs = heddle_memory_at(hd_sp.rt, HEDDLE_HOST)->capacity != SIZE_MAX ||
                   hd_is_on(heddle_option_value(hd_sp.rt, "check"));
     hd_sp.lanes_have_threads =

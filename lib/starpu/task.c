@@ -310,16 +310,9 @@ int starpu_task_wait_array(struct starpu_task **tasks, unsigned count)
     return status;
 }
 
-static uint64_t in_heddle(void)
-{
-    uint64_t ended = heddle_count(hd_sp.rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL);
-    uint64_t submitted = heddle_count(hd_sp.rt, HEDDLE_TASKS_SUBMITTED, HEDDLE_ALL);
-    return submitted > ended ? submitted - ended : 0;
-}
-
 int starpu_task_nsubmitted(void)
 {
-    return (int)(hd_load(hd_sp_pending, seq_cst) + in_heddle());
+    return (int)(hd_load(hd_sp_pending, seq_cst) + hd_sp_in_heddle());
 }
 
 /* Heddle refuses to block the thread that has paused it, and in StarPU another thread may resume. */
@@ -327,10 +320,10 @@ int starpu_task_wait_for_no_ready(void)
 {
     hd_sp_require_program(__func__);
     do {
-        while (starpu_is_paused() && in_heddle())
+        while (starpu_is_paused() && hd_sp_in_heddle())
             starpu_usleep(100);
         hd_sp_check(heddle_wait_in_place(hd_sp.rt));
-    } while (in_heddle());
+    } while (hd_sp_in_heddle());
     return 0;
 }
 

@@ -2,6 +2,7 @@
 #include "fixture.h"
 
 #include <heddle/sim.h>
+#include <malloc.h>
 
 #define BODY(which, ...)                                                                             \
     static void which##_body(void **buffers, void *arg);                                             \
@@ -279,6 +280,52 @@ START_TEST(a_full_window_never_blocks_the_program_that_holds_the_tasks_back)
     if (_i >= 2)
         starpu_data_release(x);
     stop_with_x(200);
+}
+END_TEST
+
+BODY(dawdles, .nbuffers = STARPU_VARIABLE_NBUFFERS)
+{
+    starpu_usleep(50);
+}
+
+START_TEST(the_window_holds_back_reductions_too)
+{
+    int most = 0;
+    setenv("STARPU_LIMIT_MAX_SUBMITTED_TASKS", "16", 1);
+    start_with_x();
+    starpu_data_set_reduction_methods(x, &combine, &zero);
+    for (int i = 0; i < 2000; i++) {
+        INSERT(&dawdles, STARPU_REDUX, x);
+        int submitted = starpu_task_nsubmitted();
+        most = STARPU_MAX(most, submitted);
+    }
+    ck_assert_int_lt(most, 200);
+    stop_with_x(0);
+}
+END_TEST
+
+/* Each of the later tasks follows all the earlier ones: on one datum, or then on the children of two plans.
+ */
+START_TEST(tasks_that_are_held_back_take_memory_by_their_number)
+{
+    enum { COUNT = 1000 };
+    static int64_t elements[COUNT];
+    static starpu_data_handle_t first[COUNT], second[COUNT];
+    struct starpu_data_filter filter = {.filter_func = starpu_matrix_filter_block, COUNT};
+    start_with_x();
+    starpu_data_handle_t all = integers(false, elements, COUNT, 1, COUNT);
+    starpu_data_partition_plan(all, &filter, first);
+    starpu_data_partition_plan(all, &filter, second);
+    size_t before = mallinfo2().uordblks;
+    starpu_data_acquire(x, STARPU_RW);
+    for (int i = 0; i < COUNT; i++)
+        INSERT(&add, STARPU_RW | STARPU_COMMUTE, _i ? first[i] : first[0], STARPU_R, x, VALUE(int, 1));
+    for (int i = 0; i < COUNT; i++)
+        INSERT(&add, STARPU_RW | STARPU_COMMUTE, x, STARPU_R, _i ? second[i] : first[0]);
+    ck_assert_uint_lt(mallinfo2().uordblks, before + (size_t)COUNT * 10000);
+    starpu_data_release(x);
+    starpu_data_unregister(all);
+    stop_with_x(_i ? COUNT : COUNT * COUNT);
 }
 END_TEST
 
@@ -647,6 +694,8 @@ DEFINE_SUITE("starpu-tasks", TIMES(an_inserted_task_sees_what_it_was_given, 4),
              ONCE(a_successor_may_destroy_a_task_whose_callback_still_runs),
              ONCE(a_body_submits_and_puts_off_its_end),
              TIMES(a_full_window_never_blocks_the_program_that_holds_the_tasks_back, 4),
+             ONCE(the_window_holds_back_reductions_too),
+             TIMES(tasks_that_are_held_back_take_memory_by_their_number, 2),
              ONCE(a_task_runs_only_where_it_may), ONCE(pinned_tasks_keep_their_worker_order),
              ONCE(an_spmd_task_runs_once_for_each_of_its_cores),
              TIMES(a_simulation_follows_the_cost_function, 4),

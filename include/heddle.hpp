@@ -58,6 +58,44 @@ class unwinding
     }
 };
 
+// How many groups this thread has opened and not closed.
+inline thread_local int open_groups = 0;
+
+// A body may not block on one datum, but may wait for its children. Their failure goes to its next wait. That
+// would also give the body what a group is to report, so beside a group it waits in a group of its own.
+inline void unregister_in_body(heddle_runtime *rt, heddle_data data) noexcept
+{
+    heddle_runtime *alone = nullptr;
+    if (open_groups && heddle_group_open(rt, &alone, nullptr, 0) == 0) {
+        heddle_refuse(rt, heddle_unregister_async(alone, data));
+        heddle_group_close(alone);
+    } else {
+        heddle_unregister_async(rt, data);
+        heddle_refuse(rt, heddle_wait(rt));
+    }
+}
+
+// Nothing can wait here, and the home may be about to go with the closure, so no value must come back to it.
+inline void refuse_in_closure(heddle_runtime *rt, heddle_data data) noexcept
+{
+    heddle_refuse(rt, heddle_fail(HEDDLE_BAD_CONTEXT,
+                                  "a lambda was the last owner of an array with a home, whose destructor "
+                                  "must wait; keep the array until its tasks have ended"));
+    heddle_discard(rt, data);
+    heddle_unregister_async(rt, data);
+}
+
+inline void unregister_home(heddle_runtime *rt, heddle_data data) noexcept
+{
+    // A body in C is not counted. An empty pin does nothing, and only the program may ask for it.
+    if (!body_depth && heddle_pin(rt, nullptr, 0) == 0)
+        heddle_unregister(rt, data);
+    else if (ends_closure)
+        refuse_in_closure(rt, data);
+    else
+        unregister_in_body(rt, data);
+}
+
 } // namespace detail
 
 // A view that the program may use until this object goes.
@@ -123,7 +161,7 @@ class scope
     {
         std::exception_ptr failure = status ? detail::exceptions::all().find(status) : nullptr;
         if (handle_ && handle_ == state_->root && !detail::body_depth)
-            detail::exceptions::all().age(detail::exceptions::key(handle_), false);
+            detail::exceptions::all().age(detail::exceptions::key(handle_));
         if (failure)
             std::rethrow_exception(failure);
     }
@@ -264,7 +302,7 @@ class runtime : public scope
             const void *key;
             ~cleanup()
             {
-                detail::exceptions::all().age(key, true);
+                detail::exceptions::all().forget(key);
             }
         } at_end{detail::exceptions::key(handle_)};
         int status = heddle_stop(handle_);
@@ -309,6 +347,7 @@ class group : public scope
     int close_quietly()
     {
         int status = handle_ && state_->root ? heddle_group_close(handle_) : 0;
+        detail::open_groups -= handle_ != nullptr;
         handle_ = nullptr;
         return status;
     }
@@ -318,7 +357,14 @@ class group : public scope
     {
         state_ = outer.state_;
         detail::check(heddle_group_open(outer.handle(), &handle_, workers.data(), workers.size()));
+        detail::open_groups++;
     }
+
+    // A group inside another. Overloading would otherwise take that for a copy.
+    explicit group(group &outer) : group(outer, {})
+    {
+    }
+    group(const group &) = delete;
 
     ~group() noexcept(false)
     {
@@ -341,19 +387,15 @@ template <class T, std::size_t N> class array : public part<T, N>
     std::shared_ptr<detail::shared_state> state_;
     bool has_home_ = false;
 
-    // A body may not block on one datum, but may wait for its children. Their failure goes to its next wait.
     void unregister() noexcept
     {
         heddle_runtime *rt = state_ ? state_->root.load() : nullptr;
         if (!rt || !this->data_.serial)
             return;
-        if (has_home_ && !detail::body_depth) {
-            heddle_unregister(rt, this->data_);
-            return;
-        }
-        heddle_unregister_async(rt, this->data_);
         if (has_home_)
-            heddle_refuse(rt, heddle_wait(rt));
+            detail::unregister_home(rt, this->data_);
+        else
+            heddle_unregister_async(rt, this->data_);
     }
 
     array(uint32_t flags, const scope &rt, T *home, const extents<N> &shape, const strides<N> &steps,

@@ -90,6 +90,9 @@ namespace detail
 // How many bodies of this header the thread is inside of.
 inline thread_local int body_depth = 0;
 
+// The thread is destroying the closure of a task that has ended.
+inline thread_local bool ends_closure = false;
+
 // While a region is recorded, this takes the closures, since each replay uses them again.
 inline thread_local std::vector<std::shared_ptr<void>> *recorded_closures = nullptr;
 
@@ -315,6 +318,9 @@ struct kept_closure
         std::unique_ptr<kept_closure> self(static_cast<kept_closure *>(closure));
         if (self->callback)
             self->callback(status, self->user);
+        ends_closure = true;
+        self.reset();
+        ends_closure = false;
     }
 };
 

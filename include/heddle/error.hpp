@@ -99,14 +99,23 @@ class exceptions
         return std::make_exception_ptr(error(status));
     }
 
-    // Another thread's wait or a group's may still report what the runtime's has, so each outlasts one.
-    void age(const void *runtime, bool has_stopped)
+    // Another thread's wait or a group's may report what the runtime's has at any later time, so an old entry
+    // goes only to make room.
+    void age(const void *runtime)
+    {
+        std::lock_guard<std::mutex> lock(mutex_);
+        for (auto each = entries_.rbegin(); each != entries_.rend(); ++each)
+            if (each->runtime == runtime && std::exchange(each->old, true))
+                return;
+    }
+
+    void forget(const void *runtime)
     {
         std::list<entry> dropped;
         std::lock_guard<std::mutex> lock(mutex_);
         for (auto next = entries_.begin(); next != entries_.end();) {
             auto each = next++;
-            if (each->runtime == runtime && (std::exchange(each->old, true) || has_stopped))
+            if (each->runtime == runtime)
                 dropped.splice(dropped.end(), entries_, each);
         }
     }

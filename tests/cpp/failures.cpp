@@ -1,6 +1,8 @@
 // Exceptions, from bodies to waits and destructors.
 #include "cases.hpp"
 
+#include <thread>
+
 namespace
 {
 struct pivot_error : std::runtime_error {
@@ -37,6 +39,56 @@ CASE(each_group_hears_of_its_own)
     expect(thrown_by<pivot_error>([&] { second.close(); }).row == 2);
     expect(thrown_by<pivot_error>([&] { rt.wait(); }).row == 1);
     expect(thrown_by<pivot_error>([&] { first.wait(); }).row == 1);
+}
+
+CASE(an_exception_outlasts_the_waits_of_others)
+{
+    heddle::runtime rt(two_cores);
+    heddle::group late(rt);
+    auto wait_often = [&] {
+        thrown_by<pivot_error>([&] { rt.wait(); });
+        for (int i = 0; i < 5; i++)
+            rt.wait();
+    };
+    throw_in(late, 1);
+    wait_often();
+    expect(thrown_by<pivot_error>([&] { late.wait(); }).row == 1);
+    throw_in(rt, 2);
+    std::thread(wait_often).join();
+    expect(thrown_by<pivot_error>([&] { rt.wait(); }).row == 2);
+}
+
+CASE(a_body_recovers_from_its_groups_exception)
+{
+    for (const char *cores : {" cpus=1", ""}) {
+        int row = 0, first = 0;
+        heddle::runtime rt(two_cores + cores);
+        auto attempt = [&] {
+            int second = 0;
+            heddle::group group(rt);
+            heddle::scalar<int> x(group, first), y(group, second);
+            rt.submit(
+                "outside the group", [](int &to) { to = 1; }, write(x));
+            group.submit(
+                "factor", [](int &) { throw pivot_error(3); }, update(y));
+        };
+        rt.submit("parent", [&] { row = thrown_by<pivot_error>(attempt).row + first; });
+        rt.wait();
+        expect(row == 4);
+    }
+}
+
+CASE(a_lambda_may_not_outlast_the_other_owners_of_a_home)
+{
+    int value = 0;
+    heddle::runtime rt(two_cores);
+    auto owner = std::make_unique<heddle::scalar<int>>(rt, value);
+    auto access = read(*owner);
+    rt.submit(
+        "owns", [owner = std::move(owner)](const int &) {}, access);
+    expect(mentions(thrown_by<heddle::error>([&] { rt.wait(); }), "last owner"));
+    heddle::scalar<int> again(rt, value);
+    rt.wait();
 }
 
 CASE(a_childs_exception_passes_through_its_parents)

@@ -165,6 +165,39 @@ CASE(bodies_submit_and_register)
     expect(fibonacci(rt, 12) == 144);
 }
 
+CASE(an_array_in_a_c_body_waits_for_its_tasks)
+{
+    heddle::runtime rt("cpus=1 cuda=0 opencl=0 models=off");
+    heddle_codelet parent = HEDDLE_CODELET();
+    parent.name = "parent";
+    parent.cpu = [](heddle_call *call) {
+        const auto &outer = *static_cast<heddle::runtime *>(heddle_pointer_of(call, 0));
+        int value = 0;
+        {
+            heddle::scalar<int> x(outer, value);
+            outer.submit(
+                "child", [](int &to) { to = 7; }, write(x));
+        }
+        expect(value == 7);
+        return 0;
+    };
+    rt.submit(&parent, &rt);
+    rt.wait();
+}
+
+static_assert(!std::is_move_constructible_v<heddle::group> && !std::is_copy_constructible_v<heddle::group>);
+
+CASE(a_group_opens_inside_another)
+{
+    int worker = -1;
+    heddle::runtime rt(two_cores);
+    heddle::group outer(rt, {1});
+    heddle::group inner(outer);
+    inner.submit("where", [&](heddle::call call) { worker = call.worker(); });
+    outer.wait();
+    expect(worker == 1);
+}
+
 CASE(bodies_submit_to_a_group_that_is_closing)
 {
     std::atomic<int> children{0};

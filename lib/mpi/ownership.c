@@ -40,6 +40,8 @@ static void own(heddle_mpi *mpi, heddle_data data, int owner, uint64_t id)
                                      d->owner));
         return;
     }
+    if (data.slot < mpi->data.count) /* the slot's last datum may have been unregistered with one open */
+        hd_mpi_close_reduction(mpi, &mpi->data.at[data.slot]);
     if (!(d = hd_mpi_add_datum(mpi, data, id)))
         return;
     hd_mpi_set_owner(mpi, d, owner, element_bytes(&shape));

@@ -80,6 +80,14 @@ static void combine_part(heddle_mpi *mpi, const datum *d, const heddle_codelet *
 static void finish_part(heddle_mpi *mpi, const datum *d)
 {
     sharing *s = d->sharing;
+    if (heddle_describe(mpi->rt, s->data, NULL, NULL)) {
+        hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT,
+                                     "rank %d has unregistered datum %" PRIu64
+                                     " while a reduction across ranks was open, and so lost parts of it; "
+                                     "gather it or call heddle_mpi_wait() first",
+                                     mpi->rank, d->id));
+        return;
+    }
     hd_mpi_set_out_of_date(mpi, s->data, false);
     if (!hd_mpi_has_changed(mpi, s))
         return;

@@ -290,6 +290,24 @@ void parts_cannot_be_read_or_changed(void)
     }
 }
 
+/* A new datum takes the place of the old one in the library's records. */
+void parts_are_not_lost_unnoticed(void)
+{
+    for (int quitter = HEDDLE_MPI_ALL; quitter < 2; quitter++)
+        for (int successors = 0; successors < 2; successors++) {
+            heddle_mpi *mpi = start("");
+            heddle_data sum = filled(mpi, SMALL, 0, 1);
+            expect_ok(heddle_mpi_begin_reduction(mpi, sum, HEDDLE_ACCUMULATE, &zero, &add));
+            for (int r = 0; r < ranks; r++)
+                expect_ok(HEDDLE_MPI_SUBMIT_ON(mpi, r, &increase, heddle_reduce(sum), heddle_int(1)));
+            if (quitter == HEDDLE_MPI_ALL || quitter == rank)
+                expect_ok(heddle_unregister(heddle_mpi_runtime(mpi), sum));
+            if (successors)
+                heddle_mpi_own(mpi, heddle_vector(heddle_mpi_runtime(mpi), NULL, SMALL, 8), 0, 1U << 20);
+            expect_error(heddle_mpi_stop(mpi), HEDDLE_BAD_ARGUMENT, "has unregistered datum");
+        }
+}
+
 enum { CALLS = 9 };
 
 /* Each of these calls concerns both ranks. Gives whether the wait succeeded. */

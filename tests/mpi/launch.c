@@ -30,6 +30,7 @@ static const struct {
     {2, "calls_from_a_body later_setup refusals_reach_all_ranks outcomes_do_not_pile_up"},
     {3, "owner_changes_a_value holder_changes_its_copy wait_hands_arrays_back only_holders_can_read"},
     {2, "parts_cannot_be_read_or_changed calls_are_left_out signals_stay_the_programs"},
+    {3, "parts_are_not_lost_unnoticed"},
     {4, "tensors_travel sizes_travel slices_have_owners"},
     {2, "never_initialised"},
     {1, "low_thread_level"},

@@ -21,7 +21,7 @@
     X(holder_changes_its_copy) X(wait_hands_arrays_back) X(only_holders_can_read) \
     X(parts_cannot_be_read_or_changed) X(calls_are_left_out) X(outcomes_do_not_pile_up) \
     X(refusals_reach_all_ranks) X(signals_stay_the_programs) X(tensors_travel) \
-    X(sizes_travel) X(slices_have_owners)
+    X(sizes_travel) X(slices_have_owners) X(parts_are_not_lost_unnoticed)
 // clang-format on
 #define DECLARE_SCENARIO(name) void name(void);
 SCENARIOS(DECLARE_SCENARIO)

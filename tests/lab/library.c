@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/random.h"
 #include "suite.h"
@@ -381,18 +383,25 @@ START_TEST(the_program_decides_for_a_simulation_in_steps)
 }
 END_TEST
 
+/* The bound compares the two tasks' durations on the GPU, where both are infinite. */
 START_TEST(a_program_keeps_its_floating_point_traps)
 {
-    const heddle_graph_task tasks[] = {{.costs = (double[]){INFINITY, 0, 4}},
-                                       {.costs = (double[]){INFINITY, 0, 2}}};
+    static const char table[] = "kind,cpu,gpu\nk,2,inf\n";
+    char path[] = "/tmp/heddle-durations-XXXXXX";
+    int file = mkstemp(path);
+    ck_assert_int_eq(write(file, table, strlen(table)), strlen(table));
+    close(file);
+    const heddle_graph_task tasks[] = {{.kind = "k", .seconds = 1}, {.kind = "k", .seconds = 1}};
     feclearexcept(FE_ALL_EXCEPT);
     feenableexcept(FE_INVALID | FE_DIVBYZERO);
     int traps = fegetexcept();
     heddle_graph *g;
-    assert_ok(heddle_graph_build(
-        &g, &(heddle_graph_parts)HEDDLE_GRAPH_PARTS(.tasks = tasks, .task_count = 2, .processors = 3), NULL));
-    heddle_result figures = figures_of(g, SETUP(.policy = "heft"));
-    ck_assert_double_eq(figures.makespan, 0);
+    assert_ok(heddle_graph_build(&g, &(heddle_graph_parts)HEDDLE_GRAPH_PARTS(.tasks = tasks, .task_count = 2),
+                                 NULL));
+    heddle_result figures =
+        figures_of(g, SETUP(.policy = "heft", .machine = "cpu=1,gpu=1", .durations = path));
+    unlink(path);
+    ck_assert_double_eq(figures.makespan, 4);
     ck_assert_int_eq(fegetexcept(), traps);
     ck_assert_int_eq(fetestexcept(FE_INVALID | FE_DIVBYZERO), 0);
     heddle_graph_free(g);

@@ -8,7 +8,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
     build_packages=(build-essential meson ninja-build pkg-config libhwloc-dev ocl-icd-opencl-dev libjansson-dev
         libopenblas-pthread-dev liblapacke-dev libmetis-dev libclblast-dev libgraphviz-dev libexpat1-dev zlib1g-dev)
     test_packages=(check pocl-opencl-icd libopenmpi-dev openmpi-bin pajeng graphviz oclgrind libz3-dev
-        python3-venv python3-dev)
+        python3-venv python3-dev locales)
     check_packages=(git clang clang-format clang-tidy shellcheck chromium cmake gfortran debhelper dpkg-dev
         xz-utils abigail-tools spin libomp-dev)
 }

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/error.h"
+#include "base/words.h"
 
 enum { CPU, GPU, NODES, CLASSIC, COUNTS };
 
@@ -33,7 +33,7 @@ static int parse_counts(const char *text, long counts[COUNTS])
         size_t length = strcspn(text, "=,+");
         snprintf(key, sizeof key, "%.*s", (int)length, text);
         int which = 0;
-        while (which < COUNTS && strcasecmp(key, count_name(NULL, which)) != 0)
+        while (which < COUNTS && !hd_same_word(key, count_name(NULL, which)))
             which++;
         if (which == COUNTS)
             return hd_fail_unknown("count", key, count_name, NULL);
@@ -141,7 +141,7 @@ static int text_of_file(FILE *file, char **text)
 static int text_of(const char *name, char **text)
 {
     for (int i = 0; heddle_preset_at(i); i++)
-        if (strcasecmp(name, heddle_preset_at(i)->name) == 0) {
+        if (hd_same_word(name, heddle_preset_at(i)->name)) {
             *text = strdup(heddle_preset_at(i)->text);
             return *text ? 0 : hd_no_memory();
         }

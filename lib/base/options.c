@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "base/values.h"
+#include "base/words.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -35,7 +35,7 @@ static int find_option(const char *name, size_t length)
     for (int index = 0; index < HD_OPTION_COUNT; index++) {
         const char *valid = table[index].name;
         size_t i = 0;
-        while (i < length && valid[i] == (name[i] == '_' ? '-' : tolower((unsigned char)name[i])))
+        while (i < length && valid[i] == (name[i] == '_' ? '-' : hd_lower(name[i])))
             i++;
         if (i == length && !valid[i])
             return index;

@@ -9,7 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 double hd_parse_real(const char *text, char **end)
 {
@@ -36,7 +35,7 @@ const char *hd_value_number(const char *text, hd_option_number *value)
 const char *hd_value_count(const char *text, hd_option_count *value)
 {
     uint64_t number;
-    if (strcasecmp(text, "auto") == 0) {
+    if (hd_same_word(text, "auto")) {
         *value = HD_AUTO;
         return NULL;
     }
@@ -59,7 +58,7 @@ const char *hd_value_features(const char *text, hd_option_features *value)
     *value = 0;
     while (*text) {
         size_t length = strcspn(text, "+, "), found = 0;
-        while (found < 4 && (strlen(names[found]) != length || strncasecmp(text, names[found], length) != 0))
+        while (found < 4 && (strlen(names[found]) != length || !hd_begins_with(text, names[found])))
             found++;
         if (found == 4)
             return "any of fp64, subgroups, spirv and atomics64, joined by +";
@@ -77,13 +76,13 @@ bool hd_parse_size(const char *text, size_t *bytes)
     if (!isdigit((unsigned char)*text) && *text != '.')
         return false;
     unit += strspn(unit, " ");
-    const char *prefix = *unit ? strchr(prefixes, tolower((unsigned char)*unit)) : NULL;
+    const char *prefix = *unit ? strchr(prefixes, hd_lower(*unit)) : NULL;
     if (prefix) {
-        bool decimal = strcasecmp(++unit, "b") == 0;
+        bool decimal = hd_same_word(++unit, "b");
         size *= pow(decimal ? 1000 : 1024, (double)(prefix - prefixes + 1));
-        unit += tolower((unsigned char)*unit) == 'i';
+        unit += hd_lower(*unit) == 'i';
     }
-    if ((*unit && strcasecmp(unit, "b") != 0) || !(size < 0x1p62))
+    if ((*unit && !hd_same_word(unit, "b")) || !(size < 0x1p62))
         return false;
     *bytes = (size_t)size;
     return true;
@@ -92,7 +91,7 @@ bool hd_parse_size(const char *text, size_t *bytes)
 const char *hd_value_size(const char *text, hd_option_size *value)
 {
     *value = SIZE_MAX;
-    if (strcasecmp(text, "all") == 0 || (hd_parse_size(text, value) && *value > 0))
+    if (hd_same_word(text, "all") || (hd_parse_size(text, value) && *value > 0))
         return NULL;
     return "all, or a size above 0 such as 4096, 8MiB or 1.5GB";
 }
@@ -112,7 +111,7 @@ const char *hd_value_real(const char *text, hd_option_real *value)
 const char *hd_value_error(const char *text, hd_option_error *value)
 {
     *value = INFINITY;
-    return strcasecmp(text, "none") == 0 || (!hd_value_real(text, value) && *value <= 1e3)
+    return hd_same_word(text, "none") || (!hd_value_real(text, value) && *value <= 1e3)
                ? NULL
                : "none, or a number from 0 to 1000";
 }

@@ -3,17 +3,45 @@
 #ifndef HD_WORDS_H
 #define HD_WORDS_H
 
-#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
-#include <strings.h>
+
+/* Our words are ASCII. The C library's calls follow the program's locale, and in Turkish I is not a big i. */
+static inline int hd_lower(int letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+static inline bool hd_same_letter(char a, char b)
+{
+    return hd_lower(a) == hd_lower(b);
+}
+
+static inline bool hd_begins_with(const char *text, const char *word)
+{
+    while (*word && hd_same_letter(*text, *word))
+        text++, word++;
+    return !*word;
+}
+
+static inline bool hd_same_word(const char *a, const char *b)
+{
+    return hd_begins_with(a, b) && !a[strlen(b)];
+}
+
+static inline bool hd_has_word(const char *text, const char *word)
+{
+    while (*text && !hd_begins_with(text, word))
+        text++;
+    return *text || !*word;
+}
 
 /* Parses on, yes, true or 1, and their opposites, in any letter case. False for any other word. */
 static inline bool hd_parse_boolean(const char *word, bool *value)
 {
     static const char *const words[] = {"off", "on", "0", "1", "no", "yes", "false", "true"};
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
-        if (strcasecmp(word, words[i]) == 0) {
+        if (hd_same_word(word, words[i])) {
             *value = i % 2;
             return true;
         }
@@ -25,11 +53,6 @@ static inline bool hd_is_on(const char *word)
 {
     bool value;
     return hd_parse_boolean(word, &value) && value;
-}
-
-static inline bool hd_same_letter(char a, char b)
-{
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
 /* Counts insertions, deletions, changes and swaps of neighbours. It ignores letter case, and whatever follows

@@ -1,6 +1,7 @@
 #include "dispatch/policy.h"
 
 #include "base/values.h"
+#include "base/words.h"
 #include "dispatch/failure.h"
 #include "dispatch/place.h"
 #include "dispatch/planner.h"
@@ -10,7 +11,6 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 static const char *builtin_name(const void *list, int index)
 {
@@ -78,7 +78,7 @@ static int find_table(hd_policy *policy, const char *name, const heddle_policy *
     if (strchr(name, '/') || (length > 3 && strcmp(name + length - 3, ".so") == 0))
         return load_plugin(policy, name);
     for (int i = 0; (policy->table = heddle_policy_at(i)); i++)
-        if (strcasecmp(policy->table->name, name) == 0)
+        if (hd_same_word(policy->table->name, name))
             return 0;
     return hd_fail_unknown("policy", name, builtin_name, NULL);
 }
@@ -86,7 +86,7 @@ static int find_table(hd_policy *policy, const char *name, const heddle_policy *
 static int find_option(const heddle_policy *table, const char *name)
 {
     for (int i = 0; option_name(table->options, i); i++)
-        if (strcasecmp(table->options[i].name, name) == 0)
+        if (hd_same_word(table->options[i].name, name))
             return i;
     return -1;
 }

@@ -1,6 +1,8 @@
 /* Chooses among the devices that the drivers offer, and notes why the others are not used. */
 #include "machine/machine.h"
 
+#include "base/words.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -79,7 +81,7 @@ static const char *objection(const search *found, const offer *candidate)
         return NULL;
     if (!(candidate->score >= 0))
         return "the program's score rejects it";
-    if (!strcasestr(device->info.name, options->devices))
+    if (!hd_has_word(device->info.name, options->devices))
         return "its name does not hold what the option `devices` asks for";
     if (options->require & ~device->info.features)
         return "it lacks a feature that the option `require` asks for";
@@ -169,7 +171,7 @@ static int open_kind(search *found, int kind)
         return status;
     const hd_skipped *last = machine->skipped.count ? &machine->skipped.at[machine->skipped.count - 1] : NULL;
     for (size_t i = 0; i < machine->skipped.count; i++)
-        if (strcasestr(machine->skipped.at[i].name, kind_names[kind]))
+        if (hd_has_word(machine->skipped.at[i].name, kind_names[kind]))
             last = &machine->skipped.at[i];
     return heddle_fail(HEDDLE_NO_WORKER, "option %s asks for %d, and %d can be used%s%s%s%s",
                        kind_names[kind], wanted, opened, last ? "; " : "", last ? last->name : "",

@@ -2,13 +2,14 @@
  * percent-encoded, so that each is one word. */
 #include "model/store.h"
 
+#include "base/words.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum { VERSION = 1, MOST_WORDS = 7 };
 static const char *const kind_names[] = {"task", "to-device", "to-host"};
@@ -87,7 +88,7 @@ static bool parse_timing(heddle_timing *timing, const char *words[MOST_WORDS], i
 {
     uint64_t flops, samples, nanoseconds;
     timing->kind = HEDDLE_TIMING_TASK;
-    while (strcasecmp(words[0], kind_names[timing->kind]) != 0)
+    while (!hd_same_word(words[0], kind_names[timing->kind]))
         if (++timing->kind > HEDDLE_TIMING_TO_HOST)
             return false;
     if (count < MOST_WORDS - 1 || count > MOST_WORDS || !parse_number(words[1], 16, &timing->shape) ||
@@ -110,13 +111,13 @@ hd_sheet_state hd_sheet_parse(hd_sheet *sheet, size_t length)
         return HD_SHEET_DAMAGED;
     if (strncmp(cursor, "\xEF\xBB\xBF", 3) == 0)
         cursor += 3;
-    if (next_line(&cursor, words, &last) != 2 || strcasecmp(words[0], "heddle-models") != 0 ||
+    if (next_line(&cursor, words, &last) != 2 || !hd_same_word(words[0], "heddle-models") ||
         !parse_number(words[1], 10, &version))
         return HD_SHEET_DAMAGED;
     if (version != VERSION)
         return HD_SHEET_FOREIGN;
     int count = next_line(&cursor, words, &last);
-    if (count < 1 || count > 2 || strcasecmp(words[0], "identity") != 0 || !decode_name(last))
+    if (count < 1 || count > 2 || !hd_same_word(words[0], "identity") || !decode_name(last))
         return HD_SHEET_DAMAGED;
     sheet->identity = count == 2 ? last : "";
 
@@ -132,7 +133,7 @@ hd_sheet_state hd_sheet_parse(hd_sheet *sheet, size_t length)
             return HD_SHEET_DAMAGED;
         sheet->timings[used++] = timing;
     }
-    if (count == 0 || strcasecmp(words[0], "end") != 0 || next_line(&cursor, words, &last) != 0)
+    if (count == 0 || !hd_same_word(words[0], "end") || next_line(&cursor, words, &last) != 0)
         return HD_SHEET_DAMAGED;
     sheet->count = used;
     return HD_SHEET_GOOD;

@@ -99,7 +99,7 @@ static const char *policy_for(const char *name)
     if (!name || !*name)
         return "auto";
     for (int i = 0; (policy = heddle_policy_at(i)); i++)
-        if (!strcasecmp(policy->name, name))
+        if (hd_same_word(policy->name, name))
             return policy->name;
     hd_sp_warn("there is no policy '%s', so auto is used; `heddle policy list` shows them", name);
     return "auto";

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/words.h"
 #include "plan/costs.h"
 
 #define LARGEST_FILE ((size_t)4 << 30)
@@ -90,7 +90,7 @@ static int check_version(const reader *in)
 {
     static const char mark[] = "heddle-schedule";
     const char *word = in->next + strspn(in->next, "# \t");
-    if (*in->next != '#' || strncasecmp(word, mark, sizeof mark - 1) != 0)
+    if (*in->next != '#' || !hd_begins_with(word, mark))
         return 0;
     long version = strtol(word + sizeof mark - 1, NULL, 10);
     return version <= 1
@@ -115,7 +115,7 @@ static int read_header(reader *in)
             return REFUSE(in, "%s", "a quote is out of place");
         in->width++;
         for (int column = 0; column < COLUMNS; column++) {
-            if (strcasecmp(name, column_names[column]) != 0)
+            if (!hd_same_word(name, column_names[column]))
                 continue;
             if (in->position[column])
                 return REFUSE(in, "two columns are named '%s'", column_names[column]);

@@ -14,6 +14,16 @@ foreach topic : ['start', 'submit', 'order', 'data', 'tiles', 'modes', 'failure'
        suite: 'runtime', env: test_variables, timeout: 600)
 endforeach
 
+localedef = find_program('localedef', required: false)
+if localedef.found() and import('fs').exists('/usr/share/i18n/locales/tr_TR')
+  turkish = custom_target(output: 'tr_TR.UTF-8', command: [localedef, '-i', 'tr_TR', '-f', 'UTF-8', '@OUTPUT@'],
+                          build_by_default: true)
+  test('locale', executable('test-locale', 'test_locale.c', link_with: runtime_fixture,
+                            c_args: '-DLOCALES="@0@"'.format(meson.current_build_dir()),
+                            dependencies: [suite_dep, test_device_dep]),
+       suite: 'runtime', env: test_variables, depends: turkish)
+endif
+
 scarce_calls = []
 foreach name : ['malloc', 'calloc', 'aligned_alloc', 'strdup', 'realloc', 'free', 'mmap64', 'pthread_create']
   scarce_calls += '-Wl,--wrap=' + name

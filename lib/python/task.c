@@ -150,17 +150,22 @@ static bool add_part(draft *call, PyObject *part, enum hp_mode mode, bool whole)
 
 static bool add_argument(draft *call, PyObject *value, enum hp_mode mode, bool whole)
 {
-    if (PyArray_Check(value) || hp_is_future(value))
+    if (PyArray_Check(value) ? PyArray_TYPE((PyArrayObject *)value) != NPY_OBJECT : hp_is_future(value))
         return add_part(call, value, mode, whole);
     if (hp_is_constant(value))
         return true;
-    PyObject *found = PyObject_CallFunction(hp.expand, "Oii", value, (int)mode, (int)call->body->native);
-    PyObject *stand_in, *parts;
-    bool added = found && PyArg_ParseTuple(found, "OO!", &stand_in, &PyList_Type, &parts);
+    PyObject *found = PyObject_CallFunction(hp.expand, "OiiO", value, (int)mode, (int)call->body->native,
+                                            call->future->args);
+    PyObject *stand_in, *accesses;
+    bool added = found && PyArg_ParseTuple(found, "OO!", &stand_in, &PyList_Type, &accesses);
     if (added && stand_in != value && whole)
         added = replace_argument(call, Py_NewRef(stand_in));
-    for (Py_ssize_t i = 0; added && i < PyList_Size(parts); i++)
-        added = add_part(call, PyList_GetItem(parts, i), mode, whole && PyList_GetItem(parts, i) == stand_in);
+    for (Py_ssize_t i = 0; added && i < PyList_Size(accesses); i++) {
+        PyObject *part;
+        int its_mode;
+        added = PyArg_ParseTuple(PyList_GetItem(accesses, i), "Oi", &part, &its_mode) &&
+                add_part(call, part, (enum hp_mode)its_mode, whole && part == stand_in);
+    }
     Py_XDECREF(found);
     return added;
 }

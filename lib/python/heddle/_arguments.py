@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._core import DeviceArray, Future
+from ._holders import CONSTANTS, held_by
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -55,11 +56,11 @@ Out: TypeAlias = Annotated[T, Mode.OUT]
 InOut: TypeAlias = Annotated[T, Mode.INOUT]
 Commute: TypeAlias = Annotated[T, Mode.COMMUTE]
 
+Access: TypeAlias = tuple[Any, int]  # an array, a future or an object, and a mode
 Copies: TypeAlias = list[tuple[Any, Any, dict[Any, Any]]]  # a list or dictionary, its copy, and what that held at first
 
 _DL_HOST = {1, 3}  # DLPack's device types for ordinary and pinned memory
 _LEGACY_STREAM = 1
-_CONSTANTS = {int, float, str, bool, bytes, complex, type(None)}
 _VALUES = (tuple, frozenset, str, bytes, range, slice, numbers.Number, enum.Enum, os.PathLike, np.generic, np.dtype)
 _TIMES = (datetime.date, datetime.time, datetime.timedelta)
 _CODE = (type, types.ModuleType, functools.partial, np.ufunc, _core.Task)
@@ -74,7 +75,7 @@ def _walk(value: Any, seen: set[int]) -> Iterator[Any]:
     yield value
     if isinstance(value, list | tuple | dict):
         for item in tuple(value.values() if isinstance(value, dict) else value):
-            if type(item) not in _CONSTANTS:
+            if type(item) not in CONSTANTS:
                 yield from _walk(item, seen)
 
 
@@ -102,7 +103,7 @@ def _map(value: Any, change: Callable[[Any], Any], copies: Copies | None = None,
     if not isinstance(value, list | tuple | dict) or id(value) in outer:
         return change(value)
     old, outer = _items(value), (*outer, id(value))
-    new = {key: item if type(item) in _CONSTANTS else _map(item, change, copies, outer) for key, item in old.items()}
+    new = {key: item if type(item) in CONSTANTS else _map(item, change, copies, outer) for key, item in old.items()}
     if _are_same(old, new):
         return value
     if isinstance(value, tuple):
@@ -131,9 +132,8 @@ def is_on_device(value: Any) -> bool:
     return hasattr(type(value), "__dlpack_device__") and value.__dlpack_device__()[0] not in _DL_HOST
 
 
-def _on_host(foreign: Any) -> Any:
-    """NumPy takes any array of DLPack before version 1 for read-only, and its writers would then not be ordered."""
-    view = np.from_dlpack(foreign)
+def _writable(view: NDArray[Any]) -> NDArray[Any]:
+    """NumPy takes a record, and any array of DLPack before version 1, for read-only. Writers would not be ordered."""
     if view.flags.writeable:
         return view
     interface = {**view.__array_interface__, "data": (view.ctypes.data, False)}
@@ -147,9 +147,12 @@ def memory_of(value: Any) -> Any:
     if isinstance(value, _BUFFERS):
         return np.asarray(memoryview(value))
     if isinstance(value, np.void) and isinstance(value.base, np.ndarray):  # a record, which is a view
-        return np.frombuffer(memoryview(value), value.dtype)
+        record = np.frombuffer(memoryview(value), value.dtype)
+        return _writable(record) if value.base.flags.writeable else record
+    if isinstance(value, np.flatiter):
+        return value.base
     if hasattr(type(value), "__dlpack_device__"):
-        return on_device(value) if is_on_device(value) else _on_host(value)
+        return on_device(value) if is_on_device(value) else _writable(np.from_dlpack(value))
     return None
 
 
@@ -159,24 +162,36 @@ def _is_immutable(value: Any) -> bool:
     return is_known or inspect.isroutine(value) or hasattr(type(value), "targetdescr")
 
 
-def expand(value: Any, mode: int, native: int) -> tuple[Any, list[Any]]:
-    """Gives what the task gets in place of an argument, and the arrays, futures and objects that it accesses."""
-    if not isinstance(value, bytearray | array.array) or native:  # those two can be resized, unless we view them
-        memory = memory_of(value)
-        if memory is not None:
-            return memory if native or isinstance(memory, DeviceArray) else value, [memory]
+def _held(holder: Any, mode: int, call: tuple[Any, ...]) -> list[Access]:
+    """A task that only reads an object, and takes parts of its arrays beside it, has said which parts it uses."""
+    named = [each for each in call if isinstance(each, np.ndarray) and each is not holder] if mode == Mode.IN else []
+    mode = mode if mode in (Mode.IN, Mode.COMMUTE) else Mode.INOUT
+    return [(each, mode if each.flags.writeable else Mode.IN) for each in held_by(holder, named) if each is not holder]
+
+
+def expand(value: Any, mode: int, native: int, call: tuple[Any, ...] = ()) -> tuple[Any, list[Access]]:
+    """Gives what the task gets in place of an argument of `call`, and what it accesses through that."""
     if native:
-        return value, []
-    parts = []
+        memory = memory_of(value)
+        return (value, []) if memory is None else (memory, [(memory, mode)])
+    accesses: list[Access] = []
     for item in _walk(value, set()):
         is_marked = item is value and mode != Mode.UNMARKED and not isinstance(item, tuple)
-        if isinstance(item, list | dict | bytearray | array.array):
-            parts.append(item)
+        if isinstance(item, list | dict | bytearray | array.array):  # the last two can be resized, unless we view them
+            accesses.append((item, mode))
         elif (memory := memory_of(item)) is not None:
-            parts.append(memory)
-        elif is_marked or not _is_immutable(item):
-            parts.append(item)
-    return value, parts
+            if item is value and isinstance(memory, DeviceArray):
+                return memory, [(memory, mode)]
+            accesses.append((memory, mode))
+            if isinstance(memory, np.ndarray) and memory.dtype == object:
+                accesses += _held(memory, mode, call)
+        elif not isinstance(item, _VALUES):
+            if is_marked or not _is_immutable(item):
+                accesses.append((item, mode))
+            accesses += _held(item, mode, call)
+        elif is_marked:
+            accesses.append((item, mode))
+    return value, accesses
 
 
 def _read_only(value: Any) -> Any:
@@ -215,7 +230,7 @@ def separate(value: Any, call: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
     def own(item: Any) -> Any:
         if isinstance(item, np.ndarray):
             for argument, source in arguments:
-                if any(isinstance(a, np.ndarray) and np.may_share_memory(a, item) for a in _walk(argument, set())):
+                if any(np.may_share_memory(a, item) for each in _walk(argument, set()) for a in held_by(each)):
                     return item.copy(order="K") if isinstance(source, Future) else _read_only(item.copy(order="K"))
         return item
 

@@ -171,7 +171,7 @@ def wait(*arrays: Any) -> None:
     if not arrays:
         current.wait()
     for array in arrays:
-        for part in expand(array, Mode.INOUT, False)[1]:
+        for part, _ in expand(array, Mode.INOUT, False)[1]:
             part.result() if isinstance(part, _core.Future) else current.wait_for(part)
 
 

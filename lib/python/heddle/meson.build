@@ -1,7 +1,7 @@
 # The package is whole in the build folder too, so that the tests need no installation.
-package_files = ['__init__.py', '__main__.py', '_arguments.py', '_core.pyi', '_cuda.py', '_kernel.py', '_overlap.py',
-                 '_paths.py', '_policy.py', '_progress.py', '_runtime.py', '_signature.py', '_task.py', '_threads.py',
-                 '_trace.py', 'blas.py', 'gym.py', 'lab.py', 'plot.py', 'py.typed']
+package_files = ['__init__.py', '__main__.py', '_arguments.py', '_core.pyi', '_cuda.py', '_holders.py', '_kernel.py',
+                 '_overlap.py', '_paths.py', '_policy.py', '_progress.py', '_runtime.py', '_signature.py', '_task.py',
+                 '_threads.py', '_trace.py', 'blas.py', 'gym.py', 'lab.py', 'plot.py', 'py.typed']
 python_package = [shared_module('_core', extension_sources, name_prefix: '', name_suffix: extension_suffix,
                                 include_directories: client_include, c_args: extension_args,
                                 dependencies: [heddle_dep, heddle_lab_dep, libm, libdl],

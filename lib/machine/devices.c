@@ -134,9 +134,9 @@ static void deal(search *found, int kind)
     for (offer *own = first; own < end && found->setup->device_shares > 1 && kind != HEDDLE_CPU; own++) {
         if (!is_of_kind(own, kind) || objection(found, own))
             continue;
-        int number = 0, usable = 0;
+        int number = 0, usable = 1;
         for (const offer *other = first; other < end; other++) {
-            if (!is_of_kind(other, kind) || objection(found, other))
+            if (other == own || !is_of_kind(other, kind) || objection(found, other))
                 continue;
             int order = other->device->only_on_request - own->device->only_on_request;
             order = order ? order : compare_addresses(other->device, own->device);

@@ -90,6 +90,18 @@ def test_a_holder_is_ordered_with_its_arrays(rt: heddle.Runtime, make: Any, get:
     assert y.tolist() == [3, 6]
 
 
+def test_a_bound_method_stands_for_its_object(rt: heddle.Runtime) -> None:
+    call = task(lambda function, value, after=None: function(value))
+    log: list[int] = []
+    with Gate() as gate:
+        call(log.append, 1, gate.future)
+        call(log.append, 2)
+        length = call(len, log)
+        assert call(len, [0]).result() == 1
+    assert length.result() == 2
+    assert log == [1, 2]
+
+
 def test_waiting_for_a_holder_waits_for_its_arrays(rt: heddle.Runtime) -> None:
     field = Field(np.zeros(2))
     for _ in range(1000):

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._core import DeviceArray, Future
-from ._holders import CONSTANTS, held_by
+from ._holders import CONSTANTS, held_by, owner_of
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -158,7 +158,7 @@ def memory_of(value: Any) -> Any:
 
 def _is_immutable(value: Any) -> bool:
     """Whether tasks may share it in any order. Only Numba's functions have a `targetdescr`."""
-    is_known = isinstance(value, (*_VALUES, *_TIMES, *_CODE, types.EllipsisType))
+    is_known = isinstance(value, (*_VALUES, *_TIMES, *_CODE, types.EllipsisType, types.NoneType))
     return is_known or inspect.isroutine(value) or hasattr(type(value), "targetdescr")
 
 
@@ -176,7 +176,6 @@ def expand(value: Any, mode: int, native: int, call: tuple[Any, ...] = ()) -> tu
         return (value, []) if memory is None else (memory, [(memory, mode)])
     accesses: list[Access] = []
     for item in _walk(value, set()):
-        is_marked = item is value and mode != Mode.UNMARKED and not isinstance(item, tuple)
         if isinstance(item, list | dict | bytearray | array.array):  # the last two can be resized, unless we view them
             accesses.append((item, mode))
         elif (memory := memory_of(item)) is not None:
@@ -185,12 +184,12 @@ def expand(value: Any, mode: int, native: int, call: tuple[Any, ...] = ()) -> tu
             accesses.append((memory, mode))
             if isinstance(memory, np.ndarray) and memory.dtype == object:
                 accesses += _held(memory, mode, call)
-        elif not isinstance(item, _VALUES):
-            if is_marked or not _is_immutable(item):
-                accesses.append((item, mode))
+        elif not isinstance(item, tuple):
+            owner = owner_of(item)
+            is_marked = owner is value and mode != Mode.UNMARKED
+            if is_marked or not (_is_immutable(owner) or isinstance(owner, np.ndarray)):
+                accesses.append((owner, mode))
             accesses += _held(item, mode, call)
-        elif is_marked:
-            accesses.append((item, mode))
     return value, accesses
 
 

@@ -76,10 +76,14 @@ def _arrays_in(items: Iterable[Any], is_wrapped: bool, seen: set[int]) -> list[N
     return found
 
 
+def owner_of(value: Any) -> Any:
+    """A bound method stands for its object, and anything else for itself."""
+    return value.__self__ if isinstance(value, types.MethodType | types.BuiltinMethodType) else value
+
+
 def held_by(holder: Any, named: Sequence[NDArray[Any]] = ()) -> list[NDArray[Any]]:
     """Leaves out each attribute with an array that overlaps one of `named`. An array holds itself too."""
-    if isinstance(holder, types.MethodType | types.BuiltinMethodType):
-        holder = holder.__self__
+    holder = owner_of(holder)
     sort = _sort_of(type(holder))  # type: ignore[arg-type]
     if sort is _Sort.CODE:
         return []

@@ -18,10 +18,10 @@ static hd_sp_hold *new_hold(size_t claims)
     return hd_sp_zeros(sizeof(hd_sp_hold) + claims * sizeof(hd_sp_claim));
 }
 
-static void add_claim(hd_sp_hold *hold, hd_list *list, hd_sp_handle *handle)
+static void add_claim(hd_sp_hold *hold, hd_list *list, hd_sp_handle *kept)
 {
     hd_sp_claim *added = &hold->claims[hold->count++];
-    *added = (hd_sp_claim){.list = list, .hold = hold, .handle = handle ? hd_sp_ref(handle) : NULL};
+    *added = (hd_sp_claim){.list = list, .hold = hold, .handle = kept};
     hd_list_append(list, &added->link);
 }
 
@@ -124,7 +124,7 @@ static void claim(hd_sp_hold *hold, hd_sp_use use)
         queue->sort = (int)use.sort;
         drop_claims(&queue->groups[queue->latest]);
     }
-    add_claim(hold, is_ordered ? &queue->groups[queue->latest] : &queue->unordered, use.handle);
+    add_claim(hold, is_ordered ? &queue->groups[queue->latest] : &queue->unordered, hd_sp_ref(use.handle));
     for (hd_sp_plan *plan = use.handle->plan; plan; plan = plan->parent->plan)
         add_claim(hold,
                   !is_ordered               ? &plan->unordered

@@ -111,6 +111,7 @@ typedef struct duration_table {
     trace_names columns, kinds;
     HD_ARRAY(double) cells; /* a row for each kind; NAN where one is empty */
     int *column_of;         /* each worker, or -1 */
+    bool *is_used;          /* each column; one that is for no worker may hold any text */
 } duration_table;
 
 /* Call duration_table_free() whatever this returns. */

@@ -41,93 +41,6 @@ static int add_name(trace_names *names, const char *name, const char *what)
     return number < known ? GRAPH_ERROR("the %s '%.60s' comes twice", what, name) : 0;
 }
 
-static int read_head(duration_table *table, char *line, char separator)
-{
-    int status = 0;
-    cut_field(&line, separator);
-    while (line && line[strspn(line, ",; \t")] && !status) {
-        const char *name = cut_field(&line, separator);
-        if (name && graph_parse_number(name, &(double){0}))
-            return GRAPH_ERROR("the first line must name the columns, as in 'kind,cpu,cuda'");
-        if (table->columns.texts.count == GRAPH_MAX_PROCESSORS)
-            return GRAPH_ERROR("it is past the limit of %d columns", GRAPH_MAX_PROCESSORS);
-        status = add_name(&table->columns, name, "column");
-    }
-    if (!status && !table->columns.texts.count)
-        return GRAPH_ERROR("the first line must name the columns, as in 'kind,cpu,cuda'");
-    return status;
-}
-
-static int read_row(duration_table *table, char *line, char separator)
-{
-    int status = add_name(&table->kinds, cut_field(&line, separator), "row");
-    for (size_t column = 0; column < table->columns.texts.count && !status; column++) {
-        if (!line)
-            return GRAPH_ERROR("it has no cell for '%.60s'", table->columns.texts.at[column]);
-        const char *text = cut_field(&line, separator);
-        double seconds = NAN;
-        if (!text || (*text && (!graph_parse_number(text, &seconds) || seconds < 0 ||
-                                (seconds > GRAPH_MAX_COST && seconds < INFINITY))))
-            return GRAPH_ERROR("'%.60s' is not a number of seconds such as 0.25, nor inf",
-                               text ? text : "\"");
-        status = LIST_PUSH(table->cells, seconds);
-    }
-    if (!status && line && line[strspn(line, ",; \t")])
-        return GRAPH_ERROR("it has more cells than there are columns");
-    return status;
-}
-
-/* The first separator outside quotes in the first line holds for the whole file. */
-static char separator_of(const char *line)
-{
-    for (bool quoted = false; *line && (quoted || !strchr(",;\t", *line)); line++)
-        quoted ^= *line == '"';
-    return *(*line ? line : ",");
-}
-
-static int read_lines(duration_table *table, char *text)
-{
-    char separator = 0;
-    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    for (int number = 1; *text; number++) {
-        char *line = text;
-        size_t length = strcspn(text, "\r\n");
-        text += length + (strncmp(text + length, "\r\n", 2) == 0 ? 2 : text[length] != 0);
-        line[length] = 0;
-        if (strchr("#", line[strspn(line, " \t")]) || !line[strspn(line, ",; \t")])
-            continue;
-        int status = separator ? read_row(table, line, separator)
-                               : read_head(table, line, separator = separator_of(line));
-        if (status)
-            return lab_fail_within(status, "line %d", number);
-    }
-    return table->kinds.texts.count ? 0 : GRAPH_ERROR("it has no rows");
-}
-
-static int read_file(duration_table *table)
-{
-    enum { PIECE = 1 << 16 };
-    FILE *file = input_open(table->path);
-    if (!file)
-        return heddle_fail(HEDDLE_IO_ERROR, "%s", strerror(errno));
-    HD_ARRAY(char) text = {0};
-    size_t length = 0;
-    int status = 0;
-    do {
-        if (!LIST_REACH(text, length + PIECE + 1)) /* which leaves a zero at the end */
-            status = HEDDLE_NO_MEMORY;
-        else if ((length += fread(text.at + length, 1, PIECE, file)) > MOST_BYTES)
-            status = GRAPH_ERROR("it is past the limit of %d bytes", MOST_BYTES);
-        else if (ferror(file))
-            status = heddle_fail(HEDDLE_IO_ERROR, "%s", input_error());
-    } while (!status && !feof(file));
-    if (!status)
-        status = strlen(text.at) < length ? GRAPH_ERROR("it is not UTF-8 text") : read_lines(table, text.at);
-    free(text.at);
-    fclose(file);
-    return status;
-}
-
 /* Higher is more particular: its name, its group's, its identity, its kind. 0 if the column is not for it. */
 static int fit(const char *column, const heddle_worker_info *worker)
 {
@@ -146,7 +59,8 @@ static int fit(const char *column, const heddle_worker_info *worker)
 
 static int assign_columns(duration_table *table, const heddle_runtime *rt)
 {
-    if (!(table->column_of = calloc((size_t)heddle_worker_count(rt), sizeof *table->column_of)))
+    if (!(table->column_of = calloc((size_t)heddle_worker_count(rt), sizeof *table->column_of)) ||
+        !(table->is_used = calloc(table->columns.texts.count, sizeof *table->is_used)))
         return trace_no_memory();
     for (int worker = 0; worker < heddle_worker_count(rt); worker++) {
         int best = 0, *column = &table->column_of[worker];
@@ -158,15 +72,105 @@ static int assign_columns(duration_table *table, const heddle_runtime *rt)
             *column = own > best ? (int)c : *column;
             best = own > best ? own : best;
         }
+        if (best)
+            table->is_used[*column] = true;
     }
     return 0;
+}
+
+static int read_head(duration_table *table, const heddle_runtime *rt, char *line, char separator)
+{
+    int status = 0;
+    cut_field(&line, separator);
+    while (line && line[strspn(line, ",; \t")] && !status) {
+        const char *name = cut_field(&line, separator);
+        if (name && graph_parse_number(name, &(double){0}))
+            return GRAPH_ERROR("the first line must name the columns, as in 'kind,cpu,cuda'");
+        if (table->columns.texts.count == GRAPH_MAX_PROCESSORS)
+            return GRAPH_ERROR("it is past the limit of %d columns", GRAPH_MAX_PROCESSORS);
+        status = add_name(&table->columns, name, "column");
+    }
+    if (!status && !table->columns.texts.count)
+        return GRAPH_ERROR("the first line must name the columns, as in 'kind,cpu,cuda'");
+    return status ? status : assign_columns(table, rt);
+}
+
+static int read_row(duration_table *table, char *line, char separator)
+{
+    int status = add_name(&table->kinds, cut_field(&line, separator), "row");
+    for (size_t column = 0; column < table->columns.texts.count && !status; column++) {
+        if (!line)
+            return GRAPH_ERROR("it has no cell for '%.60s'", table->columns.texts.at[column]);
+        const char *text = cut_field(&line, separator);
+        double seconds = NAN;
+        if (!text || (*text && table->is_used[column] &&
+                      (!graph_parse_number(text, &seconds) || seconds < 0 ||
+                       (seconds > GRAPH_MAX_COST && seconds < INFINITY))))
+            return GRAPH_ERROR("'%.60s' is not a number of seconds such as 0.25, nor inf",
+                               text ? text : "\"");
+        status = LIST_PUSH(table->cells, seconds);
+    }
+    if (!status && line && line[strspn(line, ",; \t")])
+        return GRAPH_ERROR("it has more cells than there are columns");
+    return status;
+}
+
+/* The first separator outside quotes in the first line holds for the whole file. */
+static char separator_of(const char *line)
+{
+    for (bool quoted = false; *line && (quoted || !strchr(",;\t", *line)); line++)
+        quoted ^= *line == '"';
+    return *(*line ? line : ",");
+}
+
+static int read_lines(duration_table *table, const heddle_runtime *rt, char *text)
+{
+    char separator = 0;
+    text += strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    for (int number = 1; *text; number++) {
+        char *line = text;
+        size_t length = strcspn(text, "\r\n");
+        text += length + (strncmp(text + length, "\r\n", 2) == 0 ? 2 : text[length] != 0);
+        line[length] = 0;
+        if (strchr("#", line[strspn(line, " \t")]) || !line[strspn(line, ",; \t")])
+            continue;
+        int status = separator ? read_row(table, line, separator)
+                               : read_head(table, rt, line, separator = separator_of(line));
+        if (status)
+            return lab_fail_within(status, "line %d", number);
+    }
+    return table->kinds.texts.count ? 0 : GRAPH_ERROR("it has no rows");
+}
+
+static int read_file(duration_table *table, const heddle_runtime *rt)
+{
+    enum { PIECE = 1 << 16 };
+    FILE *file = input_open(table->path);
+    if (!file)
+        return heddle_fail(HEDDLE_IO_ERROR, "%s", strerror(errno));
+    HD_ARRAY(char) text = {0};
+    size_t length = 0;
+    int status = 0;
+    do {
+        if (!LIST_REACH(text, length + PIECE + 1)) /* which leaves a zero at the end */
+            status = HEDDLE_NO_MEMORY;
+        else if ((length += fread(text.at + length, 1, PIECE, file)) > MOST_BYTES)
+            status = GRAPH_ERROR("it is past the limit of %d bytes", MOST_BYTES);
+        else if (ferror(file))
+            status = heddle_fail(HEDDLE_IO_ERROR, "%s", input_error());
+    } while (!status && !feof(file));
+    if (!status)
+        status =
+            strlen(text.at) < length ? GRAPH_ERROR("it is not UTF-8 text") : read_lines(table, rt, text.at);
+    free(text.at);
+    fclose(file);
+    return status;
 }
 
 int duration_table_read(duration_table *table, const heddle_runtime *rt, const char *path)
 {
     *table = (duration_table){.path = path};
-    int status = read_file(table);
-    status = status ? status : assign_columns(table, rt);
+    int status = read_file(table, rt);
     return status ? lab_fail_within(status, "durations '%s'", path) : 0;
 }
 
@@ -176,6 +180,7 @@ void duration_table_free(duration_table *table)
     trace_names_free(&table->kinds);
     free(table->cells.at);
     free(table->column_of);
+    free(table->is_used);
 }
 
 static uint64_t hash_of_letters(const char *text)

@@ -23,6 +23,7 @@ static const struct {
 } tables[] = {
     {TABLE, "", 4.5, NULL},
     {TABLE, "-m cpu=3", 34, NULL},
+    {"kind,cpu,note,gpu\nsolve,2,measured,inf\n\"up, date\",30,\"1, or -1\",0.5\n", "", 4.5, NULL},
     {"\xef\xbb\xbf# seconds\r\n\r\nTask; CPU ;CUDA;\r\n SOLVE ; 2;Inf;\r\nup, date;\"3e1\";.5;\r\n;;;\r\n",
      "", 4.5, NULL},
     {"\tSimulated CPU\tsimulated gpu\rsolve\t2\t9\rup, date\t30\t0.5\rother\t1\t1", "", 4.5, NULL},

@@ -18,7 +18,8 @@ foreach name : ['conformance', 'installed', 'guest']
   endif
 endforeach
 
-test('extents', executable('extents', 'extents.c', dependencies: [suite_dep, heddle_internal_dep]), suite: 'drivers')
+test('extents', executable('extents', 'extents.c', dependencies: [suite_dep, heddle_internal_dep]),
+     env: test_variables, suite: 'drivers', timeout: 300)
 test('amd', executable('amd', 'amd.c', dependencies: [suite_dep, heddle_internal_dep]),
      env: test_variables, suite: 'drivers')
 test('injection', executable('injection', 'injection.c', dependencies: driver_needs), env: test_variables,

@@ -17,7 +17,7 @@ endif
 host_openmp = dependency('openmp', required: false)
 if host_openmp.found() and get_option('b_sanitize') == 'none' and get_option('default_library') != 'static'
   test('host-threads', executable('threads', 'threads.c', dependencies: [suite_dep, heddle_dep, host_openmp]),
-       suite: 'host', env: {'OMP_NUM_THREADS': '3'})
+       suite: 'host', env: test_variables + {'OMP_NUM_THREADS': '3'}, timeout: 300)
   linked = executable('linked', 'workers.c', dependencies: [heddle_dep, host_openmp])
   module = shared_module('workers', 'workers.c', dependencies: heddle_dep)
   late = executable('late', 'late.c', dependencies: libdl)

@@ -1,6 +1,7 @@
 /* A program in a Turkish locale, where numbers have a comma and I is not a big i. */
 #include "fixture.h"
 
+#include <ctype.h>
 #include <locale.h>
 
 static void speak_turkish(void)
@@ -8,7 +9,7 @@ static void speak_turkish(void)
     setenv("LOCPATH", LOCALES, 1);
     ck_assert_ptr_nonnull(setlocale(LC_ALL, "tr_TR.UTF-8"));
     unsetenv("LOCPATH");
-    ck_assert_int_ne(strcasecmp("I", "i"), 0);
+    ck_assert_int_ne(tolower('I'), 'i');
     ck_assert_str_eq(localeconv()->decimal_point, ",");
 }
 

@@ -62,6 +62,7 @@ HOLDERS: dict[str, Any] = {
     "partial": (lambda x: functools.partial(np.asarray, x), lambda h: h()),
     "flat": (lambda x: x.flat, lambda h: h.base),
     "record": (lambda x: x.view([("a", float, 2)])[0], lambda h: h["a"]),
+    "record of dates": (lambda x: x.view([("a", "M8[s]", 2)])[0], lambda h: h["a"].view(float)),
 }
 
 

@@ -132,8 +132,9 @@ def is_on_device(value: Any) -> bool:
     return hasattr(type(value), "__dlpack_device__") and value.__dlpack_device__()[0] not in _DL_HOST
 
 
-def _writable(view: NDArray[Any]) -> NDArray[Any]:
-    """NumPy takes a record, and any array of DLPack before version 1, for read-only. Writers would not be ordered."""
+def _on_host(foreign: Any) -> Any:
+    """NumPy takes any array of DLPack before version 1 for read-only, and its writers would then not be ordered."""
+    view = np.from_dlpack(foreign)
     if view.flags.writeable:
         return view
     interface = {**view.__array_interface__, "data": (view.ctypes.data, False)}
@@ -147,12 +148,11 @@ def memory_of(value: Any) -> Any:
     if isinstance(value, _BUFFERS):
         return np.asarray(memoryview(value))
     if isinstance(value, np.void) and isinstance(value.base, np.ndarray):  # a record, which is a view
-        record = np.frombuffer(memoryview(value), value.dtype)
-        return _writable(record) if value.base.flags.writeable else record
+        return np.asarray(value)
     if isinstance(value, np.flatiter):
         return value.base
     if hasattr(type(value), "__dlpack_device__"):
-        return on_device(value) if is_on_device(value) else _writable(np.from_dlpack(value))
+        return on_device(value) if is_on_device(value) else _on_host(value)
     return None
 
 

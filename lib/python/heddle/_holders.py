@@ -1,6 +1,7 @@
 """Finds the NumPy arrays that an object holds, since other tasks may take those as arguments of their own."""
 
 import collections
+import contextlib
 import dataclasses
 import enum
 import functools
@@ -42,13 +43,16 @@ def _sort_of(kind: type) -> _Sort:
 
 def _members(value: Any, most: int | None = None) -> list[Any]:
     """A copy, as a task may be changing them. The collector knows slots and the fields of C types too."""
-    if isinstance(value, list | tuple | dict | collections.deque):
-        return list(itertools.islice(value.values() if isinstance(value, dict) else value, most))
+    if isinstance(value, list | tuple):
+        return list(itertools.islice(value, most))
     if isinstance(value, np.ndarray):
         return list(np.asarray(value).flat[:most]) if value.dtype.kind == "O" else []
-    attributes = getattr(value, "__dict__", None)
-    members = gc.get_referents(value)
-    return [*attributes.values(), *(each for each in members if each is not attributes)] if attributes else members
+    while isinstance(value, dict | collections.deque):
+        items = dict.values(value) if isinstance(value, dict) else collections.deque.__iter__(value)
+        with contextlib.suppress(RuntimeError):  # without the GIL, its size can change even during this one call
+            return list(itertools.islice(items, most))
+    attributes = vars(value) if type(value).__dictoffset__ else {}
+    return [*attributes.values(), *(each for each in gc.get_referents(value) if each is not attributes)]
 
 
 def _arrays_in(items: Iterable[Any], is_wrapped: bool, seen: set[int]) -> list[NDArray[Any]]:

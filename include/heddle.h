@@ -474,7 +474,7 @@ typedef struct heddle_arg {
     }
 
 // clang-format off
-/* Accesses. A datum named twice merges its modes. */
+/* Accesses. A datum named twice merges its modes, but each scratch gets memory of its own. */
 HEDDLE_ARG_MAKER(heddle_read, HEDDLE_ARG_READ, (heddle_data data), arg.as.data = data)
 /* Writes all of it and reads none, so nothing is copied in. */
 HEDDLE_ARG_MAKER(heddle_write, HEDDLE_ARG_WRITE, (heddle_data data), arg.as.data = data)

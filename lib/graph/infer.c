@@ -252,7 +252,9 @@ static void link_access(hd_submitter *by, linking *link, const hd_slot *slot, hd
         if (slot->mode & HD_UNORDERED && !hd_has_ended(by->shard, &history->writer) &&
             hd_task_is_internal(history->writer.task))
             follow(link, &history->writer, 0, bytes);
-        history->loose.at[history->loose.count++] = self;
+        /* Scratch is not merged, so a task may come here several times. There is room for it once. */
+        if (!history->loose.count || history->loose.at[history->loose.count - 1].serial != self.serial)
+            history->loose.at[history->loose.count++] = self;
         history->has_unordered |= (slot->mode & HD_UNORDERED) != 0;
     } else if (joins_group(slot->mode)) {
         follow(link, &history->writer, 0, bytes);

@@ -187,6 +187,30 @@ START_TEST(scratch_is_private_and_leaves_the_datum_alone)
 }
 END_TEST
 
+BODY(two_workspaces)
+{
+    *element(heddle_view_of(call, 1), 0) = 1;
+    *element(heddle_view_of(call, 2), 0) = 2;
+    *element(heddle_view_of(call, 0), 0) += *element(heddle_view_of(call, 1), 0);
+    return 0;
+}
+
+START_TEST(a_task_may_name_one_datum_as_scratch_several_times)
+{
+    start("cpus=2");
+    int64_t count = 0;
+    heddle_data sum = scalar(&count), work = scalar(NULL);
+    heddle_task go = new_event();
+    for (int i = 0; i < 300; i++)
+        SUBMIT(&two_workspaces, heddle_update(sum), heddle_scratch(work), heddle_scratch(work),
+               heddle_scratch(work), heddle_after(go));
+    assert_ok(heddle_finish(rt, go, 0));
+    assert_ok(heddle_unregister(rt, work));
+    ck_assert_int_eq(value_of(sum), 300);
+    stop();
+}
+END_TEST
+
 static int add_atomically(heddle_call *call)
 {
     __atomic_fetch_add(element(heddle_view_of(call, 0), 0), 1, __ATOMIC_RELAXED);
@@ -258,6 +282,7 @@ DEFINE_SUITE("modes", TIMES(a_commuting_task_overtakes_one_that_is_not_ready, 2)
              ONCE(a_reduction_works_on_devices_alone), ONCE(partial_results_combine_as_a_tree),
              ONCE(a_reproducible_reduction_ignores_workers_and_policy),
              TIMES(scratch_is_private_and_leaves_the_datum_alone, 2),
+             ONCE(a_task_may_name_one_datum_as_scratch_several_times),
              ONCE(an_unordered_value_follows_its_tasks),
              ONCE(a_write_copies_nothing_in_and_a_read_copies_once),
              TIMES(check_mode_names_a_body_that_writes_what_it_should_read, 2))

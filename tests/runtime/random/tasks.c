@@ -62,10 +62,11 @@ void note_writes(builder *b, const op *o)
 static bool fits(const builder *b, const op *o, enum use_mode mode, int piece_index)
 {
     for (const use *other = o->uses; other < o->uses + o->use_count; other++) {
-        bool both_read = mode == USE_READ && other->mode == USE_READ;
+        bool apart = (mode == USE_READ && other->mode == USE_READ) || mode == USE_SCRATCH ||
+                     other->mode == USE_SCRATCH;
         bool merged = (other->piece == piece_index || with(b, WITH_SLICES)) && mode <= USE_UPDATE &&
                       other->mode <= USE_UPDATE;
-        if (overlap(b, other->piece, piece_index) && !both_read && !merged)
+        if (overlap(b, other->piece, piece_index) && !apart && !merged)
             return false;
     }
     return true;

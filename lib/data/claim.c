@@ -153,8 +153,8 @@ static int reserve(hd_store *store, hd_claim *claim)
         }
     }
     /* Emptying waits for every other user, and one may be a parent that waits for this very task. */
-    if (status == HEDDLE_NO_MEMORY && !emptied && !memory->users && memory->residents.first &&
-        memory->info.capacity < SIZE_MAX) {
+    if (status == HEDDLE_NO_MEMORY && !emptied && !memory->users &&
+        (memory->residents.first || memory->pool.held) && memory->info.capacity < SIZE_MAX) {
         /* The task's own replicas may be what keeps slabs of the wrong size alive. */
         memory->tight = true;
         return reserve(store, claim);

@@ -110,6 +110,20 @@ static void fill_and_check(heddle_arg where)
         ck_assert_int_eq(value_of(tiles[i]), 10 * i + 1);
 }
 
+/* The first task leaves two idle slabs, each with room for one of the second's blocks and some to spare. */
+START_TEST(idle_slabs_do_not_keep_scratch_from_fitting)
+{
+    start_either(_i, 1, 1, "device-memory=64KiB");
+    heddle_arg large = heddle_scratch(heddle_vector(rt, NULL, 20, 1024)),
+               small = heddle_scratch(heddle_vector(rt, NULL, 14, 1024));
+    SUBMIT(&nothing, large, large, heddle_on_kind(HEDDLE_CUDA));
+    assert_ok(heddle_wait(rt));
+    SUBMIT(&nothing, small, small, small, small, heddle_on_kind(HEDDLE_CUDA));
+    assert_ok(heddle_wait(rt));
+    stop();
+}
+END_TEST
+
 START_TEST(temporaries_can_be_four_times_a_devices_memory)
 {
     start_devices((test_config){.delay_us = 20, .wants_pinned = _i}, "cpus=1 device-memory=100KiB");
@@ -382,6 +396,7 @@ DEFINE_SUITE("memory", ONCE(a_waiting_parent_gets_the_memory_of_tasks_behind_it)
              ONCE(what_is_needed_last_is_evicted_first),
              TIMES(a_task_too_large_for_a_device_runs_elsewhere_or_fails_with_both_sizes, 2),
              ONCE(mixed_sizes_do_not_fragment_a_small_pool_for_good),
+             TIMES(idle_slabs_do_not_keep_scratch_from_fitting, 2),
              TIMES(temporaries_can_be_four_times_a_devices_memory, 2),
              TIMES(temporaries_spill_past_the_hosts_cap, 3),
              ONCE(the_tiles_of_one_temporary_spill_one_by_one), ONCE(a_missing_spill_directory_is_an_error),

@@ -87,6 +87,9 @@ static bool can_mirror(hd_store *store, hd_datum *datum, int index)
         hd_store_needs_futures(store) ||
         (memory->device && mirror->datum->bytes > memory->device->max_allocation))
         return false;
+    /* Its room is wanted. A try would also wake the starved, who may be the caller, again and again. */
+    if (memory->starved)
+        return hd_is_placed(store, mirror);
     unsigned lockings = store->lockings;
     mirror->pins++;
     memory->users++;

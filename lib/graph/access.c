@@ -23,7 +23,6 @@ static int check_contribution(hd_submitter *by, const hd_draft *draft, const hd_
     return 0;
 }
 
-/* Of a view that is no box, it is only known whether the box around it has a value. */
 static int check_value(hd_submitter *by, hd_draft *draft, hd_node *node)
 {
     hd_value value = hd_value_of(by, node);
@@ -33,7 +32,7 @@ static int check_value(hd_submitter *by, hd_draft *draft, hd_node *node)
             return status;
         value = hd_value_of(by, node);
     }
-    if (hd_is_exact(&node->datum) ? !value.all_defined : !value.any_defined)
+    if (!hd_is_readable(node, value))
         return hd_fail_on(by, HEDDLE_NO_VALUE, node,
                           value.any_defined
                               ? "is read, but some of its elements were never written, or were discarded"

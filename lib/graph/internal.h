@@ -232,6 +232,13 @@ typedef struct hd_value {
 } hd_value;
 
 hd_value hd_value_of(const hd_submitter *by, hd_node *node);
+
+/* Of a view that is no box, it is only known whether the box around it has a value. */
+static inline bool hd_is_readable(const hd_node *node, hd_value value)
+{
+    return hd_is_exact(&node->datum) ? value.all_defined : value.any_defined;
+}
+
 void hd_set_value(const hd_submitter *by, hd_node *node, bool defined, bool poisoned);
 /* The same for what a slot does. */
 void hd_apply_access(const hd_submitter *by, const hd_slot *slot);

@@ -25,7 +25,9 @@ static int find_value(hd_submitter *by, heddle_data data, bool *had_value)
     if (status || (status = hd_close_reductions(by, node, false)))
         return status;
     hd_value value = hd_value_of(by, node);
-    *had_value = value.all_defined && !value.poisoned;
+    /* An initialiser would have filled the gaps, and after this acquire it no longer sees them. */
+    *had_value =
+        (hd_root_of(node)->initialiser ? value.all_defined : hd_is_readable(node, value)) && !value.poisoned;
     return 0;
 }
 

@@ -137,7 +137,7 @@ static int begin(hd_submitter *by, hd_node *node, bool accumulate, const heddle_
     int status = hd_close_reductions(by, node, false);
     if (status || (accumulate && (status = hd_initialise(by, node))))
         return status;
-    if (accumulate && !hd_value_of(by, node).all_defined)
+    if (accumulate && !hd_is_readable(node, hd_value_of(by, node)))
         return heddle_fail(HEDDLE_NO_VALUE,
                            "it accumulates, but the datum was never written, or was discarded");
     if (!history->reduction && !(history->reduction = calloc(1, sizeof *history->reduction)))

@@ -346,6 +346,49 @@ START_TEST(a_failed_copy_or_a_lost_device_spoils_no_slice_in_silence)
 }
 END_TEST
 
+/* The discarded column lies between the view's own. */
+START_TEST(a_view_that_is_no_box_keeps_its_value_beside_a_gap)
+{
+    start("cpus=1");
+    heddle_data whole = square(),
+                even = heddle_slice(rt, whole, (size_t[]){0, 0}, (size_t[]){1, 2}, (ptrdiff_t[]){1, 2});
+    heddle_task go = new_event();
+    SUBMIT(&set, heddle_write(even), heddle_int(5), heddle_after(go));
+    assert_ok(heddle_discard(rt, box(whole, 0, 1, 1, 1)));
+    if (_i)
+        ck_assert_int_eq(heddle_acquire_for(rt, heddle_write(even), HEDDLE_HOST, 0, &(heddle_view){0}),
+                         HEDDLE_TIMED_OUT);
+    assert_ok(heddle_begin_reduction(rt, even, HEDDLE_ACCUMULATE, &zero, &accumulate));
+    assert_ok(heddle_finish(rt, go, 0));
+    assert_ok(heddle_wait(rt));
+    ck_assert(home[0][0] == 5 && home[2][0] == 5);
+    stop();
+}
+END_TEST
+
+/* Each try for the whole array's room frees the scratch of the last try. That must not count as news, or the
+ * second task would try again for ever, and the first one's end would never come. */
+START_TEST(a_task_that_waits_for_room_beside_a_slice_lets_time_pass)
+{
+    enum { KIB = 1024 };
+    start_either(1, 1, 1, "device-memory=64KiB");
+    heddle_data whole = heddle_matrix(rt, home, SIDE, 24, 0, 8); /* 12 KiB */
+    heddle_data left = box(whole, 0, 0, SIDE, 16), right = box(whole, 0, 1, SIDE, 16);
+    heddle_arg large = heddle_scratch(heddle_vector(rt, NULL, 44, KIB)),
+               small = heddle_scratch(heddle_vector(rt, NULL, 4, KIB));
+    heddle_arg on_gpu = heddle_on_kind(HEDDLE_CUDA);
+    SUBMIT(&set, heddle_write(left), heddle_int(3), on_gpu);
+    SUBMIT(&add, heddle_update(right), heddle_int(4), on_gpu);
+    assert_ok(heddle_wait(rt));
+    SUBMIT(&nothing, large, small, small, small, on_gpu, heddle_flops(1e15));
+    ck_assert_int_eq(heddle_wait_for(rt, 0.01), HEDDLE_TIMED_OUT);
+    SUBMIT(&nothing, small, small, small, heddle_read(box(whole, 0, 20, SIDE, 2)), on_gpu);
+    assert_ok(heddle_wait(rt));
+    ck_assert(home[0][0] == 3 && home[1][0] == 7);
+    stop();
+}
+END_TEST
+
 START_TEST(an_alias_overlaps_and_is_not_ordered)
 {
     start("cpus=2");
@@ -375,4 +418,6 @@ DEFINE_SUITE("slices", ONCE(the_same_arguments_give_the_same_slice_which_knows_i
              ONCE(a_failure_reaches_the_elements_that_it_spoilt_and_no_others),
              TIMES(slices_of_a_home_on_a_device_come_back_to_it, (int)test_size(16, 1000)),
              TIMES(a_failed_copy_or_a_lost_device_spoils_no_slice_in_silence, (int)test_size(64, 3000)),
+             TIMES(a_view_that_is_no_box_keeps_its_value_beside_a_gap, 2),
+             ONCE(a_task_that_waits_for_room_beside_a_slice_lets_time_pass),
              ONCE(an_alias_overlaps_and_is_not_ordered))

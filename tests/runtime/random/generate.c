@@ -35,11 +35,10 @@ static void add_acquire(builder *b)
     int chosen = pick_piece(b, false);
     op *acquire = add_op(b, chance(b, 60) ? OP_ACQUIRE_ASYNC : OP_ACQUIRE);
     add_use(b, acquire, plain_mode(b, chosen), chosen);
-    /* A write that times out fails its box, if some of that had no value. The model does not follow that. */
-    bool may_fill = array_of(b, chosen)->initialised || !b->p->pieces[chosen].is_box;
     acquire->limited = acquire->kind == OP_ACQUIRE && with(b, WITH_TIME_LIMITS) && has_value(b, chosen) &&
                        (acquire->uses[0].mode == USE_READ || !with(b, WITH_FAILURES | WITH_CANCELLING)) &&
-                       (acquire->uses[0].mode != USE_WRITE || !may_fill) && chance(b, 70);
+                       (acquire->uses[0].mode != USE_WRITE || !array_of(b, chosen)->initialised) &&
+                       chance(b, 70);
     note_writes(b, acquire);
 }
 

@@ -192,6 +192,9 @@ static int fetch(hd_store *store, hd_claim *claim, hd_slot *slot)
     hd_datum *datum = slot->as.datum;
     hd_replica *own = &datum->replicas[claim->memory], *to = hd_slot_replica(slot, claim->memory);
     claim->awaited = datum;
+    /* Beside unordered tasks, a writer on the host may have ended the tracking since the reservation. */
+    if (claim->memory != HEDDLE_HOST)
+        hd_track(store, datum);
     if (slot->mode & HD_UNORDERED && datum->writers &&
         (datum->writer_memory != claim->memory || (datum->parent && own->in_root != slot->in_root)))
         return HD_WAIT;

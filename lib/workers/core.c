@@ -47,7 +47,7 @@ HD_INLINE void prefetch_for_trace(const hd_task *task)
     __builtin_prefetch(&hd_task_trace(task)->start, 1);
     __builtin_prefetch(&hd_placement_of(task)->model_serial, 1);
     for (const hd_slot *slot = task->slots; slot < task->slots + task->slot_count; slot++)
-        if (slot->mode)
+        if (slot->mode & (HD_READ | HD_WRITE))
             __builtin_prefetch(&slot->as.datum->shape.view.rows, 0);
 }
 

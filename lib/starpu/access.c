@@ -4,14 +4,8 @@
 #include "datum.h"
 #include "launch.h"
 
-static int nothing(heddle_call *call)
-{
-    (void)call;
-    return 0;
-}
-
 static const heddle_codelet on_host =
-    HEDDLE_CODELET(.name = "starpu: to the host", .cpu = nothing, .flags = HEDDLE_PROMPT);
+    HEDDLE_CODELET(.name = "starpu: to the host", .cpu = hd_sp_nothing, .flags = HEDDLE_PROMPT);
 
 void hd_sp_end_sharing(hd_sp_handle *handle)
 {
@@ -97,8 +91,8 @@ static void initialise_children(const hd_sp_plan *plan)
 /* StarPU reads a parent of which only some children were written. The rest are initialised, or undefined. */
 static void complete(hd_sp_handle *handle)
 {
-    static const heddle_codelet undefined =
-        HEDDLE_CODELET(.name = "starpu: undefined", .cpu = nothing, .cuda = nothing, .opencl = nothing);
+    static const heddle_codelet undefined = HEDDLE_CODELET(.name = "starpu: undefined", .cpu = hd_sp_nothing,
+                                                           .cuda = hd_sp_nothing, .opencl = hd_sp_nothing);
     if (handle->value == HD_SP_NO_VALUE)
         initialise(handle, handle);
     if (handle->value == HD_SP_WHOLE_VALUE)

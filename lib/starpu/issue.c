@@ -131,18 +131,12 @@ static void issue_slowly(void *user)
         free(uses);
 }
 
-static int nothing(heddle_call *call)
-{
-    (void)call;
-    return 0;
-}
-
 /* The slow way holds a lock, so it goes past a full window. An empty task then waits there in its stead. */
 static void pass_window(void)
 {
     enum { INTERVAL = 16 };
     static const heddle_codelet empty =
-        HEDDLE_CODELET(.name = "starpu: window", .cpu = nothing, .flags = HEDDLE_PROMPT);
+        HEDDLE_CODELET(.name = "starpu: window", .cpu = hd_sp_nothing, .flags = HEDDLE_PROMPT);
     static _Thread_local unsigned issued;
     if (!hd_sp_self.frame && !hd_sp_self.starting && ++issued % INTERVAL == 0 && !starpu_is_paused() &&
         hd_sp_in_heddle() >= hd_sp.window)

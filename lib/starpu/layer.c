@@ -75,6 +75,12 @@ void hd_sp_call_back(void (*function)(void *), void *arg, struct starpu_task *ta
     self->frame = frame.outer;
 }
 
+int hd_sp_nothing(heddle_call *call)
+{
+    (void)call;
+    return 0;
+}
+
 uint64_t hd_sp_in_heddle(void)
 {
     uint64_t ended = heddle_count(hd_sp.rt, HEDDLE_TASKS_ENDED, HEDDLE_ALL);

@@ -98,6 +98,9 @@ static inline void hd_sp_as_callback(void (*function)(void *), void *user)
 /* Calls the program's function, if there is one, as the callback of a task or of none. */
 void hd_sp_call_back(void (*function)(void *), void *arg, struct starpu_task *task);
 
+/* The body of a task that is there only for its accesses, or for its place in the window. */
+int hd_sp_nothing(heddle_call *call);
+
 /* The tasks that Heddle has, and that have not ended. */
 uint64_t hd_sp_in_heddle(void);
 

@@ -229,7 +229,8 @@ def separate(value: Any, call: tuple[Any, ...], given: tuple[Any, ...]) -> Any:
     def own(item: Any) -> Any:
         if isinstance(item, np.ndarray):
             for argument, source in arguments:
-                if any(np.may_share_memory(a, item) for each in _walk(argument, set()) for a in held_by(each)):
+                leaves = (each for each in _walk(argument, set()) if not isinstance(each, list | tuple | dict))
+                if any(np.may_share_memory(held, item) for leaf in leaves for held in held_by(leaf)):
                     return item.copy(order="K") if isinstance(source, Future) else _read_only(item.copy(order="K"))
         return item
 

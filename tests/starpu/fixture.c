@@ -256,3 +256,12 @@ void count(void *counter)
 {
     ++*(atomic_int *)counter;
 }
+
+void plan_halves(starpu_data_handle_t x, bool is_own, unsigned dim, starpu_data_handle_t *halves)
+{
+    struct starpu_data_filter filter = {is_own ? cut_tile
+                                        : dim  ? starpu_matrix_filter_vertical_block
+                                               : starpu_matrix_filter_block,
+                                        2, .filter_arg = dim};
+    starpu_data_partition_plan(x, &filter, halves);
+}

@@ -19,6 +19,7 @@ bool start(void);
 
 /* The worker that is a device, or else a core. */
 int some_device(void);
+#define ON_DEVICE STARPU_EXECUTE_ON_WORKER, some_device()
 
 /* Runs `misuse` in a new process after a start, and asserts that this aborts with `part` in its message. */
 void assert_dies(void (*misuse)(void), const char *part);
@@ -51,5 +52,8 @@ int64_t first_of(starpu_data_handle_t handle);
 
 /* A callback that adds 1 to an atomic_int. */
 void count(void *counter);
+
+/* Plans a cut in two along a dimension. */
+void plan_halves(starpu_data_handle_t x, bool is_own, unsigned dim, starpu_data_handle_t *halves);
 
 #endif

@@ -7,15 +7,15 @@ starpu_fixture = static_library('starpu-fixture', 'fixture.c', c_args: suite_arg
 starpu_suite_dep = declare_dependency(link_with: starpu_fixture, include_directories: client_include,
                                       dependencies: [suite_dep, heddle_starpu_dep])
 
-foreach name : ['tasks', 'data', 'random']
+foreach name : ['tasks', 'workers', 'data', 'filters', 'random']
   program = executable('starpu-' + name, name + '.c', dependencies: starpu_suite_dep)
   test('starpu-' + name, program, env: test_variables, suite: 'starpu', timeout: 300)
-  if name != 'tasks'
+  if name not in ['tasks', 'workers']
     test('starpu-' + name + '-stand-in', program, depends: stand_in, suite: 'starpu', timeout: 300,
          env: test_variables + {'LD_LIBRARY_PATH': stand_in_folder, 'TEST_DEVICE': 'cuda', 'TEST_NEEDS': 'cuda'})
   endif
   # Under a sanitizer, PoCL takes longer than all the rest.
-  if name != 'tasks' and get_option('b_sanitize') == 'none'
+  if name not in ['tasks', 'workers'] and get_option('b_sanitize') == 'none'
     test('starpu-' + name + '-opencl', program, suite: 'starpu', timeout: 300,
          env: test_variables + {'TEST_DEVICE': 'opencl', 'POCL_MAX_PTHREAD_COUNT': '1'})
   endif

@@ -7,24 +7,16 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "kernels.h"
 #include "timing.h"
 
-enum { GEMM, SYRK, TRSM, POTRF, GETRF, KERNELS };
-enum { SMALLEST = 256, LARGEST = 2048, ROUNDS = 21 };
+enum { ROUNDS = 21 };
 
 static double cpu_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-/* Symmetric, with a dominant diagonal. */
-static void fill(double *tile, int n)
-{
-    for (int j = 0; j < n; j++)
-        for (int i = 0; i < n; i++)
-            tile[i + (size_t)j * n] = i == j ? 2 : ((i + j) % 7 - 3.0) / (4 * n);
 }
 
 static double time_call(int kernel, int n, const double *a, const double *b, double *c)
@@ -46,14 +38,12 @@ static double time_call(int kernel, int n, const double *a, const double *b, dou
 
 int main(void)
 {
-    static const double cubes[KERNELS] = {2, 1, 1, 1.0 / 3, 2.0 / 3};
     const size_t words = (size_t)LARGEST * LARGEST;
     double *a = malloc(3 * words * sizeof *a);
     if (!a)
         return 1;
     openblas_set_num_threads(1);
-    printf("OpenBLAS for %s\n%5s %6s %6s %6s %6s %6s\n", openblas_get_corename(), "tile", "gemm", "syrk",
-           "trsm", "potrf", "getrf");
+    printf("OpenBLAS for %s\n" HEADING "\n", openblas_get_corename());
     for (int n = SMALLEST; n <= LARGEST; n *= 2) {
         double shares[KERNELS][ROUNDS], gemm = 0;
         fill(a, n);

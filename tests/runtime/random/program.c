@@ -79,20 +79,45 @@ static size_t element_number(const program *p, const piece *part, size_t i)
     return p->arrays[part->array].first_element + element_place(p, part, i);
 }
 
+/* A piece as rows along its first dimension, since finding each element's place would take a soak much of
+ * its time. An empty piece has one element, so that it has a flag. */
+typedef struct rows {
+    size_t count, length;
+    ptrdiff_t stride;
+} rows;
+
+static rows rows_of(const program *p, const piece *part)
+{
+    size_t elements = piece_elements(part);
+    if (elements <= 1)
+        return (rows){.count = 1, .length = 1};
+    return (rows){.count = elements / part->extent[0],
+                  .length = part->extent[0],
+                  .stride = (ptrdiff_t)element_place(p, part, 1) - (ptrdiff_t)element_place(p, part, 0)};
+}
+
 size_t piece_flagged(const program *p, const bool *flags, int piece_index)
 {
     const piece *part = &p->pieces[piece_index];
+    const rows all = rows_of(p, part);
     size_t count = 0;
-    for (size_t i = 0; i < piece_elements(part) || i == 0; i++)
-        count += flags[element_number(p, part, i)];
+    for (size_t row = 0; row < all.count; row++) {
+        const bool *first = flags + element_number(p, part, row * all.length);
+        for (size_t i = 0; i < all.length; i++)
+            count += first[(ptrdiff_t)i * all.stride];
+    }
     return count;
 }
 
 void piece_flag(const program *p, bool *flags, int piece_index, bool value)
 {
     const piece *part = &p->pieces[piece_index];
-    for (size_t i = 0; i < piece_elements(part) || i == 0; i++)
-        flags[element_number(p, part, i)] = value;
+    const rows all = rows_of(p, part);
+    for (size_t row = 0; row < all.count; row++) {
+        bool *first = flags + element_number(p, part, row * all.length);
+        for (size_t i = 0; i < all.length; i++)
+            first[(ptrdiff_t)i * all.stride] = value;
+    }
 }
 
 static void print_piece(const program *p, int index, FILE *to)

@@ -147,16 +147,16 @@ static bool may_have_borrowed(hd_scope *group, const hd_node *node)
 /* With a root, only its overdue loans and those of its slices. */
 static int each_loan(hd_submitter *by, const hd_node *root, int (*act)(hd_submitter *, hd_node *))
 {
-    int first_error = 0;
+    hd_first_error first = {0};
     for (hd_link *link = by->graph->loans.first, *next; link; link = next) {
         hd_node *node = hd_container(link, hd_node, loan);
         next = link->next;
         bool chosen = root ? hd_root_of(node) == root && hd_loan_state(node) == HD_OVERDUE
                            : may_have_borrowed(by->scope->group, node);
-        int status = chosen ? act(by, node) : 0;
-        first_error = first_error ? first_error : status;
+        if (chosen)
+            hd_first_error_note(&first, act(by, node));
     }
-    return first_error;
+    return hd_first_error_raise(&first);
 }
 
 /* Checksums come first, since a hand-back outdates those of what it overlaps. Fetches come last, or they

@@ -87,6 +87,7 @@ void hd_apply_access(const hd_submitter *by, const hd_slot *slot)
 
 void hd_poison(const hd_submitter *by, hd_node *node)
 {
-    hd_store_set_cause(by->graph->store, &node->datum, heddle_error());
+    if (!hd_value_of(by, node).poisoned) /* or this may only be a result of the first refusal */
+        hd_store_set_cause(by->graph->store, &node->datum, heddle_error());
     hd_set_value(by, node, true, true);
 }

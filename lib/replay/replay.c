@@ -78,7 +78,7 @@ static int make_call(hd_submitter *by, const hd_recorded *call)
 static int infer(hd_submitter *by, heddle_region *region)
 {
     const hd_recorded *end = region->calls.at + region->calls.count;
-    int first_error = 0;
+    hd_first_error first = {0};
     hd_fusion_retire(region, region->variants);
     hd_memo_begin(by, &region->variants->memo);
     for (const hd_recorded *call = region->calls.at; call < end; call++)
@@ -94,10 +94,10 @@ static int infer(hd_submitter *by, heddle_region *region)
                          : call->action >= HD_DO_RESTART ? hd_graph_close_reduction(by, call->args->as.data)
                                                          : 0;
             if (status)
-                refuse(by, first_error = status);
+                hd_first_error_note(&first, refuse(by, status));
         }
-    hd_memo_end(by, !first_error);
-    return first_error;
+    hd_memo_end(by, !first.status);
+    return hd_first_error_raise(&first);
 }
 
 static int replay(hd_submitter *by, heddle_region *region, hd_capture_wait *wait)

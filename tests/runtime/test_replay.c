@@ -148,6 +148,25 @@ START_TEST(a_replay_is_skipped_or_refused_as_its_calls_would_be)
 }
 END_TEST
 
+static int submit_two_refusals(void *unused)
+{
+    (void)unused;
+    HEDDLE_SUBMIT(rt, &nothing, heddle_read(x));
+    return HEDDLE_SUBMIT(rt, &nothing, heddle_read(y));
+}
+
+START_TEST(a_replay_gives_its_first_refusal)
+{
+    start("cpus=1");
+    x = named("unwritten", scalar(NULL));
+    y = scalar(NULL);
+    assert_ok(heddle_record(rt, &region, submit_two_refusals, NULL));
+    assert_ok(heddle_unregister(rt, y));
+    assert_fails(heddle_replay(rt, region, NULL, 0), HEDDLE_NO_VALUE, "unwritten");
+    stop_with(HEDDLE_NO_VALUE);
+}
+END_TEST
+
 static int submit_with_handle(void *task)
 {
     HEDDLE_SUBMIT(rt, &nothing, heddle_handle(task));
@@ -275,4 +294,5 @@ DEFINE_SUITE("replay", TIMES(a_region_takes_swapped_buffers_or_the_next_batch_an
              TIMES(a_capturable_region_on_one_device_becomes_a_graph, 3),
              ONCE(a_graph_teaches_the_models_of_its_tasks), ONCE(a_graph_survives_the_eviction_of_its_data),
              TIMES(a_replay_is_skipped_or_refused_as_its_calls_would_be, 6),
-             ONCE(misuse_of_a_region_is_refused), ONCE(a_region_keeps_its_bytes_and_callbacks))
+             ONCE(a_replay_gives_its_first_refusal), ONCE(misuse_of_a_region_is_refused),
+             ONCE(a_region_keeps_its_bytes_and_callbacks))

@@ -76,7 +76,7 @@ BODY(have_a_child_fail)
     return HEDDLE_SUBMIT(rt, &failing, heddle_update(heddle_data_of(call, 0)));
 }
 
-enum { WAYS_TO_SPOIL = 8 };
+enum { WAYS_TO_SPOIL = 9 };
 
 /* Has a datum of two elements marked failed, and gives a part of the cause. */
 static const char *spoil(heddle_data x, int way)
@@ -108,6 +108,11 @@ static const char *spoil(heddle_data x, int way)
         assert_ok(heddle_begin_reduction(rt, x, HEDDLE_RESTART, &zero, &accumulate));
         for (int i = 0; i < 5; i++)
             SUBMIT(i == 3 ? &failing : &nothing, heddle_reduce(x));
+    } else if (way == 7) {
+        ck_assert_int_eq(heddle_begin_reduction(rt, x, HEDDLE_RESTART, &bodiless, &accumulate),
+                         HEDDLE_NO_WORKER);
+        ck_assert_int_eq(HEDDLE_SUBMIT(rt, &nothing, heddle_reduce(x)), HEDDLE_BAD_ARGUMENT);
+        cause = "'bodiless'";
     } else {
         test_fail(rig, TEST_LOSE_AT_LAUNCH, 1);
         SUBMIT(&nothing, heddle_write(x), on_device(0));

@@ -47,8 +47,9 @@ void hd_announce(hd_worker *worker, const hd_launch *launch)
         return;
     for (hd_link *link = launch->tasks.first; link; link = link->next) {
         const hd_task *task = hd_task_of_link(link);
-        may_fail_late |= task->extended || (hd_placement_of(task)->status_word &&
-                                            !(hd_placement_of(task)->variant->flags & HEDDLE_SPECULATIVE));
+        may_fail_late |= task->extended || hd_placement_of(task)->result ||
+                         (hd_placement_of(task)->status_word &&
+                          !(hd_placement_of(task)->variant->flags & HEDDLE_SPECULATIVE));
     }
     hd_policy_lock(rt);
     for (hd_link *link = launch->tasks.first, *cold = link; link && !may_fail_late; link = link->next) {

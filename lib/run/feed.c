@@ -42,10 +42,10 @@ void hd_note_question(const heddle_call *call, enum hd_question question)
     *asked |= question;
 }
 
-hd_habits *hd_habits_of(hd_lanes *lanes, const hd_task *first_task, size_t count)
+hd_habits *hd_habits_of(hd_lanes *lanes, const hd_task *first_task, bool is_batch)
 {
     const heddle_codelet *variant = hd_placement_of(first_task)->variant;
-    uintptr_t key = (uintptr_t)variant + (count > 1);
+    uintptr_t key = (uintptr_t)variant + is_batch;
     hd_habits *first = &lanes->habits[hd_mix(key) % (HD_HABITS / 2) * 2];
     for (hd_habits *habits = first; habits <= first + 1; habits++)
         if (habits->key == key && habits->body == variant->cuda)
@@ -55,28 +55,25 @@ hd_habits *hd_habits_of(hd_lanes *lanes, const hd_task *first_task, size_t count
     return first;
 }
 
-HD_INLINE int call_bodies_with(heddle_sched *s, hd_worker *worker, int lane, hd_launch *launch,
-                               heddle_call *calls, heddle_call **list)
+static heddle_call call_of(hd_worker *worker, int lane, hd_task *task)
 {
-    hd_feed *feed = &worker->lanes->at[lane].feed;
-    size_t count = launch->count;
-    assert(count > 0);
-    hd_link *link = launch->tasks.first;
-    for (size_t i = 0; i < count; i++, link = link->next) {
-        hd_task *task = hd_task_of_link(link);
-        calls[i] = (heddle_call){
-            &s->rt->handle, task, hd_placement_of(task)->variant, worker->device, worker->index, lane, NULL};
-        list[i] = &calls[i];
-    }
+    return (heddle_call){
+        &worker->rt->handle, task, hd_placement_of(task)->variant, worker->device, worker->index, lane, NULL};
+}
+
+HD_INLINE int call_body(heddle_sched *s, hd_worker *worker, hd_launch *launch, heddle_call *const *calls,
+                        size_t count)
+{
+    hd_feed *feed = &worker->lanes->at[calls[0]->lane].feed;
     feed->asked = 0;
     double start = launch->timed ? hd_real_time() : 0;
-    int status = hd_launch_bodies(s, list, count, launch->seconds);
+    int status = hd_launch_bodies(s, calls, count, launch->seconds / (double)hd_calls_of(launch));
     launch->body_seconds = launch->timed ? hd_real_time() - start : 0;
     launch->asked = feed->asked;
     if (launch->asked & HD_ASKED_WORKER_STATE)
         pthread_mutex_unlock(&worker->lanes->worker_state);
     for (size_t i = 0; i < count; i++)
-        hd_placement_of(calls[i].task)->status_word = calls[i].status;
+        hd_placement_of(calls[i]->task)->status_word = calls[i]->status;
     return status;
 }
 
@@ -85,19 +82,26 @@ static __attribute__((noinline)) int call_batch(heddle_sched *s, hd_worker *work
                                                 hd_launch *launch)
 {
     heddle_call calls[HD_MOST_BATCHED], *list[HD_MOST_BATCHED];
-    return call_bodies_with(s, worker, lane, launch, calls, list);
+    hd_link *link = launch->tasks.first;
+    for (size_t i = 0; i < launch->count; i++, link = link->next) {
+        calls[i] = call_of(worker, lane, hd_task_of_link(link));
+        list[i] = &calls[i];
+    }
+    return call_body(s, worker, launch, list, launch->count);
 }
 
-static int call_bodies(heddle_sched *s, hd_worker *worker, int lane, hd_launch *launch)
+int hd_enqueue(heddle_sched *s, hd_worker *worker, int lane, hd_launch *launch)
 {
-    heddle_call call, *list;
-    return launch->count > 1 ? call_batch(s, worker, lane, launch)
-                             : call_bodies_with(s, worker, lane, launch, &call, &list);
-}
-
-int hd_enqueue(hd_worker *worker, int lane, hd_launch *launch)
-{
-    return call_bodies(&worker->sched, worker, lane, launch);
+    if (launch->count > 1 && !launch->is_bundle)
+        return call_batch(s, worker, lane, launch);
+    for (hd_link *link = launch->tasks.first; link; link = link->next) {
+        heddle_call call = call_of(worker, lane, hd_task_of_link(link));
+        int status = call_body(s, worker, launch, (heddle_call *[]){&call}, 1);
+        if (!launch->is_bundle)
+            return status;
+        hd_placement_of(call.task)->result = status;
+    }
+    return 0;
 }
 
 static void queue(hd_runtime *rt, hd_feed *feed)
@@ -151,7 +155,7 @@ static void enqueue_posted(hd_worker *helper, hd_feed *feed, hd_launch *launch, 
     for (int i = 0; i < launch->awaited_count && !entered; i++)
         hd_follow(device, feed->lane, launch->awaited[i]);
     launch->status = entered ? hd_report(helper->rt, hd_task_of_link(launch->tasks.first), entered)
-                             : call_bodies(&helper->sched, feed->worker, feed->lane, launch);
+                             : hd_enqueue(&helper->sched, feed->worker, feed->lane, launch);
     if (launch->status)
         hd_share_failure(helper->rt, launch);
     hd_record_end(device, feed->lane, launch);

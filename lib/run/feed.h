@@ -5,8 +5,9 @@
 
 #include "run/lane.h"
 
-/* Calls a launch's bodies on this thread. Gives a failure that it has reported to every task, or 0. */
-int hd_enqueue(hd_worker *worker, int lane, hd_launch *launch);
+/* Calls a launch's bodies on this thread, whose `s` it is. Gives a failure that it has reported, or 0. That
+ * of one task in a bundle becomes its `result` instead. */
+int hd_enqueue(heddle_sched *s, hd_worker *worker, int lane, hd_launch *launch);
 /* Gives a launch that is the last on its lane an event. */
 void hd_record_end(hd_device *device, int lane, hd_launch *launch);
 /* Has a lane's later work follow a launch that has had hd_record_end(). */
@@ -14,7 +15,7 @@ void hd_follow(hd_device *device, int lane, const hd_launch *launch);
 void hd_share_failure(hd_runtime *rt, const hd_launch *launch);
 
 /* What the latest launches of a codelet have shown of its body. */
-hd_habits *hd_habits_of(hd_lanes *lanes, const hd_task *first, size_t count);
+hd_habits *hd_habits_of(hd_lanes *lanes, const hd_task *first, bool is_batch);
 
 void hd_feed_post(hd_worker *worker, hd_feed *feed, hd_launch *launch);
 /* The oldest posted launch, once it is enqueued and has its event; or NULL. */

@@ -4,7 +4,7 @@
 
 #include "dispatch/runtime.h"
 
-enum { HD_LANE_LAUNCHES = 128, HD_MOST_BATCHED = 512, HD_OPEN_BATCHES = 8, HD_URGENT_LANE = 0 };
+enum { HD_LANE_LAUNCHES = 128, HD_MOST_BATCHED = 512, HD_OPEN_DRAFTS = 8, HD_URGENT_LANE = 0 };
 enum { HD_FEED_ROOM = 8, HD_MOST_AWAITED = 4, HD_HABITS = 64 };
 
 /* What a body may ask of its call that tells whether it can run beside others. */
@@ -16,17 +16,19 @@ typedef struct hd_load_level {
 } hd_load_level;
 
 typedef struct hd_launch {
-    hd_list tasks;           /* one, or a batch */
+    hd_list tasks;           /* one, a batch or a bundle */
     size_t count;            /* of those */
+    bool is_bundle;          /* as its draft is */
+    double first_seconds;    /* likewise */
     double seconds, began;   /* predicted; when it was enqueued, if its lane was idle or the run is traced */
-    int status;              /* that its tasks end with */
+    int status;              /* that its tasks end with, unless one of a bundle has its own */
     void *event;             /* the driver's, or NULL */
     bool marked;             /* its end can be told: by `event`, or at once if that is NULL */
     int after_lane;          /* it waits for this lane to get */
     uint64_t after_launch;   /* this far */
     bool timed;              /* its bodies are timed on the host */
-    uint8_t asked;           /* the hd_question bits of those bodies */
-    double body_seconds;     /* that they took */
+    uint8_t asked;           /* the hd_question bits of the last of those */
+    double body_seconds;     /* that the last of them took */
     double expected_seconds; /* that they were expected to, if it is posted */
     hd_parcel in, out;       /* the small values that travel with it */
 
@@ -70,29 +72,45 @@ typedef struct hd_lane {
     struct hd_lane *next_needed;
 } hd_lane;
 
-/* A task that has its data, or like ones that are gathered while a step lasts, about to be launched. */
+/* A task that has its data, or several of a codelet that are gathered while a step lasts, about to be
+ * launched. A batch goes to the batch body. A bundle's bodies are called one by one, and only share the work
+ * around a launch, which is slow when each driver call has just emptied the caches. */
 typedef struct hd_draft {
-    hd_list tasks;       /* in the order that they were taken */
-    size_t count;        /* of those */
-    double seconds, key; /* predicted for all; the first one's */
+    hd_list tasks;             /* in the order that they were taken */
+    size_t count;              /* of those */
+    bool is_bundle;            /* and not a batch */
+    double seconds;            /* predicted for all */
+    double first_seconds, key; /* of the first one */
 } hd_draft;
 
 typedef struct hd_lanes {
-    int count;                             /* of lanes */
-    hd_load_level load;                    /* over all lanes */
-    double shared_until;                   /* the time up to which the lanes' shares are counted */
-    bool filling, batched_lately;          /* it takes tasks until it is full; the last one joined a batch */
-    bool owes_retry;                       /* a staged task was passed over for want of room on the lanes */
-    hd_draft batches[HD_OPEN_BATCHES];     /* not yet launched, oldest first */
-    int batch_count;                       /* of those */
-    double batched_seconds;                /* predicted for them all */
-    hd_lane *needs;                        /* the lanes whose `needed` is not 0 */
-    int posted;                            /* launches in all the feeds */
-    hd_habits habits[HD_HABITS];           /* by a hash of the codelet */
+    int count;                       /* of lanes */
+    hd_load_level load;              /* over all lanes */
+    double shared_until;             /* the time up to which the lanes' shares are counted */
+    bool filling, batched_lately;    /* it takes tasks until it is full; the last one joined a batch */
+    bool owes_retry;                 /* a staged task was passed over for want of room on the lanes */
+    hd_draft drafts[HD_OPEN_DRAFTS]; /* not yet launched, oldest first */
+    int draft_count;                 /* of those */
+    double drafted_seconds;          /* predicted for them all */
+    double bundle_share;         /* the most of the queue that a bundle takes, since it runs on one lane */
+    hd_lane *needs;              /* the lanes whose `needed` is not 0 */
+    int posted;                  /* launches in all the feeds */
+    hd_habits habits[HD_HABITS]; /* by a hash of the codelet */
     HD_APART pthread_mutex_t worker_state; /* a body has it from asking for that until it returns */
     hd_lock states_lock;                   /* for the worker's list of states */
     hd_lane at[];                          /* the compute lanes */
 } hd_lanes;
+
+static inline bool hd_is_batch(const hd_draft *draft)
+{
+    return draft->count > 1 && !draft->is_bundle;
+}
+
+/* How many calls of a body it takes. */
+static inline size_t hd_calls_of(const hd_launch *launch)
+{
+    return launch->is_bundle ? launch->count : 1;
+}
 
 static inline hd_launch *hd_launch_at(hd_lane *lane, uint64_t number)
 {

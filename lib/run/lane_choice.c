@@ -16,29 +16,37 @@ bool hd_lanes_is_urgent(const hd_worker *worker, double key)
     return overtakes;
 }
 
-void hd_find_needs(hd_lanes *lanes, const hd_list *tasks)
+static void forget_needs(hd_lanes *lanes)
 {
     for (hd_lane *lane = lanes->needs; lane; lane = lane->next_needed)
         lane->needed = 0;
     lanes->needs = NULL;
-    for (hd_link *link = tasks->first; link; link = link->next) {
-        hd_task *task = hd_task_of_link(link);
-        bool follows_any = task->early && hd_load(task->pending, acquire) > 1; /* beside its token */
-        for (uint32_t i = 0; follows_any && i < task->edge_count; i++) {
-            hd_edge *edge = &hd_task_edges(task)[i];
-            const hd_task *before = hd_load(edge->from, relaxed) & HD_ISSUED ? hd_edge_source(edge) : NULL;
-            hd_lane *lane = before ? &lanes->at[hd_placement_of(before)->lane] : NULL;
-            if (lane && hd_placement_of(before)->launch > lane->done &&
-                hd_placement_of(before)->launch > lane->needed) {
-                if (!lane->needed) {
-                    lane->next_needed = lanes->needs;
-                    lanes->needs = lane;
-                }
-                lane->needed = hd_placement_of(before)->launch;
-                lane->needed_seconds = hd_placement_of(before)->lane_mark - lane->done_seconds;
+}
+
+static void add_needs(hd_lanes *lanes, hd_task *task)
+{
+    bool follows_any = task->early && hd_load(task->pending, acquire) > 1; /* beside its token */
+    for (uint32_t i = 0; follows_any && i < task->edge_count; i++) {
+        hd_edge *edge = &hd_task_edges(task)[i];
+        const hd_task *before = hd_load(edge->from, relaxed) & HD_ISSUED ? hd_edge_source(edge) : NULL;
+        hd_lane *lane = before ? &lanes->at[hd_placement_of(before)->lane] : NULL;
+        if (lane && hd_placement_of(before)->launch > lane->done &&
+            hd_placement_of(before)->launch > lane->needed) {
+            if (!lane->needed) {
+                lane->next_needed = lanes->needs;
+                lanes->needs = lane;
             }
+            lane->needed = hd_placement_of(before)->launch;
+            lane->needed_seconds = hd_placement_of(before)->lane_mark - lane->done_seconds;
         }
     }
+}
+
+void hd_find_needs(hd_lanes *lanes, const hd_list *tasks)
+{
+    forget_needs(lanes);
+    for (hd_link *link = tasks->first; link; link = link->next)
+        add_needs(lanes, hd_task_of_link(link));
 }
 
 /* When the launches that one needs could have crossed to another lane. */
@@ -58,6 +66,13 @@ static crossing find_crossing(const hd_lanes *lanes)
             found.next_latest = crossed;
     }
     return found;
+}
+
+double hd_needed_seconds(hd_lanes *lanes, hd_task *task)
+{
+    forget_needs(lanes);
+    add_needs(lanes, task);
+    return find_crossing(lanes).latest;
 }
 
 int hd_choose_lane(hd_worker *worker, double key, int width, bool may_post)

@@ -7,6 +7,9 @@
 #include "run/feed.h"
 #include "run/stage.h"
 
+/* Added to a prediction, which may be 0, before time is divided in proportion to it. */
+#define TINY_SECONDS 1e-9
+
 static void sum_load(hd_worker *worker)
 {
     hd_lanes *lanes = worker->lanes;
@@ -42,8 +45,13 @@ static void learn(hd_worker *worker, const hd_launch *launch, double seconds)
 {
     hd_task *task = hd_task_of_link(launch->tasks.first);
     hd_model *model = task->extended ? NULL : hd_model_of(worker->rt, task, hd_placement_of(task)->variant);
-    if (model)
+    if (model && !launch->is_bundle)
         hd_model_record(model, worker->index, seconds / (double)launch->count, launch->count);
+    else if (model && !hd_placement_of(task)->result) /* the others may be of other shapes */
+        hd_model_record(model, worker->index,
+                        seconds * (launch->first_seconds + TINY_SECONDS / (double)launch->count) /
+                            (launch->seconds + TINY_SECONDS),
+                        1);
     if (hd_task_extras(task)->learn)
         task->extras.learn(task, seconds);
 }
@@ -52,7 +60,7 @@ static void learn(hd_worker *worker, const hd_launch *launch, double seconds)
 static void deliver(hd_worker *worker, const hd_launch *launch, hd_task *task)
 {
     hd_store *store = &worker->rt->store;
-    if (launch->status || hd_placement_of(task)->status_value || task->extended ||
+    if (hd_placement_of(task)->result || hd_placement_of(task)->status_value || task->extended ||
         hd_load(task->skip_status, relaxed) || hd_load(store->has_had_failures, relaxed))
         return;
     hd_unclaim(&worker->sched, task);
@@ -66,10 +74,10 @@ static void finish(hd_worker *worker, hd_launch *launch, double start, double en
     for (hd_link *link = launch->tasks.first; link; link = link->next) {
         const hd_task *task = hd_task_of_link(link);
         hd_task_prefetch(task);
-        int value = hd_placement_of(task)->status_word
-                        ? device->driver->take_status(device, hd_placement_of(task)->status_word)
-                        : 0;
-        word = word ? word : value;
+        hd_placement *placement = hd_placement_of(task);
+        if (placement->status_word)
+            placement->status_value = device->driver->take_status(device, placement->status_word);
+        word = word ? word : placement->status_value;
     }
     while (launch->tasks.first) {
         hd_task *task = hd_task_of_link(launch->tasks.first);
@@ -79,8 +87,10 @@ static void finish(hd_worker *worker, hd_launch *launch, double start, double en
             hd_prefetch_data(next, worker->info.memory);
             __builtin_prefetch(hd_first_edge(hd_load(next->successors, relaxed)), 0);
         }
-        hd_placement_of(task)->result = launch->status;
-        hd_placement_of(task)->status_value = word;
+        if (!hd_placement_of(task)->result)
+            hd_placement_of(task)->result = launch->status;
+        if (!launch->is_bundle) /* a batch fails together */
+            hd_placement_of(task)->status_value = word;
         if (hd_unlikely(worker->rt->trace)) {
             hd_trace_run *run = hd_task_trace(task);
             run->worker = worker->index;
@@ -107,10 +117,9 @@ static void finish(hd_worker *worker, hd_launch *launch, double start, double en
 static void finish_through(hd_worker *worker, hd_lane *lane, uint64_t last, double now)
 {
     enum { MOST_TIMINGS = 4 };
-    const double tiny = 1e-9;
     double left = 0, share = lane->share;
     for (uint64_t number = lane->done + 1; number <= last; number++)
-        left += hd_launch_at(lane, number)->seconds + tiny;
+        left += hd_launch_at(lane, number)->seconds + TINY_SECONDS;
     double all = left;
     for (int timings = 0; lane->done < last; timings++) {
         hd_launch *launch = hd_launch_at(lane, lane->done + 1);
@@ -118,10 +127,10 @@ static void finish_through(hd_worker *worker, hd_lane *lane, uint64_t last, doub
         if (launch->after_launch && worker->lanes->at[launch->after_lane].done == launch->after_launch)
             start = fmax(start, worker->lanes->at[launch->after_lane].last_end);
         lane->last_end =
-            lane->done + 1 == last ? now : start + (now - start) * (launch->seconds + tiny) / left;
-        left -= launch->seconds + tiny;
+            lane->done + 1 == last ? now : start + (now - start) * (launch->seconds + TINY_SECONDS) / left;
+        left -= launch->seconds + TINY_SECONDS;
         if (!launch->status && timings < MOST_TIMINGS && share > 0 && !worker->rt->machine.clock.simulated)
-            learn(worker, launch, share * (launch->seconds + tiny) / all);
+            learn(worker, launch, share * (launch->seconds + TINY_SECONDS) / all);
         lane->done++;
         lane->done_seconds += launch->seconds;
         finish(worker, launch, start, lane->last_end);

@@ -30,6 +30,7 @@ int hd_lanes_open(hd_worker *worker)
     if (!lanes)
         return hd_no_memory();
     lanes->count = (int)count;
+    lanes->bundle_share = 0.25;
     lanes->worker_state = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     for (size_t l = 0; l < count; l++) {
         lanes->at[l].awaited = (uint64_t *)(void *)(lanes->at + count) + l * count;
@@ -132,7 +133,7 @@ static int prepare(hd_worker *worker, int index, hd_launch *launch)
     }
     prefetch_successor(first);
     hd_bump(worker->run, launch->count);
-    hd_bump(worker->launches, 1);
+    hd_bump(worker->launches, hd_calls_of(launch));
     return 0;
 }
 
@@ -142,7 +143,7 @@ static int enqueue_unclocked(hd_worker *worker, int index, hd_launch *launch)
 {
     hd_lanes *lanes = worker->lanes;
     double start = hd_clock_now(&worker->rt->machine.clock);
-    int status = hd_enqueue(worker, index, launch);
+    int status = hd_enqueue(&worker->sched, worker, index, launch);
     double now = hd_clock_now(&worker->rt->machine.clock);
     if (now - start >= VERY_COSTLY_SECONDS) {
         hd_share_time(lanes, fmin(now, start + lanes->load.seconds));
@@ -170,7 +171,8 @@ static void note_habits(hd_lanes *lanes, int index, const hd_launch *launch)
 {
     if (!launch->timed && launch->asked != HD_ASKED_LANE)
         return;
-    hd_habits *habits = hd_habits_of(lanes, hd_task_of_link(launch->tasks.first), launch->count);
+    hd_habits *habits =
+        hd_habits_of(lanes, hd_task_of_link(launch->tasks.first), launch->count > hd_calls_of(launch));
     habits->keeps_to_lane = launch->asked == HD_ASKED_LANE;
     if (launch->timed && habits->lanes & lane_bit(index) && !habits->seconds)
         habits->seconds = launch->body_seconds;
@@ -227,7 +229,7 @@ bool hd_lanes_feeds_have_room(const hd_lanes *lanes)
 
 static bool has_more_to_do(hd_worker *worker)
 {
-    return worker->lanes->posted || worker->lanes->batch_count || worker->staged_count ||
+    return worker->lanes->posted || worker->lanes->draft_count || worker->staged_count ||
            hd_store_copying(&worker->rt->store.memories[worker->info.memory]) || hd_work_visible(worker);
 }
 
@@ -273,13 +275,18 @@ static void cross_lanes(hd_worker *worker, int index, hd_launch *launch, bool po
     }
 }
 
+static bool is_tiny(const hd_draft *draft)
+{
+    return draft->seconds < EVENT_SECONDS * (draft->is_bundle ? (double)draft->count : 1);
+}
+
 /* A few lanes keep a device busy with batches, which fill it, and with tiny tasks, which come no faster than
  * one thread enqueues them. More would only make for more events. */
 static int useful_lanes(const hd_lanes *lanes, const hd_draft *draft, bool may_post)
 {
-    if (draft->count > 1)
+    if (hd_is_batch(draft))
         return LANES_FOR_BATCHES;
-    return may_post || draft->seconds >= EVENT_SECONDS ? lanes->count : LANES_FOR_TINY_TASKS;
+    return may_post || !is_tiny(draft) ? lanes->count : LANES_FOR_TINY_TASKS;
 }
 
 /* Chooses a launch's lane, and whether to post it there, and waits until that lane can take it. */
@@ -312,8 +319,8 @@ static void enqueue_here(hd_worker *worker, int index, hd_launch *launch)
 {
     bool is_first = is_first_call(worker, index, hd_task_of_link(launch->tasks.first));
     if (!launch->status) {
-        launch->status =
-            is_first ? enqueue_unclocked(worker, index, launch) : hd_enqueue(worker, index, launch);
+        launch->status = is_first ? enqueue_unclocked(worker, index, launch)
+                                  : hd_enqueue(&worker->sched, worker, index, launch);
         note_habits(worker->lanes, index, launch);
     }
     if (launch->status)
@@ -339,6 +346,8 @@ static hd_launch *begin_launch(hd_worker *worker, int index, const hd_draft *dra
     hd_launch *launch = hd_launch_at(lane, lane->issued + 1);
     launch->tasks = draft->tasks;
     launch->count = draft->count;
+    launch->is_bundle = draft->is_bundle;
+    launch->first_seconds = draft->first_seconds;
     launch->seconds = draft->seconds;
     launch->began = 0;
     launch->event = NULL;
@@ -356,7 +365,7 @@ static hd_launch *begin_launch(hd_worker *worker, int index, const hd_draft *dra
         hd_placement_of(task)->launch = lane->issued + 1;
         hd_placement_of(task)->lane_mark = lane->issued_seconds + draft->seconds;
         hd_placement_of(task)->status_word = NULL;
-        hd_placement_of(task)->status_value = 0;
+        hd_placement_of(task)->result = hd_placement_of(task)->status_value = 0;
         __builtin_prefetch(hd_first_edge(hd_load(task->successors, relaxed)), 1);
     }
     return launch;
@@ -377,7 +386,7 @@ static void count_launch(hd_worker *worker, int index, const hd_draft *draft)
 void hd_lanes_launch(hd_worker *worker, const hd_draft *draft)
 {
     hd_lanes *lanes = worker->lanes;
-    hd_habits habits = *hd_habits_of(lanes, hd_task_of_link(draft->tasks.first), draft->count);
+    hd_habits habits = *hd_habits_of(lanes, hd_task_of_link(draft->tasks.first), hd_is_batch(draft));
     bool posts;
     hd_find_needs(lanes, &draft->tasks);
     int index = clear_a_lane(worker, draft, &habits, &posts);
@@ -394,11 +403,10 @@ void hd_lanes_launch(hd_worker *worker, const hd_draft *draft)
         enqueue_here(worker, index, launch);
     count_launch(worker, index, draft);
     if (posts) {
-        post(worker, lane, launch, habits.seconds);
+        post(worker, lane, launch, habits.seconds * (double)hd_calls_of(launch));
         return;
     }
-    if (draft->seconds >= EVENT_SECONDS ||
-        lane->issued_seconds - lane->marked_seconds >= SHARED_EVENT_SECONDS ||
+    if (!is_tiny(draft) || lane->issued_seconds - lane->marked_seconds >= SHARED_EVENT_SECONDS ||
         lane->issued - lane->marked >= MOST_UNMARKED || worker->rt->machine.clock.simulated)
         mark(worker, index);
     if (!launch->status)

@@ -6,7 +6,6 @@
 #include "run/lane.h"
 
 int hd_lanes_open(hd_worker *worker);
-/* Several tasks go to their batch body. */
 void hd_lanes_launch(hd_worker *worker, const hd_draft *draft);
 /* Takes back the launches that cores have enqueued, and enqueues any that no core will. */
 bool hd_lanes_collect(hd_worker *worker);

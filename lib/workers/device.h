@@ -5,8 +5,6 @@
 
 #include "dispatch/runtime.h"
 
-/* Issues and completes the copies of a worker's memory, if they are its to do. Any sort of worker. */
-bool hd_pump_copies(hd_worker *worker);
 /* Whether it has launches or copies in flight. Any sort of worker. */
 bool hd_is_busy(const hd_worker *worker);
 

@@ -1,2 +1,2 @@
-library_sources += files('core.c', 'device.c', 'help.c', 'idle.c', 'simulate.c', 'simulated.c', 'stopwatch.c', 'threads.c',
+library_sources += files('core.c', 'device.c', 'help.c', 'idle.c', 'issue.c', 'simulate.c', 'simulated.c', 'stopwatch.c', 'threads.c',
                          'watch.c')

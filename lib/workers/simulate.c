@@ -7,6 +7,7 @@
 #include "run/stage.h"
 #include "workers/core.h"
 #include "workers/device.h"
+#include "workers/issue.h"
 #include "workers/simulated.h"
 #include "workers/stopwatch.h"
 #include "workers/watch.h"

@@ -7,7 +7,7 @@ runtime_openmp = dependency('openmp', language: 'c', required: false)
 foreach topic : ['start', 'submit', 'order', 'data', 'tiles', 'modes', 'failure', 'bodies', 'devices', 'memory',
                  'replay', 'wrong_policies', 'host', 'lifetime', 'versions', 'hand_back', 'reports', 'stack', 'groups',
                  'children', 'cores', 'control', 'staging', 'slices', 'tensors', 'kinds', 'temporaries', 'containers',
-                 'feeds', 'parcels', 'combinations']
+                 'feeds', 'bundles', 'parcels', 'combinations']
   test(topic, executable('test-' + topic, 'test_@0@.c'.format(topic), link_with: runtime_fixture,
                          link_args: topic == 'host' ? '-Wl,--wrap=hd_cgroup_cpus' : [],
                          dependencies: [suite_dep, test_device_dep] + (topic == 'cores' ? [runtime_openmp] : [])),

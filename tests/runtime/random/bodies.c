@@ -282,17 +282,18 @@ static int carrier_body(heddle_call *call)
     return 0;
 }
 
-static double a_millisecond(const heddle_call *call, int worker)
+/* Long enough for `auto` to plan, or short enough for a device to bundle. */
+static double given_seconds(const heddle_call *call, int worker)
 {
-    (void)call, (void)worker;
-    return 1e-3;
+    (void)worker;
+    return run_of(call)->p->seed % 3 == 0 ? 1e-3 : 1e-6;
 }
 
 static heddle_codelet codelet_for(run *r, const char *name, bool on_devices)
 {
     heddle_codelet made = HEDDLE_CODELET(.name = name, .cpu = take_step_here, .user = r);
-    if (r->p->seed % 3 == 0) /* which is long enough for `auto` to plan */
-        made.seconds = a_millisecond;
+    if (r->p->seed % 3 != 2)
+        made.seconds = given_seconds;
     if (on_devices)
         *(r->devices->kind == HEDDLE_CUDA ? &made.cuda : &made.opencl) = device_body;
     return made;

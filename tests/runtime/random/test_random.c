@@ -82,6 +82,8 @@ static void run_trial(trial *t, const backend *devices)
 {
     char why[700];
     announce(t);
+    if (t->seed % 4) /* these programs seldom have a long queue */
+        test_bundle_eagerly(rt);
     bool right = program_run(t->p, rt, devices, t->tight, why, sizeof why);
     ck_assert_msg(right, "TEST_SEED=%" PRIu64 " (features %#x, %s): %s", t->seed, t->p->features, t->options,
                   why);

@@ -1,7 +1,7 @@
 /* What a test's program calls: starting on a rig, and the ready-made bodies. */
 #include "rig.h"
 
-#include "dispatch/runtime.h"
+#include "run/lane.h"
 
 int test_rig_start_with(test_rig *rig, heddle_runtime **rt, const heddle_setup *setup)
 {
@@ -19,6 +19,19 @@ void test_stage_in(heddle_runtime *rt, size_t piece_bytes, size_t chunk_bytes)
 {
     rt->runtime->store.staging_queue.piece_bytes = piece_bytes;
     rt->runtime->store.staging_queue.chunk_bytes = chunk_bytes;
+}
+
+void test_bundle_eagerly(heddle_runtime *rt)
+{
+    for (int w = 0; w < heddle_worker_count(rt); w++)
+        if (rt->runtime->workers[w].lanes)
+            rt->runtime->workers[w].lanes->bundle_share = HD_MOST_BATCHED;
+}
+
+size_t test_launch_size(const heddle_call *call)
+{
+    hd_lane *lane = &call->runtime->runtime->workers[call->worker].lanes->at[call->lane];
+    return hd_launch_at(lane, hd_placement_of(call->task)->launch)->count;
 }
 
 int test_body(heddle_call *call)

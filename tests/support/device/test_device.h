@@ -48,6 +48,8 @@ const struct hd_driver *test_rig_driver(test_rig *rig);
 /* Makes a runtime stage copies in pieces and chunks of these multiples of 8 bytes. Call it before any copy.
  */
 void test_stage_in(heddle_runtime *rt, size_t piece_bytes, size_t chunk_bytes);
+/* Makes its devices bundle short tasks however few are queued. Call it before any task. */
+void test_bundle_eagerly(heddle_runtime *rt);
 
 /* For a layout's `copy`, with its site's queue. Any memory of the process will do as a device's. */
 int test_enqueue_copy(void *queue, void *to, const void *from, size_t bytes);
@@ -61,6 +63,8 @@ int test_enqueue(heddle_call *call, heddle_body kernel);
 enum { TEST_ARGUMENT_BYTES = 288 };
 typedef int (*test_kernel)(heddle_call *call, const void *arguments);
 int test_launch(heddle_call *call, test_kernel kernel, const void *arguments, size_t bytes);
+/* How many tasks are launched with this one, itself included. */
+size_t test_launch_size(const heddle_call *call);
 /* As heddle_cuda_status(). The kernel gets the same word from its copy of the call. */
 int *test_status(heddle_call *call);
 /* Waits for all that is on the call's lane, as a HEDDLE_BLOCKING body would. */

@@ -1,37 +1,14 @@
 /* CUDA bodies: cuBLAS and cuSOLVER, with a handle and a workspace for each lane. */
 #include "bodies.h"
-#include "cuda_kernels.h"
-#include "cuda_libraries.h"
+#include "cuda_products.h"
 
 #include <heddle/cuda.h>
 #include <stdlib.h>
-
-enum { BLAS_WORKSPACE = 32 << 20 };
-
-/* From this many multiplications, a product runs faster alone than in a batch. */
-static const double large_product = 1e9;
-
-typedef struct lane {
-    cudaStream_t stream;
-    cublasHandle_t blas;
-    cusolverDnHandle_t solver;
-    void *blas_workspace;
-    double **lists; /* on the device, for batched calls */
-    double *solver_workspace;
-    int solver_words;
-} lane;
 
 typedef struct device {
     int count;
     lane lanes[];
 } device;
-
-/* All three libraries give 0 for success. */
-static int checked(int code, const char *call)
-{
-    return code ? heddle_fail(HEDDLE_DEVICE_FAULT, "%s gave error %d", call, code) : 0;
-}
-#define CALL(function, ...) checked((int)function(__VA_ARGS__), #function)
 
 static void destroy_device(void *value)
 {
@@ -119,83 +96,6 @@ static tile_list block_of(const tile_list *tiles, int count, int row, int col)
     for (int i = 0; i < count; i++)
         blocks.at[i] = tiles->at[i] + row + (size_t)col * (size_t)tiles->ld;
     return blocks;
-}
-
-/* C = alpha A op(B) + beta C for `count` tasks, where C is m by n and A has k columns. */
-typedef struct products {
-    const gemm_form *form;
-    int count, m, n, k;
-    const tile_list *a, *b, *c;
-} products;
-
-static cublasOperation_t operation_on_b(const products *all)
-{
-    return all->form->transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-}
-
-static ptrdiff_t stride_after(const tile_list *tiles, int i)
-{
-    return ((intptr_t)tiles->at[i + 1] - (intptr_t)tiles->at[i]) / (intptr_t)sizeof(double);
-}
-
-static bool keeps_stride(const tile_list *tiles, int first, int i)
-{
-    return stride_after(tiles, i) >= 0 && stride_after(tiles, i) == stride_after(tiles, first);
-}
-
-/* The end of the run of evenly spaced tiles that begins at `first`. */
-static int end_of_run(const products *all, int first)
-{
-    int last = first;
-    while (last + 1 < all->count && keeps_stride(all->a, first, last) && keeps_stride(all->b, first, last) &&
-           keeps_stride(all->c, first, last))
-        last++;
-    return last + 1;
-}
-
-static int multiply_run(lane *on, const products *all, int first, int end)
-{
-    const tile_list *a = all->a, *b = all->b, *c = all->c;
-    if (end - first == 1)
-        return CALL(vendor.cublasDgemm, on->blas, CUBLAS_OP_N, operation_on_b(all), all->m, all->n, all->k,
-                    &all->form->alpha, a->at[first], a->ld, b->at[first], b->ld, &all->form->beta,
-                    c->at[first], c->ld);
-    return CALL(vendor.cublasDgemmStridedBatched, on->blas, CUBLAS_OP_N, operation_on_b(all), all->m, all->n,
-                all->k, &all->form->alpha, a->at[first], a->ld, stride_after(a, first), b->at[first], b->ld,
-                stride_after(b, first), &all->form->beta, c->at[first], c->ld, stride_after(c, first),
-                end - first);
-}
-
-static int multiply_scattered(lane *on, const products *all)
-{
-    double **as = on->lists, **bs = as + MOST_TILES, **cs = bs + MOST_TILES;
-    if (CALL(store_lists, on->stream, on->lists, all->a, all->b, all->c))
-        return HEDDLE_DEVICE_FAULT;
-    return CALL(vendor.cublasDgemmBatched, on->blas, CUBLAS_OP_N, operation_on_b(all), all->m, all->n, all->k,
-                &all->form->alpha, (const double *const *)as, all->a->ld, (const double *const *)bs,
-                all->b->ld, &all->form->beta, cs, all->c->ld, all->count);
-}
-
-static bool is_large(int m, int n, int k)
-{
-    return (double)m * n * k >= large_product;
-}
-
-/* cuBLAS is a fifth faster on evenly spaced tiles than on a list of addresses, so a batch goes run by run if
- * its runs are long enough to pay for their calls. */
-static int multiply(lane *on, const products *all)
-{
-    int runs = 0, status = 0;
-    for (int first = 0; first < all->count; first = end_of_run(all, first))
-        runs++;
-    bool large = is_large(all->m, all->n, all->k);
-    if (runs > 2 && (double)all->m * all->n * all->k * all->count < runs * large_product / 2)
-        return multiply_scattered(on, all);
-    for (int first = 0, end; first < all->count && !status; first = end) {
-        end = large ? first + 1 : end_of_run(all, first);
-        status = multiply_run(on, all, first, end);
-    }
-    return status;
 }
 
 static const gemm_form subtract_transposed = {true, -1, 1};

@@ -28,11 +28,13 @@ static void *open_library(const char *name)
     return noting_failure(library ? library : dlopen(path, RTLD_LAZY));
 }
 
-static void open_both(void)
+static void open_all(void)
 {
 #define FIND(name) *(void **)&vendor.name = library ? noting_failure(dlsym(library, TEXT(name))) : NULL;
     void *library = open_library("libcublas.so." TEXT(CUBLAS_VER_MAJOR));
     BLAS_FUNCTIONS(FIND)
+    library = open_library("libcublasLt.so." TEXT(CUBLAS_VER_MAJOR));
+    BLAS_LT_FUNCTIONS(FIND)
     library = open_library("libcusolver.so." TEXT(CUSOLVER_VER_MAJOR));
     SOLVER_FUNCTIONS(FIND)
 }
@@ -40,7 +42,7 @@ static void open_both(void)
 int open_vendor_libraries(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_both);
+    pthread_once(&once, open_all);
     if (*failure)
         return heddle_fail(HEDDLE_DEVICE_FAULT, "cannot load cuBLAS and cuSOLVER (--cuda 0 does without): %s",
                            failure);

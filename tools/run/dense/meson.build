@@ -11,7 +11,7 @@ dense_needs = [app_dep, openblas, lapacke]
 dense_args = []
 
 if cuda_toolkit.found()
-  dense_sources += files('cuda.c', 'cuda_libraries.c')
+  dense_sources += files('cuda.c', 'cuda_libraries.c', 'cuda_products.c')
   dense_sources += custom_target(
     input: 'cuda_kernels.cu', output: 'cuda_kernels.o', depend_files: 'cuda_kernels.h',
     command: [nvcc, '-c', '-O2', '-Xcompiler=-fPIC,-fno-exceptions,-fno-threadsafe-statics',

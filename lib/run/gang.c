@@ -93,7 +93,8 @@ static bool is_called(const hd_worker *worker)
     return missing > 0;
 }
 
-/* Those that are awake come by themselves. The nearest that sleep are woken in case they do not. */
+/* Those that are awake come by themselves. The nearest that sleep are woken in case they do not. Only a free
+ * one is sure to come, since a parent's wait may be over by the time that it is up. */
 static void recruit(hd_worker *leader)
 {
     assert(hd_is_locked(&leader->rt->gang_lock));
@@ -108,7 +109,7 @@ static void recruit(hd_worker *leader)
             if (other->role == HD_CPU_WORKER && may_join(other, leader, leader->gang.task) &&
                 !other->gang.leader && !other->gang.task && hd_load(other->state, seq_cst) != HD_AWAKE) {
                 hd_wake_later(&leader->sched, other);
-                missing--;
+                missing -= is_free(other);
             }
         }
 }

@@ -217,7 +217,44 @@ START_TEST(a_body_and_its_openmp_threads_run_on_the_cores_that_it_is_told)
 }
 END_TEST
 
-DEFINE_SUITE("cores", TIMES(a_task_gets_a_width_within_its_range, 2 * policy_count()),
+static atomic_int parents_waiting;
+
+/* (pointer to a deferred task) */
+BODY(linger_on)
+{
+    *(heddle_task *)heddle_pointer_of(call, 0) = heddle_defer(call);
+    parents_waiting++;
+    return 0;
+}
+
+BODY(await_deferred_child)
+{
+    SUBMIT(&linger_on, heddle_pointer(heddle_pointer_of(call, 0)));
+    return heddle_wait(rt);
+}
+
+/* A leader wakes a waiting parent to join it. If the parent's wait is over before it is up, it wants its own
+ * gang back instead, and both need the core that is still asleep. */
+START_TEST(a_parent_that_gathers_its_gang_again_leaves_no_leader_waiting)
+{
+    start("cpus=3");
+    for (int round = 0; round < 200; round++) {
+        heddle_task child;
+        SUBMIT(&await_deferred_child, heddle_pointer(&child), heddle_cores(2, 2));
+        AWAIT(parents_waiting > round);
+        sleep_us(700);
+        SUBMIT(&nothing, heddle_cores(2, 2));
+        for (double until = heddle_now(rt) + 1e-6 * round; heddle_now(rt) < until;)
+            continue;
+        assert_ok(heddle_finish(rt, child, 0));
+        assert_ok(heddle_wait_for(rt, 30));
+    }
+    stop();
+}
+END_TEST
+
+DEFINE_SUITE("cores", ONCE(a_parent_that_gathers_its_gang_again_leaves_no_leader_waiting),
+             TIMES(a_task_gets_a_width_within_its_range, 2 * policy_count()),
              TIMES(a_width_that_cannot_be_had_is_refused, 2), TIMES(the_other_workers_stand_by, 4),
              TIMES(a_simulation_charges_a_task_for_all_its_cores, 12),
              ONCE(a_task_gets_no_more_cores_than_make_it_faster),

@@ -1,8 +1,9 @@
 /* How tasks of several cores get their gangs, as in lib/run/gang.c. Each step there is under one lock.
  *
- * Workers take tasks of any width at any moment, also between a look at the gangs and the next. A worker that
- * is left asleep, or a gang that never forms, shows as a deadlock. BROKEN has the worker that completes a gang
- * wake its leader alone, and not the others that wait to recruit. */
+ * Workers take tasks of any width at any moment, also between a look at the gangs and the next. A body may wait
+ * for children, join gangs meanwhile, and at any moment want a gang of its own. A worker that is left asleep, or
+ * a gang that never forms, shows as a deadlock. BROKEN has the worker that completes a gang wake its leader
+ * alone, and not the others that wait to recruit. */
 #define WORKERS 4
 #define TASKS 3
 #define NOBODY 255
@@ -10,10 +11,11 @@
 byte untaken = TASKS, ended, recruiter = NOBODY;
 byte width[WORKERS], size[WORKERS]; /* of the task that it leads, or 0; and of its gang */
 byte leader[WORKERS] = NOBODY;      /* that it stands by for */
-bool asleep[WORKERS];
+bool asleep[WORKERS], waits[WORKERS]; /* in a body, for its children */
 hidden byte i, count;
 
-#define is_free(w) (leader[w] == NOBODY && !width[w])
+#define in_no_gang(w) (leader[w] == NOBODY && !width[w])
+#define is_free(w) (in_no_gang(w) && !waits[w])
 #define is_formed(w) (width[w] && size[w] == width[w])
 #define free_cores ((is_free(0) -> 1 : 0) + (is_free(1) -> 1 : 0) + (is_free(2) -> 1 : 0) + (is_free(3) -> 1 : 0))
 #define is_called(w) \
@@ -33,7 +35,7 @@ inline recruit()
     count = width[_pid] - 1;
     for (i : 0 .. WORKERS - 1) {
         if
-        :: count > 0 && is_free(i) && asleep[i] -> asleep[i] = false; count--
+        :: count > 0 && in_no_gang(i) && asleep[i] -> asleep[i] = false; count = count - is_free(i)
         :: else
         fi
     }
@@ -69,6 +71,16 @@ inline run_and_dismiss()
     ended++
 }
 
+inline lead()
+{
+    size[_pid] = 1;
+    if
+    :: width[_pid] = 2
+    :: width[_pid] = 3
+    :: width[_pid] = 4
+    fi
+}
+
 active [WORKERS] proctype worker()
 {
 step:
@@ -76,7 +88,7 @@ step:
         if
         :: is_formed(_pid) -> d_step { run_and_dismiss(); skip } goto step
         :: !is_formed(_pid) && leader[_pid] == NOBODY && is_called(_pid) -> d_step { join(); skip } goto stand_by
-        :: is_free(_pid) && !is_called(_pid) -> goto take
+        :: in_no_gang(_pid) && !is_called(_pid) -> goto take
         :: width[_pid] && !is_formed(_pid) && leader[_pid] == NOBODY && recruiter == NOBODY ->
             d_step { recruit(); skip } goto stand_by
         :: else -> goto stand_by
@@ -85,13 +97,11 @@ step:
 take:
     atomic {
         if
-        :: untaken > 0 ->
+        :: untaken > 0 && !waits[_pid] ->
             untaken--;
-            size[_pid] = 1;
             if
-            :: width[_pid] = 2
-            :: width[_pid] = 3
-            :: width[_pid] = 4
+            :: lead()
+            :: waits[_pid] = true
             fi;
             goto step
         :: else -> asleep[_pid] = !is_called(_pid); goto sleep
@@ -102,6 +112,7 @@ stand_by:
 sleep:
     if
     :: !asleep[_pid] -> goto step
+    :: atomic { waits[_pid] && in_no_gang(_pid) -> asleep[_pid] = false; waits[_pid] = false; lead() } goto step
     :: ended == TASKS
     fi
 }

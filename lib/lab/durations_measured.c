@@ -21,12 +21,11 @@ static const struct measurement {
     {CORE, "trsm", {0.30, 0.39, 0.53, 0.65}},
     {CORE, "potrf", {0.42, 0.45, 0.50, 0.53}},
     {CORE, "getrf", {0.38, 0.40, 0.51, 0.64}},
-    {CARD, "gemm", TFLOPS(2.9, 24.1, 54.3, 58.8)},
-    {CARD, "syrk", TFLOPS(3.1, 11.5, 52.0, 53.1)},
-    {CARD, "trsm", TFLOPS(0.3, 1.2, 4.6, 16.7)},
-    /* These two were not measured on the card. They take the rate of the slowest kernel that was. */
-    {CARD, "potrf", TFLOPS(0.3, 1.2, 4.6, 16.7)},
-    {CARD, "getrf", TFLOPS(0.3, 1.2, 4.6, 16.7)},
+    {CARD, "gemm", TFLOPS(2.88, 23.8, 55.3, 62.9)},
+    {CARD, "syrk", TFLOPS(3.05, 11.1, 54.6, 60.3)},
+    {CARD, "trsm", TFLOPS(0.319, 1.16, 4.5, 17.1)},
+    {CARD, "potrf", TFLOPS(0.212, 0.845, 3.21, 6.16)},
+    {CARD, "getrf", TFLOPS(0.0901, 0.212, 0.793, 2.45)},
 };
 
 /* Straight lines between the measurements on logarithmic scales, and level ones beyond them. */

@@ -10,6 +10,7 @@ enum { HD_AUTO = -1 }; /* a count that was left to Heddle */
 #define HD_OPTIONS(X)                                                                                        \
     X(policy, "policy", text, "auto", "a policy's name or a plug-in's path, then :option=value for each")    \
     X(cpus, "cpus", count, "auto", "CPU workers; auto is one a core, less one for each device")              \
+    X(reserve, "reserve", number, "0", "cores that cpus=auto leaves to the program as well")                 \
     X(cuda, "cuda", count, "auto", "CUDA devices; auto is all")                                              \
     X(opencl, "opencl", count, "auto", "OpenCL devices; auto is all that are not the CPU or a CUDA card")    \
     X(devices, "devices", text, "", "use only devices with this in their name")                              \

@@ -3,6 +3,8 @@
 
 #include "machine/energy.h"
 
+#include <sys/param.h>
+
 enum { MOST_CPU_WORKERS = 4096 };
 
 static bool has_cpu_device(const hd_machine *machine)
@@ -13,10 +15,9 @@ static bool has_cpu_device(const hd_machine *machine)
 static int count_workers(hd_machine *machine)
 {
     int devices = (int)machine->used_devices - has_cpu_device(machine), usable = machine->topology.usable;
+    int left = usable - devices - (int)MIN(machine->options->reserve, (uint64_t)usable);
     if (has_cpu_device(machine))
-        machine->cpu_count = machine->options->cpus != HD_AUTO ? machine->options->cpus
-                             : usable > devices                ? usable - devices
-                                                               : 1;
+        machine->cpu_count = machine->options->cpus != HD_AUTO ? machine->options->cpus : left > 1 ? left : 1;
     if (machine->cpu_count > MOST_CPU_WORKERS)
         return heddle_fail(HEDDLE_BAD_OPTION, "option cpus can be at most %d", MOST_CPU_WORKERS);
     int count = machine->cpu_count + devices;

@@ -131,7 +131,6 @@ static char *options_for(const struct starpu_conf *conf, int cuda, int opencl)
 {
     char *text;
     size_t length;
-    cpu_set_t cores;
     FILE *options = open_memstream(&text, &length);
     if (!options)
         hd_sp_die("out of memory");
@@ -139,8 +138,8 @@ static char *options_for(const struct starpu_conf *conf, int cuda, int opencl)
             STARPU_MAX(1, starpu_getenv_number("STARPU_NWORKER_PER_CUDA")));
     if (conf->ncpus >= 0)
         fprintf(options, " cpus=%d", STARPU_MIN(conf->ncpus, STARPU_MAXCPUS));
-    else if (conf->reserve_ncpus > 0 && !sched_getaffinity(0, sizeof cores, &cores))
-        fprintf(options, " cpus=%d", STARPU_MAX(1, CPU_COUNT(&cores) - conf->reserve_ncpus));
+    else if (conf->reserve_ncpus > 0)
+        fprintf(options, " reserve=%d", conf->reserve_ncpus);
     if (cuda >= 0)
         fprintf(options, " cuda=%d", cuda);
     if (opencl >= 0)

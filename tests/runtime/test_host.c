@@ -116,6 +116,20 @@ START_TEST(cores_and_numa_nodes_follow_the_topology)
 }
 END_TEST
 
+START_TEST(reserved_cores_come_on_top_of_those_for_devices)
+{
+    static const char *const options[] = {"reserve=2", "reserve=100", "reserve=2 cpus=8"};
+    setenv("HWLOC_SYNTHETIC", "core:8 pu:2", 1);
+    hd_topology topology;
+    assert_ok(hd_topology_load(&topology, 0, 0));
+    const int cpus[] = {topology.usable > 3 ? topology.usable - 3 : 1, 1, 8};
+    hd_topology_free(&topology);
+    start_devices((test_config){0}, options[_i]);
+    ck_assert_int_eq(device_worker(0), cpus[_i]);
+    stop();
+}
+END_TEST
+
 static void place_by_priority(heddle_sched *s, heddle_job *job)
 {
     int pinned = heddle_job_describe(job).worker;
@@ -292,6 +306,7 @@ DEFINE_SUITE("host", TIMES(workers_stay_inside_the_affinity_mask, 2),
              ONCE(bound_workers_have_a_core_each_and_the_caller_stays_free),
              TIMES(workers_are_bound_only_when_they_fill_the_share, 4),
              TIMES(cores_and_numa_nodes_follow_the_topology, LENGTH(machines)),
+             TIMES(reserved_cores_come_on_top_of_those_for_devices, 3),
              TIMES(a_thief_tries_its_own_numa_node_first, 6),
              TIMES(a_cpu_quota_is_the_least_of_a_cgroup_and_its_ancestors, LENGTH(cgroups)),
              TIMES(a_cpu_quota_bounds_the_workers_and_leaves_them_unbound, 2),

@@ -125,10 +125,11 @@ static double rate_of(const char *flags, int tile, int task, double cubes)
 START_TEST(each_kernel_has_its_own_rate_on_h100)
 {
     enum { POTRF, TRSM, SYRK = 3, GEMM };
-    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 1024, GEMM, 2), 54300, 1e-3);
-    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 1024, TRSM, 1), 4600, 1e-3);
-    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 4096, SYRK, 1), 53100, 1e-3);
-    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 724, TRSM, 1), sqrt(1200.0 * 4600), 1);
+    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 1024, GEMM, 2), 55300, 1e-3);
+    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 1024, TRSM, 1), 4500, 1e-3);
+    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 1024, POTRF, 1.0 / 3), 3210, 1e-3);
+    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 4096, SYRK, 1), 60300, 1e-3);
+    ck_assert_double_eq_tol(rate_of("-m h100 --cpus 0", 724, TRSM, 1), sqrt(1160.0 * 4500), 1);
     ck_assert_double_eq_tol(rate_of("-m h100 --cuda 0", 1024, POTRF, 1.0 / 3), 28 * 0.5, 1e-6);
     ck_assert_double_eq_tol(rate_of("-m gpu=1", 1024, TRSM, 1), 1000, 1e-3);
 }

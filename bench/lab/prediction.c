@@ -81,7 +81,7 @@ static void run_round(const struct platform *on, const problem *p, size_t round,
     seconds_of(p, p->trained, on->policies[POLICIES - 1], real);
     double predicted[POLICIES];
     for (int i = 0; i < POLICIES; i++)
-        predicted[i] = seconds_of(p, p->size, on->policies[i], "--simulate \"$FOLDER/machine\"");
+        predicted[i] = seconds_of(p, p->size, on->policies[i], "--simulate \"$FOLDER/machine\" --bodies off");
     for (int i = 0; i < POLICIES; i++) {
         of_policy[i].measured[round] = seconds_of(p, p->size, on->policies[i], real);
         of_policy[i].errors[round] = predicted[i] / of_policy[i].measured[round] - 1;

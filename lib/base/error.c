@@ -83,19 +83,6 @@ int hd_adopt_status(int given, const char *deed)
     return hd_as_failure(given);
 }
 
-void hd_first_error_note(hd_first_error *first, int status)
-{
-    if (status && !first->status) {
-        first->status = status;
-        snprintf(first->message, sizeof first->message, "%s", heddle_error());
-    }
-}
-
-int hd_first_error_raise(const hd_first_error *first)
-{
-    return first->status ? heddle_fail(first->status, "%s", first->message) : 0;
-}
-
 void hd_error_clear(void)
 {
     *message() = '\0';

@@ -22,16 +22,6 @@ static inline int hd_as_failure(int status)
     return status > 0 && status < HEDDLE_TIMED_OUT ? status : HEDDLE_FAILED;
 }
 
-/* The first failure of several steps that all have to be made. `status` starts as 0. */
-typedef struct hd_first_error {
-    int status;
-    char message[HD_MESSAGE_SIZE / 4];
-} hd_first_error;
-
-void hd_first_error_note(hd_first_error *first, int status);
-/* Gives 0, or that failure with its message. */
-int hd_first_error_raise(const hd_first_error *first);
-
 /* Empties the message, so that a body's own reason can be told from an older one. */
 void hd_error_clear(void);
 

@@ -1,4 +1,5 @@
 /* The tasks that a wait submits, to give the program or a body its arrays back. */
+#include "base/first_error.h"
 #include "graph/internal.h"
 
 #include <heddle/trace.h>
@@ -154,7 +155,7 @@ static int each_loan(hd_submitter *by, const hd_node *root, int (*act)(hd_submit
         bool chosen = root ? hd_root_of(node) == root && hd_loan_state(node) == HD_OVERDUE
                            : may_have_borrowed(by->scope->group, node);
         if (chosen)
-            hd_first_error_note(&first, act(by, node));
+            hd_first_error_keep(&first, act(by, node));
     }
     return hd_first_error_raise(&first);
 }

@@ -14,7 +14,7 @@ static inline int64_t hd_mpi_bid(const heddle_mpi *mpi, enum error_order order)
 }
 
 /* Gives the error of the rank that bid lowest, with its message, or 0. It may overwrite *mine. */
-int hd_mpi_share_error(heddle_mpi *mpi, int64_t lowest_bid, kept_error *mine);
+int hd_mpi_share_error(heddle_mpi *mpi, int64_t lowest_bid, hd_first_error *mine);
 /* Gives all ranks the same one of their statuses, with its message. */
 int hd_mpi_agree(heddle_mpi *mpi, int status);
 

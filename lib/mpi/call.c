@@ -2,8 +2,6 @@
 
 #include "halt.h"
 
-#include <stdio.h>
-
 /* A refusal here goes to the runtime alone, because the program's thread may be using `mpi`. */
 int hd_mpi_begin_call(heddle_mpi *mpi, const char *function)
 {
@@ -23,15 +21,15 @@ int hd_mpi_begin_call(heddle_mpi *mpi, const char *function)
 
 int hd_mpi_end_call(const heddle_mpi *mpi)
 {
-    return hd_mpi_raise(&mpi->of_call);
+    return hd_first_error_raise(&mpi->of_call);
 }
 
 /* The runtime tells this thread's own waits. The other ranks must hear of it even if a plain wait here has.
  */
 int hd_mpi_note_error(heddle_mpi *mpi, int status)
 {
-    hd_mpi_keep_first(&mpi->of_call, status);
-    hd_mpi_keep_first(&mpi->since_wait, status);
+    hd_first_error_keep(&mpi->of_call, status);
+    hd_first_error_keep(&mpi->since_wait, status);
     heddle_refuse(mpi->rt, status);
     return status;
 }
@@ -50,17 +48,4 @@ int hd_mpi_check_rank(heddle_mpi *mpi, int rank, const char *function)
         return 0;
     return hd_mpi_note(mpi, heddle_fail(HEDDLE_BAD_ARGUMENT, "%s: there is no rank %d among %d", function,
                                         rank, mpi->ranks));
-}
-
-void hd_mpi_keep_first(kept_error *kept, int status)
-{
-    if (status && !kept->status) {
-        kept->status = status;
-        snprintf(kept->reason, sizeof kept->reason, "%s", heddle_error());
-    }
-}
-
-int hd_mpi_raise(const kept_error *kept)
-{
-    return kept->status ? heddle_fail(kept->status, "%s", kept->reason) : 0;
 }

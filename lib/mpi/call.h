@@ -20,9 +20,4 @@ static inline int hd_mpi_note(heddle_mpi *mpi, int status)
 void hd_mpi_note_no_memory(heddle_mpi *mpi);
 int hd_mpi_check_rank(heddle_mpi *mpi, int rank, const char *function);
 
-/* Keeps a status other than 0, with this thread's message, unless there is one already. */
-void hd_mpi_keep_first(kept_error *kept, int status);
-/* Its status, with its message set. */
-int hd_mpi_raise(const kept_error *kept);
-
 #endif

@@ -2,6 +2,7 @@
 #ifndef HD_MPI_RANK_H
 #define HD_MPI_RANK_H
 
+#include "base/first_error.h"
 #include "transport.h"
 
 /* What the owner knows of the other ranks, a set of ranks each. */
@@ -41,11 +42,6 @@ typedef struct tally {
     uint64_t hash; /* in check mode */
 } tally;
 
-typedef struct kept_error {
-    int status;
-    char reason[REASON_SIZE];
-} kept_error;
-
 struct heddle_mpi {
     heddle_runtime *rt;
     transport *transport;
@@ -67,7 +63,7 @@ struct heddle_mpi {
     tally *tallies;            /* by rank, and then one for the tasks that run on all */
     int64_t *scratch; /* four numbers for each tally, so that a wait's collectives need no new memory */
 
-    kept_error of_call, since_wait; /* the first of each */
+    hd_first_error of_call, since_wait; /* the first of each */
 };
 
 /* What a message is for. */

@@ -81,8 +81,8 @@ static int squarest_rows(int ranks)
 /* Keeps the message of `status` if that is not 0. */
 static int take_down(heddle_mpi *mpi, int status)
 {
-    kept_error first = {0};
-    hd_mpi_keep_first(&first, status);
+    hd_first_error first = {0};
+    hd_first_error_keep(&first, status);
     if (mpi->rt)
         heddle_stop(mpi->rt);
     hd_mpi_transport_free(mpi->transport);
@@ -95,7 +95,7 @@ static int take_down(heddle_mpi *mpi, int status)
         MPI_Comm_free(&mpi->packet_comm);
     if (mpi->comm != MPI_COMM_NULL)
         MPI_Comm_free(&mpi->comm);
-    return hd_mpi_raise(&first);
+    return hd_first_error_raise(&first);
 }
 
 static int check_communicator(MPI_Comm comm)
@@ -144,15 +144,15 @@ int heddle_mpi_stop(heddle_mpi *mpi)
     int status = hd_mpi_begin_call(mpi, __func__);
     if (status)
         return status;
-    kept_error first = {0};
-    hd_mpi_keep_first(&first, hd_mpi_last_wait(mpi));
+    hd_first_error first = {0};
+    hd_first_error_keep(&first, hd_mpi_last_wait(mpi));
     if (mpi->transport)
         hd_mpi_transport_drain(mpi->transport);
     /* Bringing data home can fail on one rank alone. */
     status = heddle_stop(mpi->rt);
     mpi->rt = NULL;
-    hd_mpi_keep_first(&first, hd_mpi_agree(mpi, status));
-    status = take_down(mpi, hd_mpi_raise(&first));
+    hd_first_error_keep(&first, hd_mpi_agree(mpi, status));
+    status = take_down(mpi, hd_first_error_raise(&first));
     free(mpi);
     hd_mpi_count_running(-1);
     return status;

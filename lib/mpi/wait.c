@@ -26,18 +26,18 @@ typedef struct summary {
 } summary;
 
 /* Gives this rank's first error since the last wait. */
-static enum error_order wait_here(heddle_mpi *mpi, enum wait_kind kind, kept_error *mine)
+static enum error_order wait_here(heddle_mpi *mpi, enum wait_kind kind, hd_first_error *mine)
 {
     *mine = mpi->since_wait;
     mpi->since_wait.status = 0;
     bool refused = mine->status != 0;
-    hd_mpi_keep_first(mine, kind == HANDING_BACK ? heddle_wait(mpi->rt) : heddle_wait_in_place(mpi->rt));
+    hd_first_error_keep(mine, kind == HANDING_BACK ? heddle_wait(mpi->rt) : heddle_wait_in_place(mpi->rt));
     if (mpi->transport)
         hd_mpi_wait_for_audit(mpi->transport);
     int halted = mpi->transport ? hd_mpi_halted(mpi->transport) : 0;
     if (halted && (!mine->status || mine->status == HEDDLE_SKIPPED)) {
         mine->status = 0;
-        hd_mpi_keep_first(mine, halted);
+        hd_first_error_keep(mine, halted);
     }
     if (!mine->status)
         return NO_ERROR;
@@ -62,21 +62,21 @@ static int summarise(heddle_mpi *mpi, summary *all)
 }
 
 /* All ranks have the same summary and the same `first`, so they make the same collective calls. */
-static void act_on(heddle_mpi *mpi, const summary *all, kept_error *first)
+static void act_on(heddle_mpi *mpi, const summary *all, hd_first_error *first)
 {
     if (!all->least.all_stop && !all->least.none_stop)
-        hd_mpi_keep_first(
+        hd_first_error_keep(
             first,
             hd_mpi_halt(mpi->transport,
                         heddle_fail(HEDDLE_BAD_ARGUMENT,
                                     "the ranks' graphs differ: some ranks have stopped, and others go on")));
     if (!first->status)
-        hd_mpi_keep_first(first, hd_mpi_check_counts(mpi, mpi->scratch));
+        hd_first_error_keep(first, hd_mpi_check_counts(mpi, mpi->scratch));
     if (all->sums.histories)
-        hd_mpi_keep_first(first, hd_mpi_report_histories(mpi));
+        hd_first_error_keep(first, hd_mpi_report_histories(mpi));
     if (mpi->checking && !first->status)
-        hd_mpi_keep_first(first, hd_mpi_compare_tasks(mpi));
-    hd_mpi_keep_first(first, hd_mpi_invalidate_old_copies(mpi, all->sums.copies));
+        hd_first_error_keep(first, hd_mpi_compare_tasks(mpi));
+    hd_first_error_keep(first, hd_mpi_invalidate_old_copies(mpi, all->sums.copies));
     mpi->period += !all->least.none_hands_back;
 }
 
@@ -89,26 +89,26 @@ static int wait_together(heddle_mpi *mpi, enum wait_kind kind, bool *all_stop)
                              .none_stop = kind != STOPPING,
                              .none_hands_back = kind != HANDING_BACK},
                    .sums = {hd_mpi_history_term(mpi), hd_mpi_copies_term(mpi)}};
-    kept_error mine, first = {0};
+    hd_first_error mine, first = {0};
     all.least.bid = hd_mpi_bid(mpi, wait_here(mpi, kind, &mine));
     int status = summarise(mpi, &all);
     *all_stop = status || all.least.all_stop;
     if (status)
         return status;
-    hd_mpi_keep_first(&first, hd_mpi_share_error(mpi, all.least.bid, &mine));
+    hd_first_error_keep(&first, hd_mpi_share_error(mpi, all.least.bid, &mine));
     act_on(mpi, &all, &first);
     memset(mpi->tallies, 0, ((size_t)mpi->ranks + 1) * sizeof *mpi->tallies);
-    return hd_mpi_raise(&first);
+    return hd_first_error_raise(&first);
 }
 
 static int wait_once(heddle_mpi *mpi, enum wait_kind kind, bool *all_stop)
 {
     if (!mpi->cluster)
         return wait_together(mpi, kind, all_stop);
-    kept_error mine;
+    hd_first_error mine;
     wait_here(mpi, kind, &mine);
     *all_stop = true;
-    return hd_mpi_raise(&mine);
+    return hd_first_error_raise(&mine);
 }
 
 int heddle_mpi_wait(heddle_mpi *mpi)
@@ -128,10 +128,10 @@ int heddle_mpi_wait_in_place(heddle_mpi *mpi)
 /* Ranks that stop early answer the waits of the rest, which then fail and do not hang. */
 int hd_mpi_last_wait(heddle_mpi *mpi)
 {
-    kept_error first = {0};
+    hd_first_error first = {0};
     for (bool all_stop = false; !all_stop;)
-        hd_mpi_keep_first(&first, wait_once(mpi, STOPPING, &all_stop));
-    return hd_mpi_raise(&first);
+        hd_first_error_keep(&first, wait_once(mpi, STOPPING, &all_stop));
+    return hd_first_error_raise(&first);
 }
 
 // NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)

@@ -1,5 +1,6 @@
 #include "replay/replay.h"
 
+#include "base/first_error.h"
 #include "replay/fusion.h"
 #include "run/handover.h"
 
@@ -94,7 +95,7 @@ static int infer(hd_submitter *by, heddle_region *region)
                          : call->action >= HD_DO_RESTART ? hd_graph_close_reduction(by, call->args->as.data)
                                                          : 0;
             if (status)
-                hd_first_error_note(&first, refuse(by, status));
+                hd_first_error_keep(&first, refuse(by, status));
         }
     hd_memo_end(by, !first.status);
     return hd_first_error_raise(&first);

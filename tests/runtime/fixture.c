@@ -255,6 +255,13 @@ void occupy(int worker, gate *until)
     AWAIT(until->arrived > before);
 }
 
+void stall_device(gate *until)
+{
+    static const heddle_codelet stalling = HEDDLE_CODELET(.name = "stalling", .cuda = gated_body);
+    SUBMIT(&stalling, heddle_pointer(until));
+    AWAIT(until->arrived);
+}
+
 static int meeting_body(heddle_call *call)
 {
     gate *at = heddle_pointer_of(call, 0);

@@ -84,6 +84,8 @@ void pass_gate(gate *at);
 
 /* Keeps a worker busy until the gate opens. */
 void occupy(int worker, gate *until);
+/* Keeps a test device's own thread in a body until then, so that tasks pile up. */
+void stall_device(gate *until);
 
 typedef struct logbook {
     atomic_int count;

@@ -32,22 +32,14 @@ static double as_predicted(const heddle_call *call, int worker)
 
 static const heddle_codelet tiny = HEDDLE_CODELET(.name = "tiny", .cuda = meet_fate, .seconds = as_predicted);
 
-static int stall(heddle_call *call)
-{
-    pass_gate(heddle_pointer_of(call, 0));
-    return 0;
-}
-
 /* Leaves the data on the device, and its thread in a body, so that tasks pile up. */
 static void start_piling_up(bool shares_lanes, gate *until)
 {
-    static const heddle_codelet stalling = HEDDLE_CODELET(.name = "stalling", .cuda = stall);
     start_devices((test_config){.shares_lanes = shares_lanes}, "cpus=2");
     for (int i = 0; i < DATA; i++)
         SUBMIT(&set, heddle_write(data[i] = scalar(NULL)), heddle_int(0), on_device(0));
     assert_ok(heddle_wait_in_place(rt));
-    SUBMIT(&stalling, heddle_pointer(until));
-    AWAIT(until->arrived);
+    stall_device(until);
 }
 
 START_TEST(a_task_of_a_bundle_fails_alone)

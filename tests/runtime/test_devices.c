@@ -160,12 +160,6 @@ START_TEST(a_blocking_body_starts_after_its_predecessors_have_ended)
 }
 END_TEST
 
-static int stall_the_worker(heddle_call *call)
-{
-    pass_gate(heddle_pointer_of(call, 0));
-    return 0;
-}
-
 static double an_hour(const heddle_call *call, int worker)
 {
     (void)call, (void)worker;
@@ -330,10 +324,8 @@ static int strict_batch(heddle_call *const *calls, size_t count)
 /* Keeps the device's thread in a body, so that tasks pile up. */
 static heddle_codelet start_piling_up(const char *options, gate *until)
 {
-    static const heddle_codelet stalling = HEDDLE_CODELET(.name = "stalling", .cuda = stall_the_worker);
     start_devices((test_config){0}, options);
-    SUBMIT(&stalling, heddle_pointer(until));
-    AWAIT(until->arrived);
+    stall_device(until);
     heddle_codelet batched = add;
     batched.cuda_batch = strict_batch;
     return batched;
